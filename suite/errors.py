@@ -1,0 +1,32 @@
+"""The one error that users are meant to see, and help with wording it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Input that is refused. The message names the culprit and a remedy."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a mistyped name, with the nearest valid one."""
+    choices = {choice.casefold(): choice for choice in valid}
+    nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
+    return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed(choices.values())}.")
+
+
+def listed(names: Iterable[object], most: int = 24) -> str:
+    words = [str(name) for name in names]
+    more = f" and {len(words) - most} more" if len(words) > most else ""
+    return (", ".join(words[:most]) or "none") + more
+
+
+@contextmanager
+def blame(culprit: str) -> Iterator[None]:
+    """Put the file, model or key in front of any refusal raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{culprit}: {error}") from None
