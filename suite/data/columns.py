@@ -1,0 +1,265 @@
+"""Type one column as numbers or labels, refusing what could be either."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from suite.data.dataset import Column
+from suite.data.names import fold, tidy
+from suite.data.numerals import (
+    DATE,
+    MARKED,
+    MEASURE,
+    MISSING,
+    missing_numbers,
+    number_reader,
+    spelled,
+)
+from suite.data.options import ReadOptions, setting
+from suite.errors import InputError
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+_EXACT_INTEGERS = 2.0**53
+_FEW_DOSES = 6  # "10mg", "20mg" and "50mg" are treatments; many such entries are measurements
+
+
+class Use(Enum):
+    VALUES = auto()  # numbers or labels, but clearly one of them
+    CATEGORIES = auto()  # numbers and text may mix
+    TEXT = auto()  # labels, whatever they look like
+    UNKNOWN = auto()  # no model asked for it, so doubt leaves it as labels
+
+
+def typed(
+    raw: pd.Series, name: str, use: Use, options: ReadOptions, where: Callable[[int], str]
+) -> Column:
+    if raw.dtype.kind in "biuf" and use is not Use.TEXT:
+        values = np.ascontiguousarray(
+            raw.to_numpy(dtype=np.float64)
+            if isinstance(raw.dtype, np.dtype)
+            else raw.to_numpy(dtype=np.float64, na_value=np.nan)
+        )
+        if not (use is Use.CATEGORIES and _too_long(values)):
+            codes = missing_numbers(options)
+            return np.where(np.isin(values, codes), np.nan, values) if codes else values
+    entries = _Entries.of(raw, name, options, where)
+    if use is Use.TEXT:
+        return entries.labels()
+    try:
+        return entries.checked(use)
+    except InputError:
+        if use is Use.UNKNOWN:
+            return entries.labels()
+        raise
+
+
+def _too_long(values: np.ndarray) -> bool:
+    """Whether float64 could merge distinct identifiers."""
+    return bool((np.abs(values) >= _EXACT_INTEGERS).any())
+
+
+@dataclass(frozen=True)
+class _Entries:
+    """A column through its distinct entries, so that the work does not grow with its rows."""
+
+    name: str
+    codes: np.ndarray  # each row's place in `distinct`, or -1
+    distinct: list[object]
+    declared: bool  # the source calls it categorical, and gives the order
+    options: ReadOptions
+    where: Callable[[int], str]
+
+    @classmethod
+    def of(
+        cls, raw: pd.Series, name: str, options: ReadOptions, where: Callable[[int], str]
+    ) -> "_Entries":
+        declared = isinstance(raw.dtype, pd.CategoricalDtype)
+        try:
+            codes, found = (
+                (raw.array.codes, raw.dtype.categories) if declared else raw.array.factorize()
+            )
+        except (TypeError, NotImplementedError):
+            raise InputError(
+                f"column {name!r} holds lists or records. Give each value a column of its own."
+            ) from None
+        distinct = [tidy(entry) if isinstance(entry, str) else entry for entry in found.tolist()]
+        return cls(name, codes, distinct, declared, options, where)
+
+    @cached_property
+    def numbers(self) -> list[float | None]:
+        return list(map(number_reader(self.options), self.distinct))
+
+    @cached_property
+    def texts(self) -> dict[int, str]:
+        """The entries that are neither empty nor a stated code for missing."""
+        words = {"", *(tidy(code) for code in self.options.missing if isinstance(code, str))}
+        codes = missing_numbers(self.options)
+        return {
+            at: text
+            for at, text in enumerate(map(spelled, self.distinct))
+            if text not in words and self.numbers[at] not in codes
+        }
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.distinct) + 1)[1:]
+
+    def checked(self, use: Use) -> Column:
+        if self.declared:
+            return self.labels(self._one_spelling())
+        filled = {at: text for at, text in self.texts.items() if text.lower() not in MISSING}
+        words = {at: text for at, text in filled.items() if self.numbers[at] is None}
+        if not words or all(text.lower() in _TRUTH for text in filled.values()):
+            values = np.full(len(self.distinct) + 1, np.nan)
+            values[list(filled)] = [
+                _TRUTH[text.lower()] if words else self.numbers[at] for at, text in filled.items()
+            ]
+            if use is Use.CATEGORIES and _too_long(values):
+                return self.labels(filled)
+            return values[self.codes]
+        if use is not Use.CATEGORIES:
+            self._refuse_dates(words)
+            self._refuse_numbers(filled, words)
+        self._refuse_doubtful_missing()
+        return self.labels(self._one_spelling())
+
+    def labels(self, texts: dict[int, str] | None = None) -> pd.Categorical:
+        texts = self.texts if texts is None else texts
+        if self.declared:
+            order = list(texts)
+        elif all(self.numbers[at] is not None for at in texts):
+            order = sorted(texts, key=lambda at: (self.numbers[at], texts[at]))
+        else:
+            order = sorted(texts, key=lambda at: _collation(texts[at]))
+        levels: dict[str, int] = {}
+        recode = np.full(len(self.distinct) + 1, -1, np.min_scalar_type(-len(order) - 1))
+        recode[order] = [levels.setdefault(texts[at], len(levels)) for at in order]
+        dtype = pd.CategoricalDtype(pd.Index(list(levels), dtype=object))
+        return pd.Categorical.from_codes(recode.take(self.codes), dtype=dtype, validate=False)
+
+    def _one_spelling(self) -> dict[int, str]:
+        """Refuse levels that look like one level typed twice. Only yes and no surely are."""
+        texts, groups = dict(self.texts), defaultdict(list)
+        for at, text in texts.items():
+            groups[fold(text).rstrip(".")].append(at)
+        for key, group in groups.items():
+            if len({texts[at] for at in group}) == 1:
+                continue
+            group.sort(key=lambda at: (-self.counts[at], texts[at]))
+            usual = texts[group[0]]
+            odd = [at for at in group if texts[at] != usual and self.counts[at]]
+            if key in ("yes", "no"):
+                texts.update(dict.fromkeys(group, usual))
+            elif odd:
+                raise InputError(
+                    f"{self._shown(odd[0])} and {usual!r} elsewhere. Spell them alike or, if "
+                    f"they are different groups, set {setting('labels', self.name)}."
+                )
+        return texts
+
+    def _refuse_doubtful_missing(self) -> None:
+        for at, text in self.texts.items():
+            if text.lower() in MISSING - {"none"}:  # among labels, "None" is an ordinary level
+                raise InputError(
+                    f"{self._shown(at)}, which could be a level or a gap. If it means missing, "
+                    f"set {setting('missing', text)}; if it is a level, set "
+                    f"{setting('labels', self.name)}."
+                )
+
+    def _refuse_dates(self, words: dict[int, str]) -> None:
+        dates = [
+            at
+            for at, text in words.items()
+            if isinstance(self.distinct[at], date | time | timedelta | pd.Period)
+            or DATE.fullmatch(text)
+        ]
+        if 2 * len(dates) > len(words):
+            raise InputError(
+                f"{self._shown(dates[0])}, a date or time. Convert it to a number, such as days "
+                f"since the start. {self._as_labels()}"
+            )
+
+    def _refuse_numbers(self, filled: dict[int, str], words: dict[int, str]) -> None:
+        """Refuse text that would otherwise turn a column of numbers into a factor."""
+        numbers = [
+            at
+            for at, text in filled.items()
+            if (at not in words and not text.isalpha()) or text.lower() in _TRUTH
+        ]
+        strays = [at for at, text in words.items() if text.lower() not in _TRUTH]
+        marked = [at for at in strays if MARKED.fullmatch(words[at])]
+        if marked and (numbers or 2 * len(marked) > len(words)):
+            remedy = _marks_remedy([words[at] for at in marked[:1000]], self.options)
+            raise InputError(
+                f"{self._shown(marked[0])}, which is not a plain number. {remedy} "
+                f"{self._as_labels()}"
+            )
+        if numbers and self.counts[numbers].sum() < self.counts[strays].sum() / 2:
+            raise InputError(
+                f"{self._shown(numbers[0])} among text such as {words[strays[0]]!r}. "
+                f"Correct the entries. {self._as_labels()}"
+            )
+        if numbers:
+            at = (strays or list(words))[0]
+            raise InputError(
+                f"{self._shown(at)} among numbers. {self._stray_remedy(at)} {self._as_labels()}"
+            )
+        units = defaultdict(list)
+        for at, text in words.items():
+            if match := MEASURE.fullmatch(text):
+                units[match.groups()].append(at)
+        measures = max(units.values(), key=len, default=[])
+        many = len(measures) > min(_FEW_DOSES, max(2, len(self.codes) / 2))
+        if many and 2 * len(measures) > len(words):
+            raise InputError(
+                f"{self._shown(measures[0])}, a number with a unit or sign. Keep only the "
+                f"numbers in the cells. {self._as_labels()}"
+            )
+
+    def _stray_remedy(self, at: int) -> str:
+        text = self.texts[at]
+        if fold(text) == fold(self.name):
+            return "If that row repeats the header, delete it."
+        correct = f"it or, if it means missing, set {setting('missing', text)}."
+        if self.codes[0] == at and self.counts[at] == 1:
+            return f"If that is a row of units, delete the row. Otherwise correct {correct}"
+        return f"Correct {correct}"
+
+    def _shown(self, at: int) -> str:
+        row = int(np.argmax(self.codes == at))
+        return f"column {self.name!r} has {self.texts[at][:60]!r} in {self.where(row)}"
+
+    def _as_labels(self) -> str:
+        return f"If the column holds categories, set {setting('labels', self.name)}."
+
+
+def _marks_remedy(texts: list[str], options: ReadOptions) -> str:
+    """Name the fewest settings under which every entry is a number."""
+    for choices in (
+        [{"decimal": "."}, {"decimal": ","}, *({"thousands": mark} for mark in ",. '")],
+        [{"decimal": ",", "thousands": mark} for mark in " '"],
+    ):
+        remedies = [
+            " and ".join(setting(*item) for item in marks.items())
+            for marks in choices
+            if None not in map(number_reader(ReadOptions.model_validate(marks)), texts)
+        ]
+        if remedies:
+            now = f"The decimal mark is taken to be {options.decimal_mark!r}"
+            return f"{now}; correct the entry, or set {' or '.join(remedies)}."
+    return "Write it like -1234.5."
+
+
+def _collation(text: str) -> tuple[str, str, str]:
+    """R's order in English: signs, digits, letters; then by accent; then lower case first."""
+    accented = unicodedata.normalize("NFKD", text.casefold())
+    bare = re.sub("[\u0300-\u036f]", "", accented)
+    return re.sub(r"[\W_]", "\0\\g<0>", bare), accented, text.swapcase()

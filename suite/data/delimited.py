@@ -1,0 +1,132 @@
+"""CSV and other delimited text. The top of the file gives its form and its header."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import charset_normalizer
+
+from suite.data.dataset import Origin
+from suite.data.delimited_body import ENCODING_REMEDY, Body, bad_quote, count_quotes, null_values
+from suite.data.layout import TOP_ROWS, find_header, first_filled
+from suite.data.names import Request, fold
+from suite.data.options import ReadOptions, setting
+from suite.data.tables import Table
+from suite.errors import InputError
+
+_TOP_BYTES = 2**20
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 can be read two ways
+
+
+def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[Table, ReadOptions]:
+    """The table, and the options with the decimal mark that the file shows."""
+    encoding, text = _top(path, options.encoding)
+    separator = options.separator or _separator(text, options)
+    rows, last_lines = _records(text, separator, options.skip + 200)
+    at = find_header(rows, options.skip, request)
+    header, sample = rows[at], rows[at + 1 :]
+    found = request.match(header)
+    first = first_filled(sample, 0)
+    if first is None and len(sample) < TOP_ROWS:
+        raise InputError("there are no rows below the header.")
+    if separator == ";" and not options.decimal and not options.thousands:
+        options = options.model_copy(update={"decimal": _decimal_mark(sample, found, at + 2)})
+
+    width = _width(header, header if first is None else sample[first])
+    body = Body(path, encoding, separator, last_lines[at], at + 2, width, count_quotes(path))
+    body.check_quotes()
+    # The first column is read even when unused, since it is where a totals row has its label.
+    margin = next(column for column, name in enumerate(header) if name.strip())
+    as_text = {fold(name) for name in request.labels + options.labels}
+    textual = {column for column, name in enumerate(header) if fold(name) in as_text}
+    textual |= {column for name, column in found.items() if fold(name) in as_text}
+    used = sorted({*found.values(), margin})
+    numeric = {c for c in set(found.values()) - textual if _is_numeric(sample, c, options)}
+    columns, numbers = body.read(used, numeric, options)
+    return Table(
+        {name: columns[column] for name, column in found.items()},
+        len(numbers),
+        header,
+        Origin(path.name, numbers=numbers),
+        margin=columns[margin],
+    ), options
+
+
+def _top(path: Path, encoding: str | None) -> tuple[str, str]:
+    """The file's encoding and the text that it starts with."""
+    with path.open("rb") as file:
+        top, more = file.read(_TOP_BYTES), file.read(1)
+    while more and top and top[-1] >= 0x80:  # do not cut a character in two
+        top = top[:-2]
+    if encoding is None:
+        best = charset_normalizer.from_bytes(
+            top, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0
+        ).best()
+        if best is None:
+            raise InputError(f"this is not UTF-8, UTF-16 or Windows-1252 text. {ENCODING_REMEDY}")
+        encoding = "utf-8" if best.encoding == "ascii" else best.encoding
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(top).removeprefix("\ufeff")
+    except UnicodeError:
+        raise InputError(f"this is not {encoding} text. {ENCODING_REMEDY}") from None
+    if "\0" in text:
+        raise InputError(f"this does not look like text. {ENCODING_REMEDY}")
+    return encoding, text[: max(text.rfind("\n"), text.rfind("\r")) + 1] if more else text
+
+
+def _separator(text: str, options: ReadOptions) -> str:
+    lines = text[:200_000].splitlines()[options.skip :][:40]
+    sample = "\n".join(line for line in lines if line.strip())[:20_000]
+    present = [mark for mark in ",;\t|" if mark in sample]
+    if len(present) < 2:  # nothing to choose, and the sniffer takes 0.15 s to import
+        return present[0] if present else ","
+    import clevercsv
+
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=present)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _records(text: str, separator: str, most: int) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows, last_lines = [], []
+    try:
+        for _, row in zip(range(most), reader):
+            rows.append(row)
+            last_lines.append(reader.line_num)
+    except csv.Error:
+        raise bad_quote(len(rows) + 1) from None
+    return rows, last_lines
+
+
+def _width(header: Sequence[str], row: Sequence[str]) -> int:
+    """Fields in a row, allowing a trailing separator on only the header or only the data."""
+    extra = [*header[len(row) :], *row[len(header) :]]
+    return len(header) if "".join(extra).strip() else len(row)
+
+
+def _decimal_mark(sample: Sequence[Sequence[str]], found: dict[str, int], first_row: int) -> str:
+    """Semicolons often come with decimal commas, where 1.234 would mean over a thousand."""
+    cells = {cell.strip() for row in sample for cell in row}
+    decimals = [c for c in cells if re.fullmatch(r"-?\d+[.,]\d+", c) and not _GROUPED.fullmatch(c)]
+    if decimals:
+        return "." if any("." in cell for cell in decimals) else ","
+    for number, row in enumerate(sample, first_row):
+        for name, column in found.items():
+            if column < len(row) and "." in row[column] and _GROUPED.fullmatch(row[column].strip()):
+                raise InputError(
+                    f"column {name!r} has {row[column]!r} in row {number}, which can be read two "
+                    f"ways in a file with semicolons. Set {setting('decimal', '.')} or "
+                    f"{setting('thousands', '.')}."
+                )
+    return "."
+
+
+def _is_numeric(sample: Sequence[Sequence[str]], column: int, options: ReadOptions) -> bool:
+    """Whether Arrow is likely to read the column as numbers. A wrong guess costs only time."""
+    plain = re.compile(rf"[-+]?\d*[{options.decimal_mark}]?\d*(e[-+]?\d+)?", re.IGNORECASE)
+    cells = {row[column].strip() for row in sample if column < len(row)}
+    return all(map(plain.fullmatch, cells.difference(null_values(options))))

@@ -1,0 +1,124 @@
+"""From any source to a Dataset: choose the reader, then type and check what it found."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from suite.data.columns import Use, typed
+from suite.data.dataset import Dataset
+from suite.data.layout import refuse_totals
+from suite.data.limits import FILE_BYTES, check_bytes
+from suite.data.names import Request, fold
+from suite.data.options import ReadOptions
+from suite.data.tables import Table, from_memory, read_parquet, read_statistical
+from suite.errors import InputError, blame, unknown
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_STATISTICAL = {
+    ".dta": "read_dta",
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
+_UNSUPPORTED = {".gz", ".bz2", ".zst", ".xz", ".zip", ".json", ".rds", ".rdata", ".rda", ".pkl"}
+
+
+def load(
+    source: object,
+    required: Iterable[str] | None = None,
+    optional: Iterable[str] = (),
+    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
+    labels: Iterable[str] = (),
+) -> Dataset:
+    """Read and type the columns that models use, from a path or a table in memory.
+
+    `required` columns must exist; None takes every column, leaving doubtful ones as labels.
+    `optional` names are columns if they exist. `labels` are required columns that are used only
+    as categories, so that numbers and text may mix.
+    """
+    categories = tuple(labels)
+    names = None if required is None else (*required, *categories)
+    request = Request(names, tuple(optional), categories)
+    if isinstance(source, Dataset):
+        keys = list(source.columns)
+        with blame(source.source):
+            found = request.match(keys)
+        return replace(source, columns={name: source[keys[at]] for name, at in found.items()})
+    if isinstance(source, str | os.PathLike):
+        path = _local_file(os.fspath(source))
+        with blame(path.name):
+            table, options = _read(path, request, options)
+    else:
+        with blame("the data"):
+            table = from_memory(source, request)
+    return _typed(table, request, options)
+
+
+def _local_file(name: str) -> Path:
+    if re.match(r"[a-z][a-z\d+.-]+:/", name, re.IGNORECASE):
+        raise InputError(f"data must be a local file, not a URL: {name}. Download it first.")
+    path = Path(os.path.expanduser(name))
+    if not os.path.isfile(path):
+        problem = "is not a regular file" if os.path.exists(path) else "does not exist"
+        raise InputError(f"the data file {name} {problem}. Check the path.")
+    return path
+
+
+def _read(path: Path, request: Request, options: ReadOptions) -> tuple[Table, ReadOptions]:
+    check_bytes(path.stat().st_size, FILE_BYTES, "the file")
+    suffix = path.suffix.lower()
+    if suffix in _UNSUPPORTED:
+        raise InputError(f"{suffix} files are not read. Save the table as CSV, xlsx or Parquet.")
+    try:
+        if suffix in _WORKBOOKS:
+            from suite.data.workbook import read_workbook
+
+            return read_workbook(path, request, options), options
+        if suffix in (".parquet", ".pq"):
+            return read_parquet(path, request), options
+        if suffix in _STATISTICAL:
+            return read_statistical(path, request, _STATISTICAL[suffix], options.encoding), options
+        from suite.data.delimited import read_delimited
+
+        return read_delimited(path, request, options)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise InputError(
+            f"cannot be read ({error}). Check that it is a whole {suffix or 'text'} file."
+        ) from error
+
+
+def _typed(table: Table, request: Request, options: ReadOptions) -> Dataset:
+    origin = table.origin
+    if not table.length:
+        raise InputError(f"{origin.name}: there are no rows.")
+    for name in options.labels:
+        if not Request((name,)).found_in(table.header):
+            with blame(f"{origin.name}: labels"):
+                raise unknown("column", name, table.header)
+    if table.margin is not None:  # before typing, which would take "Total" for a stray entry
+        raw = [table.margin, *table.columns.values()]
+        texts = {id(column): column for column in raw if column.dtype.kind in "OU"}
+        numbers = {id(c): c.to_numpy(np.float64) for c in raw[1:] if c.dtype.kind in "if"}
+        refuse_totals(texts.values(), list(numbers.values()), origin)
+    as_text = {fold(name) for name in options.labels}
+
+    def use(name: str) -> Use:
+        if as_text and fold(name) in as_text:
+            return Use.TEXT
+        if request.required is None:
+            return Use.UNKNOWN
+        return Use.CATEGORIES if name in request.labels else Use.VALUES
+
+    columns = {
+        name: typed(column, name, use(name), options, origin.where)
+        for name, column in table.columns.items()
+    }
+    header = tuple(name.strip() for name in table.header if name.strip())
+    return Dataset(columns, range(table.length), header, origin)

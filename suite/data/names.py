@@ -1,0 +1,84 @@
+"""Match the names that models use to the columns of a header."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from suite.errors import InputError, listed, unknown
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that cannot be seen: padding and Unicode normal form."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def fold(text: str) -> str:
+    """Text without case, width or runs of spaces either."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@dataclass(frozen=True)
+class Request:
+    """The names wanted from a table. `required` is None for every column."""
+
+    required: tuple[str, ...] | None
+    optional: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    def found_in(self, header: Sequence[str]) -> bool:
+        """Whether names are required and this header has them all."""
+        wanted = {fold(name) for name in self.required or ()}
+        return bool(wanted) and wanted <= {fold(name) for name in header}
+
+    def match(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each requested column, keyed by the name as requested."""
+        lookup = _Lookup(header)
+        required = filter(None, map(tidy, header)) if self.required is None else self.required
+        found = {}
+        for name in required:
+            position = lookup.find(name, tidy, fold)
+            if position is None:
+                raise unknown("column", name, filter(None, map(tidy, header)))
+            found[name] = position
+        recased = any(tidy(name) != tidy(header[at]) for name, at in found.items())
+        for name in self.optional:
+            if (position := lookup.find(name, tidy)) is not None:
+                found[name] = position
+        for name in self.labels:
+            if name not in found and (position := lookup.find(name, tidy, fold)) is not None:
+                found[name] = position
+        spelt = {at for name, at in found.items() if tidy(name) == tidy(header[at])}
+        for name in self.optional:
+            free = [] if name in found else [at for at in lookup.all(name, fold) if at not in spelt]
+            if len(free) == 1 and recased:
+                found[name] = free[0]
+            elif free:
+                raise InputError(
+                    f"{name!r} could be a parameter or the column {tidy(header[free[0]])!r}. "
+                    f"Write the column's spelling, or give start.{name} to make it a parameter."
+                )
+        return found
+
+
+class _Lookup:
+    def __init__(self, header: Sequence[str]) -> None:
+        self.header = header
+        self.tables: dict[Callable[[str], str], dict[str, list[int]]] = {}
+
+    def all(self, name: str, form: Callable[[str], str]) -> list[int]:
+        if form not in self.tables:
+            self.tables[form] = defaultdict(list)
+            for position, column in enumerate(self.header):
+                self.tables[form][form(column)].append(position)
+        return self.tables[form].get(form(name), [])
+
+    def find(self, name: str, *forms: Callable[[str], str]) -> int | None:
+        """The one column that matches under the strictest form that matches any."""
+        for form in forms:
+            if positions := self.all(name, form):
+                if len(positions) == 1:
+                    return positions[0]
+                twins = listed(f"{self.header[at]!r} (column {at + 1})" for at in positions)
+                raise InputError(f"the header has {name!r} more than once: {twins}. Rename one.")
+        return None

@@ -1,0 +1,60 @@
+"""Which entries are numbers, which mean missing, and which only look like numbers."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+from suite.data.options import ReadOptions
+
+# Among numbers these can only mean missing. Among labels they may be a level.
+MISSING = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "."})
+MISSING_SPELLINGS = ("", *(case(word) for word in MISSING for case in (str, str.upper, str.title)))
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
+DATE = re.compile(
+    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?"
+    rf"|\d\d?[-/. ]+{_MONTH}[-/, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t, ]+{_TIME})?|{_TIME}",
+    re.IGNORECASE,
+)
+# Digits with marks and signs only: 1,5 and 1 234 and (12) and 12-.
+MARKED = re.compile(r"[-+−(]?[.,]?\d+([.,'’\s]\d+)*([eE][-+]?\d+)?[-)]?")
+# A number beside a unit, a currency or a bound: 12 kg and $5 and <0.5.
+MEASURE = re.compile(r"[-+−]?([$€£¥<>≤≥~']?)\s*[-+−]?\d+(?:[.,\s]\d+)*\s*([^\d\s][^\d]{0,11}\d?)?")
+
+
+def number_reader(options: ReadOptions) -> Callable[[object], float | None]:
+    """A function from an entry to its number under the stated marks, or None."""
+    point = re.escape(options.decimal_mark)
+    group = {" ": r"\s", "'": "['’]", ",": ",", ".": r"\.", None: "(?!)"}[options.thousands]
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    numeral = re.compile(
+        rf"[-+−]?(({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE
+    )
+    groups = re.compile(group)
+
+    def read(entry: object) -> float | None:
+        if not isinstance(entry, str):
+            return float(entry) if isinstance(entry, Real | Decimal | np.bool_) else None
+        if not numeral.fullmatch(entry):
+            return None
+        digits = groups.sub("", entry) if options.thousands else entry
+        return float(digits.replace(",", ".").replace("−", "-"))
+
+    return read
+
+
+def missing_numbers(options: ReadOptions) -> list[float]:
+    """The stated codes that are numbers, so that -999 also matches -999.0."""
+    if not options.missing:
+        return []
+    readers = number_reader(options), number_reader(ReadOptions())
+    return [n for code in options.missing for read in readers if (n := read(code)) is not None]
+
+
+def spelled(entry: object) -> str:
+    """An entry as text, with whole numbers written as a spreadsheet shows them."""
+    return str(entry).removesuffix(".0") if isinstance(entry, float | np.floating) else str(entry)

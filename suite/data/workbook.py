@@ -1,0 +1,99 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from suite.data.dataset import Origin
+from suite.data.layout import TOP_ROWS, find_header
+from suite.data.limits import SHEET_CELLS, WORKBOOK_BYTES, check_bytes, check_cells
+from suite.data.names import Request, fold
+from suite.data.numerals import spelled
+from suite.data.options import ReadOptions, setting
+from suite.data.tables import Table
+from suite.errors import InputError, listed, unknown
+
+
+def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
+    _check_size(path)
+    with CalamineWorkbook.from_path(path) as book:
+        sheet = _stated_sheet(book, options.sheet) or _only_sheet(book, request, options.skip)
+        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        name = path.name if len(book.sheet_names) == 1 else f"{path.name} (sheet {sheet})"
+    top = _as_text(rows[: options.skip + 4 * TOP_ROWS])
+    at = find_header(top, options.skip, request)
+    header = top[at]
+    body = [row for row in range(at + 1, len(rows)) if any(str(c).strip() for c in rows[row])]
+
+    def column(position: int) -> pd.Series:
+        cells = (rows[row][position] for row in body)
+        return pd.Series([None if cell == "" else cell for cell in cells])
+
+    return Table(
+        {name: column(position) for name, position in request.match(header).items()},
+        len(body),
+        header,
+        Origin(name, numbers=np.array(body) + 1),
+        margin=column(next(position for position, name in enumerate(header) if name.strip())),
+    )
+
+
+def _as_text(rows: list) -> list[list[str]]:
+    return [[spelled(cell) for cell in row] for row in rows]
+
+
+def _stated_sheet(book: CalamineWorkbook, sheet: str | int | None) -> str | None:
+    if sheet is None:
+        return None
+    by_number = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
+    names = by_number | {fold(name): name for name in book.sheet_names}
+    if fold(str(sheet)) not in names:
+        raise unknown("sheet", str(sheet), book.sheet_names)
+    return names[fold(str(sheet))]
+
+
+def _only_sheet(book: CalamineWorkbook, request: Request, skip: int) -> str:
+    """The one visible sheet that could hold the data."""
+    visible = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if len(visible) < 2:
+        return (visible or book.sheet_names)[0]
+    tops = {
+        name: _as_text(book.get_sheet_by_name(name).to_python(nrows=skip + TOP_ROWS))
+        for name in visible
+    }
+    filled = [name for name in visible if tops[name]] or visible[:1]
+    fitting = [name for name in filled if any(map(request.found_in, tops[name]))]
+    if request.required and not fitting:  # the nearest sheet will name the missing column
+        parts = [Request((name,)) for name in request.required]
+        fitting = [n for n in filled if any(p.found_in(r) for p in parts for r in tops[n])]
+    choices = fitting or filled
+    if len(choices) > 1:
+        raise InputError(
+            f"the data could be on any of the sheets {listed(choices)}. "
+            f"Choose one, as with {setting('sheet', choices[0])}."
+        )
+    return choices[0]
+
+
+def _check_size(path: Path) -> None:
+    """A small file can unpack to a huge one, and one far cell makes a huge grid."""
+    if not zipfile.is_zipfile(path):
+        check_bytes(path.stat().st_size, WORKBOOK_BYTES, "the workbook")
+        return
+    with zipfile.ZipFile(path) as archive:
+        parts = archive.infolist()
+        check_bytes(sum(part.file_size for part in parts), WORKBOOK_BYTES, "the unpacked workbook")
+        for part in parts:
+            with archive.open(part) as file:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+                check_cells(int(corner[2]), width, SHEET_CELLS)
