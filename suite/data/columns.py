@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum, auto
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,8 @@ class Use(Enum):
 def typed(
     raw: pd.Series, name: str, use: Use, options: ReadOptions, where: Callable[[int], str]
 ) -> Column:
+    if raw.dtype.kind == "c" and use is Use.VALUES:
+        raise InputError(f"column {name!r} holds complex numbers. Use their parts or modulus.")
     if raw.dtype.kind in "biuf" and use is not Use.TEXT:
         values = np.ascontiguousarray(
             raw.to_numpy(dtype=np.float64)
@@ -242,20 +245,21 @@ class _Entries:
 
 
 def _marks_remedy(texts: list[str], options: ReadOptions) -> str:
-    """Name the fewest settings under which every entry is a number."""
-    for choices in (
-        [{"decimal": "."}, {"decimal": ","}, *({"thousands": mark} for mark in ",. '")],
-        [{"decimal": ",", "thousands": mark} for mark in " '"],
-    ):
-        remedies = [
-            " and ".join(setting(*item) for item in marks.items())
-            for marks in choices
-            if None not in map(number_reader(ReadOptions.model_validate(marks)), texts)
-        ]
-        if remedies:
-            now = f"The decimal mark is taken to be {options.decimal_mark!r}"
-            return f"{now}; correct the entry, or set {' or '.join(remedies)}."
-    return "Write it like -1234.5."
+    """Name the settings under which every entry is a number."""
+    seen = set(re.sub(r"\s", " ", "".join(texts)).replace("’", "'"))
+    remedies = []
+    for decimal, thousands in product(".,", [None, *sorted(seen & set(",. '"))]):
+        if decimal == thousands:
+            continue
+        marks = ReadOptions.model_validate({"decimal": decimal, "thousands": thousands})
+        if None not in map(number_reader(marks), texts):
+            needed = [setting("thousands", thousands)] if thousands else []
+            if decimal != options.decimal_mark and (decimal in seen or not thousands):
+                needed.insert(0, setting("decimal", decimal))
+            remedies.append(" and ".join(needed))
+    if not remedies:
+        return "Write it like -1234.5."
+    return f"Correct it, or set {' or '.join(dict.fromkeys(remedies))}."
 
 
 def _collation(text: str) -> tuple[str, str, str]:

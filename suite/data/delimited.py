@@ -10,8 +10,8 @@ from pathlib import Path
 import charset_normalizer
 
 from suite.data.dataset import Origin
-from suite.data.delimited_body import ENCODING_REMEDY, Body, bad_quote, count_quotes, null_values
-from suite.data.layout import TOP_ROWS, find_header, first_filled
+from suite.data.delimited_body import ENCODING_REMEDY, Body, bad_quote, null_values
+from suite.data.layout import TOP_ROWS, find_header, first_column, first_filled
 from suite.data.names import Request, fold
 from suite.data.options import ReadOptions, setting
 from suite.data.tables import Table
@@ -36,10 +36,8 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
         options = options.model_copy(update={"decimal": _decimal_mark(sample, found, at + 2)})
 
     width = _width(header, header if first is None else sample[first])
-    body = Body(path, encoding, separator, last_lines[at], at + 2, width, count_quotes(path))
-    body.check_quotes()
-    # The first column is read even when unused, since it is where a totals row has its label.
-    margin = next(column for column, name in enumerate(header) if name.strip())
+    body = Body(path, encoding, separator, last_lines[at], at + 2, width)
+    margin = first_column(rows[at:])
     as_text = {fold(name) for name in request.labels + options.labels}
     textual = {column for column, name in enumerate(header) if fold(name) in as_text}
     textual |= {column for name, column in found.items() if fold(name) in as_text}
@@ -81,6 +79,9 @@ def _separator(text: str, options: ReadOptions) -> str:
     lines = text[:200_000].splitlines()[options.skip :][:40]
     sample = "\n".join(line for line in lines if line.strip())[:20_000]
     present = [mark for mark in ",;\t|" if mark in sample]
+    if "," in present and "," in (options.decimal_mark, options.thousands):
+        heading = sample.partition("\n")[0]
+        present = [mark for mark in present if mark in heading] or [";"]
     if len(present) < 2:  # nothing to choose, and the sniffer takes 0.15 s to import
         return present[0] if present else ","
     import clevercsv

@@ -1,9 +1,10 @@
 """The rows of a delimited file, read by Arrow with their row numbers kept."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from suite.data.numerals import MISSING_SPELLINGS
+from suite.data.numerals import MARKED, MISSING_SPELLINGS
 from suite.data.options import ReadOptions
-from suite.data.tables import from_arrow
 from suite.errors import InputError
 
 ENCODING_REMEDY = "Save it as UTF-8, or give its encoding under [read] (--encoding)."
@@ -25,14 +25,15 @@ def null_values(options: ReadOptions) -> list[str]:
     return [*MISSING_SPELLINGS, "NaN", *(code for code in options.missing if isinstance(code, str))]
 
 
-def count_quotes(path: Path) -> int:
+def _blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(2**18), b"")
-        return sum(block.count(b'"') for block in blocks if b'"' in block)
+        yield from iter(lambda: file.read(2**18), b"")
 
 
 def bad_quote(row: int) -> InputError:
-    return InputError(f'row {row} opens a quote (") that is not closed. Close or remove it.')
+    return InputError(
+        f'row {row} opens a quote (") that runs on into the next rows. Close or remove it.'
+    )
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,6 @@ class Body:
     lines_above: int
     first_row: int
     width: int
-    quotes: int
-
-    def check_quotes(self) -> None:
-        """Arrow lets an unclosed quote swallow the rows after it, without a word."""
-        if self.quotes % 2 == 0:
-            return
-        with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
-            row = 0
-            try:
-                for _ in csv.reader(file, delimiter=self.separator, strict=True):
-                    row += 1
-            except csv.Error:
-                raise bad_quote(row + 1) from None
 
     def read(
         self, used: list[int], numeric: set[int], options: ReadOptions
@@ -71,30 +59,55 @@ class Body:
             decimal_point=options.decimal_mark,
         )
         try:
-            table = arrow_csv.read_csv(self.path, *self._options(), convert)
+            batches = arrow_csv.read_csv(self.path, *self._options(), convert).to_batches()
         except (pa.ArrowInvalid, UnicodeError):
             # Something is irregular. Read text, in order, so that its row can be named.
             convert.column_types = {str(column): pa.binary() for column in used}
-            table = self._read_in_order(convert, skipped)
-        numbers: np.ndarray | range = range(self.first_row, self.first_row + len(table))
+            batches = self._read_in_order(convert, skipped).to_batches()
+        if not batches:
+            raise InputError("there are no rows below the header.")
+        count = sum(map(len, batches)) + len(skipped)
+        if self._has_quotes and self._lines() != self.lines_above + count:
+            self._check_quotes()
+        numbers: np.ndarray | range = range(self.first_row, self.first_row + count)
         if skipped:
-            every = np.arange(self.first_row, numbers[-1] + 1 + len(skipped) if numbers else 0)
-            numbers = np.setdiff1d(every, skipped, assume_unique=True)
-        keep: np.ndarray | slice = slice(None)
+            numbers = np.setdiff1d(numbers, skipped, assume_unique=True)
         # A row that is empty in these columns is no row at all if it is empty in the others too.
-        if _blank(table.columns).any():
-            keep = ~self._blank_rows()
-            numbers = np.asarray(numbers)[keep]
-        arrays = dict(zip(used, table.columns))
-        del table
+        keep = ~self._blank_rows() if any(_blank(b.columns).any() for b in batches) else None
         columns = {}
-        for column in used:  # one at a time, so that the data is never held twice
-            array = arrays.pop(column)
-            array = array if isinstance(keep, slice) else array.filter(keep)
-            columns[column] = self._series(array, column in numeric, options)
-            del array
-            pa.default_memory_pool().release_unused()
-        return columns, numbers
+        for column, array in zip(used, _joined(batches)):
+            if not isinstance(array, np.ndarray):
+                array = self._decoded(array, column in numeric, options)
+            columns[column] = pd.Series(array if keep is None else array[keep], copy=False)
+        return columns, numbers if keep is None else np.asarray(numbers)[keep]
+
+    @cached_property
+    def _has_quotes(self) -> bool:
+        return any(b'"' in block for block in _blocks(self.path))
+
+    def _lines(self) -> int:
+        lines, block = 0, b""
+        for block in _blocks(self.path):
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        return lines + (not block.endswith(b"\n"))
+
+    def _check_quotes(self) -> None:
+        """A stray quote, such as a ditto mark, makes one entry of the rows that follow it."""
+        with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
+            reader = csv.reader(file, delimiter=self.separator, strict=True)
+            row = line = 0
+            try:
+                for row, cells in enumerate(reader, 1):
+                    if reader.line_num > line + 1 and any(map(self._holds_a_row, cells)):
+                        raise bad_quote(row)
+                    line = reader.line_num
+            except csv.Error:
+                if reader.line_num > line + 1:
+                    raise bad_quote(row + 1) from None
+
+    def _holds_a_row(self, cell: str) -> bool:
+        rows = (line.split(self.separator) for line in cell.splitlines()[1:])
+        return any(len(row) == self.width and any(map(MARKED.fullmatch, row)) for row in rows)
 
     def _options(self, on_ragged: Any = None) -> tuple[Any, Any]:
         return (
@@ -106,7 +119,7 @@ class Body:
             ),
             arrow_csv.ParseOptions(
                 delimiter=self.separator,
-                newlines_in_values=self.quotes > 0,
+                newlines_in_values=self._has_quotes,
                 ignore_empty_lines=False,  # they count in the row numbers that the user sees
                 invalid_row_handler=on_ragged,
             ),
@@ -131,6 +144,8 @@ class Body:
         try:
             return arrow_csv.read_csv(self.path, *self._options(on_ragged), convert)
         except pa.ArrowInvalid as error:
+            if self._has_quotes:
+                self._check_quotes()
             raise InputError(ragged[0] if ragged else f"cannot be read: {error}") from None
         except UnicodeError:
             raise InputError(f"this is not {self.encoding} text. {ENCODING_REMEDY}") from None
@@ -141,22 +156,37 @@ class Body:
         with arrow_csv.open_csv(self.path, *options) as batches:
             return np.concatenate([_blank(batch.columns) for batch in batches])
 
-    def _series(self, array: Any, numeric: bool, options: ReadOptions) -> pd.Series:
-        if array.type == pa.float64():
-            return pd.Series(
-                np.concatenate([np.empty(0), *map(np.asarray, array.chunks)]), copy=False
-            )
+    def _decoded(self, array: Any, numeric: bool, options: ReadOptions) -> Any:
         try:
             text = array.cast(pa.string())
         except pa.ArrowInvalid:
             raise InputError(f"this is not {self.encoding} text. {ENCODING_REMEDY}") from None
-        if self.quotes:  # Arrow keeps the quotes of a field that starts with a space
+        if self._has_quotes:  # Arrow keeps the quotes of a field that starts with a space
             text = pc.replace_substring_regex(text, '^ +"(.*)"$', r"\1")
         if numeric and options.decimal_mark == ".":
             gaps = pc.is_in(text, pa.array(null_values(options)))
             with suppress(pa.ArrowInvalid):  # then typing names the entry at fault
-                return from_arrow(pc.if_else(gaps, None, text).cast(pa.float64()))
-        return from_arrow(text)
+                return np.asarray(pc.if_else(gaps, None, text).cast(pa.float64()))
+        return pd.arrays.ArrowExtensionArray(text)
+
+
+def _joined(batches: list[Any]) -> list[Any]:
+    """Whole columns, numbers in NumPy. The list is emptied, so that no data is held twice."""
+    length, start = sum(map(len, batches)), 0
+    columns: list[Any] = [
+        np.empty(length) if kind == pa.float64() else [] for kind in batches[0].schema.types
+    ]
+    while batches:
+        batch = batches.pop(0)
+        for column, chunk in zip(columns, batch.columns):
+            if isinstance(column, list):
+                column.append(chunk)
+            else:
+                column[start : start + len(batch)] = chunk.to_numpy(zero_copy_only=False)
+        start += len(batch)
+        if len(batches) % 32 == 31:
+            pa.default_memory_pool().release_unused()
+    return [pa.chunked_array(c) if isinstance(c, list) else c for c in columns]
 
 
 def _blank(columns: Sequence[Any]) -> np.ndarray:

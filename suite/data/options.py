@@ -64,6 +64,6 @@ class ReadOptions(BaseModel):
 def setting(name: str, value: object) -> str:
     """How a message spells a setting, both for a study and for the command."""
     stated = f'"{value}"' if isinstance(value, str) else str(value)
-    flag = value if str(value).isalnum() else stated
+    flag = value if str(value).replace("_", "").isalnum() else stated
     in_study = f"[{stated}]" if name in ("missing", "labels") else stated
     return f"{name} = {in_study} under [read] (--{name} {flag})"

@@ -9,7 +9,7 @@ import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from suite.data.dataset import Origin
-from suite.data.layout import TOP_ROWS, find_header
+from suite.data.layout import TOP_ROWS, find_header, first_column
 from suite.data.limits import SHEET_CELLS, WORKBOOK_BYTES, check_bytes, check_cells
 from suite.data.names import Request, fold
 from suite.data.numerals import spelled
@@ -38,7 +38,7 @@ def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
         len(body),
         header,
         Origin(name, numbers=np.array(body) + 1),
-        margin=column(next(position for position, name in enumerate(header) if name.strip())),
+        margin=column(first_column(top[at:])),
     )
 
 
