@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 
 from suite.data.dataset import Origin
 from suite.data.delimited_body import ENCODING_REMEDY, Body, bad_quote, null_values
@@ -41,9 +42,17 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
     as_text = {fold(name) for name in request.labels + options.labels}
     textual = {column for column, name in enumerate(header) if fold(name) in as_text}
     textual |= {column for name, column in found.items() if fold(name) in as_text}
-    used = sorted({*found.values(), margin})
-    numeric = {c for c in set(found.values()) - textual if _is_numeric(sample, c, options)}
+    spare = range(len(header), width)
+    textual.update(spare)
+    used = sorted({*found.values(), margin, *spare})
+    numeric = {c for c in set(used) - textual if _is_numeric(sample, c, options)}
     columns, numbers = body.read(used, numeric, options)
+    for column in spare:
+        if len(filled := np.flatnonzero(columns[column].str.strip() != "")):
+            raise InputError(
+                f"row {numbers[filled[0]]} has more entries than the header has names. "
+                f"Correct the row, and quote any entry that contains {separator!r}."
+            )
     return Table(
         {name: columns[column] for name, column in found.items()},
         len(numbers),

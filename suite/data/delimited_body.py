@@ -59,7 +59,10 @@ class Body:
             decimal_point=options.decimal_mark,
         )
         try:
-            batches = arrow_csv.read_csv(self.path, *self._options(), convert).to_batches()
+            if 2 * len(used) > self.width:
+                batches = arrow_csv.read_csv(self.path, *self._options(), convert).to_batches()
+            else:  # as fast when most columns are skipped, and it holds less of the file at once
+                batches = list(arrow_csv.open_csv(self.path, *self._options(), convert))
         except (pa.ArrowInvalid, UnicodeError):
             # Something is irregular. Read text, in order, so that its row can be named.
             convert.column_types = {str(column): pa.binary() for column in used}
@@ -136,8 +139,8 @@ class Body:
             ragged.append(
                 f"row {number} has {row.actual_columns} fields where {self.width} are expected: "
                 f"{row.text[:60]!r}. Complete or delete the row, and quote any entry that contains "
-                f"{self.separator!r}. If that is not the separator, give it under [read] "
-                "(--separator); for rows above the header, give skip (--skip)."
+                f"{self.separator!r}. If the whole file is misread, give its separator, decimal "
+                "or skip under [read] (--separator, --decimal, --skip)."
             )
             return "error"
 

@@ -22,7 +22,9 @@ def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
     _check_size(path)
     with CalamineWorkbook.from_path(path) as book:
         sheet = _stated_sheet(book, options.sheet) or _only_sheet(book, request, options.skip)
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         name = path.name if len(book.sheet_names) == 1 else f"{path.name} (sheet {sheet})"
     top = _as_text(rows[: options.skip + 4 * TOP_ROWS])
     at = find_header(top, options.skip, request)
@@ -66,7 +68,9 @@ def _only_sheet(book: CalamineWorkbook, request: Request, skip: int) -> str:
     if len(visible) < 2:
         return (visible or book.sheet_names)[0]
     tops = {
-        name: _as_text(book.get_sheet_by_name(name).to_python(nrows=skip + TOP_ROWS))
+        name: _as_text(
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=skip + TOP_ROWS)
+        )
         for name in visible
     }
     filled = [name for name in visible if tops[name]] or visible[:1]

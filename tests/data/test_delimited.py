@@ -73,6 +73,7 @@ REFUSED = {
     "bare total": (CLEAN.replace("1200.5", "3") + ",14.54,25.75\n", "row 6 .*totals"),
     "short row": (CLEAN.replace("8.6,", ""), "row 3 has 2 fields where 3"),
     "long row": (CLEAN.replace("1200", "1,200"), "row 5 has 4 fields where 3"),
+    "shifted row": ("site,dose,growth\na,1,2,\nb,1,300,5\n", "row 3 has more entries"),
     "open quote": (NOTED.format('"big', ""), "row 2 opens a quote"),
     "ditto marks": (NOTED.format('"', '"'), "row 2 opens a quote"),
     "twin columns": ("site,dose,growth,dose\na,1,2,3\n", "'dose' more than once"),
