@@ -1,0 +1,53 @@
+"""Declare competing models once, fit them on interchangeable backends, and compare them.
+
+Names are imported on first use, so that the command starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from suite.backends import Backend as Backend
+    from suite.backends import Estimate as Estimate
+    from suite.backends import register_backend as register_backend
+    from suite.comparison.compare import Comparison as Comparison
+    from suite.comparison.compare import compare as compare
+    from suite.comparison.compare import fit as fit
+    from suite.comparison.crosscheck import crosscheck as crosscheck
+    from suite.comparison.lrtest import lrtest as lrtest
+    from suite.errors import InputError as InputError
+    from suite.families import Family as Family
+    from suite.families import register_family as register_family
+    from suite.fitting.fit import Fit as Fit
+    from suite.spec.examples import example as example
+    from suite.spec.model import Model as Model
+    from suite.spec.study import Study as Study
+
+_MODULES = {
+    "Backend": "backends",
+    "Comparison": "comparison.compare",
+    "Estimate": "backends",
+    "Family": "families",
+    "Fit": "fitting.fit",
+    "InputError": "errors",
+    "Model": "spec.model",
+    "Study": "spec.study",
+    "compare": "comparison.compare",
+    "crosscheck": "comparison.crosscheck",
+    "example": "spec.examples",
+    "fit": "comparison.compare",
+    "lrtest": "comparison.lrtest",
+    "register_backend": "backends",
+    "register_family": "families",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'suite' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"suite.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

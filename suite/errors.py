@@ -1,6 +1,7 @@
 """The one error that users are meant to see, and help with wording it."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -21,6 +22,13 @@ def listed(names: Iterable[object], most: int = 24) -> str:
     words = [str(name) for name in names]
     more = f" and {len(words) - most} more" if len(words) > most else ""
     return (", ".join(words[:most]) or "none") + more
+
+
+def printable(text: str) -> str:
+    """Control characters, which a terminal would obey, are spelled out."""
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], text
+    )
 
 
 @contextmanager

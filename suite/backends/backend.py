@@ -1,0 +1,40 @@
+"""What a backend is. It sees only a `Likelihood`, and is never believed: see `fitting.verify`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from suite.likelihood import Likelihood
+from suite.numerics.jet import Array
+
+
+class Estimate(NamedTuple):
+    """Where a backend stopped. One with a density of its own gives that as `density`, a function
+    of theta. `native` is the library's own model or result."""
+
+    theta: Array
+    density: Callable[[Array], float] | None = None
+    native: Any = None
+
+
+class Backend(ABC):
+    name: str
+    takes_priors = False
+
+    def refusal(self, likelihood: Likelihood) -> str | None:
+        """Why this backend cannot fit the model, if it cannot."""
+        if likelihood.model.priors and not self.takes_priors:
+            return "it cannot honour priors"
+        return None
+
+    @abstractmethod
+    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
+        """The points reached from the rows of `starts`. `careful` asks for the slower, surer
+        method, after a quick attempt has been rejected."""
+
+
+def scipy_settings(likelihood: Likelihood, careful: bool) -> tuple[str, dict[str, float]]:
+    """SciPy's method and options, for minimizing the negative log-likelihood per row."""
+    if careful:
+        return "trust-exact", {"gtol": 1e-9 / max(likelihood.n, 1e3), "maxiter": 500}
+    return "BFGS", {"gtol": 1e-8, "maxiter": 200 + 20 * likelihood.size}

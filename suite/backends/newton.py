@@ -1,0 +1,39 @@
+"""Damped Newton on the exact Hessian."""
+
+import numpy as np
+
+from suite.backends.backend import Backend, Estimate
+from suite.likelihood import Likelihood, RowLikelihood
+from suite.numerics.jet import Array
+from suite.numerics.newton import maximize
+
+_MODES_KEPT = 3
+
+
+class Newton(Backend):
+    name = "newton"
+
+    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
+        if not careful and isinstance(likelihood, RowLikelihood):
+            starts = _from_a_sample(likelihood, starts)
+        ends = maximize(likelihood, starts, iterations=1_000 if careful else 100).theta
+        return [Estimate(theta) for theta in ends]
+
+
+def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
+    """Do the long part of the climb on a few of the rows, and keep the best distinct modes."""
+    rows, several = len(likelihood.data), len(starts) > 1
+    count = max(2_000 if several else rows // 16, 2_000, 100 * likelihood.size)
+    if rows < 4 * count:
+        return starts
+    sample = likelihood.subsample(count)
+    # Stopping early also keeps a level that is all zeros in the sample from running off.
+    theta, point = maximize(sample, starts, iterations=60, tolerance=1e-3 if several else 0.5)
+    kept: list[int] = []
+    for at in np.argsort(-point.value):
+        rival = (
+            not kept or point.value[kept[0]] - 10 < point.value[at] < point.value[kept[-1]] - 0.05
+        )
+        if len(kept) < _MODES_KEPT and rival and not (several and sample.degenerate(theta[at])):
+            kept.append(at)
+    return theta[kept] if kept else starts

@@ -1,0 +1,41 @@
+"""A `pm.Model` of PyMC's own distributions, differentiated by PyTensor and maximized as a MAP."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from suite.backends.backend import Backend, Estimate, scipy_settings
+from suite.likelihood import Likelihood
+from suite.numerics.jet import Array
+
+
+class PyMC(Backend):
+    name = "pymc"
+
+    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
+        with quiet():
+            from suite.backends.pymc.objective import objective_of
+
+            objective = objective_of(likelihood)
+            ends = [
+                objective.climb(start, *scipy_settings(likelihood, careful)) for start in starts
+            ]
+
+        def density(theta: Array) -> float:
+            with quiet():
+                return objective(theta)[0]
+
+        return [Estimate(theta, density, objective.model) for theta in ends]
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """PyMC, PyTensor and ArviZ log and warn on import and on compiling."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)

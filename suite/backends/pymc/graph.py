@@ -1,0 +1,90 @@
+"""Each row's log-likelihood as a PyTensor graph of PyMC's distributions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from suite.backends.pymc.symbolic import Symbolic, tensor
+from suite.families.laws import Params, Plain, modified
+from suite.families.quantity import Quantity
+from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood
+from suite.likelihood.matrix import Ones
+from suite.likelihood.wiring import Values
+from suite.numerics.jet import Num
+from suite.numerics.stable import below, log1mexp, where
+
+
+class _Distributions:
+    """What a family's declaration receives as `pm`: `pm.Normal(y, mu=..., sigma=...)` is
+    `measure` of PyMC's Normal at y."""
+
+    def __init__(self, measure: Callable[..., Any]) -> None:
+        self.measure = measure
+
+    def __getattr__(self, name: str) -> Callable[..., Symbolic]:
+        def at(y: Any, **parameters: Any) -> Symbolic:
+            given = {key: _stacked(value) for key, value in parameters.items()}
+            if "n" in given:
+                given["n"] = given["n"].astype("int64")
+            distribution = getattr(pm, name).dist(**given)
+            return Symbolic(self.measure(distribution, _stacked(y).astype(distribution.dtype)))
+
+        return at
+
+
+def _stacked(x: Any) -> Any:
+    return pt.stack(pt.broadcast_arrays(*tensor(x)), axis=-1) if isinstance(x, list) else tensor(x)
+
+
+class _PyMCLaw(Plain):
+    """The family as PyMC has it. Where PyMC has nothing, the declared formulas are traced."""
+
+    def logpdf(self, y: Any, p: Params) -> Num:
+        declared = self.family.pymc_logp or self.family.pymc
+        return declared(_Distributions(pm.logp), y, **p) if declared else super().logpdf(y, p)
+
+    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
+        family = self.family
+        if family.values.discrete and family.logsf and np.max(y.value) < 20 and np.any(y.value):
+            lower = self._summed(0 * y.value, y.value, p)  # PyMC's betainc fails at a huge shape
+        elif family.pymc and (np.any(y.value) or not family.values.discrete):
+            lower = family.pymc(_Distributions(pm.logcdf), y, **p)
+        else:
+            return super().logtail(y, p, upper)
+        if not upper:
+            return lower
+        # One minus PyMC's distribution function loses its digits far into the upper tail.
+        near = below(lower, -1e-5)
+        return where(near, log1mexp(np.minimum(lower, -1e-5)), super().logtail(y, p, True))
+
+
+def pointwise(likelihood: Likelihood, theta: Any) -> Any:
+    if isinstance(likelihood, CovarianceLikelihood):
+        return _structured(likelihood, theta)
+    assert isinstance(likelihood, RowLikelihood)
+    model, block = likelihood.model, likelihood.whole
+    coefficients, etas = theta * likelihood.unit, []
+    for predictor, (matrix, offset) in zip(likelihood.wiring.predictors, block.matrices):
+        own = coefficients[predictor.at]
+        eta = Symbolic(own[0] if isinstance(matrix, Ones) else pt.dot(matrix.to_array(), own))
+        etas.append(eta + offset if np.ndim(offset) else eta)
+    values = Values(likelihood.wiring, etas, block.arrays["columns"])
+    law = modified(_PyMCLaw(model.distribution), model.components, model.zero)
+    return tensor(block.pointwise(values, likelihood.barrier, law)) + np.zeros(block.rows)
+
+
+def _structured(likelihood: CovarianceLikelihood, theta: Any) -> Any:
+    width, count = likelihood.width, len(likelihood.variables)
+    raw = pt.dot(likelihood.to_coefficients, theta)
+    cells, entries = likelihood.cells_of_free()
+    matrices = pt.set_subtensor(pt.constant(likelihood.fixed.ravel())[cells], raw[width + entries])
+    covariance, paths = (
+        matrices[: count**2].reshape((count, count)),
+        matrices[count**2 :].reshape((count, count)),
+    )
+    reach = pt.linalg.inv(np.eye(count) - paths)[:width]
+    distribution = pm.MvNormal.dist(mu=raw[:width], cov=reach @ covariance @ reach.T)
+    return pm.logp(distribution, np.column_stack(likelihood.outcome.values))

@@ -1,0 +1,133 @@
+"""What the commands share: options, reading the study, and printing a result."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from suite.errors import printable
+
+if TYPE_CHECKING:
+    from suite.fitting.fit import Fit
+    from suite.results import Result
+    from suite.spec.study import Study
+
+app = typer.Typer(
+    help="Fit competing models on interchangeable backends, and compare them by likelihood.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+StudyPath = Annotated[str, Argument(metavar="STUDY", help="A study file (TOML).")]
+ModelName = Annotated[str, Argument(help="A model of the study.")]
+Bootstrap = Annotated[int | None, Option(metavar="N", help="Replicates of the bootstrap.")]
+
+
+@dataclass
+class Common:
+    """The options of every command that reads data."""
+
+    backend: Annotated[str, Option(help="auto, closed-form, newton, statsmodels or pymc.")] = "auto"
+    data: Annotated[str | None, Option(metavar="FILE", help="Replaces the study's data.")] = None
+    format: Annotated[Literal["text", "json", "csv", "markdown", "latex"], Option()] = "text"
+    level: Annotated[float, Option(help="Of confidence intervals.")] = 0.95
+    seed: Annotated[int, Option(help="Of random starts and resampling.")] = 0
+    jobs: Annotated[int | None, Option(help="Processes for resampling; default: all cores.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Resample on a Dask cluster.")
+    ] = None
+    encoding: Annotated[str | None, Option(help="Of the data file, such as cp1252.")] = None
+    separator: Annotated[str | None, Option(help="Between the data's fields.")] = None
+    decimal: Annotated[str | None, Option(help="The data's decimal mark.")] = None
+    thousands: Annotated[str | None, Option(help="The data's thousands mark.")] = None
+    skip: Annotated[int | None, Option(help="Rows above the data's header.")] = None
+    sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None
+    missing: Annotated[list[str] | None, Option(help="A code for a missing value; repeatable.")] = (
+        None
+    )
+    labels: Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")] = (
+        None
+    )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            key: getattr(self, key) for key in ("backend", "level", "seed", "jobs", "scheduler")
+        }
+
+    def study(self, source: str | Study) -> Study:
+        """The study, with the data and reading settings of the command line."""
+        from suite.spec.study import Study, read_options
+
+        study = Study.load(source) if isinstance(source, str) else source
+        given = {
+            key: value
+            for key in type(study.read).model_fields
+            if (value := getattr(self, key)) is not None
+        }
+        read = read_options(**study.read.model_dump(exclude_unset=True) | given)
+        return study.replace(table=self.data or study.table, read=read)
+
+    def fit_pair(self, study: Study, first: str, second: str) -> tuple[Fit, Fit]:
+        """Two models on the study's rows. If one fails, there is nothing to test."""
+        from suite.comparison.compare import fit_models
+        from suite.comparison.options import Options
+        from suite.likelihood import common_rows
+
+        rows = common_rows(study)
+        fits = fit_models(study, rows, Options(**self.options), [first, second])
+        failures = [f"{name}: {fit.notes[0]}" for name, fit in fits.items() if not fit.is_sound]
+        for note in (*rows.notes, *failures):
+            say(note)
+        if failures:
+            raise typer.Exit(1)
+        return fits[first], fits[second]
+
+    def show(self, result: Result) -> None:
+        """Print the result. Where the format is for programs, its notes go to standard error too."""
+        from suite.report.tables import tables_of
+
+        for note in tables_of(result)[0].notes if self.format in ("csv", "json") else ():
+            say(note)
+        write(result.render(self.format))
+        if not result.is_sound:
+            raise typer.Exit(1)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register a command whose first parameter receives the `Common` options."""
+    own = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+    shared = [
+        p.replace(kind=p.KEYWORD_ONLY)
+        for p in inspect.signature(Common, eval_str=True).parameters.values()
+    ]
+
+    @functools.wraps(function)
+    def run(**given: Any) -> None:
+        function(Common(**{field.name: given.pop(field.name) for field in fields(Common)}), **given)
+
+    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+    del run.__wrapped__
+    return app.command()(run)
+
+
+def write(text: str) -> None:
+    try:
+        sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "backslashreplace"))
+        sys.stdout.flush()
+    except BrokenPipeError:  # Typer would swallow it
+        raise OSError(0, "the pipe was closed before all of it was written") from None
+
+
+def say(note: str) -> None:
+    print(printable(note), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Comparing fits: comparability, criteria, nesting, tests and cross-checks."""

@@ -1,0 +1,28 @@
+"""Links, one declaration for each family, and the modifiers that wrap any of them."""
+
+from suite.errors import InputError, unknown
+from suite.families import counts, labels, latent, multivariate, positive, real
+from suite.families.family import Family
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for module in (real, positive, counts, labels, multivariate, latent)
+    for family in vars(module).values()
+    if isinstance(family, Family)
+}
+_BUILT_IN = frozenset(FAMILIES)
+
+
+def register_family(family: Family) -> Family:
+    """Make a family available by its name."""
+    if family.name in _BUILT_IN:
+        raise InputError(f"{family.name!r} is a built-in family. Give yours another name.")
+    FAMILIES[family.name] = family
+    return family
+
+
+def find_family(name: str) -> Family:
+    for spelling in (name, name.strip().lower()):
+        if spelling in FAMILIES:
+            return FAMILIES[spelling]
+    raise unknown("family", name, FAMILIES)

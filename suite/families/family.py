@@ -1,0 +1,163 @@
+"""The declaration of a family. Nothing outside this package knows a family by name."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suite.errors import unknown
+from suite.families.links import FISHER, LINKS, Link
+from suite.numerics.jet import Num
+
+
+class Support(NamedTuple):
+    """The values that a response can take."""
+
+    words: str
+    lower: float = -np.inf
+    upper: float = np.inf
+    discrete: bool = False
+    trials: bool = False  # counts up to a number of trials
+    levels: bool = False  # labels, or a column of counts for each
+    ordered: bool = False  # here the link is no link, but the latent distribution function
+    columns: bool = False  # several columns at once
+    visits: bool = False  # a column for each visit, where a gap is a missed visit
+
+    @property
+    def single(self) -> bool:
+        """One number for each row, so that censoring and the like have a meaning."""
+        return not (self.levels or self.columns)
+
+
+SUPPORTS = {
+    "real": Support("finite numbers"),
+    "positive": Support("numbers above 0", 0),
+    "unit": Support("numbers strictly between 0 and 1", 0, 1),
+    "count": Support("whole numbers from 0", 0, discrete=True),
+    "successes": Support("whole numbers from 0 to the trials", 0, discrete=True, trials=True),
+    "levels": Support("labels, or whole counts from 0", 0, discrete=True, levels=True),
+    "grades": Support("labels", 0, discrete=True, levels=True, ordered=True),
+    "vector": Support("finite numbers", columns=True),
+    "detections": Support("0 or 1", 0, 1, discrete=True, columns=True, visits=True),
+    "tallies": Support("whole numbers from 0", 0, discrete=True, columns=True, visits=True),
+}
+
+
+class Layout(enum.Enum):
+    """How many predictors a parameter has, and what the density receives."""
+
+    SCALAR = enum.auto()  # one: a Quantity
+    SHARES = enum.auto()  # one for each level after the first: Shares
+    THRESHOLDS = enum.auto()  # one between each two levels, absorbing the intercept: a list
+    COLUMNS = enum.auto()  # one for each response column: a list
+    PAIRS = enum.auto()  # a correlation for each pair of response columns: a list
+    VISITS = enum.auto()  # one for each visit, all with the same coefficients: a list
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter. Its default link also gives its domain.
+
+    `exact(y, **earlier)` marks a closed-form estimator: within a group of rows the estimate is
+    (Σ numerator / Σ denominator) ** `power`.
+    """
+
+    name: str
+    link_name: str = "identity"
+    layout: Layout = Layout.SCALAR
+    exact: Callable[..., tuple[Num, Num]] | None = None
+    power: float = 1.0
+
+    @property
+    def link(self) -> Link:
+        return FISHER if self.layout is Layout.PAIRS else LINKS[self.link_name]
+
+
+class Reduction(NamedTuple):
+    """The simpler `family` that this one becomes with parameters held `at` these values.
+
+    A value at the end of its parameter's domain makes it a boundary case. `names` maps the
+    simpler family's parameters to ours where they differ.
+    """
+
+    family: str
+    at: Mapping[str, float]
+    names: Mapping[str, str] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A response distribution. Only the first four fields are needed.
+
+    Functions take the parameters as keywords (and `trials`, on that support), written with
+    NumPy arithmetic and ufuncs so that they can be differentiated.
+
+    - `logpdf(y, ...)`, `logcdf(y, ...)`, `logsf(y, ...)`: with every constant kept.
+    - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
+    - `guess(y, average)`: a rough value of the first parameter for each row; by default y.
+    - `start(y, first, average)`: the other parameters, given a fit of the first to the guess.
+    - `pymc(pm, y, ...)`: PyMC's matching distribution at y; `pymc_logp` where only the density
+      needs composing differently. Without either, PyTensor differentiates `logpdf`.
+    - `least_squares(y)`: the values whose least-squares fit is the exact first parameter.
+    - `starts`: how many starting points a likelihood with several maxima needs.
+    - `log_of`: the family that the log of the response follows, with the same parameters.
+    - `memoryless`: the estimator stays exact under right censoring and delayed entry.
+    - `additive`: counts add up over exposure, so the estimator stays exact with a log offset.
+    - `covariance_structure`: the family takes `structure`.
+    - `links`: those that the first parameter may take, if not all that suit its domain.
+    """
+
+    name: str
+    parameters: Sequence[Parameter] | Mapping[str, str]
+    support: Support | str
+    logpdf: Callable[..., Num]
+    logcdf: Callable[..., Num] | None = None
+    logsf: Callable[..., Num] | None = None
+    quantile: Callable[..., Any] | None = None
+    sample: Callable[..., Any] | None = None
+    mean: Callable[..., Any] | None = None
+    variance: Callable[..., Any] | None = None
+    guess: Callable[..., Any] | None = None
+    start: Callable[..., dict[str, Any]] | None = None
+    pymc: Callable[..., Num] | None = None
+    pymc_logp: Callable[..., Num] | None = None
+    least_squares: Callable[..., Num] | None = None
+    reductions: Sequence[Reduction] = ()
+    starts: int = 1
+    log_of: str | None = None
+    memoryless: bool = False
+    additive: bool = False
+    covariance_structure: bool = False
+    links: Sequence[str] = ()
+    by_name: dict[str, Parameter] = field(init=False, repr=False)
+    values: Support = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        parameters = self.parameters
+        if isinstance(parameters, Mapping):
+            parameters = [Parameter(name, link) for name, link in parameters.items()]
+        for parameter in parameters:
+            if parameter.link_name not in LINKS:
+                raise unknown("link", parameter.link_name, LINKS)
+        if isinstance(self.support, str) and self.support not in SUPPORTS:
+            raise unknown("support", self.support, SUPPORTS)
+        support = SUPPORTS[self.support] if isinstance(self.support, str) else self.support
+        object.__setattr__(self, "by_name", {p.name: p for p in parameters})
+        object.__setattr__(self, "values", support)
+
+    def __repr__(self) -> str:
+        return f"Family({self.name!r})"
+
+    @property
+    def first(self) -> Parameter:
+        return next(iter(self.by_name.values()))
+
+    @property
+    def allowed_links(self) -> Sequence[str]:
+        if self.links:
+            return self.links
+        return list(LINKS) if self.first.link.upper == 1 else ["identity", "log", "inverse", "sqrt"]

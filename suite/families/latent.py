@@ -1,0 +1,107 @@
+"""Sites visited several times, with their unseen state summed out. A missed visit is NaN."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from suite.errors import InputError
+from suite.families.counts import BINOMIAL, binomial_pymc
+from suite.families.family import Family, Layout, Parameter
+from suite.families.quantity import Quantity, log_factorial
+from suite.numerics.jet import Array, Num
+from suite.numerics.stable import log_polynomial, logsumexp, weigh
+
+MOST_COUNTED = 5_000
+
+
+def _visits(y: list[Quantity]) -> list[tuple[Quantity, Quantity]]:
+    """For each visit, the count (0 if missed) and whether the visit took place."""
+
+    def split() -> list[tuple[Quantity, Quantity]]:
+        return [(Quantity(np.nan_to_num(c.value)), Quantity(1.0 - np.isnan(c.value))) for c in y]
+
+    return y[0].keep("visits", split)
+
+
+def _occupancy(detection: Callable[..., Num], y: list[Quantity], psi: Quantity, p: Any) -> Num:
+    visits = _visits(y)
+    history = sum(detection(seen, chance, made) for (seen, made), chance in zip(visits, p))
+    may_be_empty = y[0].keep(
+        "empty", lambda: np.where(sum(seen.value for seen, _ in visits) > 0, -np.inf, 0.0)
+    )
+    return logsumexp(psi.log + history, psi.log1m + may_be_empty)
+
+
+def _abundance_polynomial(counts: Array) -> tuple[Array, Array]:
+    """E[Π_j C(N, y_j)] for N ~ Poisson(λ), as λ^most Σ_r c_r λ^r; returns most and log c.
+
+    The product expands in falling factorials of N, whose means are powers of λ. So the infinite
+    sum over abundance is a finite one, with no upper limit to choose.
+    """
+    histories, index = np.unique(
+        np.sort(counts.reshape(len(counts), -1).T), axis=0, return_inverse=True
+    )
+    most, degree = histories[:, -1:], int(histories[:, :-1].sum(1).max())
+    if degree > MOST_COUNTED:
+        raise InputError(
+            f"a site's counts add up to more than {MOST_COUNTED:,}, the limit for nmixture. "
+            "Model the counts with poisson or negbin instead."
+        )
+    powers = most + np.arange(degree + 1)
+    logs = np.where(powers == most, 0.0, -np.inf)
+    for visit in histories[:, :-1].T:
+        for i in range(int(visit.max())):
+            rows = visit > i  # (N)_r (N - i) = (N)_(r+1) + (r - i) (N)_r
+            grown = logs[rows] + np.log(powers[rows] - i)
+            grown[:, 1:] = np.logaddexp(grown[:, 1:], logs[rows, :-1])
+            logs[rows] = grown
+    logs -= log_factorial(histories).sum(1, keepdims=True)
+    return counts.max(0), logs[index.reshape(counts.shape[1:])]
+
+
+def _nmixture_logpdf(y: list[Quantity], mu: Quantity, p: list[Quantity]) -> Num:
+    visits = _visits(y)
+    most, polynomial = y[0].keep(
+        "polynomial", lambda: _abundance_polynomial(np.array([seen.value for seen, _ in visits]))
+    )
+    unseen = sum(weigh(made.value, chance.log1m) for (_, made), chance in zip(visits, p))
+    odds = sum(weigh(seen.value, chance.log - chance.log1m) for (seen, _), chance in zip(visits, p))
+    log_rate = mu.log + unseen
+    return (
+        mu.value * np.expm1(unseen) + odds + log_rate * most + log_polynomial(log_rate, polynomial)
+    )
+
+
+def _draw_visits(rng: np.random.Generator, present: Array, p: list[Array]) -> list[Array]:
+    return [rng.binomial(present, chance, present.shape) for chance in p]
+
+
+def _largest(y: list[Array], average: Any) -> Array:
+    return np.fmax.reduce(y)
+
+
+_DETECTION = Parameter("p", "logit", Layout.VISITS)
+
+OCCUPANCY = Family(
+    "occupancy",
+    [Parameter("psi", "logit"), _DETECTION],
+    "detections",
+    logpdf=lambda y, psi, p: _occupancy(BINOMIAL.logpdf, y, psi, p),
+    sample=lambda rng, size, psi, p: _draw_visits(rng, rng.binomial(1, psi, size), p),
+    mean=lambda psi, p: [psi * chance for chance in p],
+    guess=_largest,
+    pymc_logp=lambda pm, y, psi, p: _occupancy(lambda *a: binomial_pymc(pm, *a), y, psi, p),
+    starts=12,
+)
+
+NMIXTURE = Family(
+    "nmixture",
+    [Parameter("mu", "log"), _DETECTION],
+    "tallies",
+    logpdf=_nmixture_logpdf,
+    sample=lambda rng, size, mu, p: _draw_visits(rng, rng.poisson(mu, size), p),
+    mean=lambda mu, p: [mu * chance for chance in p],
+    guess=lambda y, average: 1.5 * _largest(y, average),
+    starts=6,
+)

@@ -1,0 +1,293 @@
+"""A family in use, and the modifiers that wrap any family: mixtures and extra zeros.
+
+A law takes its parameters as one nest of dicts and lists, so `Cases` can split them by row.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from suite.errors import InputError
+from suite.families.family import Family
+from suite.families.quantity import Cases, Quantity, Shares, log_difference
+from suite.numerics.jet import Array, Num
+from suite.numerics.roots import first_true
+from suite.numerics.stable import LOG_HALF, below, log1mexp, logsumexp, where
+
+Params: TypeAlias = dict[str, Any]
+
+
+class Law(ABC):
+    family: Family
+    atom = False  # whether a continuous law gives exactly zero with a probability
+
+    @abstractmethod
+    def logpdf(self, y: Any, p: Params) -> Num: ...
+
+    @abstractmethod
+    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
+        """log P(Y > y) if `upper`, else log P(Y <= y), for y inside the support."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any: ...
+
+    @abstractmethod
+    def moment(self, p: Params, square: bool = False) -> Any:
+        """E[Y] or E[Y²]; None where the family does not declare it."""
+
+    @abstractmethod
+    def given(self, p: Params) -> Params:
+        """The family's own keywords, for a look at `trials`."""
+
+    def between(self, lower: Quantity, upper: Quantity, p: Params) -> Num:
+        """log P(lower < Y <= upper), for bounds from `tidy`; the log density where they meet."""
+
+        def kinds() -> Cases:
+            ends = np.isfinite(lower.value) + 2 * np.isfinite(upper.value)
+            return Cases(np.where(lower.value == upper.value, 4, ends))
+
+        return lower.keep("kinds", kinds).apply(self._between, lower, upper, p)
+
+    def _between(self, kind: int, lower: Quantity, upper: Quantity, p: Params) -> Num:
+        if kind == 4:
+            return self.logpdf(lower, p)
+        if kind < 3:
+            return kind and self.logtail(lower if kind == 1 else upper, p, upper=kind == 1)
+        up_to = self.logtail(upper, p, False)
+        left = below(up_to, LOG_HALF)  # subtract in whichever tail keeps the digits
+        return log_difference(
+            where(left, up_to, self.logtail(lower, p, True)),
+            where(left, self.logtail(lower, p, False), self.logtail(upper, p, True)),
+        )
+
+    def tidy(self, lower: Num, upper: Num, trials: Num = np.inf) -> tuple[Array, Array, Array]:
+        """Bounds with ends past the support made infinite, and where they enclose nothing."""
+        support = self.family.values
+        top = np.minimum(support.upper, trials)
+        if support.discrete:
+            lower, upper = np.floor(lower), np.floor(upper)
+        attained = support.discrete or self.atom
+        outside = np.less if attained else np.less_equal
+        empty = (lower >= upper) | (lower >= top) | outside(upper, support.lower)
+        lower = np.where(outside(lower, support.lower), -np.inf, lower)
+        lower, upper = np.broadcast_arrays(lower, np.where(upper >= top, np.inf, upper))
+        return lower, upper, empty
+
+    def log_probability(self, lower: Num, upper: Num, p: Params) -> Array:
+        """log P(lower < Y <= upper) for any bounds, on plain arrays."""
+        trials = self.given(p).get("trials")
+        lower, upper, empty = self.tidy(lower, upper, np.inf if trials is None else trials.value)
+        shape = np.broadcast_shapes(lower.shape, shape_of(p))
+        lower = np.broadcast_to(np.where(empty, -np.inf, lower), shape)
+        upper = np.broadcast_to(np.where(empty, np.inf, upper), shape)
+        return np.where(empty, -np.inf, self.between(Quantity(lower), Quantity(upper), p))
+
+    def quantile(self, u: Num, p: Params, lower: Num = -np.inf, upper: Num = np.inf) -> Array:
+        """The u-quantile of the law truncated to (lower, upper]."""
+        total = self.log_probability(lower, upper, p)
+        target = np.log(u) + total
+        if self.family.values.discrete:
+            return self._count_quantile(target, p, lower, upper)
+        low, high = np.broadcast_arrays(lower, upper, target)[:2]
+        return first_true(lambda x: self.log_probability(lower, x, p) >= target, low, high)
+
+    def _count_quantile(self, target: Array, p: Params, lower: Num, upper: Num) -> Array:
+        def reached(x: Array) -> Array:
+            return (x >= upper) | ~(self.log_probability(lower, x, p) < target - 1e-12)
+
+        low, high = np.full(target.shape, -1.0), np.zeros(target.shape)
+        while not (done := reached(high)).all():
+            low, high = np.where(done, low, high), np.where(done, high, 2 * high + 1)
+        while (high - low > np.maximum(1, 1e-15 * high)).any():
+            middle = np.ceil((low + high) / 2)
+            done = reached(middle)
+            low, high = np.where(done, low, middle), np.where(done, middle, high)
+        return high
+
+    def sample_between(
+        self, rng: np.random.Generator, size: tuple[int, ...], p: Params, lower: Num, upper: Num
+    ) -> Array:
+        """Draws truncated to (lower, upper]; those that fall outside are replaced by inversion."""
+
+        def mend(outside: int, draws: Array, p: Params, lower: Num, upper: Num) -> Array:
+            return self.quantile(rng.random(draws.shape), p, lower, upper) if outside else draws
+
+        draws = np.asarray(self.sample(rng, size, p), dtype=float)
+        return Cases((draws <= lower) | (draws > upper)).apply(mend, draws, p, lower, upper)
+
+
+class Plain(Law):
+    def __init__(self, family: Family) -> None:
+        self.family = family
+
+    def logpdf(self, y: Any, p: Params) -> Num:
+        return self.family.logpdf(y, **p)
+
+    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
+        family = self.family
+        if family.values.discrete and not np.any(y.value):
+            at_zero = self.logpdf(y, p)
+            return log1mexp(at_zero) if upper else at_zero
+        wanted, other = (family.logsf, family.logcdf) if upper else (family.logcdf, family.logsf)
+        if wanted or other:
+            return wanted(y, **p) if wanted else log1mexp(other(y, **p))  # type: ignore[misc]
+        if not family.values.discrete:
+            raise InputError(f"this needs the distribution function: give {family!r} a logcdf.")
+        if not upper:
+            return self._summed(0 * y.value, y.value, p)
+        if "trials" in p:
+            return self._summed(y.value + 1, p["trials"].value, p)
+        return log1mexp(self.logtail(y, p, False))
+
+    def _summed(self, first: Array, last: Array, p: Params) -> Num:
+        terms = [
+            self.logpdf(Quantity(np.minimum(first + j, last)), p)
+            + np.where(first + j <= last, 0.0, -np.inf)
+            for j in range(int(np.max(last - first)) + 1)
+        ]
+        return logsumexp(*terms)
+
+    def quantile(self, u: Num, p: Params, lower: Num = -np.inf, upper: Num = np.inf) -> Array:
+        if self.family.quantile:
+            mass = np.exp(self.log_probability(lower, upper, p))
+            if np.all(mass > 1e-4):
+                under = np.exp(self.log_probability(-np.inf, lower, p))
+                return self.family.quantile(under + u * mass, **values_of(p))
+        return super().quantile(u, p, lower, upper)
+
+    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
+        if self.family.sample:
+            return self.family.sample(rng, size, **values_of(p))
+        return self.quantile(rng.random(size), p)
+
+    def moment(self, p: Params, square: bool = False) -> Any:
+        mean, variance = self.family.mean, self.family.variance
+        if not mean or (square and not variance):
+            return None
+        values = values_of(p)
+        return variance(**values) + mean(**values) ** 2 if square and variance else mean(**values)
+
+    def given(self, p: Params) -> Params:
+        return p
+
+
+class Mixture(Law):
+    """Parameters: `components`, a list of the inner law's, and their `weight`."""
+
+    def __init__(self, inner: Law) -> None:
+        self.inner, self.family = inner, inner.family
+
+    def joint(self, y: Any, p: Params) -> list[Num]:
+        """For each component, the log of its weight times its density."""
+        return [self.inner.logpdf(y, q) + p["weight"][j].log for j, q in enumerate(p["components"])]
+
+    def logpdf(self, y: Any, p: Params) -> Num:
+        return logsumexp(*self.joint(y, p))
+
+    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
+        tails = [self.inner.logtail(y, q, upper) for q in p["components"]]
+        return logsumexp(*(tail + p["weight"][j].log for j, tail in enumerate(tails)))
+
+    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
+        u, edge, draws = rng.random(size), 0.0, np.zeros(())
+        for weight, q in zip(values_of(p["weight"]), p["components"]):
+            draws = np.where(u >= edge, self.inner.sample(rng, size, q), draws)
+            edge = edge + weight
+        return draws if self.family.values.single else list(draws)
+
+    def moment(self, p: Params, square: bool = False) -> Any:
+        moments = [self.inner.moment(q, square) for q in p["components"]]
+        if moments[0] is None:
+            return None
+        weights = values_of(p["weight"])
+        if self.family.values.single:
+            return sum(w * m for w, m in zip(weights, moments))
+        return [sum(w * m for w, m in zip(weights, column)) for column in zip(*moments)]
+
+    def given(self, p: Params) -> Params:
+        return self.inner.given(p["components"][0])
+
+
+class ExtraZeros(Law):
+    """Zero with probability `zi`, else a draw from the `base` law: any draw if inflated, one
+    above zero for a hurdle."""
+
+    def __init__(self, inner: Law, hurdle: bool) -> None:
+        self.inner, self.family = inner, inner.family
+        self.atom = not inner.family.values.discrete
+        self.truncated = hurdle and not self.atom
+
+    def _log_rest(self, p: Params) -> Num:
+        """The log of the factor on the base law."""
+        if self.truncated:
+            return p["zi"].log1m - self.inner.logtail(Quantity(np.zeros(1)), p["base"], True)
+        return p["zi"].log1m
+
+    def logpdf(self, y: Quantity, p: Params) -> Num:
+        return y.keep("zeros", lambda: Cases(y.value == 0)).apply(self._logpdf, y, p)
+
+    def _logpdf(self, zero: int, y: Quantity, p: Params) -> Num:
+        if zero and (self.truncated or self.atom):
+            return p["zi"].log
+        rest = self.inner.logpdf(y, p["base"]) + self._log_rest(p)
+        return logsumexp(p["zi"].log, rest) if zero else rest
+
+    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
+        def tail(side: int, y: Quantity, p: Params) -> Num:
+            if side == 2:  # at zero, with none of the base law at or below it
+                return p["zi"].log1m if upper else p["zi"].log
+            if self.truncated and not upper:
+                return log1mexp(tail_beyond(y, p, True))
+            rest = tail_beyond(y, p, upper)
+            return rest if upper == bool(side) else logsumexp(p["zi"].log, rest)
+
+        def tail_beyond(y: Quantity, p: Params, upper: bool) -> Num:
+            return self.inner.logtail(y, p["base"], upper) + self._log_rest(p)
+
+        bare = self.truncated or (self.atom and self.family.values.lower == 0)
+        sides = y.keep("sides", lambda: Cases(1 * (y.value >= 0) + (bare & (y.value == 0))))
+        return sides.apply(tail, y, p)
+
+    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
+        draws = self.inner.sample_between(
+            rng, size, p["base"], 0 if self.truncated else -np.inf, np.inf
+        )
+        return np.where(rng.random(size) < p["zi"].value, 0.0, draws)
+
+    def moment(self, p: Params, square: bool = False) -> Any:
+        moment = self.inner.moment(p["base"], square)
+        return None if moment is None else moment * np.exp(self._log_rest(p))
+
+    def given(self, p: Params) -> Params:
+        return self.inner.given(p["base"])
+
+
+def modified(law: Law, components: int, zero: str | None) -> Law:
+    if components > 1:
+        law = Mixture(law)
+    return ExtraZeros(law, zero == "hurdle") if zero else law
+
+
+def values_of(x: Any) -> Any:
+    """A nest of parameters as plain values."""
+    match x:
+        case dict():
+            return {name: values_of(item) for name, item in x.items()}
+        case list() | Shares():
+            return [values_of(x[j]) for j in range(len(x))]
+    return x.value if isinstance(x, Quantity) else x
+
+
+def shape_of(x: Any) -> tuple[int, ...]:
+    """The shape to which a nest of parameters broadcasts."""
+    match x:
+        case dict():
+            return shape_of(list(x.values()))
+        case Shares():
+            return np.broadcast_shapes(*map(np.shape, x.scores))
+        case list():
+            return np.broadcast_shapes(*map(shape_of, x))
+    return np.shape(x.eta) if isinstance(x, Quantity) else ()

@@ -1,0 +1,84 @@
+"""Links, each able to give log(value) and log(1 - value) without forming the value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from suite.numerics.jet import Num
+from suite.numerics.stable import below, log1mexp, softplus, where
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    name: str
+    forward: Callable[[Num], Num]
+    inverse: Callable[[Num], Num]
+    log: Callable[[Num], Num]
+    log1m: Callable[[Num], Num]
+    lower: float = 0.0  # the ends of the values that a predictor reaches only at infinity
+    upper: float = 1.0
+
+    def __reduce__(self) -> str:
+        return self.name.upper()
+
+
+def _cloglog_log(eta: Num) -> Num:
+    tiny = eta - np.exp(np.minimum(eta, 0.0)) / 2
+    return where(below(eta, -20), tiny, log1mexp(-np.exp(np.minimum(np.maximum(eta, -21.0), 6.0))))
+
+
+def _cauchy(eta: Num) -> Num:
+    """In the lower tail, arctan(-1 / eta) avoids subtracting from one half."""
+    far = np.arctan(-1 / np.minimum(eta, -1.0)) / np.pi
+    return where(below(eta, -1), far, 0.5 + np.arctan(eta) / np.pi)
+
+
+IDENTITY = Link(
+    "identity", lambda x: x, lambda x: x, np.log, lambda x: np.log1p(-x), -np.inf, np.inf
+)
+LOG = Link("log", np.log, np.exp, lambda x: x, log1mexp, 0.0, np.inf)
+INVERSE = Link(
+    "inverse",
+    lambda x: 1 / x,
+    lambda x: 1 / x,
+    lambda x: -np.log(x),
+    lambda x: np.log1p(-1 / x),
+    -np.inf,
+    np.inf,
+)
+SQRT = Link(
+    "sqrt",
+    np.sqrt,
+    lambda x: x**2,
+    lambda x: 2 * np.log(x),
+    lambda x: np.log1p(-(x**2)),
+    -np.inf,
+    np.inf,
+)
+LOGIT = Link("logit", special.logit, special.expit, lambda x: -softplus(-x), lambda x: -softplus(x))
+PROBIT = Link(
+    "probit", special.ndtri, special.ndtr, special.log_ndtr, lambda x: special.log_ndtr(-x)
+)
+CLOGLOG = Link(
+    "cloglog",
+    lambda p: np.log(-np.log1p(-p)),
+    lambda x: -np.expm1(-np.exp(x)),
+    _cloglog_log,
+    lambda x: -np.exp(np.minimum(x, 300.0)),
+)
+CAUCHIT = Link(
+    "cauchit",
+    lambda p: -1 / np.tan(np.pi * p),
+    _cauchy,
+    lambda x: np.log(_cauchy(x)),
+    lambda x: np.log(_cauchy(-x)),
+)
+FISHER = Link(
+    "fisher", np.arctanh, np.tanh, lambda x: np.log(np.tanh(x)), lambda x: np.log1p(-np.tanh(x)), -1
+)
+
+LINKS = {
+    link.name: link for link in (IDENTITY, LOG, INVERSE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT)
+}

@@ -1,0 +1,1 @@
+"""Choosing a backend, verifying its optimum, and what a fit offers."""

@@ -1,0 +1,50 @@
+"""Many refits of one model at once, for resampling and simulation."""
+
+import numpy as np
+
+from suite.errors import InputError
+from suite.fitting.fit import Fit
+from suite.fitting.run import fit_likelihood
+from suite.fitting.verify import is_stationary
+from suite.likelihood import Likelihood
+from suite.numerics.jet import Array
+from suite.numerics.newton import maximize
+
+
+def member(batch: Likelihood, at: int) -> Likelihood:
+    """One problem of a batch."""
+    if batch.outcome.values[0].ndim > 1:
+        batch = batch.with_outcome(batch.outcome.select(at))
+    if batch.weights is not None and batch.weights.ndim > 1:
+        weights = batch.weights[at]
+        batch = batch.with_weights(weights).take(np.flatnonzero(weights))
+    return batch
+
+
+def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
+    """Theta and loglik for each problem of a batch made from `fit.likelihood`; NaN where it failed.
+
+    All climb together from the fit's estimate. One that does not reach a supremum, or whose
+    likelihood may have several maxima, gets the whole treatment on its own.
+    """
+    count = len(
+        batch.weights
+        if batch.weights is not None and batch.weights.ndim > 1
+        else batch.outcome.values[0]
+    )
+    theta, loglik = np.full((count, batch.size), np.nan), np.full(count, np.nan)
+    start = fit.theta if fit.status == "ok" else fit.likelihood.starts[0]
+    alone = np.ones(count, dtype=bool)
+    if len(fit.likelihood.starts) == 1 and batch.model.components == 1:
+        ends, point = maximize(batch, np.tile(start, (count, 1)), iterations=60)
+        alone = ~is_stationary(point) & bool(batch.size)
+        theta[~alone], loglik[~alone] = ends[~alone], point.value[~alone]
+    for at in np.flatnonzero(alone):
+        try:
+            single = member(batch, at)
+            again = fit_likelihood(fit.name, single, "newton", np.vstack([start, single.starts]))
+        except (InputError, np.linalg.LinAlgError):
+            continue
+        if again.status != "failed":
+            theta[at], loglik[at] = again.theta, again.loglik
+    return theta, loglik

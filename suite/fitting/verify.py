@@ -1,0 +1,117 @@
+"""The one judge of every backend's answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from suite.numerics.jet import Array
+from suite.numerics.newton import maximize, shortfall
+from suite.numerics.surface import Point, Restricted, Surface
+
+TOLERANCE = 1e-6  # in log-likelihood
+_PROBE = 0.005  # in standard errors: far enough to see curvature, near enough to be quadratic
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`flat` spans the directions that the data do not pin down, and `ray` is the one among them
+    along which the supremum is approached. `covariance` is of theta, on the other directions."""
+
+    status: str
+    cause: str = ""
+    covariance: Array | None = None
+    flat: Array | None = None
+    ray: Array | None = None
+
+
+def is_stationary(point: Point) -> Array:
+    """For each member, whether its value is within half the tolerance of a supremum."""
+    return shortfall(point) < TOLERANCE / 2
+
+
+@np.errstate(all="ignore")
+def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
+    """Judge `theta` by its Newton decrement and curvature. `start` is any point well inside."""
+    point = surface.evaluate(theta[None])
+    value, information = float(point.value[0]), -point.hessian[0]
+    if not len(theta):
+        return Verdict("ok", covariance=information)
+    if not np.isfinite(value):
+        return Verdict(
+            "failed",
+            "no point was found at which the data are possible; check fixed values, or give start",
+        )
+    if not is_stationary(point)[0]:
+        gap = float(shortfall(point)[0]) / 2
+        return Verdict(
+            "failed", f"the optimizer stopped short of a maximum, by about {gap:.2g} in loglik"
+        )
+
+    weak = 1e-5 * n  # theta is scaled so that a row carries information of order 1
+    if not linalg.lapack.dpotrf(information - weak * np.eye(len(theta)))[1]:
+        return Verdict("ok", covariance=_inverse(information))
+    curvatures, axes = np.linalg.eigh(information)
+    suspects = np.flatnonzero(curvatures < weak)
+    loose = suspects[~_is_quadratic(surface, theta, value, curvatures[suspects], axes[:, suspects])]
+    if not len(loose):
+        return Verdict("ok", covariance=(axes / curvatures) @ axes.T)
+
+    flat, firm = axes[:, loose], np.setdiff1d(np.arange(len(theta)), loose)
+    covariance = (axes[:, firm] / curvatures[firm]) @ axes[:, firm].T
+    ray = flat @ (flat.T @ (theta - start))
+    inward = surface.evaluate(theta - np.linspace(0, 1, 25)[1:, None] * ray, 0).value - value
+    if inward.max() > TOLERANCE:
+        return Verdict("failed", "the optimizer stopped on a plateau, below the maximum")
+    outward = surface.evaluate(theta + np.array([[0.1], [0.5]]) * ray, 0).value - value
+    if inward.min() < -10 * TOLERANCE and (np.abs(outward) < 3 * TOLERANCE).all():
+        return Verdict("boundary", covariance=covariance, flat=flat, ray=ray)
+    return _by_profile(surface, theta, value, curvatures, axes, Verdict("", "", covariance, flat))
+
+
+def _inverse(information: Array) -> Array:
+    upper = linalg.lapack.dpotri(linalg.lapack.dpotrf(information)[0])[0]
+    return upper + np.triu(upper, 1).T
+
+
+def _is_quadratic(
+    surface: Surface, theta: Array, value: float, curvatures: Array, axes: Array
+) -> Array:
+    """Whether the surface falls along each axis as its curvature says it should."""
+    steps = (axes * _PROBE / np.sqrt(curvatures.clip(1e-300))).T
+    up, down = np.split(surface.evaluate(theta + np.r_[steps, -steps], 0).value - value, 2)
+    ratio = -(up + down) / _PROBE**2
+    return (curvatures > 0) & (ratio > 0.5) & (ratio < 2)
+
+
+def _by_profile(
+    surface: Surface, theta: Array, value: float, curvatures: Array, axes: Array, known: Verdict
+) -> Verdict:
+    """A curved ridge defeats straight probes, so step along the flattest axis, maximizing over
+    the others, until the profile falls on each side or is seen to stay level."""
+    assert known.flat is not None
+    axis, others = axes[:, 0], np.tile(axes[:, 1:], (2, 1, 1))
+    reach = np.linalg.norm(theta).clip(1.0)
+    step = min(0.02 / np.sqrt(max(curvatures[0], 1e-300)), 0.02 * reach)
+    points, fell, steps = (
+        np.array([theta, theta]),
+        np.zeros(2, dtype=bool),
+        np.array([axis, -axis]) * step,
+    )
+    for _ in range(8):
+        ridge = Restricted(surface, points + steps, others)
+        z, top = maximize(ridge, np.zeros((2, len(theta) - 1)), iterations=200)
+        if top.value.max() > value + TOLERANCE:
+            return Verdict(
+                "failed", "the optimizer stopped at a saddle or on a ridge, below the maximum"
+            )
+        fell |= top.value < value - 10 * TOLERANCE
+        if fell.all() or np.abs(points - theta).max() > 0.5 * reach:
+            break
+        reached = np.where(fell[:, None], points, ridge.lift(z))
+        points, steps = reached, 2 * (reached - points)
+    if fell.all() and curvatures[0] > 0:
+        return Verdict("ok", covariance=(axes / curvatures) @ axes.T)
+    if fell.sum() == 1:
+        return Verdict("boundary", "", known.covariance, known.flat, -axis if fell[0] else axis)
+    return Verdict("failed", "it is not identified", known.covariance, known.flat)

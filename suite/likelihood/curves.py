@@ -1,0 +1,171 @@
+"""Starting values for the parameters of an expression, by a search with least squares."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from suite.likelihood.block import Block
+from suite.likelihood.wiring import Scope, Source
+from suite.numerics.jet import Array, Num
+from suite.numerics.threads import row_blocks
+
+_DRAWS = 3_000
+_SEARCHES = 30
+_KEPT = 4
+
+
+def inputs(scope: Scope, name: str) -> set[str]:
+    """The parameters with coefficients on which this one depends."""
+    source = scope[name]
+    if source.tree is None:
+        return {name} if source.predictors else set()
+    return set().union(
+        *(inputs(scope, inner) for inner in source.tree.names() if inner in scope and inner != name)
+    )
+
+
+def fit_curve(
+    block: Block,
+    scope: Scope,
+    name: str,
+    free: list[Source],
+    target: Num,
+    point: Array,
+    weights: Array,
+    rng: np.random.Generator,
+    search: bool,
+) -> list[Array]:
+    """The best distinct points found, with the one from the user's own start first if it ties."""
+    curve = _Curve(block, scope, name, free, target, point, weights)
+    if not len(curve.at):
+        return [point]
+    declared = block.wiring.model.start
+    if not search:
+        return [
+            curve.descend(
+                point if point[curve.at].any() else curve.place(curve.own_start(declared))[0], 60
+            )
+        ]
+    draws = curve.place(curve.draws(declared, rng))
+    misfit = np.concatenate(
+        [curve.misfit(draws[part]) for part in row_blocks(len(draws), 1 + 200_000 // block.rows)]
+    )
+    ranked = np.argsort(misfit)[: np.isfinite(misfit).sum()]
+    # The best draws often share a basin, so half of the searches begin further down the list.
+    count = _SEARCHES // (3 if all(source.name in declared for source in free) else 1)
+    chosen = np.r_[
+        ranked[: count // 2], ranked[count : len(ranked) // 2][:: max(1, len(ranked) // count)]
+    ][:count]
+    found = [curve.descend(draw, 120) for draw in draws[chosen]]
+    found.sort(key=lambda candidate: curve.misfit(candidate[None])[0])
+    found = [curve.descend(candidate, 3_000) for candidate in found[:3]] + found[3:]
+    found.insert(0, curve.descend(curve.place(curve.own_start(declared))[0], 3_000))
+    misfit = curve.misfit(np.array(found))
+    misfit[0] *= 1 - 1e-5
+    kept: list[int] = []
+    for at in np.argsort(misfit, kind="stable"):
+        if not kept or misfit[kept[-1]] * 1.001 < misfit[at] < 3 * misfit[kept[0]]:
+            kept.append(at)
+    return [found[at] for at in kept[:_KEPT]]
+
+
+class _Curve:
+    def __init__(
+        self,
+        block: Block,
+        scope: Scope,
+        name: str,
+        free: list[Source],
+        target: Num,
+        point: Array,
+        weights: Array,
+    ) -> None:
+        self.block, self.scope, self.name, self.free, self.point = block, scope, name, free, point
+        self.target, self.root = np.broadcast_to(target, block.rows), np.sqrt(weights)
+        self.domain = block.wiring.model.parameters[name].link
+        self.slices = [block.wiring.predictors[source.predictors[0]].at for source in free]
+        self.at = np.array([j for at in self.slices for j in range(at.start, at.stop)], dtype=int)
+
+    def place(self, levels: Array) -> Array:
+        """Points at which each free parameter is flat, at these levels: (B, free) -> (B, size)."""
+        points = np.tile(self.point, (len(levels), 1))
+        for source, at, level in zip(self.free, self.slices, levels.T):
+            matrix = self.block.matrices[source.predictors[0]][0]
+            flat = matrix.project(np.ones((1, matrix.rows))) / matrix.rows
+            if source.design and source.design.formula.intercept:
+                flat = np.eye(1, matrix.width)
+            points[:, at] = np.nan_to_num(source.link.forward(level))[:, None] * flat
+        return points
+
+    def own_start(self, declared: dict[str, float]) -> Array:
+        return np.array([[declared.get(source.name, 1.0) for source in self.free]])
+
+    def draws(self, declared: dict[str, float], rng: np.random.Generator) -> Array:
+        """Random levels, of the sizes that the columns, the target and their ratios suggest."""
+        size = np.abs(self.target).max() or 1.0
+        sizes, places = [1.0, 1.0, size, size], [self.target]
+        for column in self.block.arrays["columns"].values():
+            if isinstance(column, np.ndarray) and (typical := np.abs(column).mean()):
+                span = np.ptp(column) or typical
+                sizes += [
+                    typical,
+                    1 / typical,
+                    span / 5,
+                    3 / span,
+                    size / typical,
+                    size * typical,
+                    typical**-2,
+                ]
+                places += [column, column]
+        shape = (_DRAWS, len(self.free))
+        levels = (
+            rng.choice(sizes, shape)
+            * np.exp(rng.normal(0, 1, shape))
+            * rng.choice([1, 1, 1, 1, -1], shape)
+        )
+        levels = np.where(
+            rng.random(shape) < 0.2, rng.choice(np.concatenate(places), shape), levels
+        )
+        for j, source in enumerate(self.free):
+            if source.name in declared:
+                near = declared[source.name] * np.exp(
+                    rng.normal(0, 1, _DRAWS) * rng.choice([0.3, 1, 3], _DRAWS)
+                )
+                levels[:, j] = np.where(rng.random(_DRAWS) < 0.8, near, levels[:, j])
+        return levels
+
+    def _curve(self, points: Array, order: int = 0) -> Num:
+        value = self.block.values(points, order).of(self.scope, self.name)
+        return (value[0] if isinstance(value, list) else value).value
+
+    def _residuals(self, points: Array) -> Array:
+        """Outside the parameter's domain they are infinite, which turns a search back."""
+        curve = np.broadcast_to(self._curve(points), (len(points), self.block.rows))
+        inside = (curve >= self.domain.lower) & (curve <= self.domain.upper)
+        return np.where(inside, (curve - self.target) * self.root, np.inf)
+
+    def misfit(self, points: Array) -> Array:
+        return (self._residuals(points) ** 2).sum(1)
+
+    def descend(self, point: Array, evaluations: int) -> Array:
+        """Levenberg-Marquardt, as in MINPACK."""
+        from scipy.optimize import leastsq
+
+        def moved(values: Array) -> Array:
+            result = point.copy()
+            result[self.at] = values
+            return result[None]
+
+        def residuals(values: Array) -> Array:
+            return self._residuals(moved(values))[0].clip(-1e100, 1e100)
+
+        def jacobian(values: Array) -> Array:
+            slopes = self.block.jacobian(self._curve(moved(values), order=1))[:, self.at]
+            return np.nan_to_num(slopes * self.root[:, None], posinf=1e100, neginf=-1e100)
+
+        if self.block.rows < len(self.at) or not np.isfinite(self.misfit(point[None])[0]):
+            return point
+        values = leastsq(
+            residuals, point[self.at], Dfun=jacobian, full_output=True, maxfev=evaluations
+        )[0]
+        return moved(values)[0]

@@ -1,0 +1,237 @@
+"""The likelihood of independent rows: every family, modifier, expression and mixture."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from suite.data import Dataset
+from suite.errors import InputError, listed
+from suite.families.laws import Params
+from suite.likelihood import coefficients, mixtures
+from suite.likelihood.base import Likelihood
+from suite.likelihood.block import Block
+from suite.likelihood.checks import finite_values
+from suite.likelihood.response import Outcome
+from suite.likelihood.rows import Rows
+from suite.likelihood.starts import natural_units, starting_points
+from suite.likelihood.wiring import Values, Wiring
+from suite.numerics.jet import Array
+from suite.numerics.lazy import lazy
+from suite.numerics.surface import Point
+from suite.numerics.threads import BLOCK, row_blocks, spread
+from suite.spec import expression
+from suite.spec.model import Model
+from suite.spec.syntax import Node
+
+MOST_PARAMETERS = 10_000
+_SAMPLE = 4_000  # rows that suffice for starting values
+
+
+class RowLikelihood(Likelihood):
+    """theta * `unit` are the coefficients of the white design matrices."""
+
+    def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
+        super().__init__(model, rows, seed)
+        self.wiring = Wiring(model, rows, self.response.labels)
+        self.size = self.wiring.size
+        self.estimands = coefficients.estimands(self.wiring)
+        self._check_columns(self.data)
+        self._check_size()
+        self._describe()
+        self.unit = np.ones(self.size)
+        if self.size:
+            with np.errstate(all="ignore"):
+                self.unit = natural_units(self.sample, self.starts[0])
+            self.__dict__["starts"] = self.starts / self.unit
+
+    def _check_columns(self, data: Dataset) -> None:
+        for name in self.wiring.columns:
+            if name not in self.model.predictor_columns:
+                finite_values(Node("name", name), data)
+        for source in self.wiring.sources:
+            if source.tree and set(expression.symbols(source.tree)) <= set(self.wiring.columns):
+                finite_values(source.tree, data)
+
+    def _check_size(self) -> None:
+        support, values = self.response.support, self.outcome.values
+        if self.size > MOST_PARAMETERS:
+            raise InputError(f"it has over {MOST_PARAMETERS:,} parameters, the limit. Simplify it.")
+        facts = max(self.n, len(self.data)) * len(values)
+        wide = [
+            len(design.names)
+            for design in {source.design for source in self.wiring.sources}
+            if design and design.rank == len(self.data) and design.numeric_width > design.rank
+        ]
+        if self.size > facts or wide:
+            raise InputError(
+                f"it has more parameters ({max([self.size, *wide]):,}) than rows ({self.rows.n:,}). "
+                "Use fewer terms, or fix some parameters."
+            )
+        free = [
+            s for s in self.wiring.sources if s.fixed is None and s.name in self.model.parameters
+        ]
+        if len(free) > 1 and not support.discrete and self.outcome.lower is None:
+            for name, column in zip(self.response.labels, values):
+                if column.min() == column.max():
+                    raise InputError(
+                        f"the response {name!r} is constant, {column[0]:g} in every row, so its "
+                        "spread cannot be estimated. Check the column."
+                    )
+
+    def _describe(self) -> None:
+        for source in self.wiring.sources:
+            if design := source.design:
+                if design.aliased:
+                    self.notes.append(
+                        f"Aliased in {source.name}, and not counted: {listed(design.aliased)}."
+                    )
+                if constant := design.encoding.constant_factors:
+                    self.notes.append(f"{listed(constant)} has only one level in these rows.")
+        if self.response.is_labelled and self.response.support.trials:
+            self.notes.append(f"p is the probability of {self.response.labels[1]!r}.")
+        if "jacobian" in self.whole.seen:
+            jacobian = np.sum(
+                self.whole.seen["jacobian"].value * (1 if self.weights is None else self.weights)
+            )
+            self.notes.append(
+                f"loglik includes {jacobian:.4f}, the log Jacobian of {self.model.transform}."
+            )
+        self.notes = list(dict.fromkeys(self.notes))
+
+    @lazy
+    def whole(self) -> Block:
+        return self._block(self.data, self.outcome, self.weights)
+
+    def _block(self, data: Dataset, outcome: Outcome | None, weights: Array | None) -> Block:
+        arrays = {
+            "seen": {} if outcome is None else self.response.observed(outcome, data),
+            "given": self.response.given(data, outcome),
+            "columns": {name: data[name] for name in self.wiring.columns},
+            "weights": weights,
+        }
+        return Block(self.wiring, self.law, self.wiring.matrices(data), arrays, len(data))
+
+    @lazy
+    def blocks(self) -> list[Block]:
+        # Each block returns a Hessian, so wide models take longer blocks.
+        parts = row_blocks(len(self.data), max(BLOCK, self.size**2 // 2))
+        return [self.whole] if len(parts) == 1 else [self.whole.part(rows) for rows in parts]
+
+    @lazy
+    def sample(self) -> Block:
+        """Enough of the rows to start from."""
+        count = max(_SAMPLE, 20 * self.size)
+        return self.whole if len(self.data) <= 2 * count else self.subsample(count).whole
+
+    def subsample(self, count: int) -> RowLikelihood:
+        rng = np.random.default_rng(0)
+        return self.take(np.sort(rng.choice(len(self.data), count, replace=False, shuffle=False)))
+
+    def _starts(self) -> Array:
+        if not self.size:
+            return np.zeros((1, 0))
+        return starting_points(self.sample, np.random.default_rng(self.seed)) / self.unit
+
+    def _evaluate(self, theta: Array, order: int, members: Array) -> Point:
+        scaled, blocks, batched = theta * self.unit, self.blocks, self.is_batch
+        chunks = row_blocks(len(theta), max(1, 2 * BLOCK // blocks[0].rows))
+
+        def work(task: tuple[slice, Block]) -> Point:
+            chunk, block = task
+            block = block.of_members(members[chunk]) if batched else block
+            return block.evaluate(scaled[chunk], order, self.barrier)
+
+        points = spread(work, [(chunk, block) for chunk in chunks for block in blocks])
+        value, gradient, hessian = points[0]
+        with np.errstate(all="ignore"):
+            if len(points) > 1:
+                groups = [
+                    points[at : at + len(blocks)] for at in range(0, len(points), len(blocks))
+                ]
+                value, gradient, hessian = (
+                    np.concatenate([sum(point[part] for point in group) for group in groups])
+                    for part in range(3)
+                )
+            if order == 2:
+                hessian = hessian * self.unit * self.unit[:, None]
+            return Point(value, gradient * self.unit, hessian)
+
+    def _values(self, block: Block, theta: Array, order: int = 0) -> Values:
+        return block.values((theta * self.unit)[None], order)
+
+    def _pointwise(self, block: Block, theta: Array) -> Array:
+        return np.broadcast_to(block.pointwise(self._values(block, theta)), (1, block.rows))[0]
+
+    def pointwise(self, theta: Array) -> Array:
+        return np.concatenate(spread(lambda block: self._pointwise(block, theta), self.blocks))
+
+    def scores(self, theta: Array) -> Array:
+        def score(block: Block) -> Array:
+            return block.jacobian(block.pointwise(self._values(block, theta, order=1))) * self.unit
+
+        return np.concatenate(spread(score, self.blocks))
+
+    def values(
+        self, theta: Array, data: Dataset, outcome: Outcome | None = None
+    ) -> tuple[Values, Any]:
+        """Every parameter on any rows, and what the family is given beside them."""
+        if data is not self.data:
+            self._check_columns(data)
+        block = self.whole if data is self.data and outcome else self._block(data, outcome, None)
+        values = self._values(block, theta)
+        values.etas = [eta[0] for eta in values.etas]
+        return values, block.given
+
+    @np.errstate(all="ignore")
+    def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
+        values, given = self.values(theta, data, outcome)
+        return values.params(given)
+
+    @property
+    def to_coefficients(self) -> Array:
+        return coefficients.linear_map(self.wiring) * self.unit
+
+    def estimate(self, theta: Array) -> tuple[Array, Array]:
+        return coefficients.estimate(self.wiring, self.to_coefficients, theta)
+
+    @property
+    def has_walls(self) -> bool:
+        return bool(self.wiring.walls)
+
+    @np.errstate(all="ignore")
+    def at_walls(self, theta: Array) -> list[str]:
+        values, touching = self._values(self.whole, theta), []
+        for scope, name, top in self.wiring.walls:
+            value = values.of(scope, name)
+            logs = np.ravel(
+                [q.log1m if top else q.log for q in (value if isinstance(value, list) else [value])]
+            )
+            logs = logs[logs > -np.inf]
+            if len(logs) and logs.min() < min(logs.max(), 0.0 if top else np.inf) - 12:
+                touching.append(f"{name} reaches {int(top)} on some rows")
+        return touching
+
+    @np.errstate(all="ignore")
+    def degenerate(self, theta: Array) -> str | None:
+        block = self.sample
+        if self.response.support.discrete or self.model.rounded or not self.size:
+            return None
+        seen = block.arrays["seen"]
+        size = np.log(np.abs(np.atleast_2d(seen["y"]))).sum(0) - seen.get("jacobian", 0.0)
+        point = seen["lower"] == seen["upper"] if "lower" in seen else True
+        # A density this high means a spread below the precision of the data.
+        if np.any(point & (self._pointwise(block, theta) + size > 29 * len(self.response.labels))):
+            return "some rows are fitted exactly, so the likelihood grows without bound"
+        return (
+            mixtures.collapsed(block, self._values(block, theta))
+            if self.model.components > 1
+            else None
+        )
+
+    @np.errstate(all="ignore")
+    def arranged(self, theta: Array) -> Array:
+        if self.model.components == 1:
+            return theta
+        return mixtures.in_order(self.sample, theta * self.unit) / self.unit

@@ -1,0 +1,276 @@
+"""How a model's parameters follow from a flat list of linear predictors."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from suite.data import Dataset
+from suite.errors import InputError, blame, listed
+from suite.families.family import Layout, Parameter
+from suite.families.laws import Params
+from suite.families.links import IDENTITY, Link
+from suite.families.quantity import Quantity, Shares
+from suite.likelihood.design import Design
+from suite.likelihood.matrix import Matrix, Ones
+from suite.likelihood.rows import Rows
+from suite.numerics.jet import Jet, Num
+from suite.numerics.lazy import lazy
+from suite.spec import expression
+from suite.spec.formula import Formula
+from suite.spec.model import Model
+from suite.spec.syntax import Node
+
+
+@dataclass(eq=False)
+class Predictor:
+    """offset + design @ coefficients[at]; a constant where there is no design."""
+
+    label: str
+    design: Design | None
+    at: slice
+    visit: int | None = None
+    absorbed: bool = False  # its intercept is left to the thresholds
+
+
+@dataclass(eq=False)
+class Source:
+    """One parameter of one component: `fixed`, an expression (`tree`), or from `predictors`."""
+
+    name: str
+    layout: Layout
+    link: Link
+    labels: list[str]
+    fixed: Any = None
+    tree: Node | None = None
+    predictors: list[int] = field(default_factory=list)
+    design: Design | None = None
+
+
+Scope: TypeAlias = dict[str, Source]
+
+
+class Wiring:
+    """`scopes` holds each component's parameters by name, and `outer` the modifiers'."""
+
+    def __init__(self, model: Model, rows: Rows, labels: list[str]) -> None:
+        self.model, self.labels = model, labels
+        self.columns = [name for name in model.open_symbols if name in rows.data]
+        self.predictors: list[Predictor] = []
+        self.size = 0
+        self.scopes: list[Scope] = [{} for _ in range(model.components)]
+        self._rows = rows
+        self._common: Scope = {}
+        self._shared = set(model.shared)
+        self.outer: Scope = {}
+        modifiers = [name for name in model.parameters if name not in model.distribution.by_name]
+        for name in [*model.shared, *modifiers]:
+            self._share(name)
+        for component, scope in enumerate(self.scopes):
+            for name in model.distribution.by_name:
+                self._wire(name, scope, component)
+        for name in modifiers:
+            self._wire(name, self.outer, 0)
+        self.sources = list(
+            dict.fromkeys(s for scope in (*self.scopes, self.outer) for s in scope.values())
+        )
+        if model.components > 1 and not any(
+            s.predictors and not self.is_shared(s) for s in self.sources
+        ):
+            raise InputError("its components have no free parameter of their own. Share fewer.")
+        if unused := [name for name in (*model.params, *model.start) if name not in self.names]:
+            raise InputError(f"the parameter {unused[0]!r} is not used. Remove it.")
+
+    @property
+    def names(self) -> set[str]:
+        return {source.name for source in self.sources}
+
+    @lazy
+    def walls(self) -> list[tuple[Scope, str, bool]]:
+        """The parameters that can leave their domain, and whether that is at its top."""
+        walls = []
+        for scope in (*self.scopes, self.outer):
+            for name, source in scope.items():
+                if name in self.model.parameters and source.fixed is None:
+                    domain = self.model.parameters[name].link
+                    walls += [(scope, name, False)] * (source.link.lower < domain.lower)
+                    walls += [(scope, name, True)] * (source.link.upper > domain.upper)
+        return walls
+
+    def is_shared(self, source: Source) -> bool:
+        return source.name in self._shared
+
+    def _inputs(self, tree: Node) -> list[str]:
+        return [name for name in expression.symbols(tree) if name not in self.columns]
+
+    def _share(self, name: str) -> None:
+        self._shared.add(name)
+        if isinstance(rule := self.model.rules.get(name), Node):
+            for inner in set(self._inputs(rule)) - self._shared:
+                self._share(inner)
+
+    def _wire(self, name: str, scope: Scope, component: int, within: tuple[str, ...] = ()) -> None:
+        model = self.model
+        if name in within:
+            raise InputError(f"params.{name} depends on itself. Break the circle.")
+        parameter, rule = model.parameters.get(name, Parameter(name)), model.rules.get(name)
+        if within and parameter.layout is not Layout.SCALAR:
+            raise InputError(f"{name} has several values, so an expression cannot use it.")
+        if name in scope:
+            return
+        if isinstance(rule, Node):
+            for inner in self._inputs(rule):
+                self._wire(inner, scope, component, (*within, name))
+        if name not in self._common:
+            own = model.components > 1 and name not in self._shared
+            with blame(f"params.{name}" if name in model.params else "formula"):
+                scope[name] = self._source(parameter, [str(component + 1)] * own)
+            if not own:
+                self._common[name] = scope[name]
+        scope.setdefault(name, self._common.get(name) or scope[name])
+
+    def _source(self, parameter: Parameter, tags: list[str]) -> Source:
+        model, name, layout = self.model, parameter.name, parameter.layout
+        rule = model.rules.get(name)
+        labels = [f"{name}[{','.join([*tags, part])}]" for part in self._parts(parameter)]
+        labels = labels or [f"{name}[{tags[0]}]" if tags else name]
+        source = Source(name, layout, model.link_of(name), labels)
+        absorbed = name == model.distribution.first.name and self._has_free_thresholds()
+        if isinstance(rule, Node):
+            source.tree, source.link = rule, IDENTITY
+        elif isinstance(rule, float | tuple) or (rule is None and absorbed):
+            values = rule if isinstance(rule, tuple) else (rule or 0.0,) * len(labels)
+            if len(values) != len(labels):
+                raise InputError(f"it needs {len(labels)} values, for {listed(labels)}.")
+            source.fixed, source.link = np.array(values), IDENTITY
+        else:
+            by_visit = rule is not None and any(column in model.visits for column in rule.columns)
+            source.design = None if rule is None else self._design(rule, by_visit)
+            absorbed = absorbed and rule is not None and rule.intercept
+            width = (source.design.rank if source.design else 1) - absorbed
+            for label in labels[layout is Layout.SHARES :]:
+                at = slice(self.size, self.size + width)
+                self.size += width
+                for visit in range(len(self.labels)) if by_visit else [None]:
+                    source.predictors.append(len(self.predictors))
+                    self.predictors.append(Predictor(label, source.design, at, visit, absorbed))
+        return source
+
+    def _has_free_thresholds(self) -> bool:
+        return any(
+            p.layout is Layout.THRESHOLDS
+            and not isinstance(self.model.rules.get(name), float | tuple)
+            for name, p in self.model.parameters.items()
+        )
+
+    def _parts(self, parameter: Parameter) -> list[str]:
+        labels = self.labels
+        if (
+            parameter.name not in self.model.distribution.by_name
+            and parameter.layout is Layout.SHARES
+        ):
+            return [str(j + 1) for j in range(self.model.components)]
+        return {
+            Layout.SHARES: labels,
+            Layout.COLUMNS: labels,
+            Layout.THRESHOLDS: [f"{a}|{b}" for a, b in itertools.pairwise(labels)],
+            Layout.PAIRS: [f"{a},{b}" for a, b in itertools.combinations(labels, 2)],
+        }.get(parameter.layout, [])
+
+    def _design(self, formula: Formula, by_visit: bool) -> Design:
+        rows = self._rows
+        key = (formula, *((name, self.model.visits.get(name)) for name in formula.columns))
+        if key not in rows.designs:
+            data, weights = rows.data, rows.weights
+            if by_visit:  # learn from the visits that took place
+                site, visit = np.nonzero(~np.isnan([data[name] for name in self.labels]).T)
+                data, weights = (
+                    self._at_visits(data.take(site), visit),
+                    None if weights is None else weights[site],
+                )
+            rows.designs[key] = Design(formula, data, weights)
+        return rows.designs[key]
+
+    def _at_visits(self, data: Dataset, visit: Any) -> Dataset:
+        """The visit covariates as columns. A gap is a missed visit, so any value may stand in."""
+        columns = {}
+        for name, sources in self.model.used_visits.items():
+            table = np.array([np.asarray(data[source]) for source in sources])
+            values, known = table[visit, np.arange(len(data))], ~pd.isna(table)
+            made = (
+                known & ~np.isnan([data[y] for y in self.labels])
+                if self.labels[0] in data
+                else known
+            )
+            values = np.where(made[visit, np.arange(len(data))], values, table[made][0])
+            columns[name] = pd.Categorical(values) if values.dtype == object else values
+        return data.with_columns(columns)
+
+    def matrices(self, data: Dataset) -> list[tuple[Matrix, Num]]:
+        """Each predictor's white matrix and offset on these rows."""
+        built: dict[Any, tuple[Matrix, Num]] = {}
+        for p in self.predictors:
+            if (key := (p.design, p.visit, p.absorbed)) in built:
+                continue
+            rows = data if p.visit is None else self._at_visits(data, p.visit)
+            matrix = p.design.on(rows) if p.design else Ones(len(data))
+            if p.absorbed:
+                matrix = Matrix(np.asarray(matrix.dense[1:]), matrix.sparse)
+            built[key] = matrix, p.design.encoding.offset(rows) if p.design else 0.0
+        return [built[p.design, p.visit, p.absorbed] for p in self.predictors]
+
+
+class Values:
+    """The parameters on some rows, given the predictors' values there."""
+
+    def __init__(self, wiring: Wiring, etas: list[Num], columns: dict[str, Any]) -> None:
+        self.wiring, self.etas, self.columns = wiring, etas, columns
+        self._known: dict[Source, Any] = {}
+
+    def of(self, scope: Scope, name: str) -> Any:
+        source = scope[name]
+        if source not in self._known:
+            self._known[source] = self._compute(source, scope)
+        return self._known[source]
+
+    def _compute(self, source: Source, scope: Scope) -> Any:
+        if source.tree is not None:
+            value = expression.evaluate(
+                source.tree,
+                lambda name: (
+                    self.of(scope, name).value
+                    if name in scope and name not in self.columns
+                    else self.columns[name]
+                ),
+            )
+            # Where a term is 0 * inf, such as exp(b * log(0)), the value does not move.
+            etas = [value.map(value.value, _without_nan) if isinstance(value, Jet) else value]
+        elif source.fixed is not None:
+            etas = list(source.fixed)
+        else:
+            etas = [self.etas[index] for index in source.predictors]
+        if source.layout is Layout.SHARES:
+            return Shares([np.float64(0), *etas] if source.predictors else list(np.log(etas)))
+        values = [Quantity(eta, source.link) for eta in etas]
+        if source.layout is Layout.VISITS and len(values) == 1:
+            return values * len(self.wiring.labels)
+        return values[0] if source.layout is Layout.SCALAR else values
+
+    def params(self, given: dict[str, Any]) -> Params:
+        """The nest that the model's law takes."""
+        wiring, model = self.wiring, self.wiring.model
+        names = model.distribution.by_name
+        parts = [{name: self.of(scope, name) for name in names} | given for scope in wiring.scopes]
+        params = parts[0]
+        if len(parts) > 1:
+            params = {"components": parts, "weight": self.of(wiring.outer, "weight")}
+        return {"base": params, "zi": self.of(wiring.outer, "zi")} if model.zero else params
+
+
+def _without_nan(derivative: Num) -> Num:
+    undefined = np.isnan(derivative)
+    return np.where(undefined, 0.0, derivative) if undefined.any() else derivative

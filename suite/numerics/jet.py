@@ -1,0 +1,280 @@
+"""Forward differentiation to second order, through ordinary NumPy code.
+
+A `Jet` is an array with its derivatives in a handful of numbered inputs. Densities are
+differentiated row by row in their linear predictors, so the cost does not grow with the number
+of coefficients. Derivatives that are identically zero are not stored.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from suite.errors import unknown
+
+Array: TypeAlias = NDArray[Any]
+Num: TypeAlias = Any  # a float, an array, a Jet or another Traced value
+
+
+class Traced:
+    """A value that carries out the primitive functions itself, such as a PyTensor variable."""
+
+    def call(self, name: str, *args: Any) -> Num:
+        raise NotImplementedError
+
+
+class Jet:
+    """`first[i]` is d/dx_i, and `second[i, j]` with i <= j is d²/dx_i dx_j (None at order 1)."""
+
+    __slots__ = ("first", "second", "value")
+
+    def __init__(
+        self, value: Num, first: dict[int, Num], second: dict[tuple[int, int], Num] | None
+    ) -> None:
+        self.value, self.first, self.second = value, first, second
+
+    @classmethod
+    def input(cls, value: Num, index: int, order: int = 2) -> Num:
+        return cls(value, {index: 1.0}, {} if order == 2 else None) if order else value
+
+    def map(self, value: Num, function: Callable[[Num], Num]) -> Jet:
+        """A new value, with `function` applied to every derivative."""
+        second = self.second and {key: function(d) for key, d in self.second.items()}
+        return Jet(value, {key: function(d) for key, d in self.first.items()}, second)
+
+    def chain(self, value: Num, slope: Num, curvature: Num) -> Jet:
+        """f(self), given f, f' and f'' at its value."""
+        result = self.map(value, lambda d: _times(d, slope))
+        if self.second is not None:
+            result.second = second = dict(result.second or {})
+            for i, left in self.first.items():
+                scaled = _times(left, curvature)
+                for j, right in self.first.items():
+                    if i <= j:
+                        _accumulate(second, (i, j), _times(right, scaled))
+        return result
+
+    def __add__(self, other: Num) -> Num:
+        if isinstance(other, Jet):
+            first = _sum(self.first, other.first)
+            second = None if self.second is None else _sum(self.second, other.second or {})
+            return Jet(self.value + other.value, first, second)
+        if _defers(other):
+            return NotImplemented
+        return Jet(self.value + other, self.first, self.second)
+
+    def __sub__(self, other: Num) -> Num:
+        if isinstance(other, Jet):
+            first = _difference(self.first, other.first)
+            second = None if self.second is None else _difference(self.second, other.second or {})
+            return Jet(self.value - other.value, first, second)
+        if _defers(other):
+            return NotImplemented
+        return Jet(self.value - other, self.first, self.second)
+
+    def __mul__(self, other: Num) -> Num:
+        if isinstance(other, Jet):
+            value = self.value * other.value
+            return compose((self, other), value, (other.value, self.value), {(0, 1): 1.0})
+        if _defers(other):
+            return NotImplemented
+        return self.map(self.value * other, lambda d: _times(d, other))
+
+    def __pow__(self, other: Num) -> Num:
+        if isinstance(other, Jet):
+            return _power(self, other)
+        if _defers(other):
+            return NotImplemented
+        x = self.value
+        if np.ndim(other) == 0 and other in (1, 2):
+            return self if other == 1 else self.chain(x * x, 2 * x, 2.0)
+        slope, curvature = other * x ** (other - 1), other * (other - 1) * x ** (other - 2)
+        return self.chain(x**other, slope, curvature)
+
+    def __neg__(self) -> Jet:
+        return self.map(-self.value, lambda d: -d)
+
+    def __truediv__(self, other: Num) -> Num:
+        return self * (1.0 / other)
+
+    def __rtruediv__(self, other: Num) -> Num:
+        ratio = other / self.value
+        slope = -ratio / self.value
+        return self.chain(ratio, slope, -2 * slope / self.value)
+
+    def __rsub__(self, other: Num) -> Num:
+        return self.map(other - self.value, lambda d: -d)
+
+    def __rpow__(self, other: Num) -> Num:
+        return _power(other, self)
+
+    def __abs__(self) -> Num:
+        return self * np.sign(self.value)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Num) -> Num:
+        name = ufunc.__name__
+        if any(_defers(arg) for arg in args):
+            return NotImplemented
+        if name in _OPERATORS:
+            left, right = args
+            if left is self:
+                return getattr(self, f"__{_OPERATORS[name]}__")(right)
+            return getattr(self, f"__r{_OPERATORS[name]}__")(left)
+        if name in COMPOSITES:
+            return COMPOSITES[name](*args)
+        if name not in RULES:
+            raise unknown("differentiable function", name, [*RULES, *COMPOSITES])
+        value = ufunc(self.value)
+        return self.chain(value, *RULES[name](self.value, value))
+
+
+def plain(x: Num) -> Num:
+    """The value, without derivatives."""
+    return x.value if isinstance(x, Jet) else x
+
+
+def compose(
+    args: Sequence[Num], value: Num, slopes: Sequence[Num], curvatures: dict[tuple[int, int], Num]
+) -> Jet:
+    """f(*args), given f and its partial derivatives in the arguments that are jets."""
+    jets = {a: arg for a, arg in enumerate(args) if isinstance(arg, Jet)}
+    first: dict[int, Num] = {}
+    second: dict[tuple[int, int], Num] = {}
+    for a, jet in jets.items():
+        for i, d in jet.first.items():
+            _accumulate(first, i, _times(d, slopes[a]))
+        for pair, d in (jet.second or {}).items():
+            _accumulate(second, pair, _times(d, slopes[a]))
+    if any(jet.second is None for jet in jets.values()):
+        return Jet(value, first, None)
+    for (a, b), curvature in curvatures.items():
+        if a not in jets or b not in jets:
+            continue
+        for i, left in jets[a].first.items():
+            scaled = _times(left, curvature)
+            for j, right in jets[b].first.items():
+                if a != b or i <= j:
+                    term = _times(right, scaled)
+                    pair = (i, j) if i <= j else (j, i)
+                    _accumulate(second, pair, 2 * term if a != b and i == j else term)
+    return Jet(value, first, second)
+
+
+def combine(parts: Sequence[Num], join: Callable[[list[Num]], Num]) -> Num:
+    """Apply `join`, which only places or selects entries, to values and derivatives alike."""
+    value = join([plain(part) for part in parts])
+    jets = [part for part in parts if isinstance(part, Jet)]
+    if not jets:
+        return value
+
+    def joined(attribute: str) -> dict[Any, Num]:
+        tables = [getattr(part, attribute) if isinstance(part, Jet) else {} for part in parts]
+        keys = dict.fromkeys(key for table in tables for key in table)
+        return {key: join([table.get(key, 0.0) for table in tables]) for key in keys}
+
+    return Jet(value, joined("first"), None if jets[0].second is None else joined("second"))
+
+
+def _defers(other: Num) -> bool:
+    return getattr(other, "wraps_number", False)
+
+
+def _times(a: Num, b: Num) -> Num:
+    if type(a) is float and a == 1.0:
+        return b
+    return a if type(b) is float and b == 1.0 else a * b
+
+
+def _accumulate(table: dict[Any, Num], key: Any, term: Num) -> None:
+    table[key] = table[key] + term if key in table else term
+
+
+def _sum(left: dict[Any, Num], right: dict[Any, Num]) -> dict[Any, Num]:
+    return left | {key: left[key] + d if key in left else d for key, d in right.items()}
+
+
+def _difference(left: dict[Any, Num], right: dict[Any, Num]) -> dict[Any, Num]:
+    return left | {key: left[key] - d if key in left else -d for key, d in right.items()}
+
+
+def _power(base: Num, exponent: Jet) -> Jet:
+    x, a = plain(base), exponent.value
+    value = x**a
+    x = np.where(x == 0, 1.0, x)  # at a zero dose, x**a stays 0 whatever the parameters are
+    log, lower = np.log(x), value / x
+    curvatures = {
+        (0, 0): a * (a - 1) * lower / x,
+        (0, 1): lower * (1 + a * log),
+        (1, 1): value * log * log,
+    }
+    return compose((base, exponent), value, (a * lower, value * log), curvatures)
+
+
+def trigamma(x: Array) -> Array:
+    """By recurrence and the asymptotic series, many times faster than SciPy's polygamma."""
+    total = sum(1 / (x + j) ** 2 for j in range(8))
+    t = 1 / (x + 8)
+    s = t * t
+    tail = 1 / 6 - s * (1 / 30 - s * (1 / 42 - s * (1 / 30 - s * (5 / 66 - s * 691 / 2730))))
+    return total + t + s / 2 + s * t * tail
+
+
+def _reciprocal_slope(x: Num, factor: float = 1.0) -> tuple[Num, Num]:
+    slope = 1 / x
+    return _times(factor, slope), _times(factor, -slope * slope)
+
+
+def _log_ndtr_slopes(x: Num, _: Num) -> tuple[Num, Num]:
+    hazard = np.sqrt(2 / np.pi) / special.erfcx(-x / np.sqrt(2))
+    return hazard, -hazard * (x + hazard)
+
+
+def _bell(x: Num, height: float, rate: float) -> tuple[Num, Num]:
+    slope = height * np.exp(-rate * x * x)
+    return slope, -2 * rate * x * slope
+
+
+_OPERATORS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
+_OPERATORS["power"] = "pow"
+
+# ufunc name: (x, f(x)) -> (f'(x), f''(x))
+RULES: dict[str, Callable[[Num, Num], tuple[Num, Num]]] = {
+    "exp": lambda x, f: (f, f),
+    "expm1": lambda x, f: (np.exp(x),) * 2,
+    "log": lambda x, f: _reciprocal_slope(x),
+    "log1p": lambda x, f: _reciprocal_slope(1 + x),
+    "log2": lambda x, f: _reciprocal_slope(x, 1 / np.log(2)),
+    "log10": lambda x, f: _reciprocal_slope(x, 1 / np.log(10)),
+    "sqrt": lambda x, f: (0.5 / f, -0.25 / (f * x)),
+    "sin": lambda x, f: (np.cos(x), -f),
+    "cos": lambda x, f: (-np.sin(x), -f),
+    "tan": lambda x, f: (1 + f * f, 2 * f * (1 + f * f)),
+    "arcsin": lambda x, f: ((1 - x * x) ** -0.5, x * (1 - x * x) ** -1.5),
+    "arccos": lambda x, f: (-((1 - x * x) ** -0.5), -x * (1 - x * x) ** -1.5),
+    "arctan": lambda x, f: (1 / (1 + x * x), -2 * x / (1 + x * x) ** 2),
+    "sinh": lambda x, f: (np.cosh(x), f),
+    "cosh": lambda x, f: (np.sinh(x), f),
+    "tanh": lambda x, f: (1 - f * f, -2 * f * (1 - f * f)),
+    "expit": lambda x, f: (d := f * special.expit(-x), d * (1 - 2 * f)),
+    "logit": lambda x, f: (d := 1 / (x * (1 - x)), (2 * x - 1) * d * d),
+    "erf": lambda x, f: _bell(x, 2 / np.sqrt(np.pi), 1.0),
+    "ndtr": lambda x, f: _bell(x, 1 / np.sqrt(2 * np.pi), 0.5),
+    "log_ndtr": _log_ndtr_slopes,
+    "gammaln": lambda x, f: (special.digamma(x), trigamma(x)),
+}
+
+COMPOSITES: dict[str, Callable[..., Num]] = {
+    "negative": lambda x: -x,
+    "absolute": abs,
+    "square": lambda x: x**2,
+    "betaln": lambda a, b: special.gammaln(a) + special.gammaln(b) - special.gammaln(a + b),
+    "maximum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) >= plain(ab[1]), *v)),
+    "minimum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) <= plain(ab[1]), *v)),
+}

@@ -1,0 +1,62 @@
+"""Work on blocks of rows that stay in cache, on a thread pool with BLAS held to one thread."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+BLOCK = 16_384
+_busy = threading.Lock()
+
+
+def row_blocks(rows: int, size: int = BLOCK) -> list[slice]:
+    """Equal slices of at most `size` rows. They depend on nothing else, so neither do sums."""
+    edges = np.linspace(0, rows, -(-rows // size) + 1).astype(int).tolist()
+    return [slice(start, stop) for start, stop in zip(edges, edges[1:])]  # noqa: RUF007
+
+
+def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """map(function, items). Trial points overflow freely, so floating-point warnings are off."""
+
+    def quietly(item: T) -> R:
+        with np.errstate(all="ignore"):
+            return function(item)
+
+    if len(items) < 2 or not _busy.acquire(blocking=False):
+        return [quietly(item) for item in items]
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            return list(_pool(os.getpid()).map(quietly, items))
+    finally:
+        _busy.release()
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child inherits no threads."""
+    cores = max((library["num_threads"] for library in _libraries()), default=1)
+    return ThreadPoolExecutor(min(cores, 8))
+
+
+@functools.cache
+def _libraries() -> list[dict[str, Any]]:
+    return _controller().select(user_api="blas").info()
+
+
+@functools.cache
+def _controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _blas() -> Any:
+    _libraries()  # the user's own thread limit, read before ours hides it
+    return _controller()

@@ -1,0 +1,34 @@
+"""Results as tables, figures and documents."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from suite.errors import unknown
+from suite.report import tables
+from suite.report.formats import FORMATS
+from suite.results import Result
+
+
+def render(result: Result, format: str) -> str:
+    if format == "json":
+        return json.dumps(strict(result.to_dict()), indent=1, allow_nan=False)
+    if format not in FORMATS:
+        raise unknown("format", format, ["json", *FORMATS])
+    return FORMATS[format](tables.tables_of(result))
+
+
+def strict(value: Any) -> Any:
+    """Plain Python values, with null for NaN and infinities."""
+    match value:
+        case dict():
+            return {key: strict(item) for key, item in value.items()}
+        case list() | tuple() | np.ndarray():
+            return [strict(item) for item in value]
+        case np.generic():
+            return strict(value.item())
+        case float() if not math.isfinite(value):
+            return None
+    return value

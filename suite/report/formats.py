@@ -1,0 +1,133 @@
+"""Tables as text, CSV, Markdown, LaTeX and HTML. Users' text stays text in each."""
+
+import csv
+import html
+import io
+import math
+import re
+import shutil
+import textwrap
+from collections.abc import Callable
+
+from rich.cells import cell_len
+
+from suite.errors import printable
+from suite.report.table import Cell, Number, Table
+
+_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+def _text_of(cell: Cell) -> str:
+    return cell.text if isinstance(cell, Number) else printable(cell)
+
+
+def _padded(table: Table, escape: Callable[[Cell], str]) -> list[list[str]]:
+    rows = [[escape(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows)]
+    return [
+        [
+            " " * (width - cell_len(cell)) + cell
+            if right
+            else cell + " " * (width - cell_len(cell))
+            for cell, width, right in zip(row, widths, table.numeric)
+        ]
+        for row in rows
+    ]
+
+
+def text(table: Table) -> str:
+    header, *rows = _padded(table, _text_of)
+    rule = ["-" * cell_len(cell) for cell in header]
+    lines = ["  ".join(row).rstrip() for row in (header, rule, *rows)] if rows else []
+    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    notes = [textwrap.fill(printable(note), width, subsequent_indent="  ") for note in table.notes]
+    return "\n\n".join(filter(None, (printable(table.title), "\n".join(lines), "\n".join(notes))))
+
+
+def comma_separated(tables: list[Table]) -> str:
+    """The first table alone, at full precision, so that the output is one table."""
+
+    def field(cell: Cell) -> str:
+        if isinstance(cell, Number):
+            return "" if math.isnan(cell.value) else repr(float(cell.value)).removesuffix(".0")
+        cell = printable(cell)
+        return (
+            "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        )  # not a formula
+
+    out = io.StringIO()
+    rows = (tables[0].header, *tables[0].rows)
+    csv.writer(out, lineterminator="\n").writerows([field(cell) for cell in row] for row in rows)
+    return out.getvalue().rstrip("\n")
+
+
+def escape_markdown(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        return html.escape(cell.text, quote=False)
+    return re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", html.escape(printable(cell), quote=False))
+
+
+def markdown(table: Table) -> str:
+    header, *rows = _padded(table, escape_markdown)
+    rule = ["-" * max(len(cell) - 1, 2) + "-:"[right] for cell, right in zip(header, table.numeric)]
+    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)] if rows else []
+    notes = [f"- {escape_markdown(note)}" for note in table.notes]
+    title = f"**{escape_markdown(table.title.strip())}**" if table.title else ""
+    return "\n\n".join(filter(None, (title, "\n".join(lines), "\n".join(notes))))
+
+
+def escape_latex(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        number = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", cell.text).replace(
+            "inf", r"\infty"
+        )
+        return f"${number}$" if number else ""
+    return "".join(_LATEX.get(character, character) for character in printable(cell))
+
+
+def latex(table: Table) -> str:
+    header, *rows = (" & ".join(row) + r" \\" for row in _padded(table, escape_latex))
+    columns = "".join("lr"[right] for right in table.numeric)
+    body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
+    notes = [rf"\par\smallskip{{\footnotesize {escape_latex(note)}\par}}" for note in table.notes]
+    caption = rf"\caption{{{escape_latex(table.title)}}}"
+    opening = [r"\begin{table}[htbp]", r"\centering", caption]
+    return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", *notes, r"\end{table}"])
+
+
+def hypertext(table: Table) -> str:
+    def line(tag: str, row: list[Cell] | list[str]) -> str:
+        cells = (
+            f'<{tag} style="text-align:{"right" if right else "left"}">{html.escape(_text_of(cell))}</{tag}>'
+            for cell, right in zip(row, table.numeric)
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    body = "\n".join(line("td", row) for row in table.rows)
+    notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in table.notes)
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{html.escape(table.title)}</caption>\n'
+        f"<thead>{line('th', table.header)}</thead>\n<tbody>{body}</tbody></table>{notes}</div>"
+    )
+
+
+def _each(render: Callable[[Table], str]) -> Callable[[list[Table]], str]:
+    return lambda tables: "\n\n".join(map(render, tables))
+
+
+FORMATS: dict[str, Callable[[list[Table]], str]] = {
+    "text": _each(text),
+    "csv": comma_separated,
+    "markdown": _each(markdown),
+    "latex": _each(latex),
+    "html": _each(hypertext),
+}

@@ -1,0 +1,69 @@
+"""A table, built once and rendered to every format, and how its numbers are rounded."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Number(NamedTuple):
+    """A cell that reads as `text`, and keeps its full `value` in CSV and spreadsheets."""
+
+    value: float
+    text: str
+
+
+Cell = str | Number
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def numeric(self) -> list[bool]:
+        """The columns that align right."""
+        return [
+            any(isinstance(row[j], Number) for row in self.rows) for j in range(len(self.header))
+        ]
+
+
+def _number(value: float | None, spec: str) -> Number:
+    if value is None or math.isnan(value):
+        return Number(math.nan, "")
+    text = format(value, spec)
+    return Number(value, text.lstrip("-") if float(text.replace(",", "")) == 0 else text)
+
+
+def fixed(value: float | None, decimals: int = 2) -> Number:
+    return _number(value, f".{decimals}f")
+
+
+def significant(value: float | None, digits: int = 3) -> Number:
+    plain = value is not None and 10**digits <= abs(value) + 0.5 < 1e6
+    return _number(value, ".0f" if plain else f".{digits}g")
+
+
+def count(value: float | None) -> Number:
+    return _number(value, ".10g")
+
+
+def p_value(value: float | None) -> Number:
+    return (
+        Number(0.0, "<1e-300")
+        if value == 0
+        else _number(value, ".2g" if value and value < 0.01 else ".3f")
+    )
+
+
+def by_uncertainty(value: float, se: float) -> Number:
+    """To the second significant digit of the standard error."""
+    if not (math.isfinite(value) and 0 < se < math.inf):
+        return significant(value, 4)
+    place = math.floor(math.log10(se)) - 1
+    if -7 <= place <= 4:
+        return Number(value, fixed(round(value, -place), max(-place, 0)).text)
+    digits = math.floor(math.log10(abs(value) or se)) - place
+    return _number(value, f".{min(max(digits, 0), 15)}e")

@@ -1,0 +1,1 @@
+"""What users declare: validated, immutable, and free of data."""

@@ -1,0 +1,189 @@
+"""Formulas in the notation of Wilkinson and Rogers, expanded into terms."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from suite.errors import InputError, unknown
+from suite.spec import expression
+from suite.spec.syntax import Node, parse
+
+MOST_TERMS = 2_000
+
+Term: TypeAlias = tuple[Node, ...]  # the factors whose product it is
+
+# Functions that learn from the data, with their arguments after the first.
+EXPANSIONS = {
+    "C": ("ref",),
+    "factor": ("ref",),
+    "poly": ("degree", "raw"),
+    "bs": ("df", "knots", "degree"),
+    "ns": ("df", "knots"),
+    "scale": (),
+    "center": (),
+}
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A linear predictor."""
+
+    terms: tuple[Term, ...] = ()
+    intercept: bool = True
+    offsets: tuple[Node, ...] = ()
+
+    @functools.cached_property
+    def factors(self) -> list[Node]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @functools.cached_property
+    def columns(self) -> list[str]:
+        trees = [*map(subject, self.factors), *self.offsets]
+        return list(dict.fromkeys(name for tree in trees for name in expression.symbols(tree)))
+
+    def __str__(self) -> str:
+        parts = [*map(term_name, self.terms), *(f"offset({offset})" for offset in self.offsets)]
+        if not self.intercept or not self.terms:
+            parts.insert(0, str(int(self.intercept)))
+        return "~ " + " + ".join(parts)
+
+
+def term_name(term: Term) -> str:
+    return ":".join(map(str, term))
+
+
+def is_expansion(factor: Node) -> bool:
+    return factor.kind == "call" and factor.value in EXPANSIONS
+
+
+def subject(factor: Node) -> Node:
+    """The arithmetic that a factor expands, or the factor itself."""
+    return factor.args[0] if is_expansion(factor) else factor
+
+
+def settings(factor: Node) -> dict[str, Any]:
+    """The further arguments of an expansion, by name."""
+    names = EXPANSIONS[factor.value]
+    if not 1 <= len(factor.args) <= len(names) + 1:
+        raise InputError(f"write {factor.value}({', '.join(('column', *names))}), not {factor}.")
+    found = {}
+    for position, arg in zip(names, factor.args[1:]):
+        name, value = (arg.value, arg.args[0]) if arg.kind == "keyword" else (position, arg)
+        if name not in names:
+            raise unknown(f"argument of {factor.value}()", name, names)
+        found[name] = _literal(value)
+        wanted = {"ref": (str, float), "knots": (list, float)}.get(name, (float,))
+        if not isinstance(found[name], wanted):
+            raise InputError(f"{name} in {factor} must be a number.")
+        if name in ("degree", "df") and found[name] not in range(1, 51):
+            raise InputError(f"{name} in {factor} must be a whole number from 1 to 50.")
+    return found
+
+
+def _literal(tree: Node, nested: bool = False) -> Any:
+    if tree.kind == "text" and not nested:
+        return tree.value
+    if (tree.kind, tree.value) == ("call", "c") and not nested:
+        return [_literal(arg, nested=True) for arg in tree.args]
+    if expression.symbols(tree):
+        raise InputError(f"{tree} must be a number, or text in quotes.")
+    return expression.constant(expression.check(tree))
+
+
+@functools.lru_cache(maxsize=1024)
+def read_formula(text: str) -> tuple[Node | None, Formula]:
+    """The response, if the text has one, and the predictor."""
+    tree = parse(text)
+    if tree.value != "~" or tree.kind not in ("prefix", "infix"):
+        raise InputError(f"{text!r} is not a formula. Write it as 'y ~ x + z'.")
+    right = tree.args[-1]
+    signs, parts = (right.value, right.args) if right.kind == "sum" else ("+", (right,))
+    terms: dict[frozenset[Node], Term] = {}
+    intercept, offsets = True, []
+    for sign, part in zip(signs, parts):
+        if (part.kind, part.value) == ("prefix", "-"):
+            sign, part = "+" if sign == "-" else "-", part.args[0]
+        if part.kind == "number" and part.value in (0, 1):
+            intercept = (sign == "+") == (part.value == 1)
+        elif (part.kind, part.value, len(part.args), sign) == ("call", "offset", 1, "+"):
+            offsets.append(expression.check(part.args[0]))
+        else:
+            _apply(terms, sign, _expand(part))
+    formula = Formula(tuple(sorted(terms.values(), key=len)), intercept, tuple(offsets))
+    if tree.kind == "prefix":
+        return None, formula
+    if (tree.args[0].kind, tree.args[0].value) == ("call", "cbind"):
+        raise InputError("cbind() is not read. Use the successes as response, and set trials.")
+    return expression.check(tree.args[0]), formula
+
+
+def _apply(terms: dict[frozenset[Node], Term], sign: str, more: Iterable[Term]) -> None:
+    for term in more:
+        if sign == "+":
+            terms.setdefault(frozenset(term), term)
+        else:
+            terms.pop(frozenset(term), None)
+        if len(terms) > MOST_TERMS:
+            raise InputError(f"it expands to more than {MOST_TERMS:,} terms, the limit.")
+
+
+def _union(*groups: Iterable[Term]) -> list[Term]:
+    terms: dict[frozenset[Node], Term] = {}
+    for group in groups:
+        _apply(terms, "+", group)
+    return list(terms.values())
+
+
+def _cross(left: list[Term], right: list[Term]) -> list[Term]:
+    if len(left) * len(right) > 10 * MOST_TERMS:
+        raise InputError(f"it expands to more than {MOST_TERMS:,} terms, the limit.")
+    return _union(tuple(dict.fromkeys(a + b)) for a in left for b in right)
+
+
+def _expand(tree: Node) -> list[Term]:
+    match tree.kind, tree.value:
+        case "sum", signs:
+            terms: dict[frozenset[Node], Term] = {}
+            for sign, arg in zip(signs, tree.args):
+                _apply(terms, sign, _expand(arg))
+            return list(terms.values())
+        case "infix", "|":
+            raise InputError(
+                f"({tree}) is a random effect, which is not supported. "
+                f"Add {tree.args[1]} as a fixed factor instead."
+            )
+        case "infix", "^":
+            return _interactions(tree)
+        case "infix", ":" | "*" | "/" as operator:
+            left, right = map(_expand, tree.args)
+            if operator == "/":
+                within = tuple(dict.fromkeys(factor for term in left for factor in term))
+                return _union(left, _cross([within], right))
+            crossed = _cross(left, right)
+            return crossed if operator == ":" else _union(left, right, crossed)
+        case "call", "offset":
+            raise InputError(f"{tree} must have one argument, and be added as a term of its own.")
+        case "number" | "text" | "prefix", _:
+            raise InputError(f"{tree} cannot be a term. Put arithmetic inside I(...).")
+    if is_expansion(tree):
+        settings(tree)
+    elif tree.kind == "call" and tree.value not in expression.FUNCTIONS:
+        raise unknown("function", tree.value, [*EXPANSIONS, "offset", *expression.FUNCTIONS])
+    if not expression.symbols(expression.check(subject(tree))):
+        raise InputError(f"the term {tree} uses no column.")
+    return [(tree,)]
+
+
+def _interactions(tree: Node) -> list[Term]:
+    base, order = _expand(tree.args[0]), tree.args[1]
+    if len(base) < 2:
+        raise InputError(f"{tree} would mean just {tree.args[0]}. For a power write I({tree}).")
+    if order.kind != "number" or order.value not in range(1, 21):
+        raise InputError(f"the order of interactions in {tree} must be from 1 to 20.")
+    terms = base
+    for _ in range(int(order.value) - 1):
+        terms = _union(terms, _cross(terms, base))
+    return terms

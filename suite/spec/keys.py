@@ -1,0 +1,36 @@
+"""A base for user-facing specs, whose mistakes are refused by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from suite.errors import InputError, unknown
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True
+    )
+
+    def __init__(self, /, **keys: Any) -> None:
+        for key in keys:
+            if key not in type(self).model_fields:
+                raise unknown("key", key, type(self).model_fields)
+        try:
+            super().__init__(**keys)
+        except ValidationError as error:
+            raise refusal(error, type(self)) from None
+
+
+def refusal(error: ValidationError, spec: type[BaseModel]) -> InputError:
+    """Pydantic's first complaint, in our words."""
+    first: Mapping[str, Any] = error.errors()[0]
+    key = str(first["loc"][0]) if first["loc"] else ""
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return InputError(f"{key}: {cause}" if key else str(cause))
+    if key not in spec.model_fields:
+        return unknown("key", key, spec.model_fields)
+    wanted = spec.model_fields[key].description or first["msg"]
+    return InputError(f"{key} cannot be {first['input']!r:.80}. {wanted.rstrip('.')}.")

@@ -1,0 +1,209 @@
+"""A declared model."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, InstanceOf, field_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from suite.errors import blame
+from suite.families import Family, find_family
+from suite.families.family import Layout, Parameter
+from suite.families.links import LINKS, Link
+from suite.spec import expression, validation
+from suite.spec.formula import Formula, read_formula
+from suite.spec.keys import Keys
+from suite.spec.rules import Rule, read_rule
+from suite.spec.structure import Structure, read_structure
+from suite.spec.syntax import Node, parse
+
+MOST_COMPONENTS = 20
+
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Bound = Annotated[float, Field(strict=True)] | str | None
+
+ZERO_SHARE = Parameter("zi", "logit")
+MIXING_WEIGHT = Parameter("weight", "logit", Layout.SHARES)
+
+
+class Censor(Keys):
+    right: str | None = Field(None, description="A condition such as 'status == 0'")
+    left: str | None = Field(None, description="A condition such as 'y == 0'")
+    upper: str | None = Field(None, description="The column of the intervals' upper ends")
+
+
+class Truncate(Keys):
+    lower: Bound = Field(None, description="A number or a column")
+    upper: Bound = Field(None, description="A number or a column")
+
+
+class Model(Keys):
+    """A model, with no data. Its keys are those of a study file: see docs/study-files.md."""
+
+    formula: str | None = Field(None, description="A formula such as 'y ~ x + z'")
+    family: str | SkipJsonSchema[InstanceOf[Family]] = Field(
+        "normal", description="A family's name"
+    )
+    response: str | tuple[str, ...] | None = Field(None, description="A column, or a list of them")
+    link: str | None = Field(None, description="The link of the first parameter")
+    params: dict[str, Number | tuple[Number, ...] | str] = Field(
+        {}, description="For each parameter a number, a predictor '~ x' or an expression"
+    )
+    start: dict[str, Number] = Field({}, description="A starting value for each parameter")
+    trials: Annotated[int, Field(strict=True, ge=1)] | str | None = Field(
+        None, description="A column, or a whole number from 1"
+    )
+    weights: str | None = Field(None, description="A column of frequencies")
+    levels: tuple[str | Number, ...] | None = Field(None, description="A list of labels in order")
+    zero: Literal["inflated", "hurdle"] | None = Field(None, description="'inflated' or 'hurdle'")
+    censor: Censor = Field(Censor(), description="Set censor.right, censor.left or censor.upper")
+    truncate: Truncate = Field(Truncate(), description="Set truncate.lower or truncate.upper")
+    rounded: Annotated[Number, Field(gt=0)] | None = Field(None, description="A step above 0")
+    components: int = Field(
+        1, strict=True, ge=1, le=MOST_COMPONENTS, description=f"From 1 to {MOST_COMPONENTS}"
+    )
+    shared: tuple[str, ...] = Field(
+        (), description="A list of the parameters that components share"
+    )
+    visits: dict[str, tuple[str, ...]] = Field({}, description="For each name, a column a visit")
+    structure: str | None = Field(None, description="Text in lavaan's syntax, or 'diagonal'")
+    priors: dict[str, str] = Field({}, description="For each parameter, text like 'Normal(0, 1)'")
+
+    def __init__(self, formula: str | None = None, **keys: Any) -> None:
+        super().__init__(**keys if formula is None else {"formula": formula, **keys})
+        validation.check(self)
+
+    @field_validator("priors", mode="before")
+    @classmethod
+    def _flatten(cls, priors: Any) -> Any:
+        """TOML reads priors.mu.dose as a table within a table."""
+        if not isinstance(priors, Mapping):
+            return priors
+        flat = {}
+        for name, prior in priors.items():
+            nested = isinstance(prior, Mapping)
+            flat |= {f"{name}.{k}": v for k, v in prior.items()} if nested else {name: prior}
+        return flat
+
+    def declared(self) -> dict[str, Any]:
+        """The keys that differ from their defaults, as a study file would hold them."""
+        keys = self.model_dump(exclude_defaults=True, exclude={"family"})
+        return {"family": self.family, **keys}
+
+    def replace(self, **changes: Any) -> Model:
+        """A copy with some keys changed; None removes one."""
+        return Model(**{k: v for k, v in (self.declared() | changes).items() if v is not None})
+
+    def __repr__(self) -> str:
+        return f"Model({', '.join(f'{key}={value!r}' for key, value in self.declared().items())})"
+
+    __str__ = __repr__
+
+    @functools.cached_property
+    def distribution(self) -> Family:
+        return find_family(self.family) if isinstance(self.family, str) else self.family
+
+    @functools.cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """The family's parameters, and those that its modifiers add."""
+        extra = [MIXING_WEIGHT] * (self.components > 1) + [ZERO_SHARE] * bool(self.zero)
+        return self.distribution.by_name | {parameter.name: parameter for parameter in extra}
+
+    @functools.cached_property
+    def chosen_link(self) -> Link:
+        family = self.distribution
+        default = family.links[0] if family.links else family.first.link_name
+        return LINKS[(self.link or default).lower()]
+
+    def link_of(self, name: str) -> Link:
+        if name == self.distribution.first.name and not self.distribution.values.ordered:
+            return self.chosen_link
+        return self.parameters.get(name, Parameter(name)).link
+
+    @functools.cached_property
+    def rules(self) -> dict[str, Rule]:
+        """How each parameter that is not a free constant is determined."""
+        rules: dict[str, Rule] = {}
+        if self.formula is not None:
+            with blame("formula"):
+                rules[self.distribution.first.name] = read_formula(self.formula)[1]
+        for name, setting in self.params.items():
+            with blame(f"params.{name}"):
+                rules[name] = read_rule(setting)
+        return rules
+
+    @functools.cached_property
+    def transform(self) -> Node | None:
+        """The left side of the formula, unless it is a plain column."""
+        left = read_formula(self.formula)[0] if self.formula else None
+        return None if left is None or left.kind == "name" else left
+
+    @functools.cached_property
+    def responses(self) -> tuple[str, ...]:
+        left = read_formula(self.formula)[0] if self.formula else None
+        if left is not None:
+            return tuple(expression.symbols(left))
+        return (self.response,) if isinstance(self.response, str) else self.response or ()
+
+    @functools.cached_property
+    def conditions(self) -> dict[str, Node]:
+        found = {}
+        for side, text in (("right", self.censor.right), ("left", self.censor.left)):
+            if text is not None:
+                with blame(f"censor.{side}"):
+                    found[side] = expression.check(parse(text))
+        return found
+
+    @functools.cached_property
+    def covariance(self) -> Structure | None:
+        """The covariance structure, for a model that sufficient statistics can fit."""
+        if not self.distribution.covariance_structure or self.rules or self.components > 1:
+            return None
+        with blame("structure"):
+            return read_structure(self.structure, self.responses)
+
+    @functools.cached_property
+    def symbols(self) -> list[str]:
+        """The names in expressions: columns where the data has them, else parameters."""
+        trees = [rule for rule in self.rules.values() if isinstance(rule, Node)]
+        return list(dict.fromkeys(name for tree in trees for name in expression.symbols(tree)))
+
+    @functools.cached_property
+    def open_symbols(self) -> list[str]:
+        """Those that no key declares to be parameters."""
+        declared = {*self.params, *self.start, *self.shared, *self.priors}
+        return [name for name in self.symbols if name not in declared]
+
+    @functools.cached_property
+    def predictor_columns(self) -> list[str]:
+        """What the parameters certainly depend on; visit covariates go by their own names."""
+        names = []
+        for rule in self.rules.values():
+            if isinstance(rule, Formula | Node):
+                names += rule.columns if isinstance(rule, Formula) else expression.tested(rule)
+        return list(dict.fromkeys(names))
+
+    @functools.cached_property
+    def used_visits(self) -> dict[str, tuple[str, ...]]:
+        return {name: cols for name, cols in self.visits.items() if name in self.predictor_columns}
+
+    @functools.cached_property
+    def columns(self) -> list[str]:
+        """The columns in which a row must be complete, apart from `open_symbols`."""
+        named = (
+            self.trials,
+            self.weights,
+            self.censor.upper,
+            self.truncate.lower,
+            self.truncate.upper,
+        )
+        names = [
+            *(() if self.distribution.values.visits else self.responses),
+            *(name for name in self.predictor_columns if name not in self.visits),
+            *(name for name in named if isinstance(name, str)),
+            *(name for tree in self.conditions.values() for name in expression.symbols(tree)),
+        ]
+        return list(dict.fromkeys(names))

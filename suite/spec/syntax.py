@@ -1,0 +1,192 @@
+"""The one grammar of formulas, expressions and conditions.
+
+Text becomes a tree of `Node`s and never reaches Python's compiler. A grammar of our own also
+reads what Python's cannot: `a:b`, `x^2`, `growth.mean`, `class` and backticks.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from suite.errors import InputError
+
+MOST_CHARACTERS = 20_000
+MOST_DEPTH = 60
+
+_NAME = r"[^\W\d][\w.]*"
+_TOKEN = re.compile(
+    rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<name>{_NAME})|`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')
+    |(?P<symbol>\*\*|[=!<>]=|&&?|\|\|?|[-+*/^:~<>()\[\],=!])|(?P<other>\S))""",
+    re.VERBOSE,
+)
+_SYNONYMS = {"**": "^", "&&": "&", "and": "&", "||": "|", "or": "|", "not": "!"}
+_COMPARISONS = dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 5)
+_BINDING = {"~": 1, "|": 2, "&": 3, **_COMPARISONS, "+": 6, "-": 6, "*": 7, "/": 7, ":": 8, "^": 10}
+_PREFIX = {"~": 1, "!": 4, "-": 9, "+": 9}
+
+
+@dataclass(frozen=True)
+class Node:
+    """`kind` is number, text, name, call, keyword, prefix, infix or sum.
+
+    A sum holds all of its operands, with their signs as its value, so that a long formula is
+    not a deep tree.
+    """
+
+    kind: str
+    value: Any
+    args: tuple[Node, ...] = ()
+    depth: int = field(default=0, compare=False)
+
+    def walk(self) -> Iterator[Node]:
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(node.value for node in self.walk() if node.kind == "name"))
+
+    def __str__(self) -> str:
+        match self.kind:
+            case "number":
+                return f"{self.value:.15g}"
+            case "text":
+                return f"'{self.value}'" if '"' in self.value else f'"{self.value}"'
+            case "name":
+                return quoted(self.value)
+            case "call":
+                return f"{self.value}({', '.join(map(str, self.args))})"
+            case "keyword":
+                return f"{self.value}={self.args[0]}"
+            case "prefix":
+                return self.value + self.args[0]._inside(_PREFIX[self.value])
+            case "sum":
+                signed = (f" {sign} {arg._inside(7)}" for sign, arg in zip(self.value, self.args))
+                return "".join(signed)[3:]
+        binding, power = _BINDING[self.value], self.value == "^"
+        gap = "" if self.value in ":^" else " "
+        left, right = self.args[0]._inside(binding + power), self.args[1]._inside(binding + 1)
+        return f"{left}{gap}{self.value}{gap}{right}"
+
+    def _inside(self, binding: int) -> str:
+        own = {"sum": 6, "prefix": _PREFIX.get(self.value), "infix": _BINDING.get(self.value)}
+        return f"({self})" if (own.get(self.kind) or 99) < binding else str(self)
+
+
+def quoted(name: str) -> str:
+    return name if re.fullmatch(_NAME, name) and name not in _SYNONYMS else f"`{name}`"
+
+
+@functools.lru_cache(maxsize=1024)
+def parse(text: str) -> Node:
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"it is longer than the limit of {MOST_CHARACTERS:,} characters.")
+    parser = _Parser(text)
+    tree = parser.expression(0, 0)
+    parser.expect("")
+    return tree
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = [
+            (m.lastgroup or "", m[m.lastgroup or 0]) for m in _TOKEN.finditer(text.rstrip())
+        ]
+        self.tokens = [
+            ("symbol", _SYNONYMS[word]) if word in _SYNONYMS and kind != "quoted" else (kind, word)
+            for kind, word in self.tokens
+        ]
+        self.tokens.append(("symbol", ""))
+        self.at = 0
+
+    def symbol(self, ahead: int = 0) -> str | None:
+        kind, word = self.tokens[min(self.at + ahead, len(self.tokens) - 1)]
+        return word if kind == "symbol" else None
+
+    def expect(self, symbol: str) -> None:
+        if self.symbol() != symbol:
+            raise self.unexpected(repr(symbol) if symbol else "an operator")
+        self.at += 1
+
+    def unexpected(self, wanted: str) -> InputError:
+        kind, word = self.tokens[self.at]
+        hint = "Put a column name with spaces or signs in `backticks`."
+        if word == "=":
+            hint = "Write == to compare."
+        elif (kind, word) == ("other", "."):
+            hint = "List the columns by name."
+        shown = self.text if len(self.text) < 200 else self.text[:200] + "..."
+        found = repr(word) if word else "the end"
+        return InputError(f"cannot read {shown!r}: found {found} in place of {wanted}. {hint}")
+
+    def expression(self, binding: int, depth: int) -> Node:
+        _check_depth(depth)
+        left = self.operand(depth + 1)
+        while (symbol := self.symbol()) in _BINDING and _BINDING[symbol] > binding:
+            if symbol in "+-":
+                signs, args = "+", [left]
+                while (sign := self.symbol()) in ("+", "-"):
+                    self.at += 1
+                    signs += sign
+                    args.append(self.expression(6, depth + 1))
+                left = _node("sum", signs, *args)
+            else:
+                self.at += 1
+                right = self.expression(8 if symbol == "^" else _BINDING[symbol], depth + 1)
+                left = _node("infix", symbol, left, right)
+        return left
+
+    def operand(self, depth: int) -> Node:
+        kind, word = self.tokens[self.at]
+        if kind == "other" or (kind == "symbol" and word not in (*_PREFIX, "(", "[")):
+            raise self.unexpected("a name or a number")
+        self.at += 1
+        if kind == "number":
+            return Node("number", float(word))
+        if kind == "text":
+            return Node("text", word[1:-1])
+        if kind == "name" and self.symbol() == "(":
+            self.at += 1
+            return _node("call", word, *self.arguments(")", depth))
+        if kind != "symbol":
+            return Node("name", word)
+        if word == "[":
+            return _node("call", "c", *self.arguments("]", depth))
+        if word in _PREFIX:
+            return _node("prefix", word, self.expression(_PREFIX[word], depth))
+        inner = self.expression(0, depth)
+        self.expect(")")
+        return inner
+
+    def arguments(self, closing: str, depth: int) -> list[Node]:
+        args: list[Node] = []
+        while self.symbol() != closing:
+            if args:
+                if self.symbol() != ",":
+                    raise self.unexpected(repr(closing))
+                self.at += 1
+            kind, word = self.tokens[self.at]
+            if kind == "name" and self.symbol(1) == "=":
+                self.at += 2
+                args.append(_node("keyword", word, self.expression(0, depth)))
+            else:
+                args.append(self.expression(0, depth))
+        self.at += 1
+        return args
+
+
+def _node(kind: str, value: str, *args: Node) -> Node:
+    depth = 1 + max((arg.depth for arg in args), default=0)
+    _check_depth(depth)
+    return Node(kind, value, args, depth)
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MOST_DEPTH:
+        raise InputError(f"it is nested more than {MOST_DEPTH} deep, the limit. Simplify it.")
