@@ -19,11 +19,7 @@ def _same(a: Any, b: Any) -> bool:
         return True
     if isinstance(a, pd.Categorical) or isinstance(b, pd.Categorical):
         return np.array_equal(np.asarray(a), np.asarray(b))
-    return (
-        a is not None
-        and b is not None
-        and np.array_equal(*np.broadcast_arrays(a, b), equal_nan=True)
-    )
+    return a is not None and b is not None and bool(np.all((a == b) | ((a != a) & (b != b))))
 
 
 def _difference(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -> str | None:

@@ -190,7 +190,10 @@ def _bootstrap(
     )
     p = (beyond + 1) / (replicates - failed + 1)
     error = math.sqrt(p * (1 - p) / max(replicates - failed, 1))
-    said = f"p is from a parametric bootstrap of {replicates:,} replicates (seed {options.seed}, Monte Carlo error {error:.2g})."
+    said = (
+        f"p is from a parametric bootstrap of {replicates:,} replicates "
+        f"(seed {options.seed}, Monte Carlo error {error:.2g})."
+    )
     if not beyond:
         said += " None reached the statistic, so p is at most this."
     if failed:

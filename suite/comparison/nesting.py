@@ -149,10 +149,10 @@ class _Pair:
         if len(a.scopes) > 1 and any(
             b.is_shared(source)
             and source.predictors
-            and not a.is_shared(mine)
-            and mine.fixed is None
+            and not a.is_shared(twin)
+            and twin.fixed is None
             for name, source in b.scopes[0].items()
-            if (mine := a.scopes[0].get(self._small_name(name)))
+            if (twin := a.scopes[0].get(self._small_name(name)))
         ):
             return False
         for j, scope in enumerate(b.scopes):
@@ -212,7 +212,7 @@ class _Pair:
             fixed = np.broadcast_to(source.fixed, len(parts))
             return all(np.allclose(q.value, v, rtol=1e-12, atol=0) for q, v in zip(parts, fixed))
         if source.layout is Layout.SHARES:
-            self.edges[source.name] = sum(np.all(q.log == -np.inf) for q in parts)
+            self.edges[source.name] = sum(bool(np.all(q.log == -np.inf)) for q in parts)
             self.lost |= bool(self.edges[source.name] and source.design and source.design.rank > 1)
             etas = [np.maximum(q.log, -700) - np.maximum(parts[0].log, -700) for q in parts[1:]]
         else:

@@ -46,7 +46,7 @@ def _grade_logpdf(grade: int, mu: Num, threshold: list[Num], link: Link) -> Num:
 
 
 def _ordinal_logpdf(y: list[Quantity], mu: Quantity, threshold: Any, link: Link, **_: Any) -> Num:
-    grades = y[0].keep("grades", lambda: Cases(sum(j * c.value for j, c in enumerate(y))))
+    grades = y[0].keep("grades", lambda: Cases(np.argmax([c.value for c in y], axis=0)))
     return grades.apply(_grade_logpdf, mu.value, [cut.value for cut in threshold], link)
 
 

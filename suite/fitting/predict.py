@@ -131,7 +131,8 @@ def table(fit: Fit, data: Any, interval: bool) -> pd.DataFrame:
 
 
 def _parameters(likelihood: RowLikelihood, theta: Array, rows: Dataset) -> dict[str, Array]:
-    wiring, values, columns = likelihood.wiring, likelihood.values(theta, rows)[0], {}
+    wiring, values = likelihood.wiring, likelihood.values(theta, rows)[0]
+    columns: dict[str, Array] = {}
     for scope in (*wiring.scopes, wiring.outer):
         for name, source in scope.items():
             value = values_of(values.of(scope, name))

@@ -39,7 +39,7 @@ def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
         ends, point = maximize(batch, np.tile(start, (count, 1)), iterations=60)
         alone = ~is_stationary(point) & bool(batch.size)
         theta[~alone], loglik[~alone] = ends[~alone], point.value[~alone]
-    for at in np.flatnonzero(alone):
+    for at in np.flatnonzero(alone).tolist():
         try:
             single = member(batch, at)
             again = fit_likelihood(fit.name, single, "newton", np.vstack([start, single.starts]))

@@ -115,7 +115,9 @@ class Likelihood(ABC):
 
     @property
     def is_batch(self) -> bool:
-        return self.outcome.values[0].ndim > 1 or np.ndim(self.weights) > 1
+        return self.outcome.values[0].ndim > 1 or (
+            self.weights is not None and self.weights.ndim > 1
+        )
 
     @property
     def has_walls(self) -> bool:

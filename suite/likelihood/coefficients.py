@@ -61,7 +61,9 @@ def estimate(wiring: Wiring, to_coefficients: Array, theta: Array) -> tuple[Arra
             shares = Shares([0.0, *(Jet.input(raw[p.at.start], p.at.start, 1) for p in own)])
             for logit in map(shares.logit, range(len(shares))):
                 values.append(np.atleast_1d(logit.value))
-                jacobian.append(sum(d * to_coefficients[[at]] for at, d in logit.first.items()))
+                jacobian.append(
+                    np.array([list(logit.first.values())]) @ to_coefficients[list(logit.first)]
+                )
             continue
         for p in own:
             width = len(p.design.names) - p.absorbed if p.design else 1

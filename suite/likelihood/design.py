@@ -42,7 +42,7 @@ class Design:
             block = block if root is None else block * root[rows]
             return block @ block.T
 
-        gram = sum(spread(fill, self._blocks(data)))
+        gram = np.sum(spread(fill, self._blocks(data)), axis=0)
         if not np.isfinite(gram).all():
             raise InputError("its columns are too large to square. Rescale them.")
         kept, self._whiten = self._orthonormalize(gram, matrix, root)
@@ -140,16 +140,14 @@ class Design:
         else:
 
             def reduce(rows: slice) -> Array:
-                return np.linalg.qr(
-                    (matrix[:, rows] * (1 if root is None else root[rows])).T, mode="r"
-                )
+                return _triangle((matrix[:, rows] * (1 if root is None else root[rows])).T)
 
-            upper = np.linalg.qr(np.vstack(spread(reduce, self._blocks(self.data))), mode="r")
+            upper = _triangle(np.vstack(spread(reduce, self._blocks(self.data))))
             # Rounding is relative to a column's size before it was centred.
             kept = _independent(
                 upper, 1e-10 * norms + 1e-14 * np.abs(self._centre) * self.total**0.5
             )
-            upper = np.linalg.qr(upper[:, kept], mode="r")
+            upper = _triangle(upper[:, kept])
             upper *= np.sign(np.diag(upper))[:, None]
         whiten = np.zeros((len(kept), len(gram)))
         if len(kept):
@@ -166,6 +164,10 @@ class Design:
         _, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=1e-10)
         self._sparse_kept = np.sort(pivots[: rank if rest.max() > 1e-10 else 0] - 1)
         self._sparse_scale = self.total**0.5 / norms[self._sparse_kept]
+
+
+def _triangle(columns: Array) -> Any:
+    return np.linalg.qr(columns, mode="r")
 
 
 def _independent(columns: Array, tolerance: Array) -> Array:

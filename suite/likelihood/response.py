@@ -138,7 +138,7 @@ class Response:
     def _bounds(self, outcome: Outcome, data: Dataset) -> tuple[Array, Array]:
         """Each row's interval as recorded, after rounding and truncation."""
         y, half = outcome.values[0], (self.model.rounded or 0.0) / 2
-        lower, upper = (y, y) if outcome.lower is None else (outcome.lower, outcome.upper)
+        lower, upper = (y if end is None else end for end in (outcome.lower, outcome.upper))
         exact, (floor, ceiling) = outcome.exact, self.window(data)
         lower, upper = np.where(exact, y - half, lower), np.where(exact, y + half, upper)
         return np.maximum(lower, floor), np.minimum(upper, ceiling)

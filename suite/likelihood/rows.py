@@ -130,7 +130,7 @@ def _mark_missed_visits(data: Dataset, models: list[Model]) -> tuple[Dataset, Ar
         for columns in model.used_visits.values():
             for response, covariate in zip(model.responses, columns):
                 counts[response] = np.where(pd.isna(data[covariate]), np.nan, counts[response])
-    return data.with_columns(counts), ~np.isnan(list(counts.values())).all(0)
+    return data.with_columns(counts), np.isnan(list(counts.values())).sum(0) < len(counts)
 
 
 def _weights(study: Study, data: Dataset) -> Array | None:

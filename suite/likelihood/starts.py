@@ -43,10 +43,8 @@ def natural_units(block: Block, start: Array) -> Array:
     scaled = [
         source for source in wiring.sources if source.predictors and source.link.lower == -np.inf
     ]
-    if (
-        scaled
-        and not wiring.model.distribution.values.ordered
-        or any(s.tree for s in wiring.sources)
+    if (scaled and not wiring.model.distribution.values.ordered) or any(
+        s.tree for s in wiring.sources
     ):
         loglik = block.pointwise(block.values(start[None], order=2))
         for source in scaled:

@@ -1,5 +1,7 @@
 """A monotone function of the response, with its Jacobian and its inverse."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from suite.data import Dataset
@@ -11,7 +13,12 @@ from suite.numerics.roots import first_true
 from suite.spec import expression
 from suite.spec.syntax import Node
 
-_INVERSES = {"log": np.exp, "log1p": np.expm1, "sqrt": np.square, "log10": lambda z: 10**z}
+_INVERSES: dict[str, Callable[[Array], Array]] = {
+    "log": np.exp,
+    "log1p": np.expm1,
+    "sqrt": np.square,
+    "log10": lambda z: 10**z,
+}
 
 
 class Transform:

@@ -248,7 +248,9 @@ class Values:
                 ),
             )
             # Where a term is 0 * inf, such as exp(b * log(0)), the value does not move.
-            etas = [value.map(value.value, _without_nan) if isinstance(value, Jet) else value]
+            etas: list[Num] = [
+                value.map(value.value, _without_nan) if isinstance(value, Jet) else value
+            ]
         elif source.fixed is not None:
             etas = list(source.fixed)
         else:

@@ -175,7 +175,9 @@ def combine(parts: Sequence[Num], join: Callable[[list[Num]], Num]) -> Num:
         return value
 
     def joined(attribute: str) -> dict[Any, Num]:
-        tables = [getattr(part, attribute) if isinstance(part, Jet) else {} for part in parts]
+        tables: list[dict] = [
+            getattr(part, attribute) if isinstance(part, Jet) else {} for part in parts
+        ]
         keys = dict.fromkeys(key for table in tables for key in table)
         return {key: join([table.get(key, 0.0) for table in tables]) for key in keys}
 

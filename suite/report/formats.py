@@ -31,7 +31,7 @@ def _text_of(cell: Cell) -> str:
 
 
 def _padded(table: Table, escape: Callable[[Cell], str]) -> list[list[str]]:
-    rows = [[escape(cell) for cell in row] for row in (table.header, *table.rows)]
+    rows = [[escape(cell) for cell in row] for row in table.lines]
     widths = [max(map(cell_len, column)) for column in zip(*rows)]
     return [
         [
@@ -65,7 +65,7 @@ def comma_separated(tables: list[Table]) -> str:
         )  # not a formula
 
     out = io.StringIO()
-    rows = (tables[0].header, *tables[0].rows)
+    rows = tables[0].lines
     csv.writer(out, lineterminator="\n").writerows([field(cell) for cell in row] for row in rows)
     return out.getvalue().rstrip("\n")
 

@@ -23,6 +23,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def lines(self) -> list[list[Cell]]:
+        return [[*self.header], *self.rows]
+
+    @property
     def numeric(self) -> list[bool]:
         """The columns that align right."""
         return [

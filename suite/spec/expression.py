@@ -40,8 +40,14 @@ FUNCTIONS: dict[str, Callable[..., Num]] = {
 _ARITY = {"pmin": 2, "pmax": 2, "ifelse": 3}
 _ARITHMETIC = {"*": operator.mul, "/": operator.truediv, "^": operator.pow}
 _LOGIC: dict[str, Callable[..., Any]] = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le},
-    **{">": operator.gt, ">=": operator.ge, "&": np.logical_and, "|": np.logical_or},
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "&": np.logical_and,
+    "|": np.logical_or,
 }
 
 
@@ -79,7 +85,7 @@ def tested(tree: Node) -> list[str]:
 
 def constant(tree: Node) -> float:
     with np.errstate(all="ignore"):
-        return float(evaluate(tree, {}.__getitem__))
+        return float(evaluate(tree, dict[str, float]().__getitem__))
 
 
 def evaluate(tree: Node, lookup: Callable[[str], Any]) -> Num:

@@ -30,14 +30,14 @@ MIXING_WEIGHT = Parameter("weight", "logit", Layout.SHARES)
 
 
 class Censor(Keys):
-    right: str | None = Field(None, description="A condition such as 'status == 0'")
-    left: str | None = Field(None, description="A condition such as 'y == 0'")
-    upper: str | None = Field(None, description="The column of the intervals' upper ends")
+    right: str | None = Field(default=None, description="A condition such as 'status == 0'")
+    left: str | None = Field(default=None, description="A condition such as 'y == 0'")
+    upper: str | None = Field(default=None, description="The column of the intervals' upper ends")
 
 
 class Truncate(Keys):
-    lower: Bound = Field(None, description="A number or a column")
-    upper: Bound = Field(None, description="A number or a column")
+    lower: Bound = Field(default=None, description="A number or a column")
+    upper: Bound = Field(default=None, description="A number or a column")
 
 
 class Model(Keys):
@@ -82,7 +82,7 @@ class Model(Keys):
         """TOML reads priors.mu.dose as a table within a table."""
         if not isinstance(priors, Mapping):
             return priors
-        flat = {}
+        flat: dict[str, Any] = {}
         for name, prior in priors.items():
             nested = isinstance(prior, Mapping)
             flat |= {f"{name}.{k}": v for k, v in prior.items()} if nested else {name: prior}

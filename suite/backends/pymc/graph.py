@@ -85,6 +85,7 @@ def _structured(likelihood: CovarianceLikelihood, theta: Any) -> Any:
         matrices[: count**2].reshape((count, count)),
         matrices[count**2 :].reshape((count, count)),
     )
-    reach = pt.linalg.inv(np.eye(count) - paths)[:width]
+    effects: Any = pt.linalg.inv(np.eye(count) - paths)
+    reach = effects[:width]
     distribution = pm.MvNormal.dist(mu=raw[:width], cov=reach @ covariance @ reach.T)
     return pm.logp(distribution, np.column_stack(likelihood.outcome.values))

@@ -27,7 +27,10 @@ def crosscheck_table(result: Crosscheck, timed: bool = True) -> Table:
     ]
     verdict = "The backends DISAGREE."
     if result.agree:
-        verdict = f"All backends agree: within {TOLERANCE:g} in loglik and {MOST_GAP:g} standard errors in every estimate."
+        verdict = (
+            f"All backends agree: within {TOLERANCE:g} in loglik "
+            f"and {MOST_GAP:g} standard errors in every estimate."
+        )
     failures = [
         f"{e['name']} on {e['backend']}: {e['notes'][0]}"
         for e in entries
