@@ -1,13 +1,32 @@
 """The command: argument parsing only. Commands import the library when they run."""
 
+import importlib
 import os
+import pkgutil
 import sys
 
-from suite.cli import examples, fitting
 from suite.cli.app import app, say
 from suite.errors import InputError
 
-__all__ = ["examples", "fitting", "main"]
+__all__ = ["main"]
+
+# The order of the help: that of an analysis. Commands not named here follow.
+_ORDER = (
+    *("example", "compare", "fit", "lrtest", "vuong", "subsets", "distributions"),
+    *("predict", "simulate", "power", "crosscheck", "report"),
+)
+
+
+def _register_commands() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    place = {name: index for index, name in enumerate(_ORDER)}
+    app.registered_commands.sort(
+        key=lambda info: place.get(info.name or getattr(info.callback, "__name__", ""), len(place))
+    )
+
+
+_register_commands()
 
 
 def main() -> None:
