@@ -1,6 +1,8 @@
 """What every result can do. This is the one, lazy, seam to `suite.report`."""
 
+import os
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any
 
 
@@ -17,6 +19,18 @@ class Result(ABC):
     def render(self, format: str = "text") -> str:
         """As text, json, csv, markdown, latex or html."""
         return _report().render(self, format)
+
+    def report(self, path: str | os.PathLike[str], *, crosscheck: bool = True) -> Path:
+        """Write a document. The extension picks the form: .html, .md, .tex or .xlsx.
+
+        A comparison's report fits each model on every backend, unless `crosscheck` is False.
+        """
+        return _report().write(self, path, crosscheck=crosscheck)
+
+    @property
+    def plot(self) -> Any:
+        """This result's figures, as methods that draw on a matplotlib Axes. Print it for a list."""
+        return _report().plots(self)
 
     def __repr__(self) -> str:
         return self.render()

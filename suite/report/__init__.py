@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,18 @@ def render(result: Result, format: str) -> str:
     if format not in FORMATS:
         raise unknown("format", format, ["json", *FORMATS])
     return FORMATS[format](tables.tables_of(result))
+
+
+def plots(result: Result) -> Any:
+    from suite.report.figures import Plots
+
+    return Plots(result)
+
+
+def write(result: Result, path: str | os.PathLike[str], crosscheck: bool = True) -> Path:
+    from suite.report.forms import write_report
+
+    return write_report(result, Path(path), crosscheck)
 
 
 def strict(value: Any) -> Any:

@@ -1,0 +1,64 @@
+"""A report before it has a form: sections of text, tables, figures and equations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from suite.report.table import Table
+
+
+class Figure(NamedTuple):
+    """Each of `panels` draws on one Axes. They stand side by side where the page is wide enough.
+
+    `name` goes into file names. `height` is in inches; a `wide` panel takes the whole line.
+    """
+
+    name: str
+    caption: str
+    panels: list[Callable[[Any], Any]]
+    height: float = 2.9
+    wide: bool = False
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Code(NamedTuple):
+    """Lines to show as they are."""
+
+    text: str
+    language: str = ""
+
+
+class Math(NamedTuple):
+    """One formula, as LaTeX, as HTML and as plain text."""
+
+    latex: str
+    html: str
+    text: str
+
+
+class Equations(NamedTuple):
+    """Each line is a left side, a relation and a right side."""
+
+    lines: list[tuple[Math, Math, Math]]
+
+
+Block = str | Heading | Table | Figure | Equations | Code  # a string is a paragraph
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: list[Block]
+
+
+@dataclass
+class Document:
+    title: str
+    preamble: list[str] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for section in self.sections for block in section.blocks]

@@ -1,0 +1,53 @@
+"""From a result to its report."""
+
+import functools
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from suite.report.document import Block, Document, Section
+from suite.report.tables import tables_of
+from suite.results import Result
+
+Build = TypeVar("Build", bound=Callable[[Any], Iterable[Block | None]])
+
+
+class _Entry(NamedTuple):
+    order: int
+    title: str
+    kind: type
+    build: Callable[[Any], Iterable[Block | None]]
+
+
+_SECTIONS: list[_Entry] = []
+
+
+def section(kind: type[Result], title: str, order: int) -> Callable[[Build], Build]:
+    """Register `build(result)`, which yields a section's blocks. With none, it is left out."""
+
+    def register(build: Build) -> Build:
+        _SECTIONS.append(_Entry(order, title, kind, build))
+        return build
+
+    return register
+
+
+@functools.singledispatch
+def front_of(result: Result) -> Document:
+    """The title and preamble."""
+    return Document(tables_of(result)[0].title)
+
+
+@functools.singledispatch
+def sources_of(result: Result) -> list[object]:
+    """The paths that the result was made from, which its report must not replace."""
+    return []
+
+
+def document_of(result: Result, without: Collection[str] = ()) -> Document:
+    """Leaves out the sections titled `without`. A result with no sections shows its tables."""
+    document = front_of(result)
+    entries = [entry for entry in _SECTIONS if isinstance(result, entry.kind)]
+    for entry in sorted(entries or [_Entry(0, "Results", Result, tables_of)], key=lambda e: e[:2]):
+        if entry.title not in without and (blocks := list(filter(None, entry.build(result)))):
+            document.sections.append(Section(entry.title, blocks))
+    return document
