@@ -13,7 +13,7 @@ from scipy import special
 
 from suite.backends import Estimate
 from suite.errors import InputError, listed
-from suite.fitting import predict
+from suite.fitting import outcomes, predict, views
 from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood
 from suite.numerics.jet import Array, Jet
@@ -150,15 +150,16 @@ class Fit(Result):
         linked = np.where(
             [estimand.aliased for estimand in self.likelihood.estimands], np.nan, linked
         )
-        if self.verdict.ray is not None:
-            drift = jacobian @ self.verdict.ray
-            moving = np.abs(drift) > 1e-4 * np.linalg.norm(jacobian, axis=1) * np.linalg.norm(
-                self.verdict.ray
-            )
-            linked = np.where(
-                self._loose, np.where(moving, np.copysign(np.inf, drift), np.nan), linked
-            )
-        return self.natural(linked)
+        return self.natural(self.limits(linked, jacobian))
+
+    def limits(self, values: Array, jacobian: Array) -> Array:
+        """Where quantities go as the supremum is approached; NaN if that is undetermined."""
+        if (ray := self.verdict.ray) is None:
+            return values
+        drift = jacobian @ ray
+        moving = np.abs(drift) > 1e-4 * np.linalg.norm(jacobian, axis=1) * np.linalg.norm(ray)
+        limits = np.where(moving, np.copysign(np.inf, drift), np.nan)
+        return np.where(self.is_loose(jacobian), limits, values)
 
     @lazy
     def _slopes(self) -> Array:
@@ -171,6 +172,10 @@ class Fit(Result):
 
     @property
     def theta_covariance(self) -> Array:
+        return self.observed_covariance
+
+    @property
+    def observed_covariance(self) -> Array:
         covariance = self.verdict.covariance
         return np.full((self.k, self.k), np.nan) if covariance is None else covariance
 
@@ -229,6 +234,20 @@ class Fit(Result):
         self.require_sound()
         return predict.draw(self, data, np.random.default_rng(seed))
 
+    def profile(
+        self, name: str | None = None, values: Any = None, points: int = 61
+    ) -> views.Profile:
+        """The likelihood of one coefficient or expression, maximized over all else."""
+        return views.profile(self, name, values, points)
+
+    def contour(self, a: str, b: str, points: int = 25) -> views.Contour:
+        """The likelihood of two coefficients on a grid, maximized over all else."""
+        return views.contour(self, a, b, points)
+
+    def outcome_table(self, values: Any = None) -> outcomes.OutcomeTable:
+        """For a discrete model of one parameter: each outcome's probability at each value."""
+        return outcomes.outcome_table(self, values)
+
     def portable(self) -> Fit:
         """A copy without the backend's own objects, to send to workers."""
         return dataclasses.replace(self, estimate=Estimate(self.theta))
@@ -236,6 +255,20 @@ class Fit(Result):
     def require_sound(self) -> None:
         if not self.is_sound:
             raise InputError(f"model {self.name!r} has no estimates. {self.notes[0]}")
+
+    def require_maximum(self, purpose: str) -> None:
+        """Some methods need free parameters, estimated by the likelihood alone."""
+        self.require_sound()
+        if self.model.priors:
+            raise InputError(
+                f"model {self.name!r} has priors, and {purpose} needs a maximum of the likelihood. "
+                "Remove the priors, or use the posterior."
+            )
+        if not self.k:
+            raise InputError(
+                f"model {self.name!r} has no free parameter, which {purpose} needs. "
+                "Leave one out of params."
+            )
 
     def summary(self) -> dict[str, Any]:
         """This fit's entry of `models` in JSON."""

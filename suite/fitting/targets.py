@@ -1,0 +1,147 @@
+"""What an interval can be about: a model's estimands, or functions of them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from suite.errors import InputError, blame, unknown
+from suite.families.links import IDENTITY, Link
+from suite.likelihood import Likelihood
+from suite.numerics.jet import Array, Jet, Num
+from suite.numerics.surface import Point
+from suite.spec import expression
+from suite.spec.syntax import parse
+
+Function = str | Callable[[Mapping[str, Any]], Any]
+
+
+class Targets(Protocol):
+    """Functions of theta, each on the scale of its link."""
+
+    names: list[str]
+    links: list[Link]
+    is_linear: bool
+
+    def at(self, theta: Array, which: Array) -> Point:
+        """Target `which[b]` at `theta[b]`. The Hessian only guides a search, so it may be rough,
+        or a plain 0."""
+
+
+class Estimands:
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood = likelihood
+        self.names = [estimand.name for estimand in likelihood.estimands]
+        self.links = [estimand.link for estimand in likelihood.estimands]
+        self.origin, self.jacobian = likelihood.estimate(np.zeros(likelihood.size))
+        elsewhere = likelihood.estimate(np.sin(1.0 + np.arange(likelihood.size)))[1]
+        self.is_linear = np.allclose(self.jacobian, elsewhere, rtol=1e-12, atol=0)
+
+    def position(self, name: str) -> int:
+        """A term's own name will do, if only one parameter has that term."""
+        estimands = self.likelihood.estimands
+        found = [j for j, own in enumerate(self.names) if own == name]
+        found = found or [j for j, estimand in enumerate(estimands) if estimand.term == name]
+        if len(found) != 1:
+            raise unknown("parameter", name, self.names)
+        if estimands[found[0]].aliased:
+            raise InputError(f"{name} is aliased, so it has no estimate. Use another coefficient.")
+        return found[0]
+
+    @np.errstate(all="ignore")
+    def at(self, theta: Array, which: Array) -> Point:
+        if self.is_linear:
+            gradient = self.jacobian[which]
+            return Point(self.origin[which] + (gradient * theta).sum(1), gradient, np.zeros(()))
+        value, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
+        for b, j in enumerate(which):
+            value[b], gradient[b] = (part[j] for part in self.likelihood.estimate(theta[b]))
+        return Point(value, gradient, np.zeros(()))
+
+
+class Functions:
+    """Functions of the estimates as reported: expressions, or callables on a mapping by name."""
+
+    is_linear = False
+
+    def __init__(self, estimands: Estimands, functions: Mapping[str, Function]) -> None:
+        self.estimands, self.names = estimands, list(functions)
+        self.links = [IDENTITY] * len(functions)
+        self.functions = list(functions.values())
+        for j, name in enumerate(self.names):
+            with blame(f"function {name!r}"):
+                if not self.inputs(j):
+                    raise InputError("it uses no parameter. Write it with the coefficients' names.")
+
+    def inputs(self, j: int) -> list[int]:
+        """The estimands that function `j` uses."""
+        given = _Given(self.estimands, np.zeros((1, self.estimands.likelihood.size)))
+        self._call(j, given)
+        return list(given.used)
+
+    @np.errstate(all="ignore")
+    def _call(self, j: int, given: Mapping[str, Any]) -> Num:
+        function = self.functions[j]
+        if isinstance(function, str):
+            return expression.evaluate(expression.check(parse(function)), given.__getitem__)
+        try:
+            return function(given)
+        except TypeError as error:
+            raise InputError(
+                f"it cannot be differentiated ({error}). Give an expression as text, or a function "
+                "of one mapping that uses arithmetic and NumPy's functions."
+            ) from None
+
+    @np.errstate(all="ignore")
+    def at(self, theta: Array, which: Array) -> Point:
+        count, size = theta.shape
+        point = Point(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
+        for j in np.unique(which):
+            own = which == j
+            given = _Given(self.estimands, theta[own])
+            jet = self._call(j, given)
+            point.value[own] = jet.value if isinstance(jet, Jet) else jet
+            if not isinstance(jet, Jet):
+                continue
+            for a, slope in jet.first.items():
+                point.gradient[own] += np.reshape(slope, (-1, 1)) * given.used[a]
+            for (a, b), curvature in (jet.second or {}).items():
+                outer = given.used[a][:, :, None] * given.used[b][:, None]
+                outer = outer if a == b else outer + np.swapaxes(outer, 1, 2)
+                point.hessian[own] += np.reshape(curvature, (-1, 1, 1)) * outer
+        return point
+
+
+class _Given(Mapping[str, Any]):
+    """The estimands as jets. `used` keeps the gradients in theta of those asked for."""
+
+    def __init__(self, estimands: Estimands, theta: Array) -> None:
+        self.estimands, self.theta = estimands, theta
+        self.used: dict[int, Array] = {}
+
+    def __getitem__(self, name: str) -> Num:
+        j = self.estimands.position(name)
+        value, self.used[j], _ = self.estimands.at(self.theta, np.full(len(self.theta), j))
+        return self.estimands.links[j].inverse(Jet.input(value, j))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.estimands.names)
+
+    def __len__(self) -> int:
+        return len(self.estimands.names)
+
+
+def at_point(targets: Targets, theta: Array, which: Array | None = None) -> Point:
+    """Several targets, by default all, at one theta."""
+    which = np.arange(len(targets.names)) if which is None else which
+    return targets.at(np.tile(theta, (len(which), 1)), which)
+
+
+@np.errstate(all="ignore")
+def natural(links: Sequence[Link], linked: Array) -> Array:
+    """Values (on the last axis), from their links' scales to their own."""
+    values = np.array(linked, dtype=float)
+    for j, link in enumerate(links):
+        if link is not IDENTITY:
+            values[..., j] = link.inverse(values[..., j])
+    return values
