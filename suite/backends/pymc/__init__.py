@@ -12,6 +12,7 @@ from suite.numerics.jet import Array
 
 class PyMC(Backend):
     name = "pymc"
+    takes_priors = True
 
     def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
         with quiet():
@@ -19,7 +20,7 @@ class PyMC(Backend):
 
             objective = objective_of(likelihood)
             ends = [
-                objective.climb(start, *scipy_settings(likelihood, careful)) for start in starts
+                objective.climb(start, likelihood.barrier, *scipy_settings(likelihood, careful)) for start in starts
             ]
 
         def density(theta: Array) -> float:

@@ -11,7 +11,7 @@ from suite.backends.pymc.symbolic import Symbolic, tensor
 from suite.families.laws import Params, Plain, modified
 from suite.families.quantity import Quantity
 from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood
-from suite.likelihood.matrix import Ones
+from suite.likelihood.matrix import Matrix, Ones
 from suite.likelihood.wiring import Values
 from suite.numerics.jet import Num
 from suite.numerics.stable import below, log1mexp, where
@@ -61,19 +61,29 @@ class _PyMCLaw(Plain):
         return where(near, log1mexp(np.minimum(lower, -1e-5)), super().logtail(y, p, True))
 
 
-def pointwise(likelihood: Likelihood, theta: Any) -> Any:
+def pointwise(likelihood: Likelihood, theta: Any, barrier: Symbolic | None = None) -> Any:
     if isinstance(likelihood, CovarianceLikelihood):
         return _structured(likelihood, theta)
     assert isinstance(likelihood, RowLikelihood)
     model, block = likelihood.model, likelihood.whole
     coefficients, etas = theta * likelihood.unit, []
     for predictor, (matrix, offset) in zip(likelihood.wiring.predictors, block.matrices):
-        own = coefficients[predictor.at]
-        eta = Symbolic(own[0] if isinstance(matrix, Ones) else pt.dot(matrix.to_array(), own))
+        eta = Symbolic(_product(matrix, coefficients, predictor.at.start))
         etas.append(eta + offset if np.ndim(offset) else eta)
     values = Values(likelihood.wiring, etas, block.arrays["columns"])
     law = modified(_PyMCLaw(model.distribution), model.components, model.zero)
-    return tensor(block.pointwise(values, likelihood.barrier, law)) + np.zeros(block.rows)
+    return tensor(block.pointwise(values, barrier, law)) + np.zeros(block.rows)
+
+
+def _product(matrix: Matrix, coefficients: Any, first: int) -> Any:
+    if isinstance(matrix, Ones):
+        return coefficients[first]
+    last, sparse = first + len(matrix.dense), matrix.sparse
+    product = pt.dot(coefficients[first:last], matrix.dense)
+    if sparse is None:
+        return product
+    entries = coefficients[last + sparse.indices] * sparse.data
+    return pt.inc_subtensor(product[sparse.tocoo().row], entries)
 
 
 def _structured(likelihood: CovarianceLikelihood, theta: Any) -> Any:

@@ -1,59 +1,54 @@
-"""The compiled log density of a `pm.Model`, and its climb."""
+"""The log density of a `pm.Model` and its gradient, as a function that SciPy can climb."""
 
 import weakref
+from typing import Any
 
 import numpy as np
-import pymc as pm
-import pytensor
+import pytensor.tensor as pt
 from scipy import optimize
 
-from suite.backends.pymc.graph import pointwise
+from suite.backends.pymc.model import build
+from suite.backends.pymc.program import Program
 from suite.likelihood import Likelihood
 from suite.numerics.jet import Array
 
-_COMPILED: weakref.WeakKeyDictionary[Likelihood, "Objective"] = weakref.WeakKeyDictionary()
-# Before PyTensor 3 the quick mode loops over rows in Python, so compiling pays much sooner.
-_WORTH_COMPILING = 20_000 if pytensor.__version__.startswith("2.") else 2_000_000
+_IN_USE: weakref.WeakValueDictionary[Any, "Objective"] = weakref.WeakValueDictionary()
 
 
-def objective_of(likelihood: Likelihood) -> "Objective":
-    if likelihood not in _COMPILED:
-        _COMPILED[likelihood] = Objective(likelihood)
-    return _COMPILED[likelihood]
+def objective_of(surface: Likelihood) -> "Objective":
+    """One serves every attempt at a model, and one more every strength of its barrier."""
+    parts = (surface.estimands, surface.data, surface.outcome, surface.weights)
+    key = (type(surface), surface.barrier is None, *map(id, parts))
+    return _IN_USE.get(key) or _IN_USE.setdefault(key, Objective(surface))
 
 
 class Objective:
-    def __init__(self, likelihood: Likelihood) -> None:
-        self.n = likelihood.n
-        with pm.Model() as self.model:
-            theta = pm.Flat("theta", shape=(likelihood.size,))
-            rows = pm.Deterministic("pointwise", pointwise(likelihood, theta))
-            weights = 1.0 if likelihood.weights is None else likelihood.weights
-            pm.Potential("loglik", (rows * weights).sum())
-        logp, (value,) = self.model.logp(jacobian=False), self.model.value_vars
-        gradient = pytensor.grad(logp, value, disconnected_inputs="ignore")
-        work = len(likelihood.data) * len(likelihood.starts)
-        self._function = self.model.compile_fn(
-            [logp, gradient],
-            inputs=[value],
-            point_fn=False,
-            on_unused_input="ignore",
-            mode=None if work > _WORTH_COMPILING else "FAST_COMPILE",
-        )
+    def __init__(self, surface: Likelihood, jacobian: bool = False) -> None:
+        self.surface, strength = surface, pt.dscalar("barrier")
+        self.model = build(surface, None if surface.barrier is None else strength)
+        logp, (theta,) = self.model.logp(jacobian=jacobian), self.model.value_vars
+        gradient = pt.grad(logp, theta, disconnected_inputs="ignore")
+        self._program = Program([theta, strength], [logp, gradient])
 
-    def __call__(self, theta: Array) -> tuple[float, Array]:
+    @np.errstate(all="ignore")
+    def __call__(self, theta: Array, barrier: float | None = None) -> tuple[float, Array]:
+        inputs = theta, np.float64(barrier or 0)
         try:
-            value, gradient = self._function(theta)
+            value, gradient = self._program(*inputs)
+            if np.isfinite(value) and not np.isfinite(gradient).all():
+                gradient = self._program(*inputs, guarded=True)[1]
         except (np.linalg.LinAlgError, ValueError):  # a Cholesky factor that does not exist
             return -np.inf, np.zeros(len(theta))
         if not (np.isfinite(value) and np.isfinite(gradient).all()):
             return -np.inf, np.zeros(len(theta))
         return float(value), np.array(gradient)
 
-    def climb(self, start: Array, method: str, options: dict[str, float]) -> Array:
+    def climb(self, start: Array, barrier: float | None, method: str, options: dict) -> Array:
+        n = self.surface.n
+
         def loss(theta: Array) -> tuple[float, Array]:
-            value, gradient = self(theta)
-            return -value / self.n, -gradient / self.n
+            value, gradient = self(theta, barrier)
+            return -value / n, -gradient / n
 
         def curvature(theta: Array) -> Array:
             """By differences, as PyTensor lacks some second derivatives. A wall shortens them."""

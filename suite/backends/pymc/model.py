@@ -1,0 +1,80 @@
+"""The `pm.Model` of a likelihood and its priors."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from suite.backends.pymc.graph import pointwise
+from suite.backends.pymc.symbolic import Symbolic, tensor
+from suite.families.quantity import Shares
+from suite.likelihood import Likelihood
+from suite.likelihood.posterior import Posterior
+from suite.likelihood.priors import Term
+
+
+def build(surface: Likelihood, barrier: Any = None) -> Any:
+    """One free vector, `theta`, and potentials for the data and for each prior.
+
+    With `jacobian=False` its log density is that of the declared parameters, whose mode is the
+    MAP. With the Jacobian it is that of theta, which a sampler needs.
+    """
+    likelihood = surface.likelihood if isinstance(surface, Posterior) else surface
+    terms = surface.terms if isinstance(surface, Posterior) else []
+    basis, strength = likelihood.to_coefficients, None if barrier is None else Symbolic(barrier)
+    with pm.Model(model=None) as model:
+        theta = pm.Flat(
+            "theta",
+            shape=(likelihood.size,),
+            default_transform=_Declared(terms, basis) if terms else None,
+        )
+        rows = pm.Deterministic("pointwise", pointwise(likelihood, theta, strength))
+        pm.Potential("loglik", (rows if surface.weights is None else rows * surface.weights).sum())
+        if terms:
+            raw = pt.dot(basis, theta)
+            pm.Deterministic("coefficients", raw)
+            pm.Potential("log_prior", sum(_log_prior(term, raw, strength) for term in terms))
+    return model
+
+
+def _inputs(term: Term, raw: Any) -> list[Symbolic]:
+    return [Symbolic(raw[at]) for at in term.places]
+
+
+def _log_prior(term: Term, raw: Any, barrier: Symbolic | None) -> Any:
+    inputs, prior = _inputs(term, raw), term.prior
+    value = tensor(term.value(inputs))
+    given = {name: np.float64(x) for name, x in prior.arguments.items() if np.isfinite(x).all()}
+    distribution = getattr(pm, prior.name).dist(**given)
+    log = Symbolic(pm.logp(distribution, pt.stack(value) if prior.is_joint else value))
+    for clearance in term.clearances(inputs) if barrier else ():
+        log = log + np.log(clearance) * barrier
+    return log.tensor
+
+
+class _Declared(Transform):
+    """Leaves theta as it is, and supplies the Jacobian of the parameters that have priors."""
+
+    name = "declared"
+    ndim_supp = 1
+
+    def __init__(self, terms: list[Term], basis: Any) -> None:
+        self.terms, self.basis = terms, basis
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return value
+
+    backward = forward
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        raw = pt.dot(self.basis, value)
+        return sum(_log_slope(term, _inputs(term, raw)) for term in self.terms)
+
+
+def _log_slope(term: Term, inputs: list[Symbolic]) -> Any:
+    if term.link is None:
+        shares = Shares([np.float64(0), *inputs])
+        return sum(tensor(shares[j].log) for j in range(len(shares)))
+    return pt.log(pt.abs(pt.grad(tensor(term.value(inputs)), inputs[0].tensor)))

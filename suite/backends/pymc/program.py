@@ -1,0 +1,194 @@
+"""A PyTensor graph run as a flat list of NumPy calls.
+
+PyTensor's own modes either compile for seconds, through C or Numba, or loop over rows in Python.
+Listing the calls takes milliseconds, needs no compiler and no cache, and is vectorized. All
+arithmetic is in double precision, also where PyMC's constants would make it single.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from pytensor.graph.basic import Constant
+from pytensor.graph.traversal import io_toposort
+from pytensor.raise_op import CheckAndRaise
+from pytensor.scalar.loop import ScalarLoop
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from scipy import special
+
+from suite.numerics.jet import Array
+from suite.numerics.stable import log1mexp, softplus
+
+Call = Callable[..., Any]
+
+
+class Program:
+    """Constants are folded, and repeated subexpressions are computed once."""
+
+    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        self._memory: list[Any] = [None] * len(inputs)  # None where it varies
+        self._slots = {variable: at for at, variable in enumerate(inputs)}
+        self._seen: dict[Any, int] = {}
+        self._steps: list[tuple[int, Call, Call]] = []
+        with np.errstate(all="ignore"):
+            for node in io_toposort(inputs, outputs):
+                self._add(node)
+        self._outputs = [self._slot(output) for output in outputs]
+
+    def __call__(self, *inputs: Any, guarded: bool = False) -> list[Any]:
+        """`guarded` lets zero win over NaN and infinity in products, as it must in the gradient
+        of a branch that was not taken."""
+        memory = self._memory.copy()
+        memory[: len(inputs)] = inputs
+        for at, call, fetch in self._steps:
+            memory[at] = (_GUARDED.get(call, call) if guarded else call)(*fetch(memory))
+        return [memory[at] for at in self._outputs]
+
+    def _slot(self, variable: Any) -> int:
+        if variable not in self._slots:
+            assert isinstance(variable, Constant), variable
+            data = variable.data
+            key: Any = variable
+            if isinstance(data, np.ndarray | np.generic):
+                data = data.astype(np.float64, copy=False) if data.dtype.kind == "f" else data
+                key = (data.dtype, data.shape, data.item()) if data.size == 1 else variable
+            self._slots[variable] = self._store(key, data if data is not None else _NONE)
+        return self._slots[variable]
+
+    def _store(self, key: Any, value: Any) -> int:
+        if key not in self._seen:
+            self._seen[key] = len(self._memory)
+            self._memory.append(value)
+        return self._seen[key]
+
+    def _emit(self, key: Any, call: Call, slots: list[int]) -> int:
+        if (key := (key, *slots)) in self._seen:
+            return self._seen[key]
+        known = [self._memory[at] for at in slots]
+        if all(value is not None for value in known):
+            return self._store(key, call(*known))
+        fetch = operator.itemgetter(*slots if len(slots) > 1 else [slice(slots[0], slots[0] + 1)])
+        self._steps.append((self._store(key, None), call, fetch))
+        return self._seen[key]
+
+    def _add(self, node: Any) -> None:
+        slots, output = [self._slot(variable) for variable in node.inputs], node.outputs[0]
+        op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
+        name = type(op).__name__
+        if name in ("Second", "Shape") and None not in (shape := _static_shape(node)):
+            # Only the shape is wanted, so what is computed from it can be folded.
+            slots[0] = self._store(shape, np.broadcast_to(0.0, shape))
+        if name in _UNCHANGED:
+            self._slots[output] = slots[0]
+        elif call := _elementwise(op):
+            if name not in ("Switch", "Cast") and output.dtype.startswith("float"):
+                slots = [
+                    at if x.dtype.startswith("float") else self._emit(float, np.float64, [at])
+                    for x, at in zip(node.inputs, slots)
+                ]
+            self._slots[output] = (
+                functools.reduce(lambda a, b: self._emit(name, call, [a, b]), slots)
+                if name in ("Add", "Mul")
+                else self._emit((name, output.dtype), call, slots)
+            )
+        elif call := _shaping(op):
+            self._slots[output] = self._emit(op, call, slots)
+        else:
+            loop = isinstance(op, ScalarLoop)
+            results = self._emit(node, _looped(op) if loop else _performed(node), slots)
+            for j, variable in enumerate(node.outputs):
+                self._slots[variable] = self._emit(j, operator.itemgetter(j), [results])
+
+
+def _static_shape(node: Any) -> tuple[int | None, ...]:
+    return getattr(node.inputs[0].type, "shape", (None,))
+
+
+def _elementwise(op: Any) -> Call | None:
+    name = type(op).__name__
+    if name == "Cast":
+        dtype = "float64" if op.o_type.dtype.startswith("float") else op.o_type.dtype
+        return lambda x: np.asarray(x, dtype)
+    if name in _ELEMENTWISE:
+        return _ELEMENTWISE[name]
+    if spec := getattr(op, "nfunc_spec", None) and not isinstance(op, CAReduce) and op.nfunc_spec:
+        return getattr(special if "special" in spec[0] else np, spec[0].rpartition(".")[2], None)
+    return None
+
+
+def _shaping(op: Any) -> Call | None:
+    if isinstance(op, DimShuffle):
+        order = [*op.shuffle, *op.drop]
+        index = (*(None if axis == "x" else slice(None) for axis in op.new_order), *[0] * len(op.drop))
+        return lambda x: np.asarray(x).transpose(order)[index]
+    if isinstance(op, CAReduce) and (ufunc := _REDUCTIONS.get(type(op.scalar_op).__name__)):
+        return functools.partial(ufunc.reduce, axis=op.axis)
+    if isinstance(op, CheckAndRaise):  # as PyMC compiles it: a bad parameter is impossible
+        return lambda x, *conditions: x if all(conditions) else np.full(np.shape(x), -np.inf)
+    return None
+
+
+def _performed(node: Any) -> Call:
+    """PyTensor's own Python implementation."""
+
+    def perform(*inputs: Any) -> list[Any]:
+        storage: list[list[Any]] = [[None] for _ in node.outputs]
+        node.op.perform(node, [None if x is _NONE else x for x in inputs], storage)
+        return [cell[0] for cell in storage]
+
+    return perform
+
+
+def _looped(op: Any) -> Call:
+    """A series for each row, as in the derivatives of the incomplete gamma and beta functions."""
+    body, carried = Program(op.inputs, op.outputs), len(op.outputs) - op.is_while
+
+    def loop(steps: Array, *inputs: Array) -> list[Array]:
+        shape = np.broadcast_shapes(*map(np.shape, (steps, *inputs)))
+        steps, *flat = (np.broadcast_to(x, shape).flatten() for x in (steps, *inputs))
+        results = [*flat[:carried], np.zeros(len(steps), dtype=bool)]
+        rows, step = np.flatnonzero(steps > 0), 0
+        state = [x[rows] for x in flat]
+        while len(rows):
+            new, step = body(*state), step + 1
+            state[:carried] = (np.broadcast_to(x, rows.shape) for x in new[:carried])
+            done = (steps[rows] <= step) | (op.is_while and new[-1]) | np.isnan(state[0])
+            if done.any():
+                for result, x in zip(results, new):
+                    result[rows[done]] = np.broadcast_to(x, rows.shape)[done]
+                rows, state = rows[~done], [x[~done] for x in state]
+        return [result.reshape(shape) for result in results]
+
+    return loop
+
+
+_NONE = object()
+_UNCHANGED = ("Identity", "SpecifyShape", "DisconnectedGrad", "TensorFromScalar", "ScalarFromTensor")
+_ELEMENTWISE: dict[str, Call] = {
+    "Add": np.add,
+    "Mul": np.multiply,
+    "Switch": np.where,
+    "Second": lambda x, fill: np.full(np.broadcast(x, fill).shape, fill),
+    "Clip": np.clip,
+    "Softplus": softplus,
+    "Log1mexp": log1mexp,
+    "Sigmoid": special.expit,
+    "Psi": special.digamma,
+    "Erfcx": special.erfcx,
+    "GammaInc": special.gammainc,
+    "GammaIncC": special.gammaincc,
+    "BetaInc": special.betainc,
+}
+_REDUCTIONS: dict[str, np.ufunc] = {
+    "Add": np.add,
+    "AND": np.logical_and,
+    "OR": np.logical_or,
+    "Maximum": np.maximum,
+    "ScalarMaximum": np.maximum,
+}
+_GUARDED: dict[Call, Call] = {
+    np.multiply: lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b),
+    np.divide: lambda a, b: np.where(a == 0, 0.0, a / b),
+}
