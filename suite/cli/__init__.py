@@ -6,13 +6,14 @@ import pkgutil
 import sys
 
 from suite.cli.app import app, say
+from suite.cli.interruption import Interrupted, interruptible
 from suite.errors import InputError
 
 __all__ = ["main"]
 
 # The order of the help: that of an analysis. Commands not named here follow.
 _ORDER = (
-    *("example", "compare", "fit", "lrtest", "vuong", "subsets", "distributions"),
+    *("example", "compare", "fit", "lrtest", "vuong", "subsets", "terms", "distributions"),
     *("predict", "simulate", "power", "crosscheck", "report"),
 )
 
@@ -31,7 +32,11 @@ _register_commands()
 
 def main() -> None:
     try:
-        app(prog_name="suite")
+        with interruptible():
+            app(prog_name="suite")
+    except Interrupted:
+        say("Interrupted.")
+        sys.exit(130)
     except InputError as error:
         _stop(str(error), 2)
     except MemoryError:

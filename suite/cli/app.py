@@ -6,15 +6,16 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from suite.errors import printable
+from suite.errors import InputError, printable
 
 if TYPE_CHECKING:
+    from suite.comparison.compare import Comparison
     from suite.fitting.fit import Fit
     from suite.results import Result
     from suite.spec.study import Study
@@ -27,14 +28,19 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-StudyPath = Annotated[str, Argument(metavar="STUDY", help="A study file (TOML).")]
+StudyPath = Annotated[
+    str, Argument(metavar="STUDY", help="A study file (TOML), or a saved result.")
+]
 ModelName = Annotated[str, Argument(help="A model of the study.")]
 Bootstrap = Annotated[int | None, Option(metavar="N", help="Replicates of the bootstrap.")]
+
+_READING = ("encoding", "separator", "decimal", "thousands", "skip", "sheet", "missing", "labels")
 
 
 @dataclass
 class Common:
-    """The options of every command that reads data."""
+    """The options of every command that reads data. `stated` names the parameters, these and the
+    command's own, that the user gave."""
 
     backend: Annotated[str, Option(help="auto, closed-form, newton, statsmodels or pymc.")] = "auto"
     data: Annotated[str | None, Option(metavar="FILE", help="Replaces the study's data.")] = None
@@ -57,6 +63,7 @@ class Common:
     labels: Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")] = (
         None
     )
+    stated: frozenset[str] = frozenset()
 
     @property
     def options(self) -> dict[str, Any]:
@@ -64,18 +71,62 @@ class Common:
             key: getattr(self, key) for key in ("backend", "level", "seed", "jobs", "scheduler")
         }
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {key: value for key in _READING if (value := getattr(self, key)) is not None}
+
+    def without_reading(self) -> Common:
+        cleared: dict[str, Any] = dict.fromkeys(_READING)
+        return replace(self, **cleared)
+
     def study(self, source: str | Study) -> Study:
         """The study, with the data and reading settings of the command line."""
+        from suite.comparison.saved import load
         from suite.spec.study import Study, read_options
 
-        study = Study.load(source) if isinstance(source, str) else source
-        given = {
-            key: value
-            for key in type(study.read).model_fields
-            if (value := getattr(self, key)) is not None
-        }
-        read = read_options(**study.read.model_dump(exclude_unset=True) | given)
+        if isinstance(source, Study):
+            study = source
+        elif not _is_saved(source):
+            study = Study.load(source)
+        elif self.reading and not self.data:
+            raise InputError(
+                f"--{next(iter(self.reading))} describes a data file, and a saved result holds "
+                "its own rows. Leave it out, or give --data."
+            )
+        else:
+            study = load(source).study
+        read = read_options(**study.read.model_dump(exclude_unset=True) | self.reading)
         return study.replace(table=self.data or study.table, read=read)
+
+    def comparison(self, source: str | Study, **settings: Any) -> Comparison:
+        """A study's models compared; or a saved result, with only the stated settings changed."""
+        from suite.comparison.compare import compare
+        from suite.comparison.saved import revised
+
+        settings |= self.options
+        if (saved := self._saved(source)) is None:
+            return compare(self.study(source), **settings)
+        return revised(saved, **{key: settings[key] for key in self.stated & set(settings)})
+
+    def fit(self, source: str, name: str) -> Fit:
+        """One model of a study, fitted; or of a saved result, as it was saved."""
+        from suite.comparison.compare import fit
+
+        if (saved := self._saved(source)) is None:
+            return fit(self.study(source), name=name, **self.options)
+        saved.study.model(name)
+        found = saved.fits[name]
+        return replace(found, level=self.level) if "level" in self.stated else found
+
+    def _saved(self, source: str | Study) -> Comparison | None:
+        """The saved result, unless the command line asks for other data or another backend."""
+        from suite.comparison.options import Options
+        from suite.comparison.saved import load
+
+        if not isinstance(source, str) or not _is_saved(source):
+            return None
+        Options(**self.options)
+        return None if self.data or self.reading or "backend" in self.stated else load(source)
 
     def fit_pair(self, study: Study, first: str, second: str) -> tuple[Fit, Fit]:
         """Two models on the study's rows. If one fails, there is nothing to test."""
@@ -103,20 +154,28 @@ class Common:
             raise typer.Exit(1)
 
 
+def _is_saved(path: str) -> bool:
+    return path.lower().endswith(".json")
+
+
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Register a command whose first parameter receives the `Common` options."""
     own = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
     shared = [
         p.replace(kind=p.KEYWORD_ONLY)
         for p in inspect.signature(Common, eval_str=True).parameters.values()
+        if p.name != "stated"
     ]
+    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
 
     @functools.wraps(function)
-    def run(**given: Any) -> None:
-        function(Common(**{field.name: given.pop(field.name) for field in fields(Common)}), **given)
+    def run(context: Any, **given: Any) -> None:
+        stated = frozenset(k for k in given if context.get_parameter_source(k).name != "DEFAULT")
+        function(Common(**{p.name: given.pop(p.name) for p in shared}, stated=stated), **given)
 
-    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+    parameters = [*own, *shared, context]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     del run.__wrapped__
     return app.command()(run)
 

@@ -2,6 +2,6 @@
 
 from suite.data.dataset import Dataset, complete_rows
 from suite.data.loading import load
-from suite.data.options import ReadOptions
+from suite.data.options import Described, ReadOptions
 
-__all__ = ["Dataset", "ReadOptions", "complete_rows", "load"]
+__all__ = ["Dataset", "Described", "ReadOptions", "complete_rows", "load"]

@@ -20,9 +20,11 @@ from suite.data.numerals import (
     MARKED,
     MEASURE,
     MISSING,
+    SHEET_ERROR,
     missing_numbers,
     number_reader,
     spelled,
+    split_numbers,
 )
 from suite.data.options import ReadOptions, setting
 from suite.errors import InputError
@@ -36,7 +38,6 @@ class Use(Enum):
     VALUES = auto()  # numbers or labels, but clearly one of them
     CATEGORIES = auto()  # numbers and text may mix
     TEXT = auto()  # labels, whatever they look like
-    UNKNOWN = auto()  # no model asked for it, so doubt leaves it as labels
 
 
 def typed(
@@ -53,15 +54,13 @@ def typed(
         if not (use is Use.CATEGORIES and _too_long(values)):
             codes = missing_numbers(options)
             return np.where(np.isin(values, codes), np.nan, values) if codes else values
+    if use is Use.VALUES and (split := split_numbers(raw, options)):
+        numbers, rest = split
+        others = _Entries.of(rest, name, options, where).checked(use)
+        if isinstance(others, np.ndarray):
+            return np.where(np.isnan(numbers), others, numbers)
     entries = _Entries.of(raw, name, options, where)
-    if use is Use.TEXT:
-        return entries.labels()
-    try:
-        return entries.checked(use)
-    except InputError:
-        if use is Use.UNKNOWN:
-            return entries.labels()
-        raise
+    return entries.labels() if use is Use.TEXT else entries.checked(use)
 
 
 def _too_long(values: np.ndarray) -> bool:
@@ -128,6 +127,7 @@ class _Entries:
             if use is Use.CATEGORIES and _too_long(values):
                 return self.labels(filled)
             return values[self.codes]
+        self._refuse_errors(words)
         if use is not Use.CATEGORIES:
             self._refuse_dates(words)
             self._refuse_numbers(filled, words)
@@ -175,6 +175,14 @@ class _Entries:
                     f"{self._shown(at)}, which could be a level or a gap. If it means missing, "
                     f"set {setting('missing', text)}; if it is a level, set "
                     f"{setting('labels', self.name)}."
+                )
+
+    def _refuse_errors(self, words: dict[int, str]) -> None:
+        for at, text in words.items():
+            if SHEET_ERROR.fullmatch(text):
+                raise InputError(
+                    f"{self._shown(at)}, a spreadsheet's error. Correct its formula or, if it "
+                    f"means missing, set {setting('missing', text)}."
                 )
 
     def _refuse_dates(self, words: dict[int, str]) -> None:

@@ -3,16 +3,19 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from suite.data.options import ReadOptions
 from suite.errors import InputError, unknown
 
 Column: TypeAlias = np.ndarray | pd.Categorical
+STATED_LABELS = "suite.labels"  # a key of DataFrame.attrs
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class Origin:
     name: str = "the data"
     index: pd.Index | None = None  # a DataFrame's labels
     numbers: np.ndarray | range | None = None  # a file's row numbers
+    path: Path | None = None  # absolute
 
     def where(self, row: int) -> str:
         labels = self.numbers if self.index is None else self.index
@@ -33,13 +37,16 @@ class Dataset:
     """Columns of float64 (NaN where missing) or of text labels.
 
     `rows` holds each row's position in the table as it was loaded, and `header` names every
-    column of the source, read or not.
+    column of the source, read or not. `options` are the settings that it was read with.
+    `doubtful` columns are left as labels, but a model that used them would be refused.
     """
 
     columns: Mapping[str, Column]
     rows: np.ndarray | range
     header: tuple[str, ...]
     origin: Origin
+    options: ReadOptions = field(default_factory=ReadOptions)
+    doubtful: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], source: str = "the data") -> Self:
@@ -94,9 +101,15 @@ class Dataset:
         return replace(self, columns={**self.columns, **columns}, header=self.header + added)
 
     def to_frame(self) -> pd.DataFrame:
+        """A frame that loads again as the source did: doubts are not settled as categories."""
         index = self.origin.index
         labels = pd.Index(self.rows) if index is None else index[self._positions()]
-        return pd.DataFrame(dict(self.columns), index=labels)
+        frame = pd.DataFrame(dict(self.columns), index=labels)
+        if doubtful := self.doubtful & set(self.columns):
+            frame = frame.astype(dict.fromkeys(doubtful, object))
+        if self.options.labels:
+            frame.attrs[STATED_LABELS] = self.options.labels
+        return frame
 
     def digest(self) -> str:
         """SHA-256 of the names and values, whatever the order of columns."""

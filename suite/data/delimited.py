@@ -58,7 +58,8 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
         len(numbers),
         header,
         Origin(path.name, numbers=numbers),
-        margin=columns[margin],
+        margins=(columns[margin],),
+        by_hand=True,
     ), options
 
 

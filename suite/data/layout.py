@@ -1,22 +1,14 @@
-"""Checks on tables laid out by people: titles above the header, and totals below the data."""
+"""In tables laid out by people, finding the header below any titles."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-import pandas as pd
-
-from suite.data.dataset import Origin
 from suite.data.names import Request
 from suite.data.numerals import MARKED
 from suite.data.options import setting
 from suite.errors import InputError
 
 TOP_ROWS = 50
-_SUMMARY = (
-    r"^\s*(?:(?:grand |sub-? ?)?totals?|totale|totaal|gesamt|summe|sum|mean|average|median)"
-    r"\s*(?:\(.*\))?:?\s*$"
-)
 
 
 def first_filled(rows: Sequence[Sequence[str]], start: int) -> int | None:
@@ -56,42 +48,6 @@ def find_header(rows: Sequence[Sequence[str]], skip: int, request: Request) -> i
             "Give the separator under [read] (--separator)."
         )
     return at
-
-
-def refuse_totals(
-    texts: Iterable[pd.Series], numbers: Sequence[np.ndarray], origin: Origin
-) -> None:
-    """Refuse a row that summarises the others, known by its label or by its sums."""
-    for column in texts:
-        words = column.astype("string[pyarrow]")
-        rows = np.flatnonzero(words.str.contains(_SUMMARY, case=False, na=False).to_numpy(bool))
-        # "Total" may also be a level like any other, but then it recurs and is no sum.
-        if len(rows):
-            footer = rows[0] >= max(1, len(column) - 5) and words.iloc[rows].is_unique
-            if footer or any(_is_sum(values, rows[0], 2) for values in numbers):
-                raise _totals(origin, rows[0], f"is labelled {words.iloc[rows[0]].strip()!r}")
-    filled = [values for values in numbers if len(values) and not np.isnan(values[-1])]
-    # One short column can end in its own sum by chance; two hardly can.
-    sums = sum(_is_sum(values, len(values) - 1, 4) for values in filled)
-    if sums > 1 or any(_is_sum(values, len(values) - 1, 10) for values in filled):
-        raise _totals(origin, len(filled[0]) - 1, "holds the sum of the rows above")
-
-
-def _is_sum(values: np.ndarray, row: int, fewest: int) -> bool:
-    above, last = values[:row], values[row]
-    if not np.isfinite(last) or (np.abs(above[-20:]) >= abs(last)).any():  # the usual, quick exit
-        return False
-    above = above[np.isfinite(above) & (above != 0)]
-    if len(above) < fewest or np.abs(above).max() * 1.01 >= abs(last):
-        return False
-    return bool(abs(above.sum() - last) <= 1e-6 * abs(last))
-
-
-def _totals(origin: Origin, row: int, evidence: str) -> InputError:
-    return InputError(
-        f"{origin.where(row)} {evidence}, so it looks like a totals row. Delete it or, if it is "
-        "an observation, move it to the top."
-    )
 
 
 def _filled(row: Sequence[str]) -> list[str]:

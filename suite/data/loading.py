@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 from suite.data.columns import Use, typed
-from suite.data.dataset import Dataset
-from suite.data.layout import refuse_totals
+from suite.data.dataset import STATED_LABELS, Column, Dataset
 from suite.data.limits import FILE_BYTES, check_bytes
 from suite.data.names import Request, fold
-from suite.data.options import ReadOptions
+from suite.data.options import Described, ReadOptions
 from suite.data.tables import Table, from_memory, read_parquet, read_statistical
+from suite.data.totals import refuse_totals
 from suite.errors import InputError, blame, unknown
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -44,6 +44,11 @@ def load(
     categories = tuple(labels)
     names = None if required is None else (*required, *categories)
     request = Request(names, tuple(optional), categories)
+    if isinstance(source, Described):
+        source, options = source.source, source.over(options)
+    if isinstance(source, pd.DataFrame) and STATED_LABELS in source.attrs:
+        stated = ReadOptions(labels=source.attrs[STATED_LABELS]).for_new_rows(map(str, source))
+        options = options.model_copy(update={"labels": options.labels + stated.labels})
     if isinstance(source, Dataset):
         keys = list(source.columns)
         with blame(source.source):
@@ -52,10 +57,12 @@ def load(
     if isinstance(source, str | os.PathLike):
         path = _local_file(os.fspath(source))
         with blame(path.name):
-            table, options = _read(path, request, options)
-    else:
-        with blame("the data"):
-            table = from_memory(source, request)
+            table, found_options = _read(path, request, options)
+        table = replace(table, origin=replace(table.origin, path=path.absolute()))
+        # What was detected in this file says nothing about the next.
+        return replace(_typed(table, request, found_options), options=options)
+    with blame("the data"):
+        table = from_memory(source, request)
     return _typed(table, request, options)
 
 
@@ -102,23 +109,23 @@ def _typed(table: Table, request: Request, options: ReadOptions) -> Dataset:
         if not Request((name,)).found_in(table.header):
             with blame(f"{origin.name}: labels"):
                 raise unknown("column", name, table.header)
-    if table.margin is not None:  # before typing, which would take "Total" for a stray entry
-        raw = [table.margin, *table.columns.values()]
-        texts = {id(column): column for column in raw if column.dtype.kind in "OU"}
-        numbers = {id(c): c.to_numpy(np.float64) for c in raw[1:] if c.dtype.kind in "if"}
-        refuse_totals(texts.values(), list(numbers.values()), origin)
+    refuse_totals(table)  # before typing, which would take "Total" for a stray entry
     as_text = {fold(name) for name in options.labels}
 
     def use(name: str) -> Use:
         if as_text and fold(name) in as_text:
             return Use.TEXT
-        if request.required is None:
-            return Use.UNKNOWN
         return Use.CATEGORIES if name in request.labels else Use.VALUES
 
-    columns = {
-        name: typed(column, name, use(name), options, origin.where)
-        for name, column in table.columns.items()
-    }
+    columns: dict[str, Column] = {}
+    doubtful = set()
+    for name, raw in table.columns.items():
+        try:
+            columns[name] = typed(raw, name, use(name), options, origin.where)
+        except InputError:
+            if request.required is not None:
+                raise
+            columns[name] = typed(raw, name, Use.TEXT, options, origin.where)
+            doubtful.add(name)
     header = tuple(name.strip() for name in table.header if name.strip())
-    return Dataset(columns, range(table.length), header, origin)
+    return Dataset(columns, range(table.length), header, origin, options, frozenset(doubtful))

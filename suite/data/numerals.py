@@ -6,12 +6,16 @@ from decimal import Decimal
 from numbers import Real
 
 import numpy as np
+import pandas as pd
 
 from suite.data.options import ReadOptions
 
 # Among numbers these can only mean missing. Among labels they may be a level.
 MISSING = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "."})
 MISSING_SPELLINGS = ("", *(case(word) for word in MISSING for case in (str, str.upper, str.title)))
+
+SHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\?|Err:\d{3}")
+_MANY_ROWS = 5_000
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
@@ -53,6 +57,26 @@ def missing_numbers(options: ReadOptions) -> list[float]:
         return []
     readers = number_reader(options), number_reader(ReadOptions())
     return [n for code in options.missing for read in readers if (n := read(code)) is not None]
+
+
+def split_numbers(raw: pd.Series, options: ReadOptions) -> tuple[np.ndarray, pd.Series] | None:
+    """A long column of text as its plain numbers (NaN elsewhere), and the column with one of them
+    standing for all. Only the other entries are then left to be read one by one."""
+    if len(raw) < _MANY_ROWS or isinstance(raw.dtype, pd.CategoricalDtype):
+        return None
+    if pd.api.types.infer_dtype(raw) != "string":
+        return None
+    point = re.escape(options.decimal_mark)
+    numeral = rf"-?[0-9]+({point}[0-9]+)?([eE][-+]?[0-9]{{1,2}})?"
+    if not raw.iloc[:: len(raw) // 100].astype("string").str.fullmatch(numeral).any():
+        return None
+    text = raw.astype("string[pyarrow]")
+    coded = text.isin([code for code in options.missing if isinstance(code, str)])
+    plain = text.where(text.str.fullmatch(numeral, na=False) & ~coded).str.replace(",", ".")
+    numbers = plain.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    numbers = np.where(np.isin(numbers, missing_numbers(options)), np.nan, numbers)
+    read = ~np.isnan(numbers)
+    return numbers, text.mask(read, text.iloc[int(read.argmax())])
 
 
 def spelled(entry: object) -> str:

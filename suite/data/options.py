@@ -1,8 +1,11 @@
 """What a user can state about a file."""
 
-from typing import Literal, Self
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from suite.data.names import fold
 
 
 class ReadOptions(BaseModel):
@@ -30,7 +33,7 @@ class ReadOptions(BaseModel):
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
             "a".encode(name or "utf-8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise ValueError(f"unknown encoding {name!r}; try utf-8, utf-16 or cp1252") from None
         return name
 
@@ -59,6 +62,22 @@ class ReadOptions(BaseModel):
     @property
     def decimal_mark(self) -> str:
         return self.decimal or ("," if self.thousands == "." else ".")
+
+    def for_new_rows(self, columns: Iterable[str]) -> Self:
+        """The settings that also hold for another table of these columns: all but the layout."""
+        wanted = set(map(fold, columns))
+        labels = tuple(name for name in self.labels if fold(name) in wanted)
+        return self.model_copy(update={"skip": 0, "sheet": None, "labels": labels})
+
+
+class Described(NamedTuple):
+    """A source with settings of its own, which replace those that it would be read with."""
+
+    source: Any
+    options: ReadOptions
+
+    def over(self, options: ReadOptions) -> ReadOptions:
+        return options.model_copy(update=self.options.model_dump(exclude_unset=True))
 
 
 def setting(name: str, value: object) -> str:

@@ -1,7 +1,7 @@
 """Untyped columns from tables in memory and from files that store their own types."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,19 +23,23 @@ class Table:
     length: int
     header: Sequence[str]
     origin: Origin
-    margin: pd.Series | None = None  # the first column, in a table laid out by people
+    margins: tuple[pd.Series, ...] = ()  # where a totals row would have its label
+    by_hand: bool = False  # laid out by people
 
 
 def from_memory(source: Any, request: Request) -> Table:
     library = type(source).__module__.partition(".")[0]
     if isinstance(source, pd.DataFrame):
-        return _select(
+        table = _select(
             list(source.columns),
             lambda at: source[source.columns[at]],
             len(source),
             request,
             Origin(index=source.index),
         )
+        first = [source.iloc[:, 0]] if source.shape[1] else []
+        named = [pd.Series(source.index)] if source.index.dtype.kind == "O" else []
+        return replace(table, margins=(*first, *named))
     if isinstance(source, Mapping):
         return _from_mapping(source, request)
     if library == "polars" and hasattr(source, "to_series"):

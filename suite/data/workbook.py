@@ -3,10 +3,11 @@
 import re
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from suite.data.dataset import Origin
 from suite.data.layout import TOP_ROWS, find_header, first_column
@@ -17,35 +18,74 @@ from suite.data.options import ReadOptions, setting
 from suite.data.tables import Table
 from suite.errors import InputError, listed, unknown
 
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column)
+
 
 def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
     _check_size(path)
     with CalamineWorkbook.from_path(path) as book:
         sheet = _stated_sheet(book, options.sheet) or _only_sheet(book, request, options.skip)
-        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
-            skip_empty_area=False
-        )
+        has_merges = path.suffix.lower() != ".ods"  # the library cannot see those of .ods
+        grid = book.get_sheet_by_name(sheet, load_merged_cells=has_merges)
+        rows: list[list[Any]] = grid.to_python(skip_empty_area=False, preserve_errors=True)
+        merges = grid.merged_cell_ranges if has_merges else []
         name = path.name if len(book.sheet_names) == 1 else f"{path.name} (sheet {sheet})"
     top = _as_text(rows[: options.skip + 4 * TOP_ROWS])
     at = find_header(top, options.skip, request)
     header = top[at]
+    found = request.match(header)
+    for merge in merges:
+        if merge[0][0] > at and request.required is not None:
+            _check_merge(rows, merge, {position: name for name, position in found.items()})
+        if merge[0][0] > at:
+            _fill_label_down(rows, merge)
     body = [row for row in range(at + 1, len(rows)) if any(str(c).strip() for c in rows[row])]
 
     def column(position: int) -> pd.Series:
         cells = (rows[row][position] for row in body)
-        return pd.Series([None if cell == "" else cell for cell in cells])
+        return pd.Series([None if cell == "" else _entry(cell) for cell in cells])
 
     return Table(
-        {name: column(position) for name, position in request.match(header).items()},
+        {name: column(position) for name, position in found.items()},
         len(body),
         header,
         Origin(name, numbers=np.array(body) + 1),
-        margin=column(first_column(top[at:])),
+        margins=(column(first_column(top[at:])),),
+        by_hand=True,
     )
 
 
+def _entry(cell: Any) -> Any:
+    return cell.value if isinstance(cell, CellError) else cell
+
+
+def _corner(rows: list[list[Any]], merge: Merge) -> Any:
+    """What a merged cell shows."""
+    row, column = merge[0]
+    return rows[row][column] if row < len(rows) and column < len(rows[row]) else ""
+
+
+def _check_merge(rows: list[list[Any]], merge: Merge, used: dict[int, str]) -> None:
+    """A label beside several rows belongs to each. A number might be each one's, or their total."""
+    (top, left), (bottom, right) = merge
+    shown, names = _corner(rows, merge), [used[at] for at in used if left <= at <= right]
+    if names and shown != "" and not (left == right and isinstance(shown, str)):
+        span = f"rows {top + 1} to {bottom + 1}" if bottom > top else f"row {top + 1}"
+        raise InputError(
+            f"column {names[0]!r} has a merged cell, {spelled(_entry(shown))[:60]!r}, in {span}. "
+            "Unmerge it, and give each cell its own value."
+        )
+
+
+def _fill_label_down(rows: list[list[Any]], merge: Merge) -> None:
+    (top, left), (bottom, right) = merge
+    if left == right and isinstance(shown := _corner(rows, merge), str) and shown:
+        for row in rows[top : bottom + 1]:
+            row[left] = shown
+
+
 def _as_text(rows: list) -> list[list[str]]:
-    return [[spelled(cell) for cell in row] for row in rows]
+    return [[spelled(_entry(cell)) for cell in row] for row in rows]
 
 
 def _stated_sheet(book: CalamineWorkbook, sheet: str | int | None) -> str | None:

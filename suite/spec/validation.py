@@ -11,6 +11,7 @@ from suite.families.family import Layout
 from suite.families.links import LINKS
 from suite.spec import expression
 from suite.spec.formula import Formula, read_formula
+from suite.spec.priors import read_priors
 from suite.spec.syntax import Node
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def check(model: Model) -> None:
     model.rules  # noqa: B018  (reads every formula, so that a fault is blamed on its key)
     for step in (_response, _link, _names, _values, _modifiers, _layout):
         step(model)
+    read_priors(model.priors)
 
 
 def _refuse(condition: object, message: str) -> None:
