@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from suite.backends import Estimate
-from suite.errors import InputError, listed
-from suite.fitting import outcomes, predict, views
+from suite.errors import InputError
+from suite.fitting import derived, edges, outcomes, predict, views
+from suite.fitting.intervals import Inferred, of_estimands
+from suite.fitting.method import Choice, Method, method_for
 from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood
-from suite.numerics.jet import Array, Jet
+from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 from suite.results import Result
 from suite.spec.model import Model
+from suite.spec.study import Study
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +36,9 @@ class Fit(Result):
     loglik: float
     seconds: float = 0.0
     level: float = 0.95
+    _: KW_ONLY
+    method: Method = field(default_factory=Method)
+    study: Study | None = None  # for columns that the model does not use
 
     @property
     def model(self) -> Model:
@@ -80,121 +85,42 @@ class Fit(Result):
 
     @lazy
     def notes(self) -> list[str]:
-        verdict, notes = self.verdict, []
-        if self.status == "failed":
-            loose = (
-                f": the data cannot separate {listed(self._loose_names)}; fix or remove one"
-                * bool(self._loose_names)
-            )
-            notes.append(f"Failed: {verdict.cause}{loose}.")
-        elif self.status == "boundary":
-            limits = verdict.cause or listed(
-                f"{estimand.name} {_fate(limit)}"
-                for estimand, limit, loose in zip(
-                    self.likelihood.estimands, self.estimates, self._loose
-                )
-                if loose
-            )
-            notes.append(f"At a boundary, so loglik is a supremum: {limits}.")
-        elif self.loglik == -np.inf:
-            row = self.likelihood.data.where(int(np.argmin(self.likelihood.pointwise(self.theta))))
-            notes.append(
-                f"The data are impossible under it ({row}): its likelihood and weight are zero."
-            )
-        if self.is_sound:
-            notes += self.likelihood.remarks(self.theta)
-        return notes + self.likelihood.notes
-
-    @lazy
-    def linearized(self) -> tuple[Array, Array]:
-        """The estimands on the scales of their links, and their Jacobian in theta."""
-        return self.likelihood.estimate(self.theta)
-
-    @lazy
-    def _loose(self) -> Array:
-        """The estimands that move along a direction which the data do not pin down."""
-        if self.verdict.flat is None:
-            return np.zeros(len(self.likelihood.estimands), dtype=bool)
-        return self.is_loose(self.linearized[1])
-
-    def is_loose(self, jacobian: Array) -> Array:
-        if self.verdict.flat is None:
-            return np.zeros(len(jacobian), dtype=bool)
-        return np.linalg.norm(jacobian @ self.verdict.flat, axis=1) > 1e-4 * np.linalg.norm(
-            jacobian, axis=1
-        )
-
-    @property
-    def _loose_names(self) -> list[str]:
-        return [e.name for e, loose in zip(self.likelihood.estimands, self._loose) if loose]
-
-    @lazy
-    def _known(self) -> Array:
-        """The estimands that have a standard error."""
-        aliased = np.array([estimand.aliased for estimand in self.likelihood.estimands], dtype=bool)
-        return ~aliased & ~self._loose & (self.verdict.covariance is not None)
-
-    def natural(self, linked: Array) -> Array:
-        """Values of the estimands (on the last axis), from their links' scales to their own."""
-        values = np.array(linked, dtype=float)
-        with np.errstate(all="ignore"):
-            for j, estimand in enumerate(self.likelihood.estimands):
-                if estimand.link.name != "identity":
-                    values[..., j] = estimand.link.inverse(values[..., j])
-        return values
-
-    @lazy
-    def estimates(self) -> Array:
-        """In the order of `coefficients`; at a boundary, the limits."""
-        linked, jacobian = self.linearized
-        linked = np.where(
-            [estimand.aliased for estimand in self.likelihood.estimands], np.nan, linked
-        )
-        return self.natural(self.limits(linked, jacobian))
-
-    def limits(self, values: Array, jacobian: Array) -> Array:
-        """Where quantities go as the supremum is approached; NaN if that is undetermined."""
-        if (ray := self.verdict.ray) is None:
-            return values
-        drift = jacobian @ ray
-        moving = np.abs(drift) > 1e-4 * np.linalg.norm(jacobian, axis=1) * np.linalg.norm(ray)
-        limits = np.where(moving, np.copysign(np.inf, drift), np.nan)
-        return np.where(self.is_loose(jacobian), limits, values)
-
-    @lazy
-    def _slopes(self) -> Array:
-        """Of each estimand's own scale, in its link's."""
-        with np.errstate(all="ignore"):
-            pairs = zip(self.likelihood.estimands, self.linearized[0])
-            return np.array(
-                [float(e.link.inverse(Jet.input(eta, 0, 1)).first[0]) for e, eta in pairs]
-            )
-
-    @property
-    def theta_covariance(self) -> Array:
-        return self.observed_covariance
+        remarks = self.likelihood.remarks(self.theta) if self.is_sound else []
+        return [*edges.notes_on(self), *remarks, *self.likelihood.notes]
 
     @property
     def observed_covariance(self) -> Array:
+        """Of theta, from the observed information."""
         covariance = self.verdict.covariance
-        return np.full((self.k, self.k), np.nan) if covariance is None else covariance
+        return np.full((len(self.theta),) * 2, np.nan) if covariance is None else covariance
+
+    @property
+    def theta_covariance(self) -> Array:
+        """The one that the standard errors come from."""
+        robust = self.method.covariance
+        return self.observed_covariance if robust is None else robust
 
     @lazy
-    def _wald(self) -> dict[str, Array]:
-        linked, jacobian = self.linearized
-        variance = ((jacobian @ self.theta_covariance) * jacobian).sum(1)
-        se = np.where(self._known, np.sqrt(variance.clip(0)), np.nan)
-        ends = self.natural(
-            linked + special.ndtri((1 + self.level) / 2) * se * np.array([[-1], [1]])
-        )
-        return {"se": se * np.abs(self._slopes), "lower": ends.min(0), "upper": ends.max(0)}
+    def inferred(self) -> Inferred:
+        self.require_sound()
+        return of_estimands(self)
+
+    @property
+    def estimates(self) -> Array:
+        """In the order of `coefficients`; at a boundary, the limits."""
+        return self.inferred.estimate
+
+    @property
+    def intervals_note(self) -> str:
+        """How the errors and intervals were made, unless in the default way."""
+        return " ".join(self.inferred.notes) if self.is_sound else ""
 
     def _columns(self) -> dict[str, Any]:
         estimands = self.likelihood.estimands
         if not self.is_sound:
             return {name: [] for name in ("parameter", "term", "estimate", "se", "lower", "upper")}
         names = {"parameter": [e.parameter for e in estimands], "term": [e.term for e in estimands]}
-        return names | {"estimate": self.estimates} | self._wald
+        return names | self.inferred.columns
 
     @lazy
     def coefficients(self) -> pd.DataFrame:
@@ -204,11 +130,31 @@ class Fit(Result):
 
     @lazy
     def covariance(self) -> pd.DataFrame:
-        """Of the estimates as reported, from the observed information."""
-        self.require_sound()
-        jacobian = self.linearized[1] * np.where(self._known, self._slopes, np.nan)[:, None]
-        names = self.coefficients.index
+        """Of the estimates as reported: its diagonal is the square of `se`."""
+        jacobian, names = self.inferred.jacobian, self.coefficients.index
         return pd.DataFrame(jacobian @ self.theta_covariance @ jacobian.T, names, names)
+
+    def with_intervals(self, intervals: str | None = None, **options: Any) -> Self:
+        """The same fit with `intervals` "wald", "profile" or "bootstrap".
+
+        The options are `errors` ("observed" or "sandwich"), `cluster` (a column, or its labels),
+        `level`, `bootstrap` (the replicates), `seed`, `jobs` and `scheduler`.
+        """
+        settings = Choice(**{"level": self.level, "intervals": intervals} | options)
+        return dataclasses.replace(self, level=settings.level, method=method_for(self, settings))
+
+    def derive(
+        self, functions: Any, intervals: str | None = None, **options: Any
+    ) -> derived.Derived:
+        """Functions of the coefficients, such as "-Intercept / dose", with errors and intervals.
+
+        Give one, a list, or a dict by name. The intervals are made as this fit's are, unless
+        any argument of `with_intervals` but `level` says otherwise.
+        """
+        if intervals or set(options) - {"level"}:
+            return derived.derive(self.with_intervals(intervals, **options), functions)
+        level = Choice(**{"level": self.level} | options).level
+        return derived.derive(dataclasses.replace(self, level=level), functions)
 
     @property
     def pointwise(self) -> pd.Series:
@@ -248,9 +194,21 @@ class Fit(Result):
         """For a discrete model of one parameter: each outcome's probability at each value."""
         return outcomes.outcome_table(self, values)
 
+    def to_pymc(self) -> Any:
+        """The `pm.Model`, with the model's priors if it has any."""
+        return _handover().to_pymc(self)
+
+    def to_arviz(self, **options: Any) -> Any:
+        """Posterior draws by NUTS, with pointwise log-likelihoods, as a DataTree for ArviZ."""
+        return _handover().to_arviz(self, **options)
+
+    def to_statsmodels(self) -> Any:
+        """The result of statsmodels' GenericLikelihoodModel."""
+        return _handover().to_statsmodels(self)
+
     def portable(self) -> Fit:
         """A copy without the backend's own objects, to send to workers."""
-        return dataclasses.replace(self, estimate=Estimate(self.theta))
+        return dataclasses.replace(self, estimate=Estimate(self.theta), method=Method(), study=None)
 
     def require_sound(self) -> None:
         if not self.is_sound:
@@ -274,8 +232,10 @@ class Fit(Result):
         """This fit's entry of `models` in JSON."""
         columns = self._columns()
         fields = ("name", "backend", "status", "loglik", "k", "aic", "aicc", "bic", "notes")
-        entry = {field: getattr(self, field) for field in fields}
+        entry = {key: getattr(self, key) for key in fields}
         entry["coefficients"] = [dict(zip(columns, row)) for row in zip(*columns.values())]
+        if self.intervals_note:
+            entry |= self.method.to_dict() | {"intervals_note": self.intervals_note}
         return entry | ({"fit_indices": self.fit_indices} if self.fit_indices else {})
 
     def to_dict(self) -> dict[str, Any]:
@@ -287,10 +247,13 @@ class Fit(Result):
         return {
             "n": self.n,
             "dropped": self.likelihood.rows.dropped,
+            "level": self.level,
             "models": [self.summary() | alone],
             "tests": [],
         }
 
 
-def _fate(limit: float) -> str:
-    return "is undetermined" if np.isnan(limit) else f"goes to {limit:g}".replace("inf", "infinity")
+def _handover() -> Any:
+    from suite.fitting import handover
+
+    return handover

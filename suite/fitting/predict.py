@@ -34,7 +34,8 @@ def new_rows(likelihood: Likelihood, data: Any) -> tuple[Dataset, Array]:
     by_visit = [name for columns in model.used_visits.values() for name in columns]
     trials = [model.trials] if isinstance(model.trials, str) else []
     labels = [name for name in needed if isinstance(likelihood.data[name], pd.Categorical)]
-    rows = load(data, [*needed, *by_visit], trials, labels=labels)
+    options = likelihood.data.options.for_new_rows([*needed, *by_visit])
+    rows = load(data, [*needed, *by_visit], trials, options, labels)
     for name in needed:  # a column keeps the type that it was fitted with
         if name not in labels:
             rows.numeric(name)

@@ -6,6 +6,7 @@ from collections.abc import Generator
 import numpy as np
 from scipy import special
 
+from suite.fitting.edges import is_loose, limits_of
 from suite.fitting.ridge import Crest, Ridge, Springs
 from suite.fitting.targets import at_point
 from suite.numerics.jet import Array
@@ -34,8 +35,8 @@ def profile_ends(ridge: Ridge, which: Array, roots: Array | float) -> Array:
     unit = np.linalg.norm(gradient, axis=1)
     se = np.sqrt(((gradient @ fit.observed_covariance) * gradient).sum(1))
     se = np.where(np.isfinite(se), se, unit / math.sqrt(fit.n))
-    strides = np.where(fit.is_loose(gradient), unit, np.minimum(roots * se, 3 * unit))
-    limits = fit.limits(centre, gradient) if ridge.targets.is_linear else centre
+    strides = np.where(is_loose(fit.verdict, gradient), unit, np.minimum(roots * se, 3 * unit))
+    limits = limits_of(fit, ridge.targets, which)
 
     ends = np.full((2, len(which)), np.nan)
     searches: dict[tuple[int, int], Search] = {}

@@ -8,7 +8,7 @@ import numpy as np
 from suite.errors import InputError, blame, unknown
 from suite.families.links import IDENTITY, Link
 from suite.likelihood import Likelihood
-from suite.numerics.jet import Array, Jet, Num
+from suite.numerics.jet import Array, Jet, Num, plain
 from suite.numerics.surface import Point
 from suite.spec import expression
 from suite.spec.syntax import parse
@@ -35,7 +35,7 @@ class Estimands:
         self.links = [estimand.link for estimand in likelihood.estimands]
         self.origin, self.jacobian = likelihood.estimate(np.zeros(likelihood.size))
         elsewhere = likelihood.estimate(np.sin(1.0 + np.arange(likelihood.size)))[1]
-        self.is_linear = np.allclose(self.jacobian, elsewhere, rtol=1e-12, atol=0)
+        self.is_linear = np.array_equal(self.jacobian, elsewhere)
 
     def position(self, name: str) -> int:
         """A term's own name will do, if only one parameter has that term."""
@@ -49,14 +49,21 @@ class Estimands:
         return found[0]
 
     @np.errstate(all="ignore")
+    def all_at(self, theta: Array) -> tuple[Array, Array]:
+        """Every estimand at each row of theta, with Jacobians that broadcast against the rows."""
+        if self.is_linear:
+            return self.origin + theta @ self.jacobian.T, self.jacobian[None]
+        values, jacobians = zip(*map(self.likelihood.estimate, theta))
+        return np.array(values), np.array(jacobians)
+
     def at(self, theta: Array, which: Array) -> Point:
         if self.is_linear:
             gradient = self.jacobian[which]
             return Point(self.origin[which] + (gradient * theta).sum(1), gradient, np.zeros(()))
-        value, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
-        for b, j in enumerate(which):
-            value[b], gradient[b] = (part[j] for part in self.likelihood.estimate(theta[b]))
-        return Point(value, gradient, np.zeros(()))
+        is_one = bool(len(theta)) and (theta == theta[0]).all()
+        members = 0 if is_one else np.arange(len(theta))
+        values, jacobians = self.all_at(theta[:1] if is_one else theta)
+        return Point(values[members, which], jacobians[members, which], np.zeros(()))
 
 
 class Functions:
@@ -79,6 +86,9 @@ class Functions:
         self._call(j, given)
         return list(given.used)
 
+    def values(self, theta: Array, j: int) -> Array:
+        return np.broadcast_to(plain(self._call(j, _Given(self.estimands, theta))), len(theta))
+
     @np.errstate(all="ignore")
     def _call(self, j: int, given: Mapping[str, Any]) -> Num:
         function = self.functions[j]
@@ -100,7 +110,7 @@ class Functions:
             own = which == j
             given = _Given(self.estimands, theta[own])
             jet = self._call(j, given)
-            point.value[own] = jet.value if isinstance(jet, Jet) else jet
+            point.value[own] = plain(jet)
             if not isinstance(jet, Jet):
                 continue
             for a, slope in jet.first.items():
@@ -134,7 +144,7 @@ class _Given(Mapping[str, Any]):
 def at_point(targets: Targets, theta: Array, which: Array | None = None) -> Point:
     """Several targets, by default all, at one theta."""
     which = np.arange(len(targets.names)) if which is None else which
-    return targets.at(np.tile(theta, (len(which), 1)), which)
+    return targets.at(np.broadcast_to(theta, (len(which), len(theta))), which)
 
 
 @np.errstate(all="ignore")
@@ -145,3 +155,8 @@ def natural(links: Sequence[Link], linked: Array) -> Array:
         if link is not IDENTITY:
             values[..., j] = link.inverse(values[..., j])
     return values
+
+
+def in_order(ends: Array) -> Array:
+    """A falling link swaps the ends. One that is missing stays where it is."""
+    return np.where(ends[0] > ends[1], ends[::-1], ends)

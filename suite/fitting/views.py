@@ -11,9 +11,10 @@ import pandas as pd
 
 from suite.errors import InputError, listed
 from suite.families.links import Link
+from suite.fitting.edges import limits_of
 from suite.fitting.profile import profile_ends, root_of
 from suite.fitting.ridge import Ridge
-from suite.fitting.targets import Estimands, Functions, Targets, at_point, natural
+from suite.fitting.targets import Estimands, Functions, Targets, at_point, in_order, natural
 from suite.numerics.jet import Array
 from suite.results import Result
 from suite.spec.syntax import parse
@@ -100,8 +101,8 @@ def axes_of(ridge: Ridge, which: Array) -> list[Axis]:
     root = root_of(fit.level)
     roots = np.repeat([root, max(root + 0.8, 3.3)], len(which))
     near, wide = np.split(profile_ends(ridge, np.tile(which, 2), roots), 2, axis=1)
-    centre, gradient, _ = at_point(targets, fit.theta, which)
-    limits, axes = fit.limits(centre, gradient), []
+    gradient = at_point(targets, fit.theta, which).gradient
+    limits, axes = limits_of(fit, targets, which), []
     for j, link in enumerate(targets.links[at] for at in which):
         marks = np.r_[limits[j], near[:, j], wide[:, j]]
         marks = marks[np.isfinite(marks)] if np.isfinite(marks).any() else np.zeros(1)
@@ -115,11 +116,6 @@ def axes_of(ridge: Ridge, which: Array) -> list[Axis]:
         scale = min(extent / 3, 3 * float(np.linalg.norm(gradient[j])) or np.inf)
         axes.append(Axis(link, estimate[0], in_order(interval), span, scale))
     return axes
-
-
-def in_order(ends: Array) -> Array:
-    """A falling link swaps the ends. One that is missing stays where it is."""
-    return np.where(ends[0] > ends[1], ends[::-1], ends)
 
 
 @np.errstate(all="ignore")

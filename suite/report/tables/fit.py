@@ -1,7 +1,9 @@
 """One fit's estimates."""
 
 import math
+from typing import Any
 
+from suite.fitting.derived import Derived
 from suite.fitting.fit import Fit
 from suite.report.table import Cell, Table, by_uncertainty, count, fixed, p_value
 from suite.report.tables.registry import tables_of
@@ -15,23 +17,32 @@ def _(fit: Fit) -> list[Table]:
 def estimates_table(fit: Fit) -> Table:
     rows: list[list[Cell]] = []
     for c in fit.summary()["coefficients"]:
-        numbers = (by_uncertainty(c[key], c["se"]) for key in ("estimate", "se", "lower", "upper"))
-        rows.append([c["parameter"], c["term"] or "", *numbers])
-    notes = [*fit.notes, *fit.likelihood.rows.notes]
+        rows.append([c["parameter"], c["term"] or "", *_numbers(c)])
+    notes = [*filter(None, [fit.intervals_note]), *fit.notes, *fit.likelihood.rows.notes]
     if fit.is_sound:
         criteria = {"loglik": fit.loglik, "AIC": fit.aic, "AICc": fit.aicc, "BIC": fit.bic}
         shown = ", ".join(
             f"{key} {value:.3f}" for key, value in criteria.items() if not math.isnan(value)
         )
-        notes.insert(0, f"{shown}; k = {fit.k}, n = {fit.n:,}.")
-    percent = f"{100 * fit.level:g}%"
-    title = f"{fit.name}: {fit.model.distribution.name}, {fit.status} on {fit.backend}"
-    return Table(
-        title,
-        ["parameter", "term", "estimate", "se", f"lower {percent}", f"upper {percent}"],
-        rows,
-        notes,
-    )
+        notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}.")
+    status = f"MAP, {fit.status}" if fit.model.priors else fit.status
+    title = f"{fit.name}: {fit.model.distribution.name}, {status} on {fit.backend}"
+    return Table(title, ["parameter", "term", *_header(fit.level)], rows, notes)
+
+
+@tables_of.register
+def _derived(derived: Derived) -> list[Table]:
+    rows: list[list[Cell]] = [[str(name), *_numbers(row)] for name, row in derived.table.iterrows()]
+    title = f"{derived.model}: functions of the coefficients"
+    return [Table(title, ["function", *_header(derived.level)], rows, derived.notes)]
+
+
+def _header(level: float) -> list[str]:
+    return ["estimate", "se", f"lower {100 * level:g}%", f"upper {100 * level:g}%"]
+
+
+def _numbers(row: Any) -> list[Cell]:
+    return [by_uncertainty(row[key], row["se"]) for key in ("estimate", "se", "lower", "upper")]
 
 
 def indices_table(fits: list[Fit]) -> Table | None:

@@ -1,0 +1,26 @@
+"""The settings of anything that gives intervals or resamples."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from suite.parallel import Workers
+from suite.spec.keys import Keys
+
+MOST_REPLICATES = 1_000_000
+
+
+class Settings(Keys):
+    level: float = Field(
+        0.95, gt=0, lt=1, description="A confidence level between 0 and 1, such as 0.95"
+    )
+    seed: int = Field(0, ge=0, description="A whole number from 0")
+    bootstrap: Annotated[int, Field(ge=0, le=MOST_REPLICATES)] | None = Field(
+        None, description=f"A number of replicates, up to the limit of {MOST_REPLICATES:,}"
+    )
+    jobs: int | None = Field(None, ge=1, description="A number of processes, from 1")
+    scheduler: Any = None
+
+    @property
+    def workers(self) -> Workers:
+        return Workers(self.jobs, self.scheduler)

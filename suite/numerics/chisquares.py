@@ -1,0 +1,37 @@
+"""The distribution of a weighted sum of independent chi-squares."""
+
+import numpy as np
+
+from suite.numerics.jet import Array
+
+
+def weighted_chi2_sf(x: float, weights: Array) -> float:
+    """P(Σ w Z² > x) for weights from 0, with its relative accuracy kept far into the tail.
+
+    The moment generating function is inverted along a ray from its saddle point, on which the
+    integrand dies off quickly and hardly oscillates.
+    """
+    from scipy import integrate, optimize
+
+    if x <= 0 or not (weights > 0).any():
+        return float(x <= 0)
+    x, weights = x / weights.max(), weights / weights.max()
+    if x > 3_000 + 10 * len(weights):
+        return 0.0
+
+    def exponent(s: complex) -> complex:
+        return -np.log(1 - 2 * weights * s).sum() / 2 - s * x - np.log(s)
+
+    saddle = optimize.brentq(
+        lambda s: (weights / (1 - 2 * weights * s)).sum() - x - 1 / s, 1e-12, 0.5 - 1e-12
+    )
+    curvature = 2 * ((weights / (1 - 2 * weights * saddle)) ** 2).sum() + saddle**-2
+    step, top = np.exp(1j * np.pi / 3) / np.sqrt(curvature), exponent(saddle).real
+
+    def integrand(log: float) -> float:
+        return (np.exp(exponent(saddle + np.exp(log) * step) - top + log) * step).imag
+
+    area = integrate.quad(integrand, -35, 60, points=[-3, 0, 3], epsabs=0, epsrel=1e-9, limit=200)[
+        0
+    ]
+    return float(min(np.exp(top) * area / np.pi, 1.0))
