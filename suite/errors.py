@@ -12,10 +12,15 @@ class InputError(ValueError):
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest valid one."""
-    choices = {choice.casefold(): choice for choice in valid}
+    name, names = shortened(str(name)), list(dict.fromkeys(valid))
+    choices = {shortened(choice).casefold(): choice for choice in names}
     nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.5)
     hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
-    return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed(choices.values())}.")
+    return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed(names)}.")
+
+
+def shortened(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
 
 
 def listed(names: Iterable[object], most: int = 24) -> str:

@@ -110,7 +110,7 @@ class Common:
 
     def fit(self, source: str, name: str) -> Fit:
         """One model of a study, fitted; or of a saved result, as it was saved."""
-        from suite.comparison.compare import fit
+        from suite.comparison.single import fit
 
         if (saved := self._saved(source)) is None:
             return fit(self.study(source), name=name, **self.options)

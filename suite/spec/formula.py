@@ -12,6 +12,8 @@ from suite.spec import expression
 from suite.spec.syntax import Node, parse
 
 MOST_TERMS = 2_000
+MOST_STEPS = 200_000  # terms formed on the way, which repeats and removals leave out of the count
+MOST_DEGREE = 50
 
 Term: TypeAlias = tuple[Node, ...]  # the factors whose product it is
 
@@ -74,12 +76,16 @@ def settings(factor: Node) -> dict[str, Any]:
         name, value = (arg.value, arg.args[0]) if arg.kind == "keyword" else (position, arg)
         if name not in names:
             raise unknown(f"argument of {factor.value}()", name, names)
+        if name in found:
+            raise InputError(f"{name} is given twice in {factor}. Keep one.")
         found[name] = _literal(value)
         wanted = {"ref": (str, float), "knots": (list, float)}.get(name, (float,))
         if not isinstance(found[name], wanted):
             raise InputError(f"{name} in {factor} must be a number.")
-        if name in ("degree", "df") and found[name] not in range(1, 51):
-            raise InputError(f"{name} in {factor} must be a whole number from 1 to 50.")
+        if name in ("degree", "df") and found[name] not in range(1, MOST_DEGREE + 1):
+            raise InputError(f"{name} in {factor} must be a whole number from 1 to {MOST_DEGREE}.")
+        if isinstance(found[name], list) and len(found[name]) > MOST_DEGREE:
+            raise InputError(f"{factor.value}() has more than {MOST_DEGREE} knots, the limit.")
     return found
 
 
@@ -102,7 +108,7 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
     right = tree.args[-1]
     signs, parts = (right.value, right.args) if right.kind == "sum" else ("+", (right,))
     terms: dict[frozenset[Node], Term] = {}
-    intercept, offsets = True, []
+    intercept, offsets, algebra = True, [], _Algebra()
     for sign, part in zip(signs, parts):
         if (part.kind, part.value) == ("prefix", "-"):
             sign, part = "+" if sign == "-" else "-", part.args[0]
@@ -111,8 +117,9 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
         elif (part.kind, part.value, len(part.args), sign) == ("call", "offset", 1, "+"):
             offsets.append(expression.check(part.args[0]))
         else:
-            _apply(terms, sign, _expand(part))
-    formula = Formula(tuple(sorted(terms.values(), key=len)), intercept, tuple(offsets))
+            algebra.apply(terms, sign, algebra.expand(part))
+    ordered = tuple(sorted(terms.values(), key=len))
+    formula = Formula(ordered, intercept, tuple(dict.fromkeys(offsets)))
     if tree.kind == "prefix":
         return None, formula
     if (tree.args[0].kind, tree.args[0].value) == ("call", "cbind"):
@@ -120,50 +127,71 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
     return expression.check(tree.args[0]), formula
 
 
-def _apply(terms: dict[frozenset[Node], Term], sign: str, more: Iterable[Term]) -> None:
-    for term in more:
-        if sign == "+":
-            terms.setdefault(frozenset(term), term)
-        else:
-            terms.pop(frozenset(term), None)
-        if len(terms) > MOST_TERMS:
-            raise InputError(f"it expands to more than {MOST_TERMS:,} terms, the limit.")
+class _Algebra:
+    """Sums and products of sets of terms, within a budget of steps."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+
+    def apply(self, terms: dict[frozenset[Node], Term], sign: str, more: Iterable[Term]) -> None:
+        for term in more:
+            if sign == "+":
+                terms.setdefault(frozenset(term), term)
+            else:
+                terms.pop(frozenset(term), None)
+            self.steps += 1 + len(term) // 16
+            if len(terms) > MOST_TERMS or self.steps > MOST_STEPS:
+                raise InputError(
+                    f"it expands to more than {MOST_TERMS:,} terms, the limit. "
+                    "Use fewer interactions."
+                )
+
+    def union(self, *groups: Iterable[Term]) -> list[Term]:
+        terms: dict[frozenset[Node], Term] = {}
+        for group in groups:
+            self.apply(terms, "+", group)
+        return list(terms.values())
+
+    def cross(self, left: list[Term], right: list[Term]) -> list[Term]:
+        return self.union(tuple(dict.fromkeys(a + b)) for a in left for b in right)
+
+    def expand(self, tree: Node) -> list[Term]:
+        match tree.kind, tree.value:
+            case "sum", signs:
+                terms: dict[frozenset[Node], Term] = {}
+                for sign, arg in zip(signs, tree.args):
+                    self.apply(terms, sign, self.expand(arg))
+                return list(terms.values())
+            case "infix", "^":
+                return self.interactions(tree)
+            case "infix", ":" | "*" | "/" as operator:
+                left, right = map(self.expand, tree.args)
+                if operator == "/":
+                    within = tuple(dict.fromkeys(factor for term in left for factor in term))
+                    return self.union(left, self.cross([within], right))
+                crossed = self.cross(left, right)
+                return crossed if operator == ":" else self.union(left, right, crossed)
+        return [(_factor(tree),)]
+
+    def interactions(self, tree: Node) -> list[Term]:
+        base, order = self.expand(tree.args[0]), tree.args[1]
+        if len(base) < 2:
+            raise InputError(f"{tree} would mean just {tree.args[0]}. For a power write I({tree}).")
+        if order.kind != "number" or order.value not in range(1, 21):
+            raise InputError(f"the order of interactions in {tree} must be from 1 to 20.")
+        terms, done = base, 0
+        for _ in range(int(order.value) - 1):
+            terms, done = self.union(terms, self.cross(terms[done:], base)), len(terms)
+        return terms
 
 
-def _union(*groups: Iterable[Term]) -> list[Term]:
-    terms: dict[frozenset[Node], Term] = {}
-    for group in groups:
-        _apply(terms, "+", group)
-    return list(terms.values())
-
-
-def _cross(left: list[Term], right: list[Term]) -> list[Term]:
-    if len(left) * len(right) > 10 * MOST_TERMS:
-        raise InputError(f"it expands to more than {MOST_TERMS:,} terms, the limit.")
-    return _union(tuple(dict.fromkeys(a + b)) for a in left for b in right)
-
-
-def _expand(tree: Node) -> list[Term]:
+def _factor(tree: Node) -> Node:
     match tree.kind, tree.value:
-        case "sum", signs:
-            terms: dict[frozenset[Node], Term] = {}
-            for sign, arg in zip(signs, tree.args):
-                _apply(terms, sign, _expand(arg))
-            return list(terms.values())
         case "infix", "|":
             raise InputError(
                 f"({tree}) is a random effect, which is not supported. "
                 f"Add {tree.args[1]} as a fixed factor instead."
             )
-        case "infix", "^":
-            return _interactions(tree)
-        case "infix", ":" | "*" | "/" as operator:
-            left, right = map(_expand, tree.args)
-            if operator == "/":
-                within = tuple(dict.fromkeys(factor for term in left for factor in term))
-                return _union(left, _cross([within], right))
-            crossed = _cross(left, right)
-            return crossed if operator == ":" else _union(left, right, crossed)
         case "call", "offset":
             raise InputError(f"{tree} must have one argument, and be added as a term of its own.")
         case "number" | "text" | "prefix", _:
@@ -174,16 +202,4 @@ def _expand(tree: Node) -> list[Term]:
         raise unknown("function", tree.value, [*EXPANSIONS, "offset", *expression.FUNCTIONS])
     if not expression.symbols(expression.check(subject(tree))):
         raise InputError(f"the term {tree} uses no column.")
-    return [(tree,)]
-
-
-def _interactions(tree: Node) -> list[Term]:
-    base, order = _expand(tree.args[0]), tree.args[1]
-    if len(base) < 2:
-        raise InputError(f"{tree} would mean just {tree.args[0]}. For a power write I({tree}).")
-    if order.kind != "number" or order.value not in range(1, 21):
-        raise InputError(f"the order of interactions in {tree} must be from 1 to 20.")
-    terms = base
-    for _ in range(int(order.value) - 1):
-        terms = _union(terms, _cross(terms, base))
-    return terms
+    return tree

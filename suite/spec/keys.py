@@ -1,5 +1,6 @@
 """A base for user-facing specs, whose mistakes are refused by name."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,9 +29,11 @@ def refusal(error: ValidationError, spec: type[BaseModel]) -> InputError:
     first: Mapping[str, Any] = error.errors()[0]
     key = str(first["loc"][0]) if first["loc"] else ""
     cause = first.get("ctx", {}).get("error")
-    if isinstance(cause, InputError):
-        return InputError(f"{key}: {cause}" if key else str(cause))
+    if isinstance(cause, ValueError):
+        message = f"{str(cause).rstrip('.')}."
+        return InputError(f"{key}: {message}" if key else message)
     if key not in spec.model_fields:
         return unknown("key", key, spec.model_fields)
-    wanted = spec.model_fields[key].description or first["msg"]
-    return InputError(f"{key} cannot be {first['input']!r:.80}. {wanted.rstrip('.')}.")
+    wanted = (spec.model_fields[key].description or first["msg"]).rstrip(".")
+    given = reprlib.repr(first["input"])
+    return InputError(f"{key} cannot be {given}. Expected: {wanted[0].lower()}{wanted[1:]}.")

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, InstanceOf, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
@@ -53,17 +54,23 @@ class Model(Keys):
         {}, description="For each parameter a number, a predictor '~ x' or an expression"
     )
     start: dict[str, Number] = Field({}, description="A starting value for each parameter")
-    trials: Annotated[int, Field(strict=True, ge=1)] | str | None = Field(
+    trials: Annotated[int, Field(strict=True, ge=1, lt=2**53)] | str | None = Field(
         None, description="A column, or a whole number from 1"
     )
     weights: str | None = Field(None, description="A column of frequencies")
     levels: tuple[str | Number, ...] | None = Field(None, description="A list of labels in order")
     zero: Literal["inflated", "hurdle"] | None = Field(None, description="'inflated' or 'hurdle'")
-    censor: Censor = Field(Censor(), description="Set censor.right, censor.left or censor.upper")
-    truncate: Truncate = Field(Truncate(), description="Set truncate.lower or truncate.upper")
+    censor: Censor = Field(
+        Censor(), description="The keys censor.right, censor.left or censor.upper"
+    )
+    truncate: Truncate = Field(Truncate(), description="The keys truncate.lower or truncate.upper")
     rounded: Annotated[Number, Field(gt=0)] | None = Field(None, description="A step above 0")
     components: int = Field(
-        1, strict=True, ge=1, le=MOST_COMPONENTS, description=f"From 1 to {MOST_COMPONENTS}"
+        1,
+        strict=True,
+        ge=1,
+        le=MOST_COMPONENTS,
+        description=f"A whole number from 1 to {MOST_COMPONENTS}, the limit",
     )
     shared: tuple[str, ...] = Field(
         (), description="A list of the parameters that components share"
@@ -72,9 +79,19 @@ class Model(Keys):
     structure: str | None = Field(None, description="Text in lavaan's syntax, or 'diagonal'")
     priors: dict[str, str] = Field({}, description="For each parameter, text like 'Normal(0, 1)'")
 
-    def __init__(self, formula: str | None = None, **keys: Any) -> None:
+    def __init__(self, /, formula: str | None = None, **keys: Any) -> None:
         super().__init__(**keys if formula is None else {"formula": formula, **keys})
         validation.check(self)
+
+    @field_validator("shared", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any) -> Any:
+        return (names,) if isinstance(names, str) else names
+
+    @field_validator("trials", "components", mode="before")
+    @classmethod
+    def _plain_integer(cls, count: Any) -> Any:
+        return int(count) if isinstance(count, np.integer) else count
 
     @field_validator("priors", mode="before")
     @classmethod

@@ -4,43 +4,21 @@ from __future__ import annotations
 
 import functools
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from suite.data import ReadOptions, load
 from suite.errors import InputError, blame, unknown
-from suite.spec.keys import Keys, refusal
+from suite.spec.keys import refusal
 from suite.spec.model import Model
+from suite.spec.study_file import StudyFile, read_toml
 
-STUDY_FORMAT = 1
 MOST_MODELS = 1_000
-MOST_STUDY_BYTES = 10_000_000
-
-
-class StudyFile(Keys):
-    """The top level of a study file."""
-
-    format: int = Field(STUDY_FORMAT, ge=1, description="The version of the study format")
-    title: str = Field("", description="Text")
-    description: str = Field("", description="Text: what the study asks")
-    source: str = Field("", description="Text: where the data comes from")
-    data: str | dict[str, list[Any]] | None = Field(
-        None, description="A path relative to the study, or a table of equal-length columns"
-    )
-    read: dict[str, Any] = Field({}, description="A table of settings for reading the data")
-    nested: list[tuple[str, str]] = Field(
-        [], description="Pairs ['smaller', 'larger'] whose nesting you assert"
-    )
-    defaults: dict[str, Any] = Field({}, description="A table of keys for every model")
-    models: dict[str, dict[str, Any]] = Field(
-        {}, description="A table [models.NAME] for each model"
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +37,7 @@ class Study:
     def __post_init__(self) -> None:
         if not self.models:
             raise InputError("there are no models. Declare at least one, as in [models.NAME].")
-        if len(self.models) > MOST_MODELS:
-            raise InputError(f"there are more than {MOST_MODELS:,} models, the limit. Try subsets.")
+        _check_count(self.models)
         for name, model in self.models.items():
             if not isinstance(model, Model):
                 raise InputError(f"model {name!r} is a {type(model).__name__}, not a suite.Model.")
@@ -70,28 +47,17 @@ class Study:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Study:
-        path = Path(path)
+        path = Path(os.path.expanduser(path))
         with blame(str(path)):
-            file = StudyFile(**_read_toml(path))
-            table: Any = file.data
-            if isinstance(table, str) and "://" not in table:
-                table = path.parent / table.replace("\\", "/")
-            return cls(
-                _models(file),
-                table,
-                file.title,
-                file.description,
-                file.source,
-                read_options(**file.read),
-                tuple(file.nested),
-                path,
-            )
+            if path.suffix.lower() == ".json":
+                raise InputError("a study is a TOML file. Read a saved result with suite.load.")
+            return study_of_keys(read_toml(path), path)
 
     @classmethod
     def of(cls, models: Any, data: Any = None) -> Study:
         """A study from what the Python functions accept: a study, its path, a dict or list of
         models, or one model. A formula stands for a normal model."""
-        if isinstance(models, os.PathLike) or (isinstance(models, str) and "~" not in models[1:]):
+        if isinstance(models, os.PathLike) or (isinstance(models, str) and _is_path(models)):
             models = cls.load(models)
         if isinstance(models, Study):
             return models if data is None else models.replace(table=data)
@@ -130,48 +96,48 @@ def _as_model(model: Any) -> Model:
     return Model(model) if isinstance(model, str) else model
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MOST_STUDY_BYTES or not path.is_file():
-            raise InputError(
-                f"a study is a TOML file of at most {MOST_STUDY_BYTES // 10**6} MB. "
-                "Keep large data in a file of its own."
-            )
-        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{error.strerror}. Check the path, or try `suite example`.") from None
-    except UnicodeDecodeError:
-        raise InputError("its encoding is not UTF-8. Save it again as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"it is not a TOML study: {error}. Text needs straight quotes, and a path "
-            "with backslashes 'single' ones. To compare on a data file, give formulas after it."
-        ) from None
-    version = keys.get("format", STUDY_FORMAT)
-    if isinstance(version, int) and version > STUDY_FORMAT:
-        raise InputError(
-            f"it has format {version}, from a later release. Upgrade likelihood-suite."
-        )
-    return keys
+def _is_path(text: str) -> bool:
+    return "~" not in text[1:] or text.lower().endswith((".toml", ".json"))
+
+
+def study_of_keys(keys: dict[str, Any], path: Path | None = None) -> Study:
+    """The study that a file with these keys declares."""
+    for key in keys:
+        if key in Model.model_fields:
+            raise InputError(f"{key} is a model's key. Put it under [defaults] or [models.NAME].")
+    file = StudyFile(**keys)
+    return Study(
+        _models(file),
+        file.table(Path() if path is None else path.parent),
+        file.title,
+        file.description,
+        file.source,
+        read_options(**file.read),
+        tuple(file.nested),
+        path,
+    )
+
+
+def _check_count(models: Mapping[str, Any]) -> None:
+    if len(models) > MOST_MODELS:
+        raise InputError(f"there are more than {MOST_MODELS:,} models, the limit. Try subsets.")
 
 
 def _models(file: StudyFile) -> dict[str, Model]:
-    if len(file.models) > MOST_MODELS:
-        raise InputError(f"there are more than {MOST_MODELS:,} models, the limit. Try subsets.")
-    for key in file.defaults:
-        if key not in Model.model_fields:
-            raise InputError(f"defaults: {unknown('key', key, Model.model_fields)}")
+    _check_count(file.models)
+    with blame("defaults"):
+        _check_keys(file.defaults)
     models = {}
     for name, own in file.models.items():
-        keys = dict(file.defaults)
-        # A model's own way of naming the response replaces the other way in the defaults.
-        if "response" in own and not str(keys.get("formula")).lstrip().startswith("~"):
-            keys.pop("formula", None)
-        if not str(own.get("formula", "~")).lstrip().startswith("~"):
-            keys.pop("response", None)
-        for key, value in own.items():
-            both = isinstance(value, dict) and isinstance(keys.get(key), dict)
-            keys[key] = keys[key] | value if both else value
         with blame(f"model {name!r}"):
-            models[name] = Model(**keys)
+            _check_keys(own)
+            models[name] = Model(**file.keys_of(name))
     return models
+
+
+def _check_keys(keys: dict[str, Any]) -> None:
+    for key in keys:
+        if key in StudyFile.model_fields:
+            raise InputError(f"{key} is a key of the study. Move it above the first [heading].")
+        if key not in Model.model_fields:
+            raise unknown("key", key, Model.model_fields)

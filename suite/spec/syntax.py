@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from suite.errors import InputError
+from suite.errors import InputError, shortened
 
 MOST_CHARACTERS = 20_000
 MOST_DEPTH = 60
@@ -43,6 +43,17 @@ class Node:
     args: tuple[Node, ...] = ()
     depth: int = field(default=0, compare=False)
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash((self.kind, self.value, self.args))
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """Without the hash, which differs between processes."""
+        return Node, (self.kind, self.value, self.args, self.depth)
+
     def walk(self) -> Iterator[Node]:
         yield self
         for arg in self.args:
@@ -68,9 +79,9 @@ class Node:
             case "sum":
                 signed = (f" {sign} {arg._inside(7)}" for sign, arg in zip(self.value, self.args))
                 return "".join(signed)[3:]
-        binding, power = _BINDING[self.value], self.value == "^"
+        binding, apart = _BINDING[self.value], self.value == "^" or self.value in _COMPARISONS
         gap = "" if self.value in ":^" else " "
-        left, right = self.args[0]._inside(binding + power), self.args[1]._inside(binding + 1)
+        left, right = self.args[0]._inside(binding + apart), self.args[1]._inside(binding + 1)
         return f"{left}{gap}{self.value}{gap}{right}"
 
     def _inside(self, binding: int) -> str:
@@ -121,7 +132,11 @@ class _Parser:
             hint = "Write == to compare."
         elif (kind, word) == ("other", "."):
             hint = "List the columns by name."
-        shown = self.text if len(self.text) < 200 else self.text[:200] + "..."
+        elif (kind, word) == ("symbol", ""):
+            hint = "Complete it."
+        elif kind == "other" and word in "“”‘’":
+            hint = "Use straight quotes."
+        shown = shortened(self.text)
         found = repr(word) if word else "the end"
         return InputError(f"cannot read {shown!r}: found {found} in place of {wanted}. {hint}")
 
@@ -140,6 +155,10 @@ class _Parser:
                 self.at += 1
                 right = self.expression(8 if symbol == "^" else _BINDING[symbol], depth + 1)
                 left = _node("infix", symbol, left, right)
+                if symbol in _COMPARISONS and self.symbol() in _COMPARISONS:
+                    raise InputError(
+                        f"comparisons do not chain, as after {left}. Join them: a < x & x < b."
+                    )
         return left
 
     def operand(self, depth: int) -> Node:

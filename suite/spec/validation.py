@@ -12,7 +12,8 @@ from suite.families.links import LINKS
 from suite.spec import expression
 from suite.spec.formula import Formula, read_formula
 from suite.spec.priors import read_priors
-from suite.spec.syntax import Node
+from suite.spec.structure import MOST_VARIABLES
+from suite.spec.syntax import MOST_CHARACTERS, MOST_DEPTH, Node
 
 if TYPE_CHECKING:
     from suite.spec.model import Model
@@ -21,8 +22,10 @@ MOST_SYMBOLS = 100
 
 
 def check(model: Model) -> None:
+    most = MOST_SYMBOLS + len(model.parameters)
+    _refuse(len(model.params) > most, f"params has over {MOST_SYMBOLS} names, the limit.")
     model.rules  # noqa: B018  (reads every formula, so that a fault is blamed on its key)
-    for step in (_response, _link, _names, _values, _modifiers, _layout):
+    for step in (_response, _link, _names, _chains, _values, _modifiers, _layout):
         step(model)
     read_priors(model.priors)
 
@@ -45,6 +48,10 @@ def _response(model: Model) -> None:
         _refuse(left and count != 1, f"the response {left} must be a function of one column.")
     _refuse(not count, "it has no response. Set formula = 'y ~ x', or response = 'y'.")
     _refuse(len(set(model.responses)) < count, "response lists a column twice. List each once.")
+    _refuse(
+        family.covariance_structure and count > MOST_VARIABLES,
+        f"response has over {MOST_VARIABLES} columns, the limit for {family.name}. Use fewer.",
+    )
     _refuse(
         support.columns and count < 2,
         f"{family.name} needs several columns. Set response to a list of them.",
@@ -71,22 +78,37 @@ def _link(model: Model) -> None:
 
 
 def _names(model: Model) -> None:
-    _refuse(len(model.symbols) > MOST_SYMBOLS, f"its expressions have over {MOST_SYMBOLS} names.")
+    _refuse(
+        len(model.symbols) > MOST_SYMBOLS,
+        f"its expressions have over {MOST_SYMBOLS} names, the limit. Use predictors such as '~ x'.",
+    )
     valid = [*model.parameters, *model.symbols]
     for key in ("params", "start", "shared"):
         for name in getattr(model, key):
             if name not in valid:
                 hint = " zi needs zero = 'inflated' or 'hurdle'." if name == "zi" else ""
                 raise InputError(f"{key}: {unknown('parameter', name, valid)}{hint}")
-    uses = {
-        name: [symbol for symbol in expression.symbols(rule) if symbol in model.params]
-        for name, rule in model.rules.items()
-        if isinstance(rule, Node)
-    }
+
+
+def _chains(model: Model) -> None:
+    """Expressions that use one another have the limits of the one that they amount to."""
+    trees = {name: rule for name, rule in model.rules.items() if isinstance(rule, Node)}
+    uses = {name: set(expression.symbols(tree)) & set(trees) for name, tree in trees.items()}
     try:
-        graphlib.TopologicalSorter(uses).prepare()
+        order = list(graphlib.TopologicalSorter(uses).static_order())
     except graphlib.CycleError as cycle:
         raise InputError(f"params: {' uses '.join(cycle.args[1])}. Break the circle.") from None
+    depths: dict[str, int] = {}
+    sizes: dict[str, int] = {}
+    for name in order:
+        tree = trees[name]
+        depths[name] = max(tree.depth, 1) + max((depths[used] for used in uses[name]), default=0)
+        sizes[name] = sum(sizes.get(n.value, 1) if n.kind == "name" else 1 for n in tree.walk())
+        _refuse(
+            depths[name] > MOST_DEPTH or sizes[name] > MOST_CHARACTERS,
+            f"params.{name}, with the expressions that it uses written in, is past the limit of "
+            f"{MOST_DEPTH} deep or {MOST_CHARACTERS:,} parts. Simplify it.",
+        )
 
 
 def _values(model: Model) -> None:

@@ -9,6 +9,7 @@ from suite.backends import Estimate
 from suite.comparison.saved import document as saved
 from suite.errors import InputError
 from suite.fitting.fit import Fit
+from suite.fitting.map import MapFit
 from suite.fitting.verify import TOLERANCE, Verdict
 from suite.likelihood import Likelihood
 from suite.numerics.jet import Array
@@ -63,7 +64,7 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
         white(entry.ray),
     )
     estimate = Estimate(theta)
-    return Fit(
+    return (MapFit if likelihood.model.priors else Fit)(
         entry.name, likelihood, entry.backend, estimate, verdict, entry.loglik, entry.seconds, level
     )
 
