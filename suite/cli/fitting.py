@@ -1,5 +1,6 @@
-"""suite compare, fit, lrtest and crosscheck"""
+"""suite compare, lrtest and crosscheck"""
 
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument, Option
@@ -7,43 +8,74 @@ from typer import Argument, Option
 import suite
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command
 from suite.errors import InputError, blame
+from suite.files import require_writable
+
+Criterion = Annotated[str, Option(help="aic, aicc, bic, qaic, qaicc, cv or loo.")]
+Also = Annotated[list[str] | None, Option(help="A criterion to show beside it; repeatable.")]
+Folds = Annotated[int | None, Option(help="Of cv; default: 10.")]
+CHat = Annotated[float | None, Option(help="Of qaic and qaicc; default: estimated.")]
+
+
+def number_or_column(text: str | None) -> int | float | str | None:
+    for number in (int, float):
+        with suppress(ValueError, TypeError):
+            return number(text)  # type: ignore[arg-type]
+    return text
 
 
 @command
 def compare(
     common: Common,
-    source: Annotated[str, Argument(metavar="STUDY", help="A study file; or data, with formulas.")],
+    source: Annotated[
+        str,
+        Argument(metavar="STUDY", help="A study file or a saved result; or data, with formulas."),
+    ],
     formulas: Annotated[list[str] | None, Argument(help='Such as "y ~ 1" "y ~ x".')] = None,
-    criterion: Annotated[str, Option(help="aic, aicc or bic.")] = "aic",
+    criterion: Criterion = "aic",
+    also: Also = None,
+    folds: Folds = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Of cv: hold out its groups whole.")
+    ] = None,
+    c_hat: CHat = None,
+    draws: Annotated[int, Option(help="Of loo: posterior draws in each chain.")] = 1000,
+    chains: Annotated[int, Option(help="Of loo.")] = 4,
     family: Annotated[str | None, Option(help="Of the formulas; default: normal.")] = None,
     link: Annotated[str | None, Option(help="Of the formulas.")] = None,
     trials: Annotated[str | None, Option(help="Of the formulas: a column or a number.")] = None,
     weights: Annotated[str | None, Option(help="Of the formulas: a column of frequencies.")] = None,
     bootstrap: Bootstrap = None,
+    save: Annotated[
+        str | None, Option(metavar="FILE", help="Keep the result as JSON, for report and predict.")
+    ] = None,
 ) -> None:
     """Rank the models, and test neighbouring nested pairs."""
-    counted = int(trials) if trials and trials.isdecimal() else trials
-    keys = {"family": family, "link": link, "trials": counted, "weights": weights}
+    keys = {"family": family, "link": link, "trials": number_or_column(trials), "weights": weights}
     keys = {key: value for key, value in keys.items() if value is not None}
     if keys and not formulas:
         raise InputError(
             f"--{next(iter(keys))} is for formulas on the command line. In a study, set it in the file."
         )
+    if save:
+        require_writable(save, [common.data, source])
     models = {}
     for formula in formulas or ():
         with blame(f"model {formula!r}"):
             models[formula] = suite.Model(formula, **keys)
-    study = common.study(suite.Study(models, source) if models else source)
-    result = suite.compare(
-        study, criterion=criterion.lower(), bootstrap=bootstrap, **common.options
+    result = common.comparison(
+        suite.Study(models, source) if models else source,
+        criterion=criterion.lower(),
+        also=also or (),
+        folds=folds,
+        group=group,
+        c_hat=c_hat,
+        draws=draws,
+        chains=chains,
+        bootstrap=bootstrap,
     )
+    if save:
+        result.save(save)
     common.show(result)
-
-
-@command
-def fit(common: Common, study: StudyPath, model: ModelName) -> None:
-    """Show one model's estimates."""
-    common.show(suite.fit(common.study(study), name=model, **common.options))
 
 
 @command

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass
-from typing import Any
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
+from suite.comparison import pairs
+from suite.comparison.averaging import averaged_predictions
 from suite.comparison.comparable import require_comparable
-from suite.comparison.criteria import CRITERIA, Scores, relative
-from suite.comparison.lrtest import LRTest, at_least_as_good, test_pair
-from suite.comparison.nesting import Candidate, nesting
+from suite.comparison.criteria import PLAIN, Scores, best_first, relative
+from suite.comparison.lrtest import LRTest, test_pair
 from suite.comparison.options import Options
-from suite.comparison.relation import Nesting
-from suite.errors import InputError, unknown
+from suite.comparison.scoring import CRITERIA, chosen_criteria
+from suite.errors import InputError
 from suite.fitting.fit import Fit
 from suite.fitting.run import fit_likelihood
 from suite.likelihood import Rows, bind, common_rows
@@ -30,21 +32,29 @@ _MOST_ROWS_TO_BOOTSTRAP = 2_000  # unasked; above it the table says how to get t
 
 
 def compare(
-    models: Any, data: Any = None, *, criterion: str = "aic", nested: Any = (), **options: Any
+    models: Any,
+    data: Any = None,
+    *,
+    criterion: str = "aic",
+    also: str | Iterable[str] = (),
+    nested: Any = (),
+    **options: Any,
 ) -> Comparison:
     """Fit the models on the rows complete for all, rank them, and test neighbouring nested pairs.
 
-    `models` is a dict of `Model`s by name, a list, a `Study` or its path. `nested` lists pairs of
-    names (smaller, larger) whose nesting you assert. The other options are `backend`, `level`,
-    `seed`, `bootstrap`, `jobs` and `scheduler`.
+    `models` is a dict of `Model`s by name, a list, a `Study` or its path. `criterion` is aic, aicc,
+    bic, qaic or qaicc (see `c_hat`), cv (see `folds` and `group`) or loo (see `draws` and `chains`);
+    `also` names further ones to show beside it. `nested` lists pairs of names (smaller, larger)
+    whose nesting you assert. The other options are `backend`, `level`, `seed`, `bootstrap`, `jobs`
+    and `scheduler`.
     """
     study, settings = Study.of(models, data), Options(**options)
-    if criterion not in CRITERIA:
-        raise unknown("criterion", criterion, CRITERIA)
+    criteria = chosen_criteria(criterion, also, settings)
     if nested:
         study = study.replace(nested=(*study.nested, *map(tuple, nested)))
-    rows = common_rows(study)
-    return Comparison.of(study, fit_models(study, rows, settings), criterion, settings)
+    rows = common_rows(study, [settings.group] if settings.group else [])
+    fits = fit_models(study, rows, settings)
+    return Comparison.of(study, fits, criteria[0], settings, criteria[1:])
 
 
 def fit(model: Any, data: Any = None, *, name: str | None = None, **options: Any) -> Fit:
@@ -76,6 +86,7 @@ def fit_models(
         for first in itertools.islice(fits.values(), 1):
             require_comparable(first.name, first.likelihood, name, likelihood)
         fits[name] = fit_likelihood(name, likelihood, options.backend, level=options.level)
+        fits[name].study = study
         if following and rows.release(
             r for r in following[1].rules.values() if isinstance(r, Formula)
         ):
@@ -86,33 +97,29 @@ def fit_models(
 
 @dataclass(eq=False, repr=False)
 class Comparison(Result):
-    """`fits` is in the order declared. `nestings` has every pair (smaller, larger) that nests."""
+    """`fits` is in the order declared. `nestings` has every pair (smaller, larger) that nests.
+    `scores` are those of the `criterion` that ranks, and `also` those shown beside it."""
 
     study: Study
     fits: dict[str, Fit]
     criterion: str
     options: Options
-    nestings: dict[tuple[str, str], Nesting]
+    nestings: pairs.Nestings
     scores: Scores
+    also: dict[str, Scores] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study, fits: dict[str, Fit], criterion: str, options: Options) -> Comparison:
-        nestings = _nestings(study, fits)
-        for (small, large), relation in sorted(
-            nestings.items(), key=lambda item: fits[item[0][1]].k
-        ):
-            fits[large] = at_least_as_good(fits[small], fits[large], relation)
-        nestings = {
-            pair: how for pair, how in nestings.items() if all(fits[n].is_sound for n in pair)
-        }
-        return cls(
-            study,
-            fits,
-            criterion,
-            options,
-            nestings,
-            CRITERIA[criterion](list(fits.values()), options),
-        )
+    def of(
+        cls,
+        study: Study,
+        fits: dict[str, Fit],
+        criterion: str,
+        options: Options,
+        also: Iterable[str] = (),
+    ) -> Self:
+        fits, nestings = pairs.reconciled(study, fits)
+        scores = {name: CRITERIA[name](list(fits.values()), options) for name in (criterion, *also)}
+        return cls(study, fits, criterion, options, nestings, scores.pop(criterion), scores)
 
     @property
     def rows(self) -> Rows:
@@ -134,19 +141,26 @@ class Comparison(Result):
     def ranking(self) -> dict[str, dict[str, float]]:
         """Each model's criterion, delta, weight and evidence ratio; best first, unranked last."""
         scores, names = self.scores, list(self.fits)
-        columns = {self.criterion: scores.values, **scores.columns, **relative(scores.values)}
+        columns = {self.criterion: scores.values, **scores.columns}
+        for name, other in self.also.items():
+            columns |= {name: other.values, f"{name}_delta": relative(other.values)["delta"]}
+            columns |= other.columns
+            if other.weights is not None:
+                columns[f"{name}_weight"] = other.weights
+        columns |= relative(scores.values)
         if scores.weights is not None:
             columns["weight"] = scores.weights
-        order = np.argsort(scores.values.round(9), kind="stable")
+        order = best_first(scores.values)
         return {names[at]: {key: values[at] for key, values in columns.items()} for at in order}
 
     @lazy
     def table(self) -> pd.DataFrame:
-        """loglik, k, aic, aicc, bic, delta, weight, evidence_ratio, status and backend, by model."""
+        """loglik, k, aic, aicc, bic, delta, weight, evidence_ratio, status, backend and estimator."""
         rows = [
-            {key: getattr(self.fits[name], key) for key in ("loglik", "k", "aic", "aicc", "bic")}
+            {key: getattr(self.fits[name], key) for key in ("loglik", "k", *PLAIN)}
             | ranked
             | {"status": self.fits[name].status, "backend": self.fits[name].backend}
+            | {"estimator": "MAP" if self.fits[name].model.priors else "ML"}
             for name, ranked in self.ranking.items()
         ]
         return pd.DataFrame(rows, index=pd.Index(list(self.ranking), name="model"))
@@ -161,18 +175,13 @@ class Comparison(Result):
     @lazy
     def equivalent(self) -> list[tuple[str, str]]:
         """Pairs that are one model written two ways."""
-        pairs = itertools.combinations(self.fits, 2)
-        return [(a, b) for a, b in pairs if (a, b) in self.nestings and (b, a) in self.nestings]
+        every = itertools.combinations(self.fits, 2)
+        return [(a, b) for a, b in every if (a, b) in self.nestings and (b, a) in self.nestings]
 
     @lazy
     def neighbours(self) -> list[tuple[str, str]]:
         """The nested pairs that have no other model between them."""
-        above: dict[str, set[str]] = {name: set() for name in self.fits}
-        for small, large in self.nestings:
-            if self.fits[small].k < self.fits[large].k:
-                above[small].add(large)
-        beyond = {name: set().union(*(above[mid] for mid in mids)) for name, mids in above.items()}
-        return [(a, b) for a, b in self.nestings if b in above[a] and b not in beyond[a]]
+        return pairs.neighbours(self.fits, self.nestings)
 
     @lazy
     def lrtests(self) -> list[LRTest]:
@@ -197,22 +206,28 @@ class Comparison(Result):
     @lazy
     def ratios(self) -> pd.DataFrame:
         """The plain likelihood ratio between each two fully fixed hypotheses, the likelier first."""
-        fixed = sorted(
-            (f for f in self.fits.values() if f.is_sound and not f.k), key=lambda f: -f.loglik
-        )
-        pairs = [(a, b) for a, b in itertools.combinations(fixed, 2) if math.isfinite(a.loglik)]
-        with np.errstate(over="ignore"):
-            rows = [
-                (a.name, b.name, a.loglik - b.loglik, np.exp(a.loglik - b.loglik)) for a, b in pairs
-            ]
-        return pd.DataFrame(rows, columns=["favoured", "against", "log_ratio", "ratio"])
+        return pairs.ratios(self.fits)
+
+    def predict(self, data: Any = None, interval: bool = True) -> pd.DataFrame:
+        """The `mean` response averaged over the models by their weights, for new rows or the fitted
+        ones. `se`, `lower` and `upper` include the disagreement between the models."""
+        weighted = [(self.fits[name], ranked["weight"]) for name, ranked in self.ranking.items()]
+        c_hat = self.scores.columns.get("c_hat", [1.0])[0]
+        return averaged_predictions(weighted, data, interval, self.options.level, c_hat)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the study, its rows and the results as JSON, which `suite.load` reads back."""
+        from suite.comparison.saved import save
+
+        save(self, path)
 
     @property
     def notes(self) -> list[str]:
         same = [
             f"{a} and {b} are equivalent: one model, weighted twice." for a, b in self.equivalent
         ]
-        return [*self.rows.notes, *self.scores.notes, *same]
+        scored = (note for scores in (self.scores, *self.also.values()) for note in scores.notes)
+        return [*self.rows.notes, *dict.fromkeys(scored), *same]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -226,21 +241,3 @@ class Comparison(Result):
             "equivalent": self.equivalent,
             "notes": self.notes,
         }
-
-
-def _nestings(study: Study, fits: dict[str, Fit]) -> dict[tuple[str, str], Nesting]:
-    candidates = {
-        name: Candidate(fit) for name, fit in fits.items() if fit.is_sound and not fit.model.priors
-    }
-    found = {}
-    for pair in itertools.permutations(candidates, 2):
-        relation = nesting(*(candidates[name] for name in pair))
-        if pair in study.nested and relation is None:
-            if fits[pair[0]].k >= fits[pair[1]].k:
-                raise InputError(
-                    f"nested: {pair[0]!r} is not smaller than {pair[1]!r}. Put the smaller first."
-                )
-            relation = Nesting(asserted=True)
-        if relation is not None:
-            found[pair] = relation
-    return found

@@ -1,4 +1,4 @@
-"""Ranking fits by a criterion."""
+"""What a criterion gives, and the information criteria."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -23,18 +23,28 @@ class Scores:
 
 Criterion = Callable[[list[Fit], Options], Scores]
 
-
-def _of_each_fit(name: str) -> Criterion:
-    def score(fits: list[Fit], options: Options) -> Scores:
-        values = np.array([getattr(fit, name) for fit in fits])
-        undefined = [fit for fit, value in zip(fits, values) if fit.is_sound and np.isnan(value)]
-        notes = (f"{fit.name}: AICc is undefined, as n is at most k + 1." for fit in undefined)
-        return Scores(values, notes=tuple(notes))
-
-    return score
+PLAIN = ("aic", "aicc", "bic")
+QUASI = ("qaic", "qaicc")
 
 
-CRITERIA: dict[str, Criterion] = {name: _of_each_fit(name) for name in ("aic", "aicc", "bic")}
+@np.errstate(all="ignore")
+def information(name: str, loglik: Array, k: Array, n: float, c_hat: float = 1.0) -> Array:
+    """One of `PLAIN` or `QUASI`. A c-hat above 1 counts as a parameter, as in MuMIn."""
+    if name in QUASI and c_hat > 1:
+        loglik, k = loglik / c_hat, k + 1
+    if name == "bic":
+        return -2 * loglik + k * np.log(n)
+    small_sample = np.where(n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan)
+    return -2 * loglik + 2 * k + (small_sample if name.endswith("aicc") else 0)
+
+
+def information_scores(name: str, fits: list[Fit], c_hat: float = 1.0) -> Scores:
+    loglik, k = np.array([(fit.loglik, fit.k) for fit in fits]).T
+    values = information(name, loglik, k, fits[0].n, c_hat)
+    undefined = [fit for fit, value in zip(fits, values) if fit.is_sound and np.isnan(value)]
+    title = f"{name[:-1].upper()}c"
+    notes = (f"{fit.name}: {title} is undefined, as n is at most k + 1." for fit in undefined)
+    return Scores(values, notes=tuple(notes))
 
 
 @np.errstate(all="ignore")
@@ -48,3 +58,8 @@ def relative(values: Array) -> dict[str, Array]:
         "weight": support / (np.nansum(support) or 1.0),
         "evidence_ratio": 1 / support,
     }
+
+
+def best_first(values: Array) -> Array:
+    """The order of a ranking: ties stay as they were given, and the unranked come last."""
+    return np.argsort(values.round(9), kind="stable")

@@ -1,27 +1,14 @@
 """The settings that the comparing functions share."""
 
-from typing import Annotated, Any
-
 from pydantic import Field
 
-from suite.parallel import Workers
-from suite.spec.keys import Keys
-
-MOST_REPLICATES = 1_000_000
+from suite.fitting.settings import Settings
 
 
-class Options(Keys):
+class Options(Settings):
     backend: str = Field("auto", description="A backend's name, or 'auto'")
-    level: float = Field(
-        0.95, gt=0, lt=1, description="A confidence level between 0 and 1, such as 0.95"
-    )
-    seed: int = Field(0, ge=0, description="A whole number from 0")
-    bootstrap: Annotated[int, Field(ge=0, le=MOST_REPLICATES)] | None = Field(
-        None, description=f"A number of replicates, up to the limit of {MOST_REPLICATES:,}"
-    )
-    jobs: int | None = Field(None, ge=1, description="A number of processes, from 1")
-    scheduler: Any = None
-
-    @property
-    def workers(self) -> Workers:
-        return Workers(self.jobs, self.scheduler)
+    folds: int | None = Field(None, ge=2, description="A number of folds, from 2")
+    group: str | None = Field(None, description="A column whose groups are held out whole")
+    c_hat: float | None = Field(None, gt=0, allow_inf_nan=False, description="A number above 0")
+    draws: int = Field(1000, ge=100, le=100_000, description="Draws a chain, from 100 to 100,000")
+    chains: int = Field(4, ge=2, le=64, description="A number of chains, from 2 to 64")

@@ -1,7 +1,11 @@
 """The ranking, and the tests between models."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import pandas as pd
 
 from suite.comparison.compare import Comparison
 from suite.comparison.lrtest import LRTest
@@ -10,6 +14,22 @@ from suite.report.table import Cell, Table, count, fixed, p_value, significant
 from suite.report.tables.fit import indices_table
 from suite.report.tables.registry import tables_of
 
+_FIXED_COLUMNS = {
+    "loglik",
+    "k",
+    "delta",
+    "weight",
+    "evidence_ratio",
+    "status",
+    "backend",
+    "estimator",
+}
+_FORMS: dict[str, Callable[[float], Cell]] = {
+    "ess": partial(fixed, decimals=0),
+    "divergences": count,
+    "rhat": partial(fixed, decimals=3),
+    "loo_weight": partial(fixed, decimals=3),
+}
 _CAPITALS = {
     "aic": "AIC",
     "aicc": "AICc",
@@ -22,7 +42,8 @@ _CAPITALS = {
 
 
 def criterion_name(criterion: str) -> str:
-    return _CAPITALS.get(criterion, criterion.replace("_", " "))
+    words = criterion.replace("c_hat", "c-hat").split("_")
+    return " ".join(_CAPITALS.get(word, word) for word in words)
 
 
 @tables_of.register
@@ -49,35 +70,34 @@ def grouped_notes(notes: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def ranking_table(result: Comparison) -> Table:
-    criteria = list(dict.fromkeys(["aic", "aicc", "bic", result.criterion, *result.scores.columns]))
-    rows: list[list[Cell]] = []
-    for name, ranked in result.ranking.items():
-        fit = result.fits[name]
-        values = (ranked[key] if key in ranked else getattr(fit, key) for key in criteria)
-        relative = (
-            fixed(ranked["delta"]),
-            fixed(ranked["weight"], 3),
-            significant(ranked["evidence_ratio"]),
-        )
-        status = fit.status if fit.is_sound else "FAILED"
-        rows.append(
-            [name, fixed(fit.loglik, 3), count(fit.k), *map(fixed, values), *relative, status]
-        )
-    header = [
-        "model",
-        "loglik",
-        "k",
-        *map(criterion_name, criteria),
-        "delta",
-        "weight",
-        "evidence ratio",
-        "status",
-    ]
-    notes = grouped_notes(
-        (name, note) for name in result.ranking for note in result.fits[name].notes
-    )
-    title = f"{result.study.title or 'Models'}, ranked by {criterion_name(result.criterion)} (n = {result.n:,})"
-    return Table(title, header, rows, [*result.notes, *notes])
+    table, fits = result.table, result.fits
+    criteria = [key for key in table if key not in _FIXED_COLUMNS]
+    notes = grouped_notes((name, note) for name in result.ranking for note in fits[name].notes)
+    by = criterion_name(result.criterion)
+    title = f"{result.study.title or 'Models'}, ranked by {by} (n = {result.n:,})"
+    weight = "weight" if result.scores.weights is None else "stacking"
+    return ranked_table(title, table, criteria, [*result.notes, *notes], weight)
+
+
+def ranked_table(
+    title: str, table: pd.DataFrame, criteria: list[str], notes: list[str], weight: str = "weight"
+) -> Table:
+    """From the `table` of a comparison or a search."""
+    columns: dict[str, Iterable[Cell]] = {
+        "model": table.index,
+        "loglik": (fixed(value, 3) for value in table["loglik"]),
+        "k": (count(k) if k == int(k) else fixed(k) for k in table["k"]),
+        **{criterion_name(key): map(_FORMS.get(key, fixed), table[key]) for key in criteria},
+        "delta": map(fixed, table["delta"]),
+        weight: (fixed(value, 3) for value in table["weight"]),
+        "evidence ratio": map(significant, table["evidence_ratio"]),
+        "status": map(_status, table["status"], table.get("estimator", itertools.repeat("ML"))),
+    }
+    return Table(title, list(columns), [list(row) for row in zip(*columns.values())], notes)
+
+
+def _status(status: str, estimator: str) -> str:
+    return status.replace("failed", "FAILED") + " (MAP)" * (estimator == "MAP")
 
 
 def tests_table(tests: list[LRTest]) -> Table | None:

@@ -1,0 +1,174 @@
+"""Every family that suits a column, ranked."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.comparison.comparable import require_comparable
+from suite.comparison.compare import Comparison
+from suite.comparison.options import Options
+from suite.comparison.scoring import chosen_criteria
+from suite.data import ReadOptions
+from suite.errors import InputError, listed
+from suite.families import FAMILIES, find_family
+from suite.families.family import Family
+from suite.fitting.run import fit_likelihood
+from suite.likelihood import Likelihood, Rows, bind, common_rows
+from suite.spec.model import Model
+from suite.spec.study import Study
+
+KEYS = ("censor", "truncate", "weights", "trials", "rounded", "zero")
+_COLLAPSE_FROM = 2_000  # rows
+
+
+def distributions(
+    data: Any,
+    column: str,
+    *,
+    families: str | Iterable[str] | None = None,
+    counts: bool | None = None,
+    criterion: str = "aic",
+    also: str | Iterable[str] = (),
+    read: ReadOptions | None = None,
+    **keys: Any,
+) -> Distributions:
+    """Fit every family that suits the column, or those of `families`, and rank them.
+
+    Whole numbers from 0 get the count families, unless they are censored or `counts` is False.
+    `censor`, `truncate`, `weights`, `trials`, `rounded` and `zero` are as in a `Model`; with
+    `rounded=1` count and continuous families compete. The other options are `compare`'s.
+    """
+    shared = {key: value for key in KEYS if (value := keys.pop(key, None)) is not None}
+    options = Options(**keys)
+    criteria = chosen_criteria(criterion, also, options)
+    if not isinstance(column, str):
+        raise InputError(f"column must be the name of one column, not {column!r:.80}.")
+    probe = _model(column, _probe_family(shared), shared)
+    study = Study({column: probe}, data, f"Distributions of {column}", read=read or ReadOptions())
+    rows = _collapsed(common_rows(study, [options.group] if options.group else []))
+
+    if families is None:
+        candidates, notes = _candidates(probe, rows, counts)
+    else:
+        names = [families] if isinstance(families, str) else families
+        candidates, notes = [find_family(name) for name in names], []
+    bound, refused = _bind_each(column, candidates, shared, rows, options.seed)
+    if not bound or (refused and families is not None):
+        raise next(iter(refused.values()), InputError("no family is listed. Name at least one."))
+    if refused:
+        notes.append(f"Left out, as they do not suit these values: {listed(refused)}.")
+    for name, likelihood in bound.items():
+        require_comparable(*next(iter(bound.items())), name, likelihood)
+
+    fits = {
+        name: fit_likelihood(name, likelihood, options.backend, level=options.level)
+        for name, likelihood in bound.items()
+    }
+    study = study.replace(models={name: fit.model for name, fit in fits.items()})
+    result = Distributions.of(study, fits, criteria[0], options, criteria[1:])
+    return dataclasses.replace(result, choice=tuple(notes))
+
+
+@dataclass(eq=False, repr=False)
+class Distributions(Comparison):
+    """A comparison whose models are named by family. `choice` says why these families."""
+
+    choice: tuple[str, ...] = ()
+
+    @property
+    def column(self) -> str:
+        return next(iter(self.fits.values())).model.responses[0]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.choice, *super().notes]
+
+
+def _probe_family(shared: dict[str, Any]) -> Family:
+    """A family that takes these keys, so that its model can say which columns to read."""
+    refusals = []
+    for family in FAMILIES.values():
+        try:
+            _model("y", family, shared)
+        except InputError as error:
+            refusals.append((family.values.trials != ("trials" in shared), error))
+        else:
+            return family
+    raise min(refusals, key=lambda refusal: refusal[0])[1]
+
+
+def _model(column: str, family: Family, shared: dict[str, Any]) -> Model:
+    stepless = family.values.discrete and shared.get("rounded") == 1  # counts are whole already
+    keys = {key: value for key, value in shared.items() if not (stepless and key == "rounded")}
+    return Model(response=column, family=family.name, **keys)
+
+
+def _candidates(probe: Model, rows: Rows, counts: bool | None) -> tuple[list[Family], list[str]]:
+    """The families of the right kind; whether the values are in range is seen on binding."""
+    values, notes = rows.data[probe.responses[0]], []
+    if isinstance(values, pd.Categorical):
+        return [f for f in FAMILIES.values() if f.values.levels and not f.values.ordered], []
+    single = [family for family in FAMILIES.values() if family.values.single]
+    if probe.trials is not None:
+        several = isinstance(probe.trials, str) or probe.trials > 1
+        return [f for f in single if f.values.trials and (several or len(f.by_name) == 1)], []
+    whole = bool(values.min() >= 0 and (values == np.rint(values)).all())
+    censored = bool(probe.conditions) or probe.censor.upper is not None
+    if counts is None and whole and probe.rounded is None:
+        counts = not censored or probe.zero == "inflated"
+        notes.append(
+            "Whole numbers are read as counts. If they are measurements, use --continuous "
+            "(counts=False), or --rounded 1 to have both kinds compete."
+            if counts
+            else "Censored values are read as measurements. If they are counts, use --counts."
+        )
+    both = counts is None and whole and probe.rounded == 1
+    kinds = [family for family in single if both or family.values.discrete == bool(counts)]
+    binary = values.max() <= 1
+    return [f for f in kinds if not f.values.trials or (binary and len(f.by_name) == 1)], notes
+
+
+def _bind_each(
+    column: str, families: list[Family], shared: dict[str, Any], rows: Rows, seed: int
+) -> tuple[dict[str, Likelihood], dict[str, InputError]]:
+    bound, refused = {}, {}
+    for family in families:
+        try:
+            bound[family.name] = bind(family.name, _model(column, family, shared), rows, seed)
+        except InputError as error:
+            refused[family.name] = error
+    return bound, refused
+
+
+@dataclass(eq=False)
+class _Collapsed(Rows):
+    """Each distinct row once, with its frequency as its weight."""
+
+    told: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.told)
+
+
+def _collapsed(rows: Rows) -> Rows:
+    if len(rows.data) < _COLLAPSE_FROM:
+        return rows
+    kinds = np.zeros(len(rows.data), dtype=np.int64)
+    for column in rows.data.columns.values():
+        codes, distinct = pd.factorize(column)
+        if len(distinct) > len(kinds) / 2:
+            return rows
+        kinds = pd.factorize(kinds * len(distinct) + codes)[0]
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(kinds), prepend=-1))
+    if len(first) > len(kinds) / 2:
+        return rows
+    weights = np.bincount(kinds, rows.weights).astype(float)
+    data, told = rows.data.take(first), tuple(rows.notes)
+    return _Collapsed(data, weights, rows.dropped, rows.missing, rows.weightless, told=told)
