@@ -12,9 +12,17 @@ if TYPE_CHECKING:
     from suite.backends import register_backend as register_backend
     from suite.comparison.compare import Comparison as Comparison
     from suite.comparison.compare import compare as compare
-    from suite.comparison.compare import fit as fit
     from suite.comparison.crosscheck import crosscheck as crosscheck
+    from suite.comparison.distributions import distributions as distributions
+    from suite.comparison.estimators import estimators as estimators
+    from suite.comparison.imported import from_statsmodels as from_statsmodels
     from suite.comparison.lrtest import lrtest as lrtest
+    from suite.comparison.saved import load as load
+    from suite.comparison.simulation import simulate as simulate
+    from suite.comparison.single import fit as fit
+    from suite.comparison.subsets import subsets as subsets
+    from suite.comparison.terms import terms as terms
+    from suite.comparison.vuong import vuong as vuong
     from suite.errors import InputError as InputError
     from suite.families import Family as Family
     from suite.families import register_family as register_family
@@ -34,11 +42,19 @@ _MODULES = {
     "Study": "spec.study",
     "compare": "comparison.compare",
     "crosscheck": "comparison.crosscheck",
+    "distributions": "comparison.distributions",
+    "estimators": "comparison.estimators",
     "example": "spec.examples",
-    "fit": "comparison.compare",
+    "fit": "comparison.single",
+    "from_statsmodels": "comparison.imported",
+    "load": "comparison.saved",
     "lrtest": "comparison.lrtest",
     "register_backend": "backends",
     "register_family": "families",
+    "simulate": "comparison.simulation",
+    "subsets": "comparison.subsets",
+    "terms": "comparison.terms",
+    "vuong": "comparison.vuong",
 }
 __all__ = list(_MODULES)
 

@@ -7,7 +7,7 @@ from suite.families.family import Layout
 from suite.families.laws import values_of
 from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood
 from suite.likelihood.block import Block
-from suite.likelihood.matrix import Matrix, Ones, solve_least_squares
+from suite.likelihood.matrix import Matrix, Ones
 from suite.likelihood.wiring import Source
 from suite.numerics.jet import Array
 from suite.numerics.threads import spread
@@ -113,25 +113,19 @@ def _weights(block: Block) -> Array:
 
 
 def _least_squares(likelihood: RowLikelihood, source: Source, coefficients: Array) -> None:
-    """The white matrix is the Q of a QR decomposition, so the estimate is a projection on it."""
+    """The white matrix is the Q of a QR decomposition, up to rounding or sampling, so its normal
+    equations lose no accuracy."""
     (index,) = source.predictors
-    at, scale = likelihood.wiring.predictors[index].at, likelihood.model.distribution.least_squares
+    scale = likelihood.model.distribution.least_squares
     assert scale is not None
 
-    def pull(block: Block) -> Array:
-        matrix, offset = block.matrices[index]
-        residual = scale(block.arrays["seen"]["y"]) - offset - matrix.times(coefficients[None, at])
-        return matrix.project(residual if block.weights is None else residual * block.weights)[0]
+    def equations(block: Block) -> Array:
+        (matrix, offset), weights = block.matrices[index], _weights(block)[None]
+        pull = matrix.project((scale(block.arrays["seen"]["y"]) - offset) * weights)
+        return np.vstack([matrix.cross(weights, matrix)[0], pull])
 
-    matrix, offset = likelihood.whole.matrices[index]
-    if matrix.sparse is not None:
-        target = scale(likelihood.whole.arrays["seen"]["y"]) - offset
-        coefficients[at] = solve_least_squares(
-            matrix, target, _weights(likelihood.whole), ridge=0.0
-        )
-        return
-    for _ in range(3 if source.design and source.design.is_delicate else 1):
-        coefficients[at] += sum(spread(pull, likelihood.blocks)) / likelihood.n
+    system = np.sum(spread(equations, likelihood.blocks), axis=0)
+    coefficients[likelihood.wiring.predictors[index].at] = np.linalg.solve(system[:-1], system[-1])
 
 
 def _cell_estimates(

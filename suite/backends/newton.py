@@ -1,6 +1,7 @@
 """Damped Newton on the exact Hessian."""
 
 import numpy as np
+from scipy import linalg
 
 from suite.backends.backend import Backend, Estimate
 from suite.likelihood import Likelihood, RowLikelihood
@@ -36,4 +37,26 @@ def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
         )
         if len(kept) < _MODES_KEPT and rival and not (several and sample.degenerate(theta[at])):
             kept.append(at)
-    return theta[kept] if kept else starts
+    if len(kept) != 1:
+        return theta[kept] if kept else starts
+    information = -point.hessian[kept[0]] * (likelihood.n / sample.n)
+    return _with_fixed_curvature(likelihood, theta[kept[0]], information)[None]
+
+
+def _with_fixed_curvature(likelihood: RowLikelihood, theta: Array, information: Array) -> Array:
+    """Steps on all rows with the sample's curvature cost a third as much, while they converge fast."""
+    root, failed = linalg.lapack.dpotrf(information)
+    previous, best, last = theta, -np.inf, np.inf
+    while not failed:
+        value, gradient, _ = likelihood.evaluate(theta[None], order=1)
+        if not value[0] > best:
+            return previous
+        step = linalg.cho_solve((root, False), gradient[0])
+        decrement = step @ gradient[0]
+        if np.linalg.norm(step) > 1 or not decrement < last / 30:
+            break
+        previous, theta = theta, theta + step
+        if last < np.inf and decrement * decrement / last < 5e-8:  # what the next one will be
+            break
+        best, last = value[0], decrement
+    return theta

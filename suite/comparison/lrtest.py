@@ -64,6 +64,11 @@ def lrtest(null: Fit, alternative: Fit, *, assume_nested: bool = False, **option
         if not isinstance(fit, Fit):
             raise InputError(f"lrtest takes two fits from suite.fit, not a {type(fit).__name__}.")
         fit.require_sound()
+        if fit.model.priors:
+            raise InputError(
+                f"model {fit.name!r} has priors, and a MAP takes no chi-square test. "
+                "Remove the priors, or compare with the criterion loo."
+            )
     require_comparable(null.name, null.likelihood, alternative.name, alternative.likelihood)
     relation = nesting(Candidate(null), Candidate(alternative))
     if null.k >= alternative.k or not (relation or assume_nested):
@@ -151,7 +156,7 @@ def test_pair(
     else:
         found = {"p": float(special.chdtrc(df, statistic)), "reference": "chi2"}
         reason = "The null lies inside the alternative, so the chi-square applies."
-        if _is_normal_linear(null) and _is_normal_linear(alternative) and not relation.asserted:
+        if is_normal_linear(null) and is_normal_linear(alternative) and not relation.asserted:
             spare = null.n - alternative.k + 1
             f = math.expm1(min(statistic / null.n, 700)) * spare / df
             found |= {"f": f, "f_df": spare, "f_p": float(special.fdtrc(df, spare, f))}
@@ -210,7 +215,7 @@ def _bootstrap(
     }, said
 
 
-def _is_normal_linear(fit: Fit) -> bool:
+def is_normal_linear(fit: Fit) -> bool:
     likelihood, model = fit.likelihood, fit.model
     if not isinstance(likelihood, RowLikelihood) or not model.distribution.least_squares:
         return False

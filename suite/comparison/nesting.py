@@ -145,7 +145,7 @@ class _Pair:
         self.point = np.zeros(b.size)
         self.edges: dict[str, int] = {}
         self.lost = False  # whether some parameter has no effect at that point
-        self.shift = 0.0
+        self.shift: Num = 0.0
         if len(a.scopes) > 1 and any(
             b.is_shared(source)
             and source.predictors
@@ -243,8 +243,10 @@ class _Pair:
             for index, eta in wanted
         ]
         target = np.concatenate(targets)
-        if predictor.absorbed:
-            matrix = Matrix(np.vstack([np.ones(block.rows), matrix.dense]), matrix.sparse)
+        if predictor.absorbed:  # the thresholds can take over whatever their own design spans
+            cuts = next(s for s in block.wiring.sources if s.layout is Layout.THRESHOLDS)
+            extra = block.matrices[cuts.predictors[0]][0].to_array().T
+            matrix = Matrix(np.vstack([extra, matrix.dense]), matrix.sparse)
         elif len(wanted) > 1:
             matrix = Matrix(
                 np.hstack([block.matrices[index][0].to_array().T for index, _ in wanted])
@@ -257,7 +259,10 @@ class _Pair:
                 coefficients += solve_least_squares(matrix, residual, np.ones(len(target)))
                 residual = target - matrix.times(coefficients[None])[0]
         if predictor.absorbed:
-            self.shift, coefficients = coefficients[0], coefficients[1:]
+            self.shift, coefficients = (
+                coefficients[: len(extra)] @ extra,
+                coefficients[len(extra) :],
+            )
         self.point[predictor.at] = coefficients
         return bool(np.abs(residual).max() <= 1e-7 * np.ptp(target) + 1e-11 * np.abs(target).max())
 

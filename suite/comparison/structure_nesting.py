@@ -30,7 +30,13 @@ def nesting(small: Fit, large: Fit) -> Nesting | None:
     theta, misfit = reproduce(small.theta + step)
     if not misfit < 1e-6:
         return None
-    lost = b.weakest(theta)[0][0] < 1e-3 * b.weakest(large.theta)[0][0]
+    weakest, usual = (
+        np.linalg.eigvalsh(
+            b.to_coefficients.T @ b.information(b.to_coefficients @ at) @ b.to_coefficients
+        )[0]
+        for at in (theta, large.theta)
+    )
+    lost = weakest < 1e-3 * usual
     irregular = "some parameters have no effect under the null" if lost else None
     return Nesting((), irregular, lambda: reproduce(small.theta)[0])
 

@@ -7,6 +7,7 @@ from suite.fitting.fit import Fit
 from suite.fitting.run import fit_likelihood
 from suite.fitting.verify import is_stationary
 from suite.likelihood import Likelihood
+from suite.likelihood.posterior import posterior_of
 from suite.numerics.jet import Array
 from suite.numerics.newton import maximize
 
@@ -36,13 +37,19 @@ def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
     start = fit.theta if fit.status == "ok" else fit.likelihood.starts[0]
     alone = np.ones(count, dtype=bool)
     if len(fit.likelihood.starts) == 1 and batch.model.components == 1:
-        ends, point = maximize(batch, np.tile(start, (count, 1)), iterations=60)
+        ends, point = maximize(posterior_of(batch), np.tile(start, (count, 1)), iterations=60)
         alone = ~is_stationary(point) & bool(batch.size)
-        theta[~alone], loglik[~alone] = ends[~alone], point.value[~alone]
+        values = batch.evaluate(ends, 0).value if fit.model.priors else point.value
+        theta[~alone], loglik[~alone] = ends[~alone], values[~alone]
     for at in np.flatnonzero(alone).tolist():
         try:
             single = member(batch, at)
-            again = fit_likelihood(fit.name, single, "newton", np.vstack([start, single.starts]))
+            again = fit_likelihood(
+                fit.name,
+                single,
+                "auto" if fit.model.priors else "newton",
+                np.vstack([start, single.starts]),
+            )
         except (InputError, np.linalg.LinAlgError):
             continue
         if again.status != "failed":

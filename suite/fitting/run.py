@@ -8,8 +8,10 @@ import numpy as np
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
 from suite.errors import InputError, listed
 from suite.fitting.fit import Fit
+from suite.fitting.map import MapFit
 from suite.fitting.verify import TOLERANCE, Verdict, is_stationary, verify
 from suite.likelihood import Likelihood
+from suite.likelihood.posterior import posterior_of
 from suite.numerics.jet import Array
 
 _AUTO = ("closed-form", "newton", "pymc")
@@ -49,8 +51,9 @@ def _fit(
 ) -> Fit:
     began = time.perf_counter()
     try:
+        surface = posterior_of(likelihood)
         estimate, verdict, loglik = _climb(
-            likelihood, backend, likelihood.starts if starts is None else starts
+            surface, backend, surface.starts if starts is None else starts
         )
     except InputError as error:
         raise InputError(f"model {name!r}: {error}") from None
@@ -63,7 +66,7 @@ def _fit(
             Verdict("failed", cause),
             np.nan,
         )
-    return Fit(
+    return (MapFit if likelihood.model.priors else Fit)(
         name,
         likelihood,
         backend.name,
@@ -99,7 +102,7 @@ def _best(likelihood: Likelihood, ends: list[Estimate]) -> tuple[Estimate, str |
     causes = []
     for at in order:
         causes.append(likelihood.degenerate(ends[at].theta))
-        if causes[-1] is None or likelihood.model.components == 1:
+        if causes[-1] is None or not likelihood.has_spikes:
             return ends[at], causes[-1]
     return ends[order[0]], causes[0]
 
@@ -142,8 +145,8 @@ def _along_barrier(
     for strength in np.geomspace(1e-2, final, 8):
         barred = likelihood.with_barrier(strength)
         (estimate,) = backend.maximize(barred, theta[None], careful=True)
-        theta = estimate.theta
-    touching = likelihood.at_walls(theta)
+        earlier, theta = theta, estimate.theta
+    touching = likelihood.at_walls(theta, earlier)
     if (
         not touching
         or not is_stationary(barred.evaluate(theta[None]))[0]

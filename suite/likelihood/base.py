@@ -124,6 +124,12 @@ class Likelihood(ABC):
         """Whether the supremum may lie on an edge at finite theta, which needs `with_barrier`."""
         return False
 
+    @property
+    def has_spikes(self) -> bool:
+        """Mixtures and heavy tails can always pile density on single rows. By convention their
+        fit is the best of the other maxima."""
+        return self.model.components > 1 or self.model.distribution.starts > 1
+
     def degenerate(self, theta: Array) -> str | None:
         """Why this point cannot count as an estimate, however high it is."""
         return None
@@ -140,8 +146,8 @@ class Likelihood(ABC):
         """Measures of absolute fit that this kind of likelihood defines."""
         return {}
 
-    def at_walls(self, theta: Array) -> list[str]:
-        """The parameters that touch an edge at finite theta."""
+    def at_walls(self, theta: Array, earlier: Array) -> list[str]:
+        """The parameters that are still closing on an edge, between two points of a barrier path."""
         return []
 
     def distribution(self, theta: Array, data: Dataset | None = None) -> Distribution:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suite.families.laws import Law
+from suite.families.links import INVERSE
 from suite.families.quantity import Quantity
 from suite.likelihood.matrix import Matrix
 from suite.likelihood.wiring import Values, Wiring
@@ -76,17 +77,22 @@ class Block:
         if "jacobian" in seen:
             loglik = loglik + seen["jacobian"].value
         if barrier is not None:
-            for log in self.clearances(values):
+            for _, _, log in self.clearances(values):
                 loglik = loglik + barrier * where(below(log, -1e300), 0.0, log)
         return loglik
 
-    def clearances(self, values: Values) -> list[Num]:
-        """The log of the distance to each edge that a parameter can reach at finite coefficients."""
+    def clearances(self, values: Values) -> list[tuple[str, str, Num]]:
+        """For each of the wiring's walls, its value and the log of the distance to it."""
         logs = []
         for scope, name, top in self.wiring.walls:
             value = values.of(scope, name)
             for quantity in value if isinstance(value, list) else [value]:
-                logs.append(quantity.log1m if top else quantity.log)
+                if top:
+                    logs.append((name, "1", quantity.log1m))
+                elif quantity.link is INVERSE:
+                    logs.append((name, "infinity", -quantity.log))
+                else:
+                    logs.append((name, "0", quantity.log))
         return logs
 
     def evaluate(self, coefficients: Array, order: int, barrier: float | None) -> Point:

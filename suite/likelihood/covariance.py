@@ -289,16 +289,12 @@ class CovarianceLikelihood(Likelihood):
         n, _, sample = self.moments[0]
         return -n * (self.width * (HALF_LOG_2PI + 0.5) + np.linalg.slogdet(sample)[1] / 2)
 
-    def weakest(self, theta: Array) -> tuple[Array, Array]:
-        """Eigenvalues, rising, and axes of the expected information scaled to a unit diagonal."""
-        information = self.information(self._basis @ theta)
-        scale = np.diag(information).clip(1e-300) ** -0.5
-        return np.linalg.eigh(information * np.outer(scale, scale))
-
     def degenerate(self, theta: Array) -> str | None:
         if not self.structure.has_paths or not np.isfinite(self.value(theta)):
             return None
-        curvatures, axes = self.weakest(theta)
+        information = self.information(self._basis @ theta)
+        scale = np.diag(information).clip(1e-300) ** -0.5
+        curvatures, axes = np.linalg.eigh(information * np.outer(scale, scale))
         flat = (
             np.abs(axes[:, curvatures < 1e-11]).max(1, initial=0.0)[self.width :][self.owner] > 1e-3
         )

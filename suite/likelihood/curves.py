@@ -11,6 +11,7 @@ from suite.numerics.threads import row_blocks
 
 _DRAWS = 3_000
 _SEARCHES = 30
+_HOPS = 25  # for each parameter past the third
 _KEPT = 4
 
 
@@ -58,6 +59,9 @@ def fit_curve(
     ][:count]
     found = [curve.descend(draw, 120) for draw in draws[chosen]]
     found.sort(key=lambda candidate: curve.misfit(candidate[None])[0])
+    if not all(source.name in declared for source in free):
+        for _ in range(_HOPS * max(len(free) - 3, 0) * bool(found)):
+            found[0] = curve.hop(found[0], draws, rng)
     found = [curve.descend(candidate, 3_000) for candidate in found[:3]] + found[3:]
     found.insert(0, curve.descend(curve.place(curve.own_start(declared))[0], 3_000))
     misfit = curve.misfit(np.array(found))
@@ -146,6 +150,15 @@ class _Curve:
 
     def misfit(self, points: Array) -> Array:
         return (self._residuals(points) ** 2).sum(1)
+
+    def hop(self, point: Array, draws: Array, rng: np.random.Generator) -> Array:
+        """Redraw a few parameters and descend: one peak or period of many is found this way."""
+        first, count = rng.integers(len(self.at)), rng.integers(1, 4)
+        redrawn = self.at[first : first + count]
+        trials = np.tile(point, (8, 1))
+        trials[:, redrawn] = rng.choice(draws, 8)[:, redrawn]
+        rivals = np.array([point, self.descend(trials[self.misfit(trials).argmin()], 40)])
+        return rivals[self.misfit(rivals).argmin()]
 
     def descend(self, point: Array, evaluations: int) -> Array:
         """Levenberg-Marquardt, as in MINPACK."""

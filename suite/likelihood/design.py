@@ -12,51 +12,43 @@ from suite.errors import InputError
 from suite.likelihood.encoding import Encoding, Run
 from suite.likelihood.matrix import Matrix, Ones
 from suite.numerics.jet import Array
-from suite.numerics.threads import BLOCK, row_blocks, spread
+from suite.numerics.threads import row_blocks, spread
 from suite.spec.formula import Formula
+
+_SAMPLE = 4_096
 
 
 class Design:
-    """Dense columns are made orthonormal under the weights, and sparse ones scaled.
+    """Dense columns are made orthonormal, or nearly, under the weights; sparse ones are scaled.
 
     `kept` indexes the columns that are not aliased, and `to_coefficients` takes coefficients of
-    the white matrix to theirs. An intercept stays the first column, all ones. `is_delicate` says
-    that the columns are correlated enough for the white ones to be a little off orthogonal.
+    the white matrix to theirs. An intercept stays the first column, all ones.
     """
 
     def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
         self.formula, self.data = formula, data
         self.encoding = Encoding(formula, data, weights)
-        self.total = len(data) if weights is None else weights.sum()
         dense, sparse = self.encoding.runs(data)
-        width = self.encoding.dense_width
+        width, rows = self.encoding.dense_width, len(data)
+        sample = slice(0, rows, rows // _SAMPLE + 1)
         self._centre = np.zeros(width)
         if formula.intercept:  # any shift near the mean will do
-            sample = slice(None, None, len(data) // 512 + 1)
-            self._centre[1:] = self._raw(dense, sample, len(range(len(data))[sample]))[1:].mean(1)
-        matrix = np.empty((width, len(data)))
-        root = None if weights is None else np.sqrt(weights)
+            self._centre[1:] = self._raw(dense, sample)[1:].mean(1)
+        # Columns that are clearly independent on a sample are so on all rows.
+        quick = self._by_cholesky(dense, [sample], weights, 0.05) if rows > 50_000 else None
+        kept, self._whiten = (
+            quick
+            or self._by_cholesky(dense, row_blocks(rows), weights, 1e-3)
+            or self._by_qr(dense, weights)
+        )
 
-        def fill(rows: slice) -> Array:
-            block = self._raw(dense, rows, out=matrix[:, rows])
-            block = block if root is None else block * root[rows]
-            return block @ block.T
-
-        gram = np.sum(spread(fill, self._blocks(data)), axis=0)
-        if not np.isfinite(gram).all():
-            raise InputError("its columns are too large to square. Rescale them.")
-        kept, self._whiten = self._orthonormalize(gram, matrix, root)
-
-        def whiten(rows: slice) -> None:
-            matrix[: len(kept), rows] = self._whiten @ matrix[:, rows]
-
-        spread(whiten, self._blocks(data))
+        white = self._white(dense, rows)
         self._sparse_kept, self._sparse_scale = np.zeros(0, dtype=int), np.zeros(0)
         if sparse:
-            self._scale_sparse(Matrix(matrix[: len(kept)], _indicators(sparse, len(data))), weights)
+            self._scale_sparse(Matrix(white, _indicators(sparse, rows)), weights)
         self.kept = np.r_[kept, width + self._sparse_kept].astype(int)
         self.rank = len(self.kept)
-        self._held: Matrix | None = self._assemble(matrix[: len(kept)], sparse)
+        self._held: Matrix | None = self._assemble(white, sparse)
 
         self.to_coefficients = np.diag(np.r_[np.zeros(len(kept)), self._sparse_scale])
         self.to_coefficients[: len(kept), : len(kept)] = self._whiten[:, kept].T
@@ -69,7 +61,8 @@ class Design:
 
     @property
     def aliased(self) -> list[str]:
-        return [self.names[j] for j in np.setdiff1d(np.arange(len(self.names)), self.kept)]
+        kept = set(self.kept.tolist())
+        return [name for j, name in enumerate(self.names) if j not in kept]
 
     @property
     def numeric_width(self) -> int:
@@ -92,78 +85,90 @@ class Design:
         if data is self.data and self._held:
             return self._held
         dense, sparse = self.encoding.runs(data)
-        white = np.empty((len(self._whiten), len(data)))
-
-        def fill(rows: slice) -> None:
-            white[:, rows] = self._whiten @ self._raw(dense, rows, rows.stop - rows.start)
-
-        spread(fill, self._blocks(data))
-        matrix = self._assemble(white, sparse)
+        matrix = self._assemble(self._white(dense, len(data)), sparse)
         if data is self.data:
             self._held = matrix
         return matrix
 
-    def _blocks(self, data: Dataset) -> list[slice]:
-        return row_blocks(len(data), BLOCK // 2)
-
-    def _raw(self, runs: list[Run], rows: slice, count: int = 0, out: Array | None = None) -> Array:
-        out = np.empty((len(self._centre), count)) if out is None else out
-        at = 0
+    def _raw(self, runs: list[Run], rows: slice, weights: Array | None = None) -> Array:
+        """Some rows of the centred columns, times the roots of their weights."""
+        out, at = np.empty((len(self._centre), len(range(rows.stop)[rows]))), 0
         for run in runs:
-            run.fill(out[at : at + run.cells], rows)
+            run.fill(out[at : at + run.cells], rows, self._centre[at : at + run.cells])
             at += run.cells
-        out -= self._centre[:, None]
-        return out
+        return out if weights is None else out * np.sqrt(weights[rows])
+
+    def _white(self, runs: list[Run], rows: int) -> Array:
+        white = np.empty((len(self._whiten), rows))
+        spread(
+            lambda part: np.matmul(self._whiten, self._raw(runs, part), out=white[:, part]),
+            row_blocks(rows),
+        )
+        return white
 
     def _assemble(self, dense: Array, sparse: list[Run]) -> Matrix:
         if self.is_constant:
             return Ones(dense.shape[1])
         if not len(self._sparse_kept):
             return Matrix(dense)
-        columns = _indicators(sparse, dense.shape[1])[:, self._sparse_kept]
+        columns = _indicators(sparse, dense.shape[1])
+        if len(self._sparse_kept) < columns.shape[1]:
+            columns = columns[:, self._sparse_kept]
         columns.data *= self._sparse_scale[columns.indices]
         return Matrix(dense, columns)
 
-    def _orthonormalize(
-        self, gram: Array, matrix: Array, root: Array | None
-    ) -> tuple[Array, Array]:
-        """By Cholesky if that is accurate, else by QR, dropping each column that earlier ones span."""
+    @np.errstate(all="ignore")
+    def _by_cholesky(
+        self, runs: list[Run], parts: list[slice], weights: Array | None, least: float
+    ) -> tuple[Array, Array] | None:
+        """Every column, and the whitening; None if one is within the angle `least` of the rest."""
+
+        def gram_of(rows: slice) -> Array:
+            block = self._raw(runs, rows, weights)
+            return block @ block.T
+
+        gram = np.sum(spread(gram_of, parts), axis=0)
+        if not len(gram):
+            return np.arange(0), gram
+        if not np.isfinite(gram).all():
+            raise InputError("its columns are too large to square. Rescale them.")
         norms = np.sqrt(np.diag(gram))
-        kept = np.arange(len(gram))
-        with np.errstate(all="ignore"):
-            upper, failed = (
-                linalg.lapack.dpotrf(gram / norms / norms[:, None]) if len(gram) else (gram, 0)
-            )
-        self.is_delicate = bool(failed) or not np.all(np.diag(upper) > 0.05)
-        if not failed and np.all(np.diag(upper) > 1e-3):
-            upper = upper * norms
-        else:
+        upper, failed = linalg.lapack.dpotrf(gram / norms / norms[:, None])
+        total = sum(len(range(p.stop)[p]) if weights is None else weights[p].sum() for p in parts)
+        if failed or not np.all(np.diag(upper) * norms > least * norms + self._rounding(total)):
+            return None
+        return np.arange(len(gram)), linalg.lapack.dtrtri(upper * norms)[0].T * total**0.5
 
-            def reduce(rows: slice) -> Array:
-                return _triangle((matrix[:, rows] * (1 if root is None else root[rows])).T)
-
-            upper = _triangle(np.vstack(spread(reduce, self._blocks(self.data))))
-            # Rounding is relative to a column's size before it was centred.
-            kept = _independent(
-                upper, 1e-10 * norms + 1e-14 * np.abs(self._centre) * self.total**0.5
-            )
+    def _by_qr(self, runs: list[Run], weights: Array | None) -> tuple[Array, Array]:
+        """The columns that earlier ones do not span, and the whitening."""
+        parts = row_blocks(len(self.data))
+        upper = _triangle(
+            np.vstack(spread(lambda rows: _triangle(self._raw(runs, rows, weights).T), parts))
+        )
+        total = len(self.data) if weights is None else weights.sum()
+        kept = _independent(upper, 1e-10 * np.linalg.norm(upper, axis=0) + self._rounding(total))
+        whiten = np.zeros((len(kept), upper.shape[1]))
+        if len(kept):
             upper = _triangle(upper[:, kept])
             upper *= np.sign(np.diag(upper))[:, None]
-        whiten = np.zeros((len(kept), len(gram)))
-        if len(kept):
-            whiten[:, kept] = linalg.lapack.dtrtri(upper)[0].T * self.total**0.5
+            whiten[:, kept] = linalg.lapack.dtrtri(upper)[0].T * total**0.5
         return kept, whiten
+
+    def _rounding(self, total: float) -> Array:
+        """The norm of each column's rounding errors, which scale with it before centring."""
+        return 1e-14 * np.abs(self._centre) * total**0.5
 
     def _scale_sparse(self, matrix: Matrix, weights: Array | None) -> None:
         """Keep the sparse columns that add to the span, by pivoted Cholesky."""
-        gram = matrix.cross((np.ones(matrix.rows) if weights is None else weights)[None], matrix)[0]
-        p = len(matrix.dense)
+        weights = np.ones(matrix.rows) if weights is None else weights
+        gram, p = matrix.cross(weights[None], matrix)[0], len(matrix.dense)
         norms = np.sqrt(np.diag(gram)[p:])
         norms[norms == 0] = np.inf
-        rest = (gram[p:, p:] - gram[p:, :p] @ gram[:p, p:] / self.total) / norms / norms[:, None]
+        rest = gram[p:, p:] - gram[p:, :p] @ np.linalg.solve(gram[:p, :p], gram[:p, p:])
+        rest /= np.outer(norms, norms)
         _, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=1e-10)
         self._sparse_kept = np.sort(pivots[: rank if rest.max() > 1e-10 else 0] - 1)
-        self._sparse_scale = self.total**0.5 / norms[self._sparse_kept]
+        self._sparse_scale = weights.sum() ** 0.5 / norms[self._sparse_kept]
 
 
 def _triangle(columns: Array) -> Any:

@@ -30,12 +30,13 @@ class Run(NamedTuple):
     cell: Array | None = None
     cells: int = 1
 
-    def fill(self, out: Array, rows: slice) -> None:
+    def fill(self, out: Array, rows: slice, centre: Array) -> None:
         values = self.values[rows] if np.ndim(self.values) else self.values
         if self.cell is None:
-            out[0] = values
+            np.subtract(values, centre[0], out=out[0])
         else:
             np.multiply(self.cell[rows] == np.arange(self.cells)[:, None], values, out=out)
+            out -= centre[:, None]
 
 
 class _Coding(NamedTuple):

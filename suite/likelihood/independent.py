@@ -126,8 +126,22 @@ class RowLikelihood(Likelihood):
         return self.whole if len(self.data) <= 2 * count else self.subsample(count).whole
 
     def subsample(self, count: int) -> RowLikelihood:
-        rng = np.random.default_rng(0)
-        return self.take(np.sort(rng.choice(len(self.data), count, replace=False, shuffle=False)))
+        """About `count` random rows, in runs of eight that share a cache line.
+
+        Rare events carry most of the information, so many are kept and the rest are weighted up.
+        """
+        rng, rows, first = np.random.default_rng(0), len(self.data), self.outcome.values[0]
+        runs = np.sort(rng.choice(rows // 8, count // 8, replace=False))
+        chosen = (8 * runs[:, None] + np.arange(8)).ravel()
+        share = np.mean(first[chosen] != 0)
+        if 0.05 < share < 0.95 or not len(rare := np.flatnonzero((first != 0) == (share < 0.5))):
+            return self.take(chosen)
+        common = chosen[(first[chosen] != 0) != (share < 0.5)]
+        kept = rare[:: 2 * len(rare) // count + 1]
+        sample = self.take(np.r_[kept, common])
+        stand_for = len(rare) / len(kept), (rows - len(rare)) / len(common)
+        weights = np.repeat(stand_for, (len(kept), len(common))) * count / rows
+        return sample.with_weights(weights if sample.weights is None else weights * sample.weights)
 
     def _starts(self) -> Array:
         if not self.size:
@@ -201,17 +215,14 @@ class RowLikelihood(Likelihood):
         return bool(self.wiring.walls)
 
     @np.errstate(all="ignore")
-    def at_walls(self, theta: Array) -> list[str]:
-        values, touching = self._values(self.whole, theta), []
-        for scope, name, top in self.wiring.walls:
-            value = values.of(scope, name)
-            logs = np.ravel(
-                [q.log1m if top else q.log for q in (value if isinstance(value, list) else [value])]
-            )
-            logs = logs[logs > -np.inf]
-            if len(logs) and logs.min() < min(logs.max(), 0.0 if top else np.inf) - 12:
-                touching.append(f"{name} reaches {int(top)} on some rows")
-        return touching
+    def at_walls(self, theta: Array, earlier: Array) -> list[str]:
+        now, before = (self.whole.clearances(self._values(self.whole, t)) for t in (theta, earlier))
+        closing = [
+            f"{name} reaches {edge} on some rows"
+            for (name, edge, log), (_, _, old) in zip(now, before)
+            if np.any(log < old - 1)
+        ]
+        return list(dict.fromkeys(closing))
 
     @np.errstate(all="ignore")
     def degenerate(self, theta: Array) -> str | None:
@@ -221,8 +232,9 @@ class RowLikelihood(Likelihood):
         seen = block.arrays["seen"]
         size = np.log(np.abs(np.atleast_2d(seen["y"]))).sum(0) - seen.get("jacobian", 0.0)
         point = seen["lower"] == seen["upper"] if "lower" in seen else True
-        # A density this high means a spread below the precision of the data.
-        if np.any(point & (self._pointwise(block, theta) + size > 29 * len(self.response.labels))):
+        # A density this high means a spread near the precision of the data.
+        highest = (20 if self.has_spikes else 29) * len(self.response.labels)
+        if np.any(point & (self._pointwise(block, theta) + size > highest)):
             return "some rows are fitted exactly, so the likelihood grows without bound"
         return (
             mixtures.collapsed(block, self._values(block, theta))

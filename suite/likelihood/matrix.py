@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from suite.numerics.jet import Array, Num
+from suite.numerics.lazy import lazy
 
 
 class Matrix:
@@ -42,10 +43,27 @@ class Matrix:
         if self.sparse is not None or other.sparse is not None:
             return np.array([self._sparse_cross(w, other) for w in weights])
         if len(weights) < 4 or self.width * other.width * self.rows > 4e6:
-            return np.array([(self.dense * w) @ other.dense.T for w in weights])
+            return np.array([self._dense_cross(w, other) for w in weights])
         if other not in self._pairs:  # then the whole batch is one matrix product
             self._pairs[other] = (self.dense[:, None] * other.dense).reshape(-1, self.rows).T
         return (weights @ self._pairs[other]).reshape(len(weights), self.width, other.width)
+
+    @lazy
+    def gram(self) -> Array:
+        """X'X."""
+        if self.sparse is None:
+            return self.dense @ self.dense.T
+        return self._sparse_cross(np.ones(self.rows), self)
+
+    def _dense_cross(self, weights: Array, other: Matrix) -> Array:
+        if other is self and self.rows > 2_000:
+            low, high = weights.min(), weights.max()
+            if low == high:
+                return low * self.gram
+            if high <= 0:  # BLAS halves the work for a matrix times its own transpose
+                scaled = self.dense * np.sqrt(-weights)
+                return -(scaled @ scaled.T)
+        return (self.dense * weights) @ other.dense.T
 
     def _sparse_cross(self, weights: Array, other: Matrix) -> Array:
         p, q = len(self.dense), len(other.dense)

@@ -141,7 +141,9 @@ class _Starter:
         """Points like `point`, but with this parameter near its target."""
         source, point = scope[name], point.copy()
         if source.tree is not None:
-            free = [scope[inner] for inner in sorted(curves.inputs(scope, name) - settled)]
+            free = [
+                scope[inner] for inner in scope if inner in curves.inputs(scope, name) - settled
+            ]
             return curves.fit_curve(
                 self.block, scope, name, free, target, point, weights, self.rng, search
             )

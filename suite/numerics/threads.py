@@ -41,22 +41,14 @@ def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child inherits no threads."""
-    cores = max((library["num_threads"] for library in _libraries()), default=1)
-    return ThreadPoolExecutor(min(cores, 8))
+    allowed = os.environ.get("OMP_NUM_THREADS", "")  # as set by users, and by joblib in workers
+    return ThreadPoolExecutor(
+        int(allowed) or 1 if allowed.isdecimal() else min(os.cpu_count() or 1, 8)
+    )
 
 
 @functools.cache
-def _libraries() -> list[dict[str, Any]]:
-    return _controller().select(user_api="blas").info()
-
-
-@functools.cache
-def _controller() -> Any:
+def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
-
-
-def _blas() -> Any:
-    _libraries()  # the user's own thread limit, read before ours hides it
-    return _controller()
