@@ -8,75 +8,123 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from suite.comparison.disagreement import Finding, density, examine
+from suite.comparison.imported import check_statsmodels, is_statsmodels
 from suite.comparison.options import Options
+from suite.errors import blame
 from suite.fitting.fit import Fit
 from suite.fitting.run import able_backends, fit_likelihood
 from suite.fitting.verify import TOLERANCE
-from suite.likelihood import Rows, bind, common_rows
+from suite.likelihood import Likelihood, Rows, bind, common_rows
+from suite.likelihood.posterior import posterior_of
 from suite.numerics.lazy import lazy
 from suite.results import Result
 from suite.spec.study import Study
 
-MOST_GAP = 0.01  # in standard errors
+_VERDICTS = {
+    None: "agrees",
+    "density": "DIFFERENT DENSITY",
+    "stopped": "STOPPED SHORT",
+    "mode": "ANOTHER MODE",
+    "failed": "FAILED",
+}
 
 
-def crosscheck(models: Any, data: Any = None, **options: Any) -> Crosscheck:
-    """Fit each model on each backend, none starting from another's answer."""
+def crosscheck(models: Any, data: Any = None, **options: Any) -> Any:
+    """Fit each model on each backend, none starting from another's answer: a `Crosscheck`.
+
+    Given fitted statsmodels results, it sets their numbers beside ours: a `StatsmodelsCheck`.
+    """
+    if is_statsmodels(models):
+        return check_statsmodels(models, data, **options)
     study, settings = Study.of(models, data), Options(**options)
     rows, checks = common_rows(study), {}
     for name, model in study.models.items():
-        likelihood = bind(name, model, rows, settings.seed)
-        fits = [
-            fit_likelihood(name, likelihood, b, level=settings.level)
-            for b in able_backends(likelihood)
-        ]
-        checks[name] = ModelCheck(name, fits)
+        checks[name] = check = _check(name, bind(name, model, rows, settings.seed), settings)
+        if model.priors:
+            plain = bind(name, model.replace(priors=None), rows, settings.seed)
+            check.mle = _check(name, plain, settings)
     return Crosscheck(rows, checks)
+
+
+def _check(name: str, likelihood: Likelihood, options: Options) -> ModelCheck:
+    with blame(f"model {name!r}"):
+        surface = posterior_of(likelihood)
+    backends = able_backends(likelihood)
+    fits = [fit_likelihood(name, likelihood, b, level=options.level) for b in backends]
+    # As under `auto`: an exact estimator that lies outside its link's range does not apply.
+    return ModelCheck(name, surface, [f for f in fits if f.is_sound or f.backend != "closed-form"])
 
 
 @dataclass(eq=False)
 class ModelCheck:
+    """For a model with priors, `fits` are MAPs, and `mle` checks the model without them."""
+
     name: str
+    surface: Likelihood
     fits: list[Fit]
+    mle: ModelCheck | None = None
 
     @lazy
     def reference(self) -> Fit:
-        """The first of the fits that reach the highest log-likelihood."""
-        top = max((fit.loglik for fit in self.fits if fit.is_sound), default=np.inf)
-        return next((fit for fit in self.fits if fit.loglik >= top - TOLERANCE / 10), self.fits[0])
+        """The first of the verified fits that climb highest."""
+        heights = {fit: self.surface.value(fit.theta) for fit in self.fits if fit.is_sound}
+        top = max(heights.values(), default=np.inf)
+        return next((f for f in heights if heights[f] >= top - TOLERANCE / 10), self.fits[0])
 
-    def gap(self, fit: Fit) -> float:
-        """The largest distance of an estimate from the reference's, in standard errors."""
-        if not (fit.is_sound and self.reference.is_sound):
-            return np.nan
-        gaps = (
-            np.abs(fit.estimates - self.reference.estimates)
-            / self.reference.coefficients["se"].to_numpy()
-        )
-        return float(gaps[np.isfinite(gaps)].max(initial=0.0))
+    @lazy
+    def findings(self) -> dict[str, Finding]:
+        return {fit.backend: examine(fit, self.reference, self.surface) for fit in self.fits}
 
-    def agrees(self, fit: Fit) -> bool:
-        level = (
-            fit.loglik == self.reference.loglik
-            or abs(fit.loglik - self.reference.loglik) <= TOLERANCE
-        )
-        return bool(level and self.gap(fit) <= MOST_GAP)
+    @lazy
+    def densities(self) -> pd.DataFrame:
+        """Each backend's log density (rows) at each one's estimate (columns)."""
+        names = [fit.backend for fit in self.fits]
+        values = [[density(a, self.surface, b.theta) for b in self.fits] for a in self.fits]
+        return pd.DataFrame(values, pd.Index(names, name="density"), pd.Index(names, name="at"))
 
     @property
     def agree(self) -> bool:
-        return all(map(self.agrees, self.fits))
+        """Priors may identify a model that has no MLE on any backend; that is no fault."""
+        mle = self.mle is None or self.mle.agree or not self.mle.reference.is_sound
+        return mle and not any(finding.cause for finding in self.findings.values())
 
-    @np.errstate(invalid="ignore")
+    @lazy
+    def pull(self) -> pd.DataFrame:
+        """mle, its se, map, and the shift between them in standard errors, by coefficient."""
+        if self.mle is None or not self.reference.is_sound:
+            return pd.DataFrame(columns=["mle", "se", "map", "shift"])
+        mode = self.reference.coefficients["estimate"]
+        plain = self.mle.reference.coefficients.reindex(mode.index).astype(
+            {"estimate": float, "se": float}
+        )
+        table = pd.DataFrame({"mle": plain["estimate"], "se": plain["se"], "map": mode})
+        return table.assign(shift=(table["map"] - table["mle"]) / table["se"])
+
     def entries(self) -> list[dict[str, Any]]:
-        return [
-            fit.summary()
-            | {
-                "gap": self.gap(fit),
-                "seconds": fit.seconds,
-                "verdict": "agrees" if self.agrees(fit) else "DISAGREES",
-            }
-            for fit in self.fits
+        """Of each fit; the MAPs come before the MLEs."""
+        own = [
+            {"estimator": "MLE"}
+            | fit.summary()
+            | finding._asdict()
+            | {"seconds": fit.seconds, "verdict": _VERDICTS[finding.cause]}
+            for fit, finding in zip(self.fits, self.findings.values())
         ]
+        return own + (self.mle.entries() if self.mle else [])
+
+    def to_dict(self) -> dict[str, Any]:
+        entry = {
+            "name": self.name,
+            "agree": self.agree,
+            "fits": self.entries()[: len(self.fits)],
+            "densities": self.densities.to_dict("index"),
+        }
+        if self.mle is None:
+            return entry
+        return entry | {
+            "mle": self.mle.to_dict(),
+            "pull": self.pull.reset_index().to_dict("records"),
+        }
 
 
 @dataclass(eq=False, repr=False)
@@ -94,20 +142,16 @@ class Crosscheck(Result):
 
     @lazy
     def table(self) -> pd.DataFrame:
-        """status, loglik, gap (in standard errors), seconds and verdict, by model and backend."""
-        entries = pd.DataFrame(
-            [entry for check in self.models.values() for entry in check.entries()]
-        )
+        """estimator, status, loglik, gap (in standard errors), seconds, verdict and reason, by
+        model and backend."""
+        entries = pd.DataFrame([e for check in self.models.values() for e in check.entries()])
         entries = entries.rename(columns={"name": "model"}).set_index(["model", "backend"])
-        return entries[["status", "loglik", "gap", "seconds", "verdict"]]
+        return entries[["estimator", "status", "loglik", "gap", "seconds", "verdict", "reason"]]
 
     def to_dict(self) -> dict[str, Any]:
-        models = [
-            {"name": c.name, "agree": c.agree, "fits": c.entries()} for c in self.models.values()
-        ]
         return {
             "agree": self.agree,
             "n": self.rows.n,
             "dropped": self.rows.dropped,
-            "models": models,
+            "models": [check.to_dict() for check in self.models.values()],
         }

@@ -1,14 +1,59 @@
 """A fit as the objects of PyMC, ArviZ and statsmodels."""
 
+import warnings
 from typing import Any
 
+from suite.backends import find_backend
+from suite.backends.pymc import quiet
+from suite.backends.statsmodels import result_at
+from suite.errors import InputError, listed
 from suite.fitting.fit import Fit
+from suite.fitting.sampling import CHAINS, DRAWS, sample
+from suite.likelihood.posterior import posterior_of
+from suite.parallel import Workers
+
+MOST_CELLS = 250_000_000  # draws times rows
 
 
-def to_pymc(fit: Fit) -> Any: ...
+def to_pymc(fit: Fit) -> Any:
+    """The `pm.Model` that the pymc backend maximizes, with the estimate as its initial point."""
+    fit.require_sound()
+    with quiet():
+        from suite.backends.pymc.model import build, name_coefficients
+
+        model = build(posterior_of(fit.likelihood))
+        name_coefficients(model, fit.likelihood)
+        model.set_initval(model["theta"], fit.theta)
+    return model
 
 
-def to_arviz(fit: Fit, **options: Any) -> Any: ...
+def to_arviz(
+    fit: Fit, draws: int = DRAWS, chains: int = CHAINS, seed: int = 0, **workers: Any
+) -> Any:
+    """Posterior draws, with a row of weight 3 as three rows of the log-likelihood."""
+    if not (
+        all(isinstance(x, int) for x in (draws, chains, seed))
+        and draws >= 100
+        and chains >= 2
+        and seed >= 0
+    ):
+        raise InputError("give whole numbers: draws from 100, chains from 2 and a seed from 0.")
+    if draws * chains * fit.n > MOST_CELLS:
+        raise InputError(f"draws × chains × rows is over the limit of {MOST_CELLS:,}. Draw fewer.")
+    rows = fit.likelihood.expanded()
+    (drawn,) = sample([fit], draws, chains, seed, Workers(**workers))
+    if drawn.doubts:
+        warnings.warn(f"do not trust these draws: {listed(drawn.doubts)}.", stacklevel=3)
+    tree = drawn.tree(drawn.pointwise(rows))
+    tree.attrs["priors"] = [f"{line['parameter']} ~ {line['prior']}" for line in drawn.priors]
+    return tree
 
 
-def to_statsmodels(fit: Fit) -> Any: ...
+def to_statsmodels(fit: Fit) -> Any:
+    """A `GenericLikelihoodModelResults` whose parameters are the coefficients, by name."""
+    fit.require_sound()
+    if reason := find_backend("statsmodels").refusal(fit.likelihood):
+        raise InputError(f"model {fit.name!r} has no statsmodels result: {reason}. Use to_pymc().")
+    if not fit.likelihood.size:
+        raise InputError(f"model {fit.name!r} has no free parameter for statsmodels to report.")
+    return result_at(fit.likelihood, fit.theta, fit.theta_covariance)

@@ -10,7 +10,6 @@ import numpy as np
 from suite.errors import listed
 from suite.fitting.fit import Fit
 from suite.likelihood.posterior import Posterior, posterior_of
-from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 
 
@@ -43,11 +42,6 @@ class MapFit(Fit):
         prior = -self.posterior.log_prior(self.theta[None], 2).hessian[0]
         shrinkage = np.linalg.eigvals(np.linalg.pinv(data + prior, hermitian=True) @ prior).real
         return float(self.likelihood.size - shrinkage.clip(0, 1).sum())
-
-    @property
-    def theta_covariance(self) -> Array:
-        covariance = self.verdict.covariance
-        return np.full((len(self.theta),) * 2, np.nan) if covariance is None else covariance
 
     @lazy
     def fit_indices(self) -> dict[str, float]:

@@ -77,6 +77,10 @@ class Posterior(Likelihood):
     def has_walls(self) -> bool:
         return self.likelihood.has_walls or any(term.is_bounded for term in self.terms)
 
+    @property
+    def has_spikes(self) -> bool:
+        return self.likelihood.has_spikes
+
     def at_walls(self, theta: Array, earlier: Array) -> list[str]:
         touching = self.likelihood.at_walls(theta, earlier)
         for term in self.terms:

@@ -143,3 +143,16 @@ def _targets(likelihood: Likelihood) -> Iterator[Target]:
 def _spellings(label: str) -> list[str]:
     """mu[2] also answers to mu."""
     return list(dict.fromkeys([label, label.partition("[")[0]]))
+
+
+def coefficient_names(likelihood: Likelihood) -> list[str]:
+    """Of the entries of `to_coefficients @ theta`, such as "mu.dose" and "log(sigma)"."""
+    names = [""] * likelihood.size
+    for target in _targets(likelihood):
+        name = target.keys[0]
+        for level, at in enumerate(target.places, 2):
+            if target.link is None:
+                names[at] = f"log({name} #{level} / {name} #1)"
+            else:
+                names[at] = name if target.link is IDENTITY else f"{target.link.name}({name})"
+    return names

@@ -161,7 +161,9 @@ def _arguments(call: Node, kind: Kind) -> dict[str, Any]:
         if name in given:
             raise InputError(f"{name} is given twice. {usage}")
         if (name == "a") != ((node.kind, node.value) == ("call", "c")):
-            raise InputError(f"{name} must be {'a list like [2, 2]' if name == 'a' else 'a number'}.")
+            raise InputError(
+                f"{name} must be {'a list like [2, 2]' if name == 'a' else 'a number'}."
+            )
         values = tuple(map(_number, node.args if name == "a" else [node]))
         if name not in kind.signed and min(values, default=0) <= 0:
             raise InputError(f"{name} must be above 0. {usage}")

@@ -1,5 +1,6 @@
 """A `pm.Model` of PyMC's own distributions, differentiated by PyTensor and maximized as a MAP."""
 
+import functools
 import logging
 import warnings
 from collections.abc import Iterator
@@ -16,12 +17,12 @@ class PyMC(Backend):
 
     def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
         with quiet():
-            from suite.backends.pymc.objective import objective_of
+            from suite.backends.pymc.objective import climb, objective_of
 
             objective = objective_of(likelihood)
-            ends = [
-                objective.climb(start, likelihood.barrier, *scipy_settings(likelihood, careful)) for start in starts
-            ]
+            function = functools.partial(objective, barrier=likelihood.barrier)
+            settings = scipy_settings(likelihood, careful)
+            ends = [climb(function, start, likelihood.n, *settings) for start in starts]
 
         def density(theta: Array) -> float:
             with quiet():

@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from suite.backends.pymc.incomplete import with_differenced_shapes
 from suite.backends.pymc.symbolic import Symbolic, tensor
 from suite.families.laws import Params, Plain, modified
 from suite.families.quantity import Quantity
@@ -72,7 +73,9 @@ def pointwise(likelihood: Likelihood, theta: Any, barrier: Symbolic | None = Non
         etas.append(eta + offset if np.ndim(offset) else eta)
     values = Values(likelihood.wiring, etas, block.arrays["columns"])
     law = modified(_PyMCLaw(model.distribution), model.components, model.zero)
-    return tensor(block.pointwise(values, barrier, law)) + np.zeros(block.rows)
+    return with_differenced_shapes(tensor(block.pointwise(values, barrier, law))) + np.zeros(
+        block.rows
+    )
 
 
 def _product(matrix: Matrix, coefficients: Any, first: int) -> Any:

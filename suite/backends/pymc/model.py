@@ -11,11 +11,12 @@ from suite.backends.pymc.graph import pointwise
 from suite.backends.pymc.symbolic import Symbolic, tensor
 from suite.families.quantity import Shares
 from suite.likelihood import Likelihood
+from suite.likelihood.default_priors import Defaults
 from suite.likelihood.posterior import Posterior
-from suite.likelihood.priors import Term
+from suite.likelihood.priors import Term, coefficient_names
 
 
-def build(surface: Likelihood, barrier: Any = None) -> Any:
+def build(surface: Likelihood, barrier: Any = None, defaults: Defaults | None = None) -> Any:
     """One free vector, `theta`, and potentials for the data and for each prior.
 
     With `jacobian=False` its log density is that of the declared parameters, whose mode is the
@@ -34,9 +35,19 @@ def build(surface: Likelihood, barrier: Any = None) -> Any:
         pm.Potential("loglik", (rows if surface.weights is None else rows * surface.weights).sum())
         if terms:
             raw = pt.dot(basis, theta)
-            pm.Deterministic("coefficients", raw)
             pm.Potential("log_prior", sum(_log_prior(term, raw, strength) for term in terms))
+        if defaults and len(defaults.whiten):
+            standard = pt.dot(defaults.whiten, theta - defaults.centre)
+            pm.Potential("log_default_prior", pm.logp(pm.Normal.dist(), standard).sum())
     return model
+
+
+def name_coefficients(model: Any, likelihood: Likelihood) -> None:
+    """Add what theta means to the user."""
+    with model:
+        model.add_coord("coefficient", coefficient_names(likelihood))
+        raw = pt.dot(likelihood.to_coefficients, model["theta"])
+        pm.Deterministic("coefficients", raw, dims="coefficient")
 
 
 def _inputs(term: Term, raw: Any) -> list[Symbolic]:

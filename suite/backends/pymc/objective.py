@@ -1,6 +1,8 @@
 """The log density of a `pm.Model` and its gradient, as a function that SciPy can climb."""
 
+import functools
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,10 @@ from scipy import optimize
 from suite.backends.pymc.model import build
 from suite.backends.pymc.program import Program
 from suite.likelihood import Likelihood
+from suite.likelihood.default_priors import Defaults
 from suite.numerics.jet import Array
+
+Differentiable = Callable[[Array], tuple[float, Array]]
 
 _IN_USE: weakref.WeakValueDictionary[Any, "Objective"] = weakref.WeakValueDictionary()
 
@@ -23,10 +28,12 @@ def objective_of(surface: Likelihood) -> "Objective":
 
 
 class Objective:
-    def __init__(self, surface: Likelihood, jacobian: bool = False) -> None:
+    """Given `defaults`, which complete the priors, it is the density of theta that NUTS samples."""
+
+    def __init__(self, surface: Likelihood, defaults: Defaults | None = None) -> None:
         self.surface, strength = surface, pt.dscalar("barrier")
-        self.model = build(surface, None if surface.barrier is None else strength)
-        logp, (theta,) = self.model.logp(jacobian=jacobian), self.model.value_vars
+        self.model = build(surface, None if surface.barrier is None else strength, defaults)
+        logp, (theta,) = self.model.logp(jacobian=defaults is not None), self.model.value_vars
         gradient = pt.grad(logp, theta, disconnected_inputs="ignore")
         self._program = Program([theta, strength], [logp, gradient])
 
@@ -43,23 +50,23 @@ class Objective:
             return -np.inf, np.zeros(len(theta))
         return float(value), np.array(gradient)
 
-    def climb(self, start: Array, barrier: float | None, method: str, options: dict) -> Array:
-        n = self.surface.n
 
-        def loss(theta: Array) -> tuple[float, Array]:
-            value, gradient = self(theta, barrier)
-            return -value / n, -gradient / n
+def climb(function: Differentiable, start: Array, n: float, method: str, options: dict) -> Array:
+    def loss(theta: Array) -> tuple[float, Array]:
+        value, gradient = function(theta)
+        return -value / n, -gradient / n
 
-        def curvature(theta: Array) -> Array:
-            """By differences, as PyTensor lacks some second derivatives. A wall shortens them."""
-            for size in (1e-5, 1e-8, 1e-11):
-                pairs = [(loss(theta + h), loss(theta - h)) for h in size * np.eye(len(theta))]
-                if np.isfinite([up[0] + down[0] for up, down in pairs]).all():
-                    break
-            hessian = np.array([up[1] - down[1] for up, down in pairs]) / (2 * size)
-            return (hessian + hessian.T) / 2
+    if not len(start):
+        return start
+    hess = None if method == "BFGS" else functools.partial(curvature, loss)
+    return optimize.minimize(loss, start, jac=True, hess=hess, method=method, options=options).x
 
-        if not len(start):
-            return start
-        hess = None if method == "BFGS" else curvature
-        return optimize.minimize(loss, start, jac=True, hess=hess, method=method, options=options).x
+
+def curvature(function: Differentiable, theta: Array) -> Array:
+    """By differences, as PyTensor lacks some second derivatives. A wall shortens them."""
+    for size in (1e-5, 1e-8, 1e-11):
+        pairs = [(function(theta + h), function(theta - h)) for h in size * np.eye(len(theta))]
+        if np.isfinite([up[0] + down[0] for up, down in pairs]).all():
+            break
+    hessian = np.array([up[1] - down[1] for up, down in pairs]) / (2 * size)
+    return (hessian + hessian.T) / 2

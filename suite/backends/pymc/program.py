@@ -14,11 +14,10 @@ import numpy as np
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import io_toposort
 from pytensor.raise_op import CheckAndRaise
-from pytensor.scalar.loop import ScalarLoop
+from pytensor.scalar import ScalarOp
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from scipy import special
 
-from suite.numerics.jet import Array
 from suite.numerics.stable import log1mexp, softplus
 
 Call = Callable[..., Any]
@@ -96,8 +95,7 @@ class Program:
         elif call := _shaping(op):
             self._slots[output] = self._emit(op, call, slots)
         else:
-            loop = isinstance(op, ScalarLoop)
-            results = self._emit(node, _looped(op) if loop else _performed(node), slots)
+            results = self._emit(node, _performed(node), slots)
             for j, variable in enumerate(node.outputs):
                 self._slots[variable] = self._emit(j, operator.itemgetter(j), [results])
 
@@ -113,7 +111,7 @@ def _elementwise(op: Any) -> Call | None:
         return lambda x: np.asarray(x, dtype)
     if name in _ELEMENTWISE:
         return _ELEMENTWISE[name]
-    if spec := getattr(op, "nfunc_spec", None) and not isinstance(op, CAReduce) and op.nfunc_spec:
+    if isinstance(op, ScalarOp) and (spec := getattr(op, "nfunc_spec", None)):
         return getattr(special if "special" in spec[0] else np, spec[0].rpartition(".")[2], None)
     return None
 
@@ -121,7 +119,10 @@ def _elementwise(op: Any) -> Call | None:
 def _shaping(op: Any) -> Call | None:
     if isinstance(op, DimShuffle):
         order = [*op.shuffle, *op.drop]
-        index = (*(None if axis == "x" else slice(None) for axis in op.new_order), *[0] * len(op.drop))
+        index = (
+            *(None if axis == "x" else slice(None) for axis in op.new_order),
+            *[0] * len(op.drop),
+        )
         return lambda x: np.asarray(x).transpose(order)[index]
     if isinstance(op, CAReduce) and (ufunc := _REDUCTIONS.get(type(op.scalar_op).__name__)):
         return functools.partial(ufunc.reduce, axis=op.axis)
@@ -141,31 +142,14 @@ def _performed(node: Any) -> Call:
     return perform
 
 
-def _looped(op: Any) -> Call:
-    """A series for each row, as in the derivatives of the incomplete gamma and beta functions."""
-    body, carried = Program(op.inputs, op.outputs), len(op.outputs) - op.is_while
-
-    def loop(steps: Array, *inputs: Array) -> list[Array]:
-        shape = np.broadcast_shapes(*map(np.shape, (steps, *inputs)))
-        steps, *flat = (np.broadcast_to(x, shape).flatten() for x in (steps, *inputs))
-        results = [*flat[:carried], np.zeros(len(steps), dtype=bool)]
-        rows, step = np.flatnonzero(steps > 0), 0
-        state = [x[rows] for x in flat]
-        while len(rows):
-            new, step = body(*state), step + 1
-            state[:carried] = (np.broadcast_to(x, rows.shape) for x in new[:carried])
-            done = (steps[rows] <= step) | (op.is_while and new[-1]) | np.isnan(state[0])
-            if done.any():
-                for result, x in zip(results, new):
-                    result[rows[done]] = np.broadcast_to(x, rows.shape)[done]
-                rows, state = rows[~done], [x[~done] for x in state]
-        return [result.reshape(shape) for result in results]
-
-    return loop
-
-
 _NONE = object()
-_UNCHANGED = ("Identity", "SpecifyShape", "DisconnectedGrad", "TensorFromScalar", "ScalarFromTensor")
+_UNCHANGED = (
+    "Identity",
+    "SpecifyShape",
+    "DisconnectedGrad",
+    "TensorFromScalar",
+    "ScalarFromTensor",
+)
 _ELEMENTWISE: dict[str, Call] = {
     "Add": np.add,
     "Mul": np.multiply,

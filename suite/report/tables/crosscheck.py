@@ -1,21 +1,35 @@
 """Each model on each backend."""
 
-from suite.comparison.crosscheck import MOST_GAP, Crosscheck
+from suite.comparison.crosscheck import Crosscheck, ModelCheck
+from suite.comparison.disagreement import MOST_GAP
 from suite.fitting.verify import TOLERANCE
-from suite.report.table import Cell, Table, fixed, significant
+from suite.report.table import Cell, Table, by_uncertainty, fixed, significant
 from suite.report.tables.registry import tables_of
 
 
 @tables_of.register
 def _(result: Crosscheck) -> list[Table]:
-    return [crosscheck_table(result)]
+    return crosscheck_tables(result)
+
+
+def crosscheck_tables(result: Crosscheck, timed: bool = True) -> list[Table]:
+    """The fits; the evidence for each disagreement; and the pull of any priors."""
+    checks = [c for check in result.models.values() for c in (check, check.mle) if c]
+    evidence = [_densities_table(c) for c in checks if c.reference.is_sound and _differs(c)]
+    return [crosscheck_table(result, timed), *evidence, *filter(None, [_pull_table(result)])]
+
+
+def _differs(check: ModelCheck) -> bool:
+    return any(finding.cause for finding in check.findings.values())
 
 
 def crosscheck_table(result: Crosscheck, timed: bool = True) -> Table:
     entries = [entry for check in result.models.values() for entry in check.entries()]
+    priors = any(check.mle for check in result.models.values())
     rows: list[list[Cell]] = [
         [
             e["name"],
+            *[e["estimator"]] * priors,
             e["backend"],
             e["status"],
             fixed(e["loglik"], 6),
@@ -25,18 +39,43 @@ def crosscheck_table(result: Crosscheck, timed: bool = True) -> Table:
         ]
         for e in entries
     ]
-    verdict = "The backends DISAGREE."
     if result.agree:
         verdict = (
             f"All backends agree: within {TOLERANCE:g} in loglik "
             f"and {MOST_GAP:g} standard errors in every estimate."
         )
-    failures = [
-        f"{e['name']} on {e['backend']}: {e['notes'][0]}"
-        for e in entries
-        if e["status"] == "failed"
-    ]
-    header = ["model", "backend", "status", "loglik", "gap (se)", *["seconds"] * timed, "verdict"]
+    elif any(_differs(c) and c.reference.is_sound for c in result.models.values()) or priors:
+        verdict = "The backends DISAGREE."
+    else:
+        verdict = "A model FAILED on every backend."
+    reasons = [f"{e['name']} on {e['backend']}: {e['reason']}" for e in entries if e["reason"]]
+    header = ["model", *["estimator"] * priors, "backend", "status", "loglik", "gap (se)"]
+    header += [*["seconds"] * timed, "verdict"]
     return Table(
-        "Cross-check of the backends", header, rows, [verdict, *result.rows.notes, *failures]
+        "Cross-check of the backends", header, rows, [verdict, *result.rows.notes, *reasons]
     )
+
+
+def _densities_table(check: ModelCheck) -> Table:
+    rows: list[list[Cell]] = [
+        [str(name), *(fixed(value, 6) for value in values)]
+        for name, values in check.densities.iterrows()
+    ]
+    header = ["density of", *(f"at {name}" for name in check.densities)]
+    note = "Rows that differ are different densities; columns that differ are different estimates."
+    return Table(f"{check.name}: each density at each estimate", header, rows, [note])
+
+
+def _pull_table(result: Crosscheck) -> Table | None:
+    rows: list[list[Cell]] = [
+        [
+            check.name,
+            str(name),
+            *(by_uncertainty(value, se) for value in (mle, se, mode)),
+            fixed(shift),
+        ]
+        for check in result.models.values()
+        for name, mle, se, mode, shift in check.pull.itertuples()
+    ]
+    header = ["model", "coefficient", "MLE", "se", "MAP", "shift (se)"]
+    return Table("The pull of the priors", header, rows) if rows else None

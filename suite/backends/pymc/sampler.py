@@ -1,0 +1,110 @@
+"""PyMC's NUTS on a posterior, in coordinates that make it roughly standard normal."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph.op import Op
+from scipy import special
+
+from suite.backends.pymc.objective import Differentiable, Objective, climb, curvature
+from suite.likelihood import Likelihood
+from suite.likelihood.default_priors import Defaults
+from suite.likelihood.posterior import Posterior
+from suite.numerics.jet import Array
+from suite.numerics.stable import softplus
+
+
+class Sampler:
+    """`theta` is a point near the mode."""
+
+    def __init__(self, surface: Likelihood, defaults: Defaults, theta: Array) -> None:
+        self.objective, self.walls = Objective(surface, defaults), _Walls(surface)
+        self.mode = climb(self._unbounded, theta, surface.n, "BFGS", {"gtol": 1e-3 / surface.n})
+        precisions, axes = np.linalg.eigh(-curvature(self._unbounded, self.mode))
+        self.root = axes / np.sqrt(np.abs(precisions).clip(1e-6))
+
+    def _unbounded(self, free: Array) -> tuple[float, Array]:
+        return self.walls.density(self.objective, free)
+
+    def _standard(self, z: Array) -> tuple[float, Array]:
+        value, gradient = self._unbounded(self.mode + self.root @ z)
+        return value, gradient @ self.root
+
+    def _start(self, rng: np.random.Generator) -> Array:
+        """Wider than the posterior, so that R-hat can tell; drawn in if that is impossible."""
+        z = 2 * rng.normal(size=len(self.mode))
+        floor = self._standard(0 * z)[0] - 10 * (len(z) + 2)
+        while self._standard(z)[0] < floor:
+            z /= 2
+        return z
+
+    def chain(self, draws: int, acceptance: float, seed: list[int]) -> tuple[Array, Array]:
+        """Draws of theta, and whether each followed a divergence."""
+        rng = np.random.default_rng(seed)
+        with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""), pm.Model(model=None):
+            z = pm.Flat("z", shape=(len(self.mode),))
+            pm.Potential("density", _Density(self._standard)(z)[0])
+            trace = pm.sample(
+                draws,
+                tune=max(300, draws // 2),
+                chains=1,
+                cores=1,
+                step=pm.NUTS(target_accept=acceptance, max_treedepth=8),
+                initvals={"z": self._start(rng)},
+                random_seed=rng,
+                progressbar=False,
+                compute_convergence_checks=False,
+                return_inferencedata=False,
+            )
+        free = self.mode + trace["z"] @ self.root.T
+        return self.walls.theta(free), np.asarray(trace.get_sampler_stats("diverging"))
+
+
+class _Walls:
+    """Bends each coefficient whose prior has an end, so that it never gets there.
+
+    For x between a and b, x = a + softplus(u - a) - softplus(u - b), in units of about a standard
+    error. Away from the ends that leaves it alone.
+    """
+
+    def __init__(self, surface: Likelihood) -> None:
+        terms = [t for t in surface.terms if t.is_bounded] if isinstance(surface, Posterior) else []
+        rows = surface.to_coefficients[[term.places[0] for term in terms]]
+        bounds = np.reshape([term.bounds for term in terms], (-1, 2)).T
+        unit = np.minimum(np.linalg.norm(rows, axis=1) / np.sqrt(surface.n), np.ptp(bounds, axis=0))
+        self.rows, (self.lower, self.upper) = rows / unit[:, None], bounds / unit
+        self.back = np.linalg.pinv(self.rows).T
+
+    def theta(self, free: Array) -> Array:
+        u = free @ self.rows.T
+        return free + (softplus(self.lower - u) - softplus(u - self.upper)) @ self.back
+
+    def density(self, function: Differentiable, free: Array) -> tuple[float, Array]:
+        """Of the unbent coordinates, up to a constant."""
+        if not len(self.rows):
+            return function(free)
+        value, gradient = function(self.theta(free))
+        u = self.rows @ free
+        under, over = special.expit(self.lower - u), special.expit(u - self.upper)
+        log_slope = -softplus(self.lower - u) - softplus(u - self.upper)
+        pull = under - over - (under + over) * (self.back @ gradient)
+        return value + log_slope.sum(), gradient + pull @ self.rows
+
+
+class _Density(Op):
+    """A function that returns its value and gradient, as one node of a graph."""
+
+    itypes, otypes = [pt.dvector], [pt.dscalar, pt.dvector]
+
+    def __init__(self, function: Differentiable) -> None:
+        self.function = function
+
+    def perform(self, node: Any, inputs: Any, storage: Any) -> None:
+        value, storage[1][0] = self.function(inputs[0])
+        storage[0][0] = np.asarray(value)
+
+    def L_op(self, inputs: Any, outputs: Any, gradients: Any) -> list[Any]:
+        return [gradients[0] * outputs[1]]
