@@ -10,13 +10,19 @@ class InputError(ValueError):
     """Input that is refused. The message names the culprit and a remedy."""
 
 
+class UnknownName(InputError):
+    name: str
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest valid one."""
     name, names = shortened(str(name)), list(dict.fromkeys(valid))
     choices = {shortened(choice).casefold(): choice for choice in names}
     nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.5)
     hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
-    return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed(names)}.")
+    error = UnknownName(f"unknown {kind} {name!r}.{hint} Valid: {listed(names)}.")
+    error.name = name
+    return error
 
 
 def shortened(text: str, most: int = 200) -> str:
@@ -42,4 +48,6 @@ def blame(culprit: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{culprit}: {error}") from None
+        blamed = type(error)(f"{culprit}: {error}")
+        vars(blamed).update(vars(error))
+        raise blamed from None

@@ -85,7 +85,9 @@ def _statements(text: str) -> list[Entry]:
             for left, right in itertools.product(_operands(sides[0]), _operands(sides[2])):
                 if left.kind != "name":
                     raise InputError(f"{left} is not a variable.")
-                if sides[1] != "~" or right != Node("number", 1.0):  # means are always free
+                if sides[1] == "~" and right == Node("number", 1.0):
+                    entries.append(Entry(left.value, "~1", left.value))
+                else:
                     entries.append(Entry(left.value, sides[1], *_modified(right)))
                 if len(entries) > MOST_VARIABLES**2:
                     raise InputError(f"the limit is {MOST_VARIABLES**2:,} parameters.")
@@ -114,7 +116,13 @@ def _completed(
 ) -> tuple[Entry, ...]:
     table: dict[tuple[bool, str, str], Entry] = {}
     indicators: dict[str, list[str]] = {factor: [] for factor in latent}
+    # As in lavaan, a predictor whose mean or (co)variance is stated gets no other covariances.
+    modelled = {n for e in stated if e.operator in ("~~", "~1") for n in (e.left, e.right)}
     for entry in stated:
+        if entry.operator == "~1":  # the means of columns are always free, and of factors never
+            if entry.left in latent:
+                raise InputError(f"the mean of the factor {entry.left!r} is 0. Remove its ~ 1.")
+            continue
         if entry.cell in table or (entry.cell[0] and entry.left == entry.right):
             raise InputError(f"{entry.name} is stated twice, or leads to itself. Remove it.")
         table[entry.cell] = entry
@@ -139,7 +147,7 @@ def _completed(
     correlated = (
         [name for name in structural if name in latent and name not in outcomes],
         [name for name in structural if name in outcomes - causes],
-        [name for name in structural if name in causes - outcomes and name in observed],
+        [name for name in structural if name in causes - outcomes - modelled and name in observed],
     )
     defaults = [Entry(v, "~~", v, 0.0 if v in alone and v in observed else None) for v in variables]
     defaults += [

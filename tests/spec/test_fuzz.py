@@ -60,7 +60,9 @@ def spoiled(rng, text):
 def structure(rng):
     def side():
         marks = ["", "", "", "1*", "NA*", "a*", "0*", "-1*", f"{tree(rng, 1)}*"]
-        return " + ".join(rng.choice(marks) + rng.choice("xyzfh1") for _ in range(rng.randint(1, 3)))
+        return " + ".join(
+            rng.choice(marks) + rng.choice("xyzfh1") for _ in range(rng.randint(1, 3))
+        )
 
     return "\n".join(
         f"{rng.choice('xyzfh')} {rng.choice(['=~', '~', '~~'])} {side()}"
@@ -143,7 +145,9 @@ def test_study_files(tmp_path):
     texts = [path.read_text(encoding="utf-8") for path in sorted(FOLDER.glob("*.toml"))]
     lines = [line for text in texts for line in text.splitlines() if 0 < len(line) < 60]
     lines += ["[read]", "self = 1", "format = 0", "nested = [[1]]", "data = 1979-05-27"]
-    lines += [f"read.{key} = {value}" for key in ("skip", "encoding") for value in (-1, '"\\u0000"')]
+    lines += [
+        f"read.{key} = {value}" for key in ("skip", "encoding") for value in (-1, '"\\u0000"')
+    ]
     path = tmp_path / "study.toml"
 
     def make(rng):
