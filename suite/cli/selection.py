@@ -1,6 +1,6 @@
 """suite subsets, terms and distributions"""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -30,7 +30,7 @@ def subsets(
     c_hat: CHat = None,
     stepwise: Annotated[bool, Option("--stepwise", help="Search greedily, not fully.")] = False,
     direction: Annotated[
-        str | None, Option(help="Of the stepwise search: both, backward or forward.")
+        Literal["both", "backward", "forward"] | None, Option(help="Of the stepwise search.")
     ] = None,
     top: Annotated[int | None, Option(metavar="N", help="How many models to print.")] = None,
     output: Output = None,

@@ -222,11 +222,20 @@ class Comparison(Result):
         save(self, path)
 
     @property
+    def all_scores(self) -> dict[str, Scores]:
+        return {self.criterion: self.scores, **self.also}
+
+    @property
+    def details(self) -> dict[str, Result]:
+        """What a criterion has to say beyond its columns, such as the diagnostics of loo."""
+        return {name: s.details for name, s in self.all_scores.items() if s.details is not None}
+
+    @property
     def notes(self) -> list[str]:
         same = [
             f"{a} and {b} are equivalent: one model, weighted twice." for a, b in self.equivalent
         ]
-        scored = (note for scores in (self.scores, *self.also.values()) for note in scores.notes)
+        scored = (note for scores in self.all_scores.values() for note in scores.notes)
         return [*self.rows.notes, *dict.fromkeys(scored), *same]
 
     def to_dict(self) -> dict[str, Any]:
@@ -240,4 +249,5 @@ class Comparison(Result):
             "ratios": self.ratios.to_dict("records"),
             "equivalent": self.equivalent,
             "notes": self.notes,
+            **{f"{name}_details": details.to_dict() for name, details in self.details.items()},
         }

@@ -8,17 +8,20 @@ import numpy as np
 from suite.comparison.options import Options
 from suite.fitting.fit import Fit
 from suite.numerics.jet import Array
+from suite.results import Result
 
 
 @dataclass(frozen=True)
 class Scores:
     """A criterion's `values` on the deviance scale (lower is better, NaN is unranked), in the
-    order of the fits, with any further `columns` of the table. `weights` replace Akaike's."""
+    order of the fits, with any further `columns` of the table. `weights` replace Akaike's,
+    and `details` has tables of its own."""
 
     values: Array
     columns: Mapping[str, Array] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     weights: Array | None = None
+    details: Result | None = None
 
 
 Criterion = Callable[[list[Fit], Options], Scores]

@@ -58,9 +58,13 @@ def distributions(
     else:
         names = [families] if isinstance(families, str) else families
         candidates, notes = [find_family(name) for name in names], []
+    if not candidates:
+        raise InputError("families is empty. Name at least one, or leave it out.")
     bound, refused = _bind_each(column, candidates, shared, rows, options.seed)
-    if not bound or (refused and families is not None):
-        raise next(iter(refused.values()), InputError("no family is listed. Name at least one."))
+    # The first of a kind takes any of its values, so what it refuses is a fault in the input.
+    at_fault = families is not None or (candidates[0].name in refused and probe.rounded is None)
+    if refused and (at_fault or not bound):
+        raise next(iter(refused.values()))
     if refused:
         notes.append(f"Left out, as they do not suit these values: {listed(refused)}.")
     for name, likelihood in bound.items():

@@ -5,6 +5,7 @@ from functools import partial
 
 from suite.comparison.criteria import PLAIN, QUASI, Criterion, Scores, information_scores
 from suite.comparison.crossvalidation import cross_validated
+from suite.comparison.loo import loo
 from suite.comparison.options import Options
 from suite.comparison.overdispersion import quasi_scores
 from suite.errors import InputError, unknown
@@ -15,17 +16,11 @@ def _plain_scores(name: str, fits: list[Fit], options: Options) -> Scores:
     return information_scores(name, fits)
 
 
-def _loo(fits: list[Fit], options: Options) -> Scores:
-    from suite.comparison.loo import loo
-
-    return loo(fits, options)
-
-
 CRITERIA: dict[str, Criterion] = {
     **{name: partial(_plain_scores, name) for name in PLAIN},
     **{name: partial(quasi_scores, name) for name in QUASI},
     "cv": cross_validated,
-    "loo": _loo,
+    "loo": loo,
 }
 _USERS = {"folds": ("cv",), "group": ("cv",), "c_hat": QUASI}
 

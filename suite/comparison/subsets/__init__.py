@@ -9,7 +9,7 @@ from suite.comparison.overdispersion import overdispersion
 from suite.comparison.scoring import chosen_criteria
 from suite.comparison.submodels import Submodels, chosen_model, fit_full, parameters_with_terms
 from suite.comparison.subsets.fitter import Fitter
-from suite.comparison.subsets.ranked import Limits, Search
+from suite.comparison.subsets.ranked import Direction, Limits, Search
 from suite.comparison.subsets.stepwise import Stepwise, step_through
 from suite.comparison.subsets.weighed import Subsets
 from suite.errors import InputError, blame, listed
@@ -30,7 +30,7 @@ def subsets(
     max_terms: int | None = None,
     criterion: str = "aic",
     stepwise: bool = False,
-    direction: str | None = None,
+    direction: Direction | None = None,
     top: int | None = None,
     **options: Any,
 ) -> Subsets | Stepwise:

@@ -82,7 +82,7 @@ class Columns:
             white, at = design.on(design.data), 0
             raw = np.empty((len(design.names), white.rows))
             for run in design.encoding.runs(design.data)[0]:
-                run.fill(raw[at : at + run.cells], slice(None))
+                run.fill(raw[at : at + run.cells], slice(None), np.zeros(run.cells))
                 at += run.cells
             for j in np.setdiff1d(np.arange(len(raw)), design.kept):
                 fitted = solve_least_squares(white, raw[j], np.ones(white.rows), ridge=0.0)

@@ -28,12 +28,12 @@ from suite.spec.study import Study
 
 TOP_IN_JSON = 1_024
 
+Direction = Literal["both", "backward", "forward"]
+
 
 class Limits(Keys):
-    max_terms: int | None = Field(None, ge=0, description="A number of terms, from 0")
-    direction: Literal["both", "backward", "forward"] | None = Field(
-        None, description="'both', 'backward' or 'forward'"
-    )
+    max_terms: int | None = Field(default=None, ge=0, description="A number of terms, from 0")
+    direction: Direction | None = Field(default=None, description="'both', 'backward' or 'forward'")
     top: int | None = Field(None, ge=1, description="A number of models, from 1")
 
 

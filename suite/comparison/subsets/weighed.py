@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.comparison.averaging import averaged_predictions, unconditional
+from suite.comparison.averaging import NEGLIGIBLE, averaged_predictions, unconditional
 from suite.comparison.criteria import relative
 from suite.comparison.subsets.ranked import Ranked
 from suite.errors import listed
@@ -15,6 +15,7 @@ from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 
 _SLIGHT = 1e-3  # the share of the weight that an average may do without
+_PREDICTING = 256
 
 
 class Subsets(Ranked):
@@ -68,8 +69,9 @@ class Subsets(Ranked):
         return pd.DataFrame(columns, names)[fitted.present.any(0)]
 
     def predict(self, data: Any = None, interval: bool = True) -> pd.DataFrame:
-        """As a comparison's, over the best models that together hold 99.9% of the weight."""
-        chosen = self.order[: self._holding(1 - _SLIGHT)]
+        """As a comparison's, over the best 256 models, or more until they hold 99.9% of the weight."""
+        count = max(self._holding(1 - _SLIGHT), min(self._holding(1 - NEGLIGIBLE), _PREDICTING))
+        chosen = self.order[:count]
         weighted = ((self._fit(self.fitted.masks[at]), self._weights[at]) for at in chosen)
         return averaged_predictions(weighted, data, interval, self.full.level, self.search.c_hat)
 

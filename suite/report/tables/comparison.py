@@ -2,8 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -23,12 +22,6 @@ _FIXED_COLUMNS = {
     "status",
     "backend",
     "estimator",
-}
-_FORMS: dict[str, Callable[[float], Cell]] = {
-    "ess": partial(fixed, decimals=0),
-    "divergences": count,
-    "rhat": partial(fixed, decimals=3),
-    "loo_weight": partial(fixed, decimals=3),
 }
 _CAPITALS = {
     "aic": "AIC",
@@ -53,7 +46,8 @@ def _(result: Comparison) -> list[Table]:
         ratios_table(result),
         indices_table(list(result.fits.values())),
     )
-    return [ranking_table(result), *filter(None, further)]
+    details = (table for details in result.details.values() for table in tables_of(details))
+    return [ranking_table(result), *details, *filter(None, further)]
 
 
 @tables_of.register
@@ -87,7 +81,7 @@ def ranked_table(
         "model": table.index,
         "loglik": (fixed(value, 3) for value in table["loglik"]),
         "k": (count(k) if k == int(k) else fixed(k) for k in table["k"]),
-        **{criterion_name(key): map(_FORMS.get(key, fixed), table[key]) for key in criteria},
+        **{criterion_name(key): map(fixed, table[key]) for key in criteria},
         "delta": map(fixed, table["delta"]),
         weight: (fixed(value, 3) for value in table["weight"]),
         "evidence ratio": map(significant, table["evidence_ratio"]),
