@@ -1,0 +1,131 @@
+"""The sample sizes, the rows that make up each, and the limits on the work."""
+
+import copy
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suite.errors import InputError
+from suite.likelihood import Likelihood, RowLikelihood
+from suite.numerics.jet import Array
+
+FEWEST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
+MOST_SIZES, MOST_ROWS = 20, 1_000_000
+MOST_FITTED_VALUES = 2_000_000_000  # replicates x the sum of the sizes x columns x models
+MOST_ESTIMATES = 10_000_000  # replicates x sizes x parameters x estimators
+TRIALS = [10, 40, 160, 640]
+_ATTEMPTS = 50
+
+
+class Sample(NamedTuple):
+    """The positions of the rows at one sample size, and any number of trials to give each."""
+
+    rows: Array
+    trials: int | None = None
+
+    def of(self, likelihood: Likelihood) -> Likelihood:
+        """The same model, in the same coordinates, on these rows."""
+        sized = likelihood.take(self.rows).with_weights(None)
+        if self.trials:
+            sized.response = copy.copy(sized.response)
+            sized.model = sized.response.model = sized.model.replace(trials=self.trials)
+        return sized
+
+
+def checked_replicates(replicates: Any) -> int:
+    if not _is_whole(replicates, FEWEST_REPLICATES, MOST_REPLICATES):
+        raise InputError(
+            f"replicates cannot be {replicates!r}. Give a whole number from {FEWEST_REPLICATES} "
+            f"to the limit of {MOST_REPLICATES:,}."
+        )
+    return int(replicates)
+
+
+def checked_sizes(sizes: Any) -> list[int]:
+    several = isinstance(sizes, Iterable) and not isinstance(sizes, str)
+    listed = [size for size, _ in zip(sizes, range(MOST_SIZES + 1))] if several else [sizes]
+    if not 1 <= len(listed) <= MOST_SIZES:
+        raise InputError(f"sizes must hold from 1 sample size to the limit of {MOST_SIZES}.")
+    for size in listed:
+        if not _is_whole(size, 1, MOST_ROWS):
+            raise InputError(
+                f"a size cannot be {size!r}. Give whole numbers from 1 to the limit of {MOST_ROWS:,}."
+            )
+    return sorted(set(map(int, listed)))
+
+
+def _is_whole(value: Any, least: int, most: int) -> bool:
+    return (
+        isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most
+    )
+
+
+def check_work(replicates: int, sizes: list[int], columns: int, estimates: int) -> None:
+    """`columns` counts the response's columns once for each model that is fitted to them."""
+    for what, amount, limit in (
+        ("values to fit", replicates * sum(sizes) * columns, MOST_FITTED_VALUES),
+        ("estimates to keep", replicates * len(sizes) * estimates, MOST_ESTIMATES),
+    ):
+        if amount > limit:
+            raise InputError(
+                f"that is {amount:,} {what}, above the limit of {limit:,}. "
+                "Use fewer replicates, or fewer or smaller sizes."
+            )
+
+
+def default_sizes(likelihoods: list[Likelihood]) -> list[int]:
+    """From ten rows a parameter, or whole copies of a small design, in steps of four times."""
+    first, n = 10 * max(each.size for each in likelihoods), int(likelihoods[0].n) or 1
+    if n <= 2 * first:
+        first = n * max(1, round(first / n))
+    while first < n and design_rows(likelihoods, first) is None:
+        first = min(2 * first, n)
+    return [first * 4**step for step in range(4 if first <= 20 else 3)]
+
+
+def design_rows(likelihoods: list[Likelihood], size: int) -> Array | None:
+    """The positions of `size` rows that stand for the data, or None if none identify the models.
+
+    A systematic sample from the shuffled rows takes each in proportion to its weight, so a
+    multiple of n is exactly that many copies of the design.
+    """
+    count, weights = len(likelihoods[0].data), likelihoods[0].weights
+    weights = np.ones(count) if weights is None else weights
+    rng = np.random.default_rng(0)
+    for _ in range(_ATTEMPTS):
+        order = rng.permutation(count)
+        edges = weights[order].cumsum()
+        positions = np.sort(
+            order[np.searchsorted(edges, (np.arange(size) + 0.5) * edges[-1] / size)]
+        )
+        if all(_has_full_rank(each, np.unique(positions)) for each in likelihoods):
+            return positions
+    return None
+
+
+def _has_full_rank(likelihood: Likelihood, positions: Array) -> bool:
+    if not isinstance(likelihood, RowLikelihood) or len(positions) == len(likelihood.data):
+        return True
+    grams: dict[int, Array] = {}  # visits share their coefficients, so they add up
+    for p, (matrix, _) in zip(
+        likelihood.wiring.predictors, likelihood.take(positions).whole.matrices
+    ):
+        grams[p.at.start] = (
+            grams.get(p.at.start, 0) + matrix.cross(np.ones((1, matrix.rows)), matrix)[0]
+        )
+    return all(np.linalg.eigvalsh(gram).min(initial=1) > 1e-9 for gram in grams.values())
+
+
+def in_trials(likelihoods: list[Likelihood], trials: int) -> Sample:
+    """All the rows, with this many trials in each."""
+    for likelihood in likelihoods:
+        response = likelihood.response
+        plain = (
+            not (response.is_labelled or response.transform) and likelihood.outcome.lower is None
+        )
+        if not (response.support.trials and plain):
+            raise InputError("only plain counts of successes can grow by trials. Grow the rows.")
+    rows = design_rows(likelihoods, max(1, round(likelihoods[0].n)))
+    return Sample(np.arange(len(likelihoods[0].data)) if rows is None else rows, trials)

@@ -1,0 +1,168 @@
+"""The model that generates the data, as a point of the model that is refitted."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.backends import Estimate
+from suite.errors import InputError, listed, unknown
+from suite.fitting.fit import Fit
+from suite.fitting.verify import Verdict
+from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood, bind, common_rows
+from suite.numerics.jet import Array
+from suite.spec.study import Study
+
+_STAND_IN_ROWS = 200
+
+
+def true_fit(fit: Fit, given: Mapping[str, Any]) -> Fit:
+    """A fit that sits at the truth: the `given` values, and `fit`'s for the rest."""
+    if not fit.k:
+        likelihood, known = _freed(fit)
+    else:
+        likelihood = fit.likelihood
+        if not given and fit.status == "ok":
+            return fit.portable()
+        firm = fit.coefficients.dropna(subset="se")
+        known = dict(zip(firm.index, firm["estimate"]))
+    why = f" Its fit cannot supply them. {fit.notes[0]}" if fit.status != "ok" else ""
+    truth = _at_values(fit.name, likelihood, known | dict(given), why)
+    if (
+        not fit.k
+        and not given
+        and not np.allclose(
+            likelihood.pointwise(truth.theta), fit.likelihood.pointwise(fit.theta), atol=1e-7
+        )
+    ):
+        raise InputError(
+            "its fixed values are not a point of its freed version. Give them as truth."
+        )
+    return truth
+
+
+def _freed(fit: Fit) -> tuple[Likelihood, dict[str, float]]:
+    """The model with its fixed parameters set free, and their values."""
+    fixed, model = fit.likelihood, fit.model
+    assert isinstance(fixed, RowLikelihood)
+    sources = [s for s in fixed.wiring.sources if s.fixed is not None and s.name in model.params]
+    if model.distribution.values.ordered:  # free thresholds take the place of a free location
+        sources = [s for s in sources if s.name != model.distribution.first.name]
+    if not sources:
+        raise InputError("it has no parameter to set free. Fix one by name, as in params.a = 2.")
+    known = {label: float(x) for s in sources for label, x in zip(s.labels, s.fixed)}
+    names = {source.name for source in sources}
+    freed = model.replace(
+        params={name: rule for name, rule in model.params.items() if name not in names},
+        start={name: known[name] for name in names - set(model.parameters) if name in known},
+    )
+    likelihood = bind(fit.name, freed, fixed.rows, fixed.seed)
+    if isinstance(likelihood, CovarianceLikelihood):
+        means, spreads, correlations = (source.fixed for source in sources)
+        rho = dict(zip(itertools.combinations(range(len(means)), 2), correlations))
+        cells = map(sorted, zip(likelihood.row, likelihood.column))
+        entries = [spreads[i] * spreads[j] * rho.get((i, j), 1.0) for i, j in cells]
+        return likelihood, dict(zip((e.name for e in likelihood.estimands), [*means, *entries]))
+    return likelihood, {e.name: known[e.name] for e in likelihood.estimands if e.name in known}
+
+
+@np.errstate(all="ignore")
+def _at_values(name: str, likelihood: Likelihood, values: Mapping[str, Any], why: str = "") -> Fit:
+    free = {e.name: e for e in likelihood.estimands if not e.aliased}
+    for key, value in values.items():
+        if key not in free:
+            raise unknown("parameter", str(key), free)
+        if not isinstance(value, Real) or not math.isfinite(
+            free[key].link.forward(np.float64(value))
+        ):
+            raise InputError(
+                f"the truth cannot have {key} = {value!r}. Give a number strictly inside its range."
+            )
+    if lacking := [key for key in free if key not in values]:
+        raise InputError(f"the truth needs values for {listed(lacking)}.{why} Give them as truth.")
+    target = np.array([e.link.forward(values[key]) for key, e in free.items()])
+    theta = _solve(likelihood, target)
+    if theta is None:
+        raise InputError(
+            "the true values contradict each other. Probabilities must sum to 1, and parameters "
+            "that are declared equal must be equal."
+        )
+    theta = likelihood.arranged(theta)
+    if not _is_distribution(likelihood, theta):
+        raise InputError("the true values give some rows no distribution. Choose others.")
+    return Fit(name, likelihood, "", Estimate(theta), Verdict("ok"), math.nan)
+
+
+def _solve(likelihood: Likelihood, target: Array) -> Array | None:
+    """Gauss-Newton, which takes one step unless there are probabilities that sum to 1."""
+    free = [not estimand.aliased for estimand in likelihood.estimands]
+    theta = np.zeros(likelihood.size)
+    for _ in range(100):
+        linked, jacobian = (part[free] for part in likelihood.estimate(theta))
+        norms = np.linalg.norm(jacobian, axis=1)
+        gap = (target - linked) / norms
+        step = np.linalg.lstsq(jacobian / norms[:, None], gap, rcond=1e-15)[0]
+        theta = theta + step
+        if np.abs(gap).max() < 1e-8 * (1 + np.abs(theta).max()):
+            return theta
+    return None
+
+
+def _is_distribution(likelihood: Likelihood, theta: Array) -> bool:
+    try:
+        outcome = likelihood.simulate(theta, np.random.default_rng(0))
+    except InputError:
+        raise
+    except (ValueError, np.linalg.LinAlgError):  # how NumPy's samplers refuse a parameter
+        return False
+    return math.isfinite(likelihood.with_outcome(outcome).value(theta))
+
+
+def with_response(study: Study, name: str, given: Mapping[str, Any], seed: int) -> Study:
+    """The study with a response drawn from the truth, in place of one that it lacks.
+
+    A model is bound to data before it can be drawn from, so a stand-in response comes first.
+    """
+    model = study.model(name)
+    if model.conditions or model.censor.upper:
+        raise InputError("censoring is copied from the data. Give data with a response.")
+    frame = pd.DataFrame(index=range(_STAND_IN_ROWS)) if study.table is None else study.data
+    frame = frame.assign(
+        **{column: _stand_in(study, name, frame, j) for j, column in enumerate(model.responses)}
+    )
+    alone = study.replace(models={name: model}, table=frame, nested=(), read=type(study.read)())
+    likelihood = bind(name, model, common_rows(alone), seed)
+    if likelihood.size:
+        truth = _at_values(name, likelihood, given, " There is no response to fit them to.")
+    else:
+        truth = Fit(name, likelihood, "", Estimate(np.zeros(0)), Verdict("ok"), math.nan)
+    drawn = truth.simulate(seed=seed)
+    if model.rounded:
+        drawn = (drawn / model.rounded).round() * model.rounded
+    return study.replace(table=frame.assign(**drawn), read=alone.read)
+
+
+def _stand_in(study: Study, name: str, frame: pd.DataFrame, column: int) -> Any:
+    model, rows = study.model(name), np.arange(len(frame))
+    support = model.distribution.values
+    if support.levels and not (model.levels and len(model.responses) == 1):
+        raise InputError("without a response, it needs one column of labels. Set levels.")
+    if model.levels:
+        return [model.levels[row % len(model.levels)] for row in rows]
+    lower, upper = (
+        frame.get(end, default) if isinstance(end, str) else default if end is None else end
+        for end, default in ((model.truncate.lower, -np.inf), (model.truncate.upper, np.inf))
+    )
+    if support.discrete:
+        return np.clip(rows % 2, np.floor(lower) + 1, np.floor(upper))
+    top = np.minimum(upper, support.upper)
+    low = np.where(
+        np.isfinite(lower), np.maximum(lower, support.lower), np.where(top > 0, 0, top - 1)
+    )
+    width = np.where(np.isfinite(top), top - low, 10 * (model.rounded or 1))
+    values = low + width * np.random.default_rng(column).uniform(0.1, 0.9, len(rows))
+    return np.round(values / model.rounded) * model.rounded if model.rounded else values

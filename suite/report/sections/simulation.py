@@ -1,0 +1,70 @@
+"""The reports of rival estimators and of a simulation."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from suite.comparison.estimators import Estimators
+from suite.comparison.simulation import Simulation
+from suite.report.document import Block, Document, Figure, Heading
+from suite.report.sections.registry import front_of, section, sources_of
+from suite.report.tables import simulation as tables
+from suite.report.tables import tables_of
+
+_MOST_DRAWN = 4  # parameters that get figures
+
+
+@sources_of.register
+def _(result: Estimators) -> list[object]:
+    return sources_of(result.fit)
+
+
+@sources_of.register
+def _(result: Simulation) -> list[object]:
+    return sources_of(result.plan.truth)
+
+
+@section(Estimators, "Estimators", order=10)
+def _(result: Estimators) -> Iterator[Block]:
+    yield from tables_of(result)
+    counts = result.table.groupby("parameter", sort=False).size()
+    rivalled = counts.index[counts > 1][-_MOST_DRAWN:]
+    if panels := [partial(result.plot.estimates, parameter=name) for name in rivalled]:
+        yield Figure("estimators", "Each estimator's estimate and interval.", list(panels), 1.9)
+
+
+@front_of.register
+def _(result: Simulation) -> Document:
+    return Document(f"Simulation from {result.name}", [result.notes[0]])
+
+
+@section(Simulation, "The truth", order=10)
+def _(result: Simulation) -> Iterator[Block]:
+    yield tables.truth_table(result)
+    yield tables.outcomes_table(result)
+
+
+@section(Simulation, "Estimators", order=20)
+def _(result: Simulation) -> Iterator[Block]:
+    yield tables.performance_table(result)
+    smallest = result.table.xs(("ml", result.sizes[0]), level=("estimator", "n"))
+    drawn = (smallest["bias"] ** 2 / smallest["bound"]).fillna(0).nlargest(_MOST_DRAWN).index
+    if len(drawn) < len(smallest):
+        yield f"Figures follow for the {len(drawn)} parameters that are most biased at the smallest n."
+    plot = result.plot
+    for number, name in enumerate(smallest.index[smallest.index.isin(drawn)], 1):
+        yield Heading(name)
+        panels = (plot.bias, plot.rmse, plot.efficiency, plot.coverage, plot.normality)
+        caption = (
+            f"Estimates of {name} as n grows. Grey lines mark the ideal, and bars are two Monte "
+            "Carlo errors."
+        )
+        yield Figure(f"simulation-{number}", caption, [partial(p, parameter=name) for p in panels])
+
+
+@section(Simulation, "Criteria and tests", order=30)
+def _(result: Simulation) -> Iterator[Block | None]:
+    yield tables.selection_table(result)
+    yield tables.power_table(result)
+    shown = ((result.plot.selection, result.selection), (result.plot.power, result.power))
+    if panels := [panel for panel, table in shown if not table.empty]:
+        yield Figure("decisions", "The study's decisions as n grows.", panels)

@@ -1,0 +1,127 @@
+"""Rival estimators, and how they, the criteria and the tests fare in a simulation."""
+
+from typing import Any
+
+from suite.comparison.estimators import Estimators
+from suite.comparison.estimators.quantities import STATUSES
+from suite.comparison.estimators.rivals import MEANINGS
+from suite.comparison.simulation import Simulation
+from suite.report.table import Cell, Number, Table, by_uncertainty, count, fixed, significant
+from suite.report.tables.registry import tables_of
+
+_MEASURES = {
+    "bias": "bias",
+    "rmse": "rmse",
+    "ratio": "ratio",
+    "coverage": "cover",
+    "skewness": "skew",
+    "kurtosis": "kurt",
+}
+
+
+@tables_of.register
+def _(result: Estimators) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [*key, *(by_uncertainty(value, row["se"]) for value in row)]
+        for key, row in result.table.iterrows()
+    ]
+    percent = f"{100 * result.level:g}%"
+    header = ["parameter", "estimator", "estimate", "se", f"lower {percent}", f"upper {percent}"]
+    absent = [f"{name} does not apply: {why}." for name, why in result.refused.items()]
+    notes = [*_meanings(result.found), *absent, *result.notes]
+    return [Table(f"{result.fit.name}: estimators side by side", header, rows, notes)]
+
+
+def _meanings(names: Any) -> list[str]:
+    return [f"{name}: {MEANINGS[name]}." for name in names]
+
+
+@tables_of.register
+def _(result: Simulation) -> list[Table]:
+    decisions = filter(None, (selection_table(result), power_table(result)))
+    return [performance_table(result), truth_table(result), outcomes_table(result), *decisions]
+
+
+def _measured(row: Any, key: str) -> list[Number]:
+    value, se = row[key], row[f"{key}_se"]
+    if key in ("bias", "rmse"):
+        return [by_uncertainty(value, se), by_uncertainty(se, se)]
+    decimals = 3 if key in ("coverage", "rate") else 2
+    return [fixed(x, decimals) if abs(x) < 1e4 else significant(x) for x in (value, se)]
+
+
+def performance_table(result: Simulation) -> Table:
+    rows: list[list[Cell]] = [
+        [parameter, name, count(n), count(row["used"])]
+        + [cell for key in _MEASURES for cell in _measured(row, key)]
+        for (parameter, name, n), row in result.table.iterrows()
+    ]
+    header = [word for name in _MEASURES.values() for word in (name, f"{name} se")]
+    guide = (
+        "Each se is a Monte Carlo error. The ratio is the variance over the Cramér-Rao bound. "
+        "A normal estimator has skewness and excess kurtosis near 0. Coverage is of "
+        f"{100 * result.plan.level:g}% intervals."
+    )
+    return Table(
+        f"{result.name}: the estimators by sample size",
+        ["parameter", "estimator", "n", "used", *header],
+        rows,
+        [*result.notes, guide],
+    )
+
+
+def truth_table(result: Simulation) -> Table:
+    bounds = result.table["bound"].xs("ml", level="estimator").to_dict()
+    rows: list[list[Cell]] = [
+        [name, significant(value, 5), *(significant(bounds[name, n] ** 0.5) for n in result.sizes)]
+        for name, value in result.truth.items()
+    ]
+    header = ["parameter", "true", *(f"n = {n:,}" for n in result.sizes)]
+    return Table("The truth, and the Cramér-Rao bound as a standard deviation", header, rows)
+
+
+def outcomes_table(result: Simulation) -> Table:
+    rows: list[list[Cell]] = [
+        [name, count(n), *map(count, row)] for (name, n), row in result.outcomes.iterrows()
+    ]
+    notes = _meanings(result.plan.estimators)
+    return Table("How the replicates ended", ["estimator", "n", *STATUSES], rows, notes)
+
+
+def selection_table(result: Simulation) -> Table | None:
+    found = result.selection.to_dict("index")
+    criteria = list(dict.fromkeys(criterion for criterion, _, _ in found))
+    rows: list[list[Cell]] = [
+        [f"{name} (true)" if name == result.name else name, count(n)]
+        + [cell for c in criteria for cell in _measured(found[c, n, name], "rate")]
+        + [count(found[criteria[0], n, name][key]) for key in ("failed", "impossible")]
+        for name in result.plan.rivals
+        for n in result.sizes
+    ]
+    header = [word for c in criteria for word in (c, f"{c} se")]
+    note = "A model is not picked where its fit failed, or the data are impossible under it."
+    title = "How often each criterion picks each model"
+    return (
+        Table(title, ["model", "n", *header, "failed", "impossible"], rows, [note])
+        if rows
+        else None
+    )
+
+
+def power_table(result: Simulation) -> Table | None:
+    rows: list[list[Cell]] = [
+        [
+            *names,
+            count(n),
+            *_measured(row, "rate"),
+            "size" if row["null_holds"] else "power",
+            count(row["failed"]),
+        ]
+        for (*names, n), row in result.power.iterrows()
+    ]
+    notes = ["Where the null contains the true model, the rate is the test's size."]
+    if result.plan.irregular:
+        notes.append("A bootstrap reference pools one draw from each replicate's fitted null.")
+    header = ["null", "alternative", "reference", "n", "rejects", "se", "rate is", "failed"]
+    title = f"How often each test rejects at {100 * (1 - result.plan.level):g}%"
+    return Table(title, header, rows, notes) if rows else None
