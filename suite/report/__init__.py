@@ -29,9 +29,13 @@ def plots(result: Result) -> Any:
 
 
 def write(result: Result, path: str | os.PathLike[str], crosscheck: bool = True) -> Path:
-    from suite.report.forms import write_report
+    from suite.report.forms import check_destination, is_document, write_report
+    from suite.report.sections import sources_of
+    from suite.report.sections.crosscheck import with_crosscheck
 
-    return write_report(result, Path(path), crosscheck)
+    check_destination(path, sources_of(result))
+    write_report(with_crosscheck(result) if crosscheck and is_document(path) else result, path)
+    return Path(path)
 
 
 def strict(value: Any) -> Any:

@@ -23,11 +23,12 @@ _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",
     "*": "{*}",
+    "`": r"\textasciigrave{}",
 }
 
 
 def _text_of(cell: Cell) -> str:
-    return cell.text if isinstance(cell, Number) else printable(cell)
+    return f"{cell.text} {cell.detail}".strip() if isinstance(cell, Number) else printable(cell)
 
 
 def _padded(table: Table, escape: Callable[[Cell], str]) -> list[list[str]]:
@@ -72,51 +73,77 @@ def comma_separated(tables: list[Table]) -> str:
 
 def escape_markdown(cell: Cell) -> str:
     if isinstance(cell, Number):
-        return html.escape(cell.text, quote=False)
+        return html.escape(_text_of(cell), quote=False)
     return re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", html.escape(printable(cell), quote=False))
+
+
+def markdown_paragraph(text: str) -> str:
+    """At the start of a line, a sign or a number would begin a list."""
+    return re.sub(r"^(\d*)([-+.)])(?=[\s-]|$)", r"\1\\\2", escape_markdown(text.strip()))
 
 
 def markdown(table: Table) -> str:
     header, *rows = _padded(table, escape_markdown)
     rule = ["-" * max(len(cell) - 1, 2) + "-:"[right] for cell, right in zip(header, table.numeric)]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)] if rows else []
-    notes = [f"- {escape_markdown(note)}" for note in table.notes]
+    notes = [f"- {markdown_paragraph(note)}" for note in table.notes]
     title = f"**{escape_markdown(table.title.strip())}**" if table.title else ""
     return "\n\n".join(filter(None, (title, "\n".join(lines), "\n".join(notes))))
 
 
 def escape_latex(cell: Cell) -> str:
-    if isinstance(cell, Number):
-        number = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", cell.text).replace(
-            "inf", r"\infty"
-        )
-        return f"${number}$" if number else ""
-    return "".join(_LATEX.get(character, character) for character in printable(cell))
+    if isinstance(cell, str):
+        text = "".join(_LATEX.get(character, character) for character in printable(cell))
+        return re.sub(r"([-,'])(?=\1)", r"\1{}", text)  # or they would merge into one glyph
+    number, detail = (
+        re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text).replace("inf", r"\infty")
+        for text in (cell.text, cell.detail)
+    )
+    if detail:
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}${number}$\\[-2pt]$\scriptstyle {detail}$\end{{tabular}}"
+    return f"${number}$" if number else ""
+
+
+def tabular(table: Table) -> str:
+    header, *rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in table.lines)
+    columns = "".join("lr"[right] for right in table.numeric)
+    opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule"]
+    return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
 
 
 def latex(table: Table) -> str:
-    header, *rows = (" & ".join(row) + r" \\" for row in _padded(table, escape_latex))
-    columns = "".join("lr"[right] for right in table.numeric)
-    body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
     notes = [rf"\par\smallskip{{\footnotesize {escape_latex(note)}\par}}" for note in table.notes]
     caption = rf"\caption{{{escape_latex(table.title)}}}"
     opening = [r"\begin{table}[htbp]", r"\centering", caption]
-    return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", *notes, r"\end{table}"])
+    return "\n".join([*opening, tabular(table), *notes, r"\end{table}"])
 
 
-def hypertext(table: Table) -> str:
+def escape_html(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return html.escape(printable(cell))
+    number, detail = (
+        html.escape(re.sub(r"(?<!e)-", "−", text).replace("inf", "∞"))
+        for text in (cell.text, cell.detail)
+    )
+    return f"{number}<br><small>{detail}</small>" if detail else number
+
+
+def html_rows(table: Table) -> str:
+    aligned = [f'style="text-align:{"right" if right else "left"}"' for right in table.numeric]
+
     def line(tag: str, row: list[Cell] | list[str]) -> str:
-        cells = (
-            f'<{tag} style="text-align:{"right" if right else "left"}">{html.escape(_text_of(cell))}</{tag}>'
-            for cell, right in zip(row, table.numeric)
-        )
+        cells = (f"<{tag} {how}>{escape_html(cell)}</{tag}>" for cell, how in zip(row, aligned))
         return f"<tr>{''.join(cells)}</tr>"
 
     body = "\n".join(line("td", row) for row in table.rows)
-    notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in table.notes)
+    return f"<thead>{line('th', table.header)}</thead>\n<tbody>{body}</tbody>"
+
+
+def hypertext(table: Table) -> str:
+    notes = "".join(f"<p><small>{escape_html(note)}</small></p>" for note in table.notes)
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{html.escape(table.title)}</caption>\n'
-        f"<thead>{line('th', table.header)}</thead>\n<tbody>{body}</tbody></table>{notes}</div>"
+        f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{escape_html(table.title)}'
+        f"</caption>\n{html_rows(table)}</table>{notes}</div>"
     )
 
 

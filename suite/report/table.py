@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 
 class Number(NamedTuple):
-    """A cell that reads as `text`, and keeps its full `value` in CSV and spreadsheets."""
+    """A cell that reads as `text`, and keeps its full `value` in CSV and spreadsheets.
+
+    `detail`, such as an interval, follows the text or stands under it.
+    """
 
     value: float
     text: str
+    detail: str = ""
 
 
 Cell = str | Number
@@ -17,10 +21,13 @@ Cell = str | Number
 
 @dataclass
 class Table:
+    """A table whose cells have details gives spreadsheets the same numbers `in_full`."""
+
     title: str
     header: list[str]
     rows: list[list[Cell]]
     notes: list[str] = field(default_factory=list)
+    in_full: "list[Table] | None" = None
 
     @property
     def lines(self) -> list[list[Cell]]:

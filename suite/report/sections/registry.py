@@ -1,7 +1,7 @@
 """From a result to its report."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from suite.report.document import Block, Document, Section
@@ -43,11 +43,11 @@ def sources_of(result: Result) -> list[object]:
     return []
 
 
-def document_of(result: Result, without: Collection[str] = ()) -> Document:
-    """Leaves out the sections titled `without`. A result with no sections shows its tables."""
+def document_of(result: Result) -> Document:
+    """A result with no sections shows its tables."""
     document = front_of(result)
     entries = [entry for entry in _SECTIONS if isinstance(result, entry.kind)]
     for entry in sorted(entries or [_Entry(0, "Results", Result, tables_of)], key=lambda e: e[:2]):
-        if entry.title not in without and (blocks := list(filter(None, entry.build(result)))):
+        if blocks := list(filter(None, entry.build(result))):
             document.sections.append(Section(entry.title, blocks))
     return document

@@ -1,0 +1,112 @@
+"""suite report and suite likelihood"""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, say, write
+from suite.cli.fitting import Also, CHat, Criterion, Folds
+from suite.errors import InputError, printable
+
+
+@command
+def report(
+    common: Common,
+    study: StudyPath,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="Ends in .html, .md, .tex or .xlsx.")
+    ],
+    crosscheck: Annotated[bool, Option(help="Fit each model on every backend too.")] = True,
+    criterion: Criterion = "aic",
+    also: Also = None,
+    folds: Folds = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Of cv: hold out its groups whole.")
+    ] = None,
+    c_hat: CHat = None,
+    draws: Annotated[int, Option(help="Of loo: posterior draws in each chain.")] = 1000,
+    chains: Annotated[int, Option(help="Of loo.")] = 4,
+    bootstrap: Bootstrap = None,
+) -> None:
+    """Write the whole study as a document."""
+    from suite.report.forms import check_destination
+    from suite.report.sections.crosscheck import with_crosscheck
+    from suite.report.sections.finding import finding
+
+    check_destination(output, _inputs(common, study), pictures=False)
+    result = common.comparison(
+        study,
+        criterion=criterion.lower(),
+        also=also or (),
+        folds=folds,
+        group=group,
+        c_hat=c_hat,
+        draws=draws,
+        chains=chains,
+        bootstrap=bootstrap,
+    )
+    result = with_crosscheck(result) if crosscheck else result
+    result.report(output, crosscheck=False)
+    if common.format == "text":
+        write(printable(" ".join(finding(result))))
+    else:
+        write(result.render(common.format))
+    say(f"Wrote {output}")
+    if not result.is_sound:
+        raise typer.Exit(1)
+
+
+@command
+def likelihood(
+    common: Common,
+    study: StudyPath,
+    model: ModelName,
+    parameters: Annotated[
+        list[str] | None, Argument(help="One for its curve, two for their contour; default: all.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Draw them: .png, .svg, or a document."),
+    ] = None,
+    values: Annotated[
+        str | None, Option(help="Of one parameter, such as 0.1,0.5,0.9; default: a grid.")
+    ] = None,
+    points: Annotated[int | None, Option(help="Along each axis of the grid.")] = None,
+    outcomes: Annotated[
+        bool, Option("--outcomes", help="Only the table of outcomes against parameter values.")
+    ] = False,
+) -> None:
+    """Show a model's likelihood: curves with their intervals, a contour, a table of outcomes."""
+    from suite.report.views import Views
+
+    if output:
+        from suite.report.forms import check_destination
+
+        check_destination(output, _inputs(common, study))
+    fit, grid = common.fit(study, model), _numbers(values)
+    if not fit.is_sound:
+        say(f"{model}: {fit.notes[0]}")
+        raise typer.Exit(1)
+    views = fit.outcome_table(grid) if outcomes else Views.of(fit, parameters or (), grid, points)
+    if output:
+        views.report(output)
+        say(f"Wrote {output}")
+    common.show(views.grid if isinstance(views, Views) and common.format == "csv" else views)
+
+
+def _inputs(common: Common, study: str) -> list[object]:
+    return [
+        study,
+        common.data,
+        *([] if study.lower().endswith(".json") else [common.study(study).table]),
+    ]
+
+
+def _numbers(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--values takes numbers with commas between them, not {text!r}."
+        ) from None

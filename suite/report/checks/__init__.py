@@ -1,0 +1,7 @@
+"""The numbers behind the question of whether a model fits at all."""
+
+from suite.report.checks.cases import Cases, cases_of
+from suite.report.checks.deviance import Deviance, deviance_test
+from suite.report.checks.residuals import quantile_residuals
+
+__all__ = ["Cases", "Deviance", "cases_of", "deviance_test", "quantile_residuals"]

@@ -1,0 +1,151 @@
+"""A fit's rows as they are pictured: one for each case, and not too many."""
+
+import weakref
+
+import numpy as np
+import pandas as pd
+
+from suite.fitting.fit import Fit
+from suite.likelihood import Likelihood, RowLikelihood
+from suite.likelihood.distribution import Distribution
+from suite.numerics.jet import Array
+from suite.numerics.lazy import lazy
+
+MOST_CASES = 5_000
+MOST_GROUPS = 6
+_MOST_DRAWS = 2_000_000
+
+_KNOWN: "weakref.WeakKeyDictionary[Fit, Cases]" = weakref.WeakKeyDictionary()
+
+
+def cases_of(fit: Fit) -> "Cases":
+    fit.require_sound()
+    if fit not in _KNOWN:
+        _KNOWN[fit] = Cases(fit.likelihood, fit.theta)
+    return _KNOWN[fit]
+
+
+def covariates(likelihood: Likelihood) -> list[str]:
+    """The columns on which the parameters depend."""
+    model = likelihood.model
+    found = likelihood.wiring.columns if isinstance(likelihood, RowLikelihood) else []
+    names = (model.visits.get(name, [name]) for name in (*model.predictor_columns, *found))
+    return list(dict.fromkeys(column for columns in names for column in columns))
+
+
+class Cases:
+    """Rows repeated by their weights; beyond `MOST_CASES`, a seeded sample of that many."""
+
+    def __init__(self, likelihood: Likelihood, theta: Array) -> None:
+        self.theta, self.model, self.seed = theta, likelihood.model, likelihood.seed
+        self.count = int(np.clip(round(likelihood.n), 1, MOST_CASES))
+        self.is_sample = self.count != likelihood.n
+        # One draw from each of equal slices of the total weight, which whole weights fill exactly.
+        weights = (
+            np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+        )
+        ends = np.cumsum(weights)
+        marks = (np.arange(self.count) + self.rng(0).random(self.count)) * ends[-1] / self.count
+        self.likelihood = likelihood.take(np.searchsorted(ends, marks)).with_weights(None)
+        self.data, self.outcome = self.likelihood.data, self.likelihood.outcome
+        self.response, self.support = likelihood.response, likelihood.response.support
+        self.covariates = covariates(likelihood)
+
+    def rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, purpose])
+
+    @property
+    def y(self) -> Array:
+        return self.outcome.values[0]
+
+    @lazy
+    def distribution(self) -> Distribution:
+        return self.likelihood.distribution(self.theta)
+
+    @lazy
+    def means(self) -> Array:
+        """(columns, rows)."""
+        return np.atleast_2d(self.distribution.mean())
+
+    @lazy
+    def trials(self) -> Array:
+        """What a row's counts are out of; 1 where there is no such thing."""
+        given = self.response.given(self.data, self.outcome)
+        return np.broadcast_to(given.get("trials", 1.0), self.count)
+
+    @lazy
+    def draws(self) -> Array:
+        """Simulated responses, (columns, replicates, rows), with the missed visits missed."""
+        size = int(np.clip(_MOST_DRAWS // (self.count * len(self.outcome.values)), 50, 1000))
+        draws = np.array(self.distribution.sample(self.rng(1), size))
+        return np.where(np.isnan(self.outcome.values)[:, None], np.nan, draws)
+
+    @lazy
+    def intervals(self) -> tuple[Array, Array]:
+        """The (lower, upper] in which each true value lies; equal ends where it has a density."""
+        y, outcome, half = self.y, self.outcome, (self.model.rounded or 0) / 2
+        below = 0.5 if self.support.discrete else half or 1e-300 * (y == 0) * self.response.law.atom
+        if outcome.lower is None or outcome.upper is None:
+            return y - below, y + half
+        exact = outcome.exact
+        return np.where(exact, y - below, outcome.lower), np.where(exact, y + half, outcome.upper)
+
+    @property
+    def has_distribution(self) -> bool:
+        """A user's continuous family may declare nothing but its density."""
+        family = self.model.distribution
+        summed = self.support.single and self.support.discrete
+        return bool(
+            summed or (family.logcdf or family.logsf if self.support.single else family.sample)
+        )
+
+    @property
+    def is_censored(self) -> bool:
+        return not self.outcome.exact.all()
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.model.truncate.lower is not None or self.model.truncate.upper is not None
+
+    @property
+    def is_binary(self) -> bool:
+        return self.support.trials and bool((self.trials == 1).all())
+
+    @lazy
+    def factors(self) -> list[str]:
+        """The covariates that are labels, or numbers that act as labels."""
+        rules = self.model.rules.values()
+        coded = {
+            name
+            for rule in rules
+            for factor in getattr(rule, "factors", ())
+            if factor.value in ("C", "factor")
+            for name in factor.names()
+        }
+        return [
+            name
+            for name in self.covariates
+            if isinstance(self.data[name], pd.Categorical)
+            or name in coded
+            or len(np.unique(self.data[name])) <= 2
+        ]
+
+    def groups(self, factors: list[str]) -> dict[str, Array]:
+        """The positions of the cases at each combination of levels."""
+        if not factors:
+            return {"": np.arange(self.count)}
+        frame = pd.DataFrame({name: self.data[name] for name in factors})
+        return {
+            ", ".join(f"{level:g}" if isinstance(level, float) else str(level) for level in key): (
+                group.index.to_numpy()
+            )
+            for key, group in frame.groupby(factors, observed=True)
+        }
+
+    @lazy
+    def axis(self) -> str | None:
+        """The one numeric covariate, if curves along it, one for each group, show the whole fit."""
+        numeric = [name for name in self.covariates if name not in self.factors]
+        most = 1 if self.support.levels else MOST_GROUPS
+        drawable = len(numeric) == 1 and not (self.support.columns or self.is_truncated)
+        return numeric[0] if drawable and len(self.groups(self.factors)) <= most else None

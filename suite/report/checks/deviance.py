@@ -1,0 +1,93 @@
+"""The deviance against the saturated model, where it has a chi-square distribution."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from suite.fitting.fit import Fit
+from suite.numerics.jet import Array
+from suite.report.checks.cases import cases_of
+
+AMPLE_COUNT = 5
+_AMPLE_SHARE = 0.75
+_MOST_BIAS = 0.3  # of the deviance's mean, in its standard deviations
+
+
+class Deviance(NamedTuple):
+    """`pooled` says that rows with the same covariates were added up first."""
+
+    statistic: float
+    df: float
+    p: float
+    pooled: bool
+
+
+def deviance_test(fit: Fit) -> Deviance | str:
+    """The test, or why it does not apply."""
+    if fit.status != "ok" or fit.model.priors or not np.isfinite(fit.loglik):
+        return "the estimate is not an interior maximum of the likelihood"
+    if not _is_plain_counts(fit):
+        return "it needs complete counts whose variance follows from their mean"
+    observed, expected = _cells(fit)
+    likelihood, cases = fit.likelihood, cases_of(fit)
+    weights = np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+    if test := _test(observed, expected, weights, fit.k, pooled=False):
+        return test
+    patterns = np.zeros(len(weights), dtype=int)
+    for name in cases.covariates:
+        codes, levels = pd.factorize(likelihood.data[name])
+        patterns = pd.factorize(patterns * len(levels) + codes)[0]
+    observed, expected = (
+        np.array([np.bincount(patterns, weights * column) for column in cells])
+        for cells in (observed, expected)
+    )
+    if _df(observed, np.ones(observed.shape[1]), fit.k) <= 0:
+        return "the model is saturated"
+    test = _test(observed, expected, np.ones(observed.shape[1]), fit.k, pooled=True)
+    return test or "the expected counts are too small for the chi-square"
+
+
+def _is_plain_counts(fit: Fit) -> bool:
+    """Whether the counts are multinomial, binomial or Poisson, judged by their variance."""
+    cases, model = cases_of(fit), fit.model
+    support = cases.support
+    modified = model.zero or model.components > 1 or model.transform or cases.is_truncated
+    if modified or not fit.likelihood.outcome.exact.all() or support.columns:
+        return False
+    if support.levels or not support.discrete:
+        return support.levels
+    if len(model.parameters) > 1:
+        return False
+    mean = cases.means[0]
+    plain = mean * (1 - mean / cases.trials) if support.trials else mean
+    return bool(np.allclose(cases.distribution.variance(), plain, rtol=1e-5))
+
+
+def _cells(fit: Fit) -> tuple[Array, Array]:
+    """Observed and expected counts, (cells of a row, rows)."""
+    likelihood = fit.likelihood
+    observed = np.array(likelihood.outcome.values)
+    expected = np.atleast_2d(likelihood.distribution(fit.theta).mean())
+    if not likelihood.response.support.trials:
+        return observed, expected
+    trials = likelihood.response.given(likelihood.data, None)["trials"]
+    return np.vstack([observed, trials - observed]), np.vstack([expected, trials - expected])
+
+
+def _df(cells: Array, weights: Array, k: int) -> float:
+    return float(weights.sum() * max(len(cells) - 1, 1) - k)
+
+
+def _test(
+    observed: Array, expected: Array, weights: Array, k: int, pooled: bool
+) -> Deviance | None:
+    df, expected = _df(observed, weights, k), expected.clip(0)
+    ample = np.average((expected >= AMPLE_COUNT).mean(0), weights=weights)
+    # Each cell adds about 1 / (6 expected) to the mean (Williams, 1976), which many cells pile up.
+    bias = (1 / (6 * expected.clip(1 / 3))).sum(0) @ weights
+    if df <= 0 or ample < _AMPLE_SHARE or bias > _MOST_BIAS * np.sqrt(2 * df):
+        return None
+    statistic = float(2 * special.kl_div(observed, expected).sum(0) @ weights)
+    return Deviance(statistic, df, float(special.chdtrc(df, statistic)), pooled)

@@ -1,0 +1,94 @@
+"""Randomized quantile residuals (Dunn and Smyth, 1996): standard normal if the model is right."""
+
+import numpy as np
+from scipy import special
+
+from suite.fitting.fit import Fit
+from suite.likelihood import CovarianceLikelihood
+from suite.numerics.jet import Array
+from suite.report.checks.cases import Cases, cases_of
+
+
+def quantile_residuals(fit: Fit) -> Array:
+    """One for each case; see `Cases`. A response of several columns is judged by one statistic."""
+    cases = cases_of(fit)
+    below, above = _tails(cases)
+    inside = (1 - below - above).clip(0)
+    share = cases.rng(2).random(cases.count)
+    lower, upper = below + share * inside, above + (1 - share) * inside
+    if cases.support.single:  # rounding leaves a sliver that would swamp a far tail
+        exact = np.equal(*cases.intervals)
+        lower, upper = np.where(exact, below, lower), np.where(exact, above, upper)
+    return np.where(lower < 0.5, special.ndtri(lower), -special.ndtri(upper))
+
+
+def statistic_name(cases: Cases) -> str:
+    """What the residuals are of, if not the response itself."""
+    if cases.support.single or cases.response.is_labelled:
+        return ""
+    if cases.support.visits:
+        return "each site's total"
+    return "each row's distance from its fitted means"
+
+
+def _tails(cases: Cases) -> tuple[Array, Array]:
+    """The probabilities of a result below, and above, the one seen."""
+    values = np.array(cases.outcome.values)
+    if cases.support.single:
+        lower, upper = cases.intervals
+        return cases.distribution.cdf(lower), cases.distribution.sf(upper)
+    if cases.response.is_labelled:
+        levels, seen = np.arange(len(values))[:, None], values.argmax(0)
+        return (cases.means * (levels < seen)).sum(0), (cases.means * (levels > seen)).sum(0)
+    if isinstance(cases.likelihood, CovarianceLikelihood):
+        distance = _distance(values - cases.means, fitted_covariance(cases))
+        return special.chdtr(len(values), distance), special.chdtrc(len(values), distance)
+    seen, drawn = _statistic(cases, values[:, None]), _statistic(cases, cases.draws)
+    ranks = len(drawn) + 1
+    return (drawn < seen - 1e-9).sum(0) / ranks, (drawn > seen + 1e-9).sum(0) / ranks
+
+
+def _statistic(cases: Cases, values: Array) -> Array:
+    if cases.support.visits:
+        return np.nansum(values, axis=0)
+    means = cases.means[:, None]
+    if cases.support.levels:
+        return ((values - means) ** 2 / means.clip(1e-300)).sum(0)
+    return _distance(values - means, fitted_covariance(cases))
+
+
+def _distance(residuals: Array, covariance: Array) -> Array:
+    """Mahalanobis's, squared, over the first axis."""
+    return (np.tensordot(np.linalg.inv(covariance), residuals, 1) * residuals).sum(0)
+
+
+def fitted_covariance(cases: Cases) -> Array:
+    """Of the response's columns about their fitted means."""
+    if isinstance(cases.likelihood, CovarianceLikelihood):
+        return cases.likelihood.implied(cases.theta)[1]
+    residuals = (cases.draws - cases.means[:, None]).reshape(len(cases.means), -1)
+    return residuals @ residuals.T / residuals.shape[1]
+
+
+def residual_correlations(fit: Fit) -> Array:
+    """The observed correlations less the fitted ones."""
+    cases = cases_of(fit)
+    if isinstance(fit.likelihood, CovarianceLikelihood):
+        observed = fit.likelihood.moments[0].covariance
+    else:
+        residuals = np.array(cases.outcome.values) - cases.means
+        observed = residuals @ residuals.T
+    return _correlation(observed) - _correlation(fitted_covariance(cases))
+
+
+def _correlation(covariance: Array) -> Array:
+    spread = np.sqrt(np.diag(covariance))
+    return covariance / np.outer(spread, spread)
+
+
+def departure(fit: Fit) -> float:
+    """The p of Kolmogorov's test of the residuals. Estimation makes it err on the large side."""
+    u = np.sort(special.ndtr(quantile_residuals(fit)))
+    steps = np.arange(len(u) + 1) / len(u)
+    gap = max((u - steps[:-1]).max(), (steps[1:] - u).max())
+    return float(special.kolmogorov(gap * np.sqrt(len(u))))

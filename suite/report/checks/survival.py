@@ -1,0 +1,49 @@
+"""Survival curves: the data's own, and what a model expects that to be."""
+
+import numpy as np
+
+from suite.numerics.jet import Array
+
+_ITERATIONS = 2_000
+
+
+def product_limit(times: Array, events: Array, entries: Array) -> tuple[Array, Array]:
+    """Kaplan and Meier's estimate past each event time. A row is at risk in (entry, time]."""
+    distinct, ended = np.unique(times[events], return_counts=True)
+    at_risk = np.searchsorted(np.sort(entries), distinct) - np.searchsorted(
+        np.sort(times), distinct
+    )
+    return distinct, np.cumprod(1 - ended / np.maximum(at_risk, ended))
+
+
+def turnbull(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """Turnbull's (1976) estimate for values in (lower, upper], or exact where the ends are equal.
+
+    The curve is not determined inside the intervals that carry mass; it drops at their ends.
+    """
+    lower = np.where(lower == upper, np.nextafter(lower, -np.inf), lower)
+    ends = np.unique(np.r_[lower, upper])
+    ends = ends[1:][np.isin(ends[:-1], lower) & np.isin(ends[1:], upper)]
+    first, last = np.searchsorted(ends, lower, "right"), np.searchsorted(ends, upper, "right")
+    mass, size = np.full(len(ends), 1 / len(ends)), len(ends) + 1
+    for _ in range(_ITERATIONS):
+        total = np.r_[0.0, mass.cumsum()]
+        pull = 1 / (total[last] - total[first]) / len(lower)
+        factor = (np.bincount(first, pull, size) - np.bincount(last, pull, size)).cumsum()[:-1]
+        mass *= factor
+        if factor.max() < 1 + 1e-6:
+            break
+    finite = np.isfinite(ends)
+    return ends[finite], (1 - mass.cumsum()).clip(0)[finite]
+
+
+def expected_curve(grid: Array, surviving: Array, entries: Array) -> Array:
+    """The product-limit curve that a model expects, from each row's survival (grid, rows).
+
+    Each step is that of the rows which have entered by then. With no delayed entry the product
+    is their mean survival.
+    """
+    entered = entries <= np.maximum(grid[:-1, None], entries.min())
+    before, after = (surviving[:-1] * entered).sum(1), (surviving[1:] * entered).sum(1)
+    steps = np.divide(after, before, out=np.zeros(len(after)), where=before > 0)
+    return surviving[0].mean() * np.r_[1.0, steps.cumprod()]

@@ -1,0 +1,66 @@
+"""Whether a model fits: the picture that suits its response, and its residuals."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy import special
+
+from suite.errors import InputError
+from suite.fitting.fit import Fit
+from suite.report.checks import cases_of, quantile_residuals
+from suite.report.figures import style
+from suite.report.figures.registry import figure
+
+_FEW_CASES = 20
+_MOST_QUANTILES = 120
+
+
+def pictures(fit: Fit) -> list[str]:
+    """The figures that suit a fit, the most telling first."""
+    cases = cases_of(fit)
+    support, model = cases.support, fit.model
+    if not cases.has_distribution:
+        return ["density"] * support.single
+    conditional = ["curve" if cases.axis else "calibration"] * bool(cases.covariates)
+    if support.visits:
+        return ["rootogram", *conditional]
+    if support.columns:
+        several = len(cases.means) > 1
+        shape = ["ellipses"] * (model.components > 1) + ["correlations"]
+        return [*shape * several, *conditional] or ["calibration"]
+    if support.levels:
+        return [*conditional, "frequencies"]
+    if cases.is_censored or isinstance(model.truncate.lower, str):
+        return ["survival", *["curve"] * bool(cases.axis)]
+    if not support.discrete:
+        shaped = not conditional or model.components > 1 or model.zero or cases.is_truncated
+        return [*conditional, *["density"] * bool(shaped)]
+    counts = "frequencies" if cases.count < _FEW_CASES or cases.is_binary else "rootogram"
+    return conditional or [counts] if support.trials else [counts, *conditional]
+
+
+@figure(Fit)
+def fitted(fit: Fit, ax: Axes) -> None:
+    """Fitted over observed, in the form that suits the response."""
+    if not pictures(fit):
+        raise InputError(
+            f"the family of {fit.name!r} cannot be pictured. Give it a sample function."
+        )
+    getattr(fit.plot, pictures(fit)[0])(ax)
+
+
+@figure(Fit)
+def residuals(fit: Fit, ax: Axes) -> None:
+    """A normal Q-Q plot of randomized quantile residuals, with a pointwise 95% envelope."""
+    values = np.sort(quantile_residuals(fit))
+    n = len(values)
+    expected = special.ndtri((np.arange(n) + 0.625) / (n + 0.25))
+    # Evenly along the axis, which keeps every point of the tails.
+    marks = np.linspace(expected[0], expected[-1], _MOST_QUANTILES)
+    at = np.arange(n) if n <= len(marks) else np.unique(np.searchsorted(expected, marks))
+    ends = special.ndtri(special.betaincinv(at + 1, n - at, np.array([[0.025], [0.975]])))
+    ax.fill_between(expected[at], *ends, color=style.PALE, linewidth=0)
+    ax.axline((0, 0), slope=1, color=style.INK, linewidth=0.8)
+    ax.plot(expected[at], values[at], **style.points(0), markersize=3.2, markeredgewidth=0)
+    if lost := int((~np.isfinite(values)).sum()):
+        ax.text(0.03, 0.97, f"{lost:,} off the scale", transform=ax.transAxes, va="top")
+    style.label(ax, "normal quantile", "quantile residual", fit.name)

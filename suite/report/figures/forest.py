@@ -1,0 +1,81 @@
+"""Estimates with their intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from suite.comparison.compare import Comparison
+from suite.errors import InputError, unknown
+from suite.fitting.fit import Fit
+from suite.report.figures import style
+from suite.report.figures.registry import figure
+
+MOST_MODELS = 5
+_MOST_TERMS = 40
+
+
+def leading_fits(result: Comparison, most: int) -> list[Fit]:
+    """The best ranked of those that have estimates."""
+    fits = (result.fits[name] for name in result.ranking)
+    return [fit for fit in fits if fit.is_sound and fit.k][:most]
+
+
+def of_interest(fits: list[Fit]) -> list[str]:
+    """The slopes; in models with none, every estimate."""
+    estimands = [e for fit in fits for e in fit.likelihood.estimands if not e.aliased]
+    slopes = [e for e in estimands if e.term not in (None, "Intercept")]
+    paths = [e for e in estimands if " =~ " in e.name or " ~ " in e.name]
+    return list(dict.fromkeys(e.name for e in slopes or paths or estimands))
+
+
+def by_scale(fits: list[Fit], most: int) -> list[list[str]]:
+    """The estimates of interest, in groups of like size that can share an axis."""
+    names, sizes = of_interest(fits), {}
+    for name in names:
+        ends = np.abs([_row(fit, name) for fit in fits])
+        if np.isfinite(ends[:, 0]).any():
+            sizes[name] = ends[np.isfinite(ends)].max()
+    groups: list[list[str]] = []
+    for name in sorted(list(sizes)[: 4 * most], key=sizes.__getitem__, reverse=True):
+        if not groups or len(groups[-1]) == most or sizes[groups[-1][0]] > 8 * sizes[name]:
+            groups.append([])
+        groups[-1].append(name)
+    return [sorted(group, key=names.index) for group in groups]
+
+
+def _row(fit: Fit, name: str) -> Sequence[float]:
+    table = fit.coefficients
+    at = np.flatnonzero(table.index == name)
+    return [table[key].iat[at[0]] if len(at) else np.nan for key in ("estimate", "lower", "upper")]
+
+
+def _forest(fits: list[Fit], ax: Axes, names: Sequence[str] | None) -> None:
+    known = [name for fit in fits for name in fit.coefficients.index]
+    if not known:
+        raise InputError("there are no estimates to draw: the fits failed, or fix every parameter.")
+    names = [names] if isinstance(names, str) else names or of_interest(fits)[:_MOST_TERMS]
+    for name in names:
+        if name not in known:
+            raise unknown("estimate", name, known)
+    for j, fit in enumerate(fits):
+        estimate, lower, upper = np.transpose([_row(fit, name) for name in names])
+        y = np.arange(len(names)) + (j - (len(fits) - 1) / 2) * min(0.75 / len(fits), 0.2)
+        if np.isfinite(estimate).any():
+            ax.hlines(y, lower, upper, color=style.colour(j), linewidth=1.2)
+            ax.plot(estimate, y, **style.points(j), markersize=3.5, label=style.plain(fit.name, 30))
+    if any(e.term and e.name in names for fit in fits for e in fit.likelihood.estimands):
+        ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
+    style.name_rows(ax, names, 26)
+    ax.locator_params(axis="x", nbins=4)
+    if len(fits) > 1:
+        columns = 1 if max(len(fit.name) for fit in fits) > 14 else 2
+        style.legend(ax, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderaxespad=0)
+    style.label(ax, f"estimate, {100 * fits[0].level:g}% interval", "parameter")
+
+
+@figure(Comparison)
+@figure(Fit)
+def estimates(result: Comparison | Fit, ax: Axes, names: Sequence[str] | None = None) -> None:
+    """A forest plot of the estimates `names`, by default the slopes; of the leading models."""
+    _forest([result] if isinstance(result, Fit) else leading_fits(result, MOST_MODELS), ax, names)

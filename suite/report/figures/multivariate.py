@@ -1,0 +1,62 @@
+"""Pictures of a response of several continuous columns."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from suite.fitting.fit import Fit
+from suite.report.checks import Cases, cases_of
+from suite.report.checks.residuals import residual_correlations
+from suite.report.figures import style
+from suite.report.figures.conditional import scatter
+from suite.report.figures.marginal import components, require
+from suite.report.figures.registry import figure
+
+_DIVERGING = LinearSegmentedColormap.from_list("residual", [style.RED, "white", style.BLUE])
+_MOST_NUMBERED, _MOST_NAMED = 9, 24
+
+
+def _cases(fit: Fit, name: str) -> Cases:
+    cases = cases_of(fit)
+    suits = cases.support.columns and not cases.support.discrete and len(cases.means) > 1
+    require(fit, suits, name, "a response of several continuous columns")
+    return cases
+
+
+@figure(Fit)
+def correlations(fit: Fit, ax: Axes) -> None:
+    """Observed less fitted correlations between the response's columns."""
+    names = _cases(fit, "correlations").response.labels
+    residuals, size = residual_correlations(fit)[1:, :-1], len(names) - 1
+    shown = np.ma.masked_where(~np.tri(size, dtype=bool), residuals)
+    reach, edges = max(0.3, np.abs(shown).max()), np.arange(size + 1) - 0.5
+    mesh = ax.pcolormesh(edges, edges, shown, cmap=_DIVERGING, vmin=-reach, vmax=reach)
+    mesh.set_rasterized(size > _MOST_NAMED)
+    if size <= _MOST_NUMBERED:
+        for i, j in zip(*np.tril_indices(size)):
+            text = f"{round(residuals[i, j], 2) + 0:.2f}".replace("0.", ".").replace("-", "−")
+            ink = "white" if abs(residuals[i, j]) > 0.75 * reach else style.INK
+            ax.text(j, i, text, ha="center", va="center", fontsize="small", color=ink)
+    else:
+        ax.figure.colorbar(mesh, ax=ax, label="observed − fitted")
+    if size <= _MOST_NAMED:
+        style.name_rows(ax, names[1:], 16)
+        style.name_columns(ax, names[:-1], 16)
+    ax.set_ylim(size - 0.5, -0.5)
+    style.label(ax, "observed − fitted correlation with", "column", fit.name)
+
+
+@figure(Fit)
+def ellipses(fit: Fit, ax: Axes) -> None:
+    """The first two columns, with the ellipse that should hold 95% of each component."""
+    cases = _cases(fit, "ellipses")
+    scatter(ax, *cases.outcome.values[:2], **style.points(0) | {"color": style.GREY})
+    parts = [part for _, part in components(cases, cases.distribution)] or [cases.distribution]
+    turn = np.linspace(0, 2 * np.pi, 73)
+    circle = np.sqrt(-2 * np.log(0.05)) * np.array([np.cos(turn), np.sin(turn)])
+    for j, part in enumerate(parts):
+        draws = np.reshape(part.sample(cases.rng(3), 50_000 // cases.count)[:2], (2, -1))
+        ring = draws.mean(1, keepdims=True) + np.linalg.cholesky(np.cov(draws)) @ circle
+        ax.plot(*ring, **style.line(j), label=f"component {j + 1}" * (len(parts) > 1))
+    style.legend(ax)
+    style.label(ax, cases.response.labels[0], cases.response.labels[1], fit.name)

@@ -1,0 +1,50 @@
+"""A report as files. Each form turns a document into bytes by path, the named file first."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from suite.errors import InputError
+from suite.files import PathLike, require_writable, write_files
+from suite.report.document import Document
+from suite.report.forms import drawing, hypertext, latex, markdown, workbook
+from suite.report.sections import document_of, sources_of
+from suite.results import Result
+
+FORMS: dict[str, Callable[[Document, Path], dict[Path, bytes]]] = {
+    ".html": hypertext.files,
+    ".htm": hypertext.files,
+    ".md": markdown.files,
+    ".markdown": markdown.files,
+    ".tex": latex.files,
+    ".xlsx": workbook.files,
+}
+_PICTURES = (".png", ".svg")
+
+
+def is_document(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in FORMS
+
+
+def check_destination(path: PathLike, inputs: Iterable[object] = (), pictures: bool = True) -> None:
+    """Refuse, before any work is done, a path that a report cannot or must not be written to."""
+    require_writable(path, inputs)
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMS and not (pictures and suffix in _PICTURES):
+        raise InputError(
+            f"the extension of {path} picks the report's form. Use .html, .md, .tex or .xlsx"
+            + ", or .png or .svg for the main figure alone" * pictures
+            + "."
+            + " For a PDF, print the HTML or compile the LaTeX." * (suffix == ".pdf")
+        )
+
+
+def write_report(result: Result, path: PathLike) -> None:
+    path, document = Path(path).expanduser(), document_of(result)
+    suffix = path.suffix.lower()
+    if suffix in FORMS:
+        files = FORMS[suffix](document, path)
+    elif document.figures:
+        files = {path: drawing.whole(document.figures[0], suffix[1:])}
+    else:
+        raise InputError(f"this result has no figure to draw in {path}. Write .html instead.")
+    write_files(files, sources_of(result))

@@ -1,0 +1,105 @@
+"""Figures as bytes that depend on nothing but the result: no dates, random ids or user's style."""
+
+import contextlib
+import io
+import logging
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import matplotlib.figure
+import matplotlib.style
+
+from suite.report.document import Document, Figure
+
+NARROW, WIDE = 3.6, 6.4  # inches
+
+_STYLE = {
+    "font.size": 9,
+    "font.family": ["DejaVu Sans", "sans-serif"],
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.edgecolor": "#555555",
+    "axes.linewidth": 0.7,
+    "axes.formatter.limits": (-4, 6),
+    "lines.linewidth": 1.5,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 3,
+}
+_UNDATED = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": dict.fromkeys(("CreationDate", "Creator", "Producer")),
+    "png": {"Software": None},
+}
+
+
+def width_of(figure: Figure) -> float:
+    return WIDE if figure.wide else NARROW
+
+
+@contextlib.contextmanager
+def _styled(salt: str) -> Iterator[None]:
+    logger = logging.getLogger("matplotlib.font_manager")
+    level = logger.level
+    logger.setLevel(logging.ERROR)  # fallback fonts seldom come in every weight
+    try:
+        with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": salt}]):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+                yield
+    finally:
+        logger.setLevel(level)
+
+
+def _drawn(figure: Figure, panels: list[Callable[[Any], Any]], kind: str, salt: str) -> bytes:
+    across = 1 if figure.wide else min(len(panels), 3 if len(panels) != 4 else 2)
+    down, out = -(-len(panels) // across), io.BytesIO()
+    with _styled(salt):
+        size = across * width_of(figure), down * figure.height
+        sheet = matplotlib.figure.Figure(size, layout="constrained")
+        for at, draw in enumerate(panels, 1):
+            draw(sheet.add_subplot(down, across, at))
+        sheet.savefig(out, format=kind, dpi=200, metadata=_UNDATED[kind])
+    return _compact(out.getvalue().decode()).encode() if kind == "svg" else out.getvalue()
+
+
+def whole(figure: Figure, kind: str) -> bytes:
+    return _drawn(figure, figure.panels, kind, figure.name)
+
+
+def panel(figure: Figure, at: int, kind: str) -> bytes:
+    return _drawn(figure, [figure.panels[at]], kind, f"{figure.name}-{at}")
+
+
+def _compact(svg: str) -> str:
+    """Without the prologue, unused ids and needless digits. Only tags are touched, never text."""
+
+    def tag(match: re.Match[str]) -> str:
+        text = re.sub(r'^<g id="[^"]*"', "<g", match[1])
+        if "scale(" not in text and "matrix(" not in text:
+            text = re.sub(r"(\.\d\d)\d+", r"\1", text)
+        return re.sub(r"\s+", " ", text).replace(": ", ":").replace("; ", ";")
+
+    return re.sub(r"(?:\n *)?(<[^>]*>)", tag, svg[svg.index("<svg") :]).strip()
+
+
+def beside(document: Document, path: Path, kind: str) -> dict[str, list[Path]]:
+    """Where each figure's panels go: in a folder named after the document."""
+    folder = path.with_name(re.sub(r"[^\w-]", "-", path.stem) + "-figures")
+    return {
+        figure.name: [
+            folder / f"{figure.name}{f'-{at + 1}' * (len(figure.panels) > 1)}.{kind}"
+            for at in range(len(figure.panels))
+        ]
+        for figure in document.figures
+    }
+
+
+def files_beside(document: Document, path: Path, kind: str) -> dict[Path, bytes]:
+    places = beside(document, path, kind)
+    return {
+        place: panel(figure, at, kind)
+        for figure in document.figures
+        for at, place in enumerate(places[figure.name])
+    }

@@ -1,0 +1,72 @@
+"""How each family is written. One that is not listed is written by its name and parameters."""
+
+from typing import NamedTuple
+
+
+class Notation(NamedTuple):
+    """Templates of `markup`, with a slot for each parameter, and {y} and {trials}.
+
+    Each of `lines` is a left side, a relation and a right side. They follow "y ~ `law`", or
+    stand in its place if there is no law.
+    """
+
+    law: str = ""
+    lines: tuple[tuple[str, str, str], ...] = ()
+
+
+def _variance(formula: str) -> tuple[tuple[str, str, str], ...]:
+    return (("variance", "=", formula),)
+
+
+def _survival(formula: str) -> tuple[tuple[str, str, str], ...]:
+    return (("P(Y > t)", "=", formula),)
+
+
+NOTATIONS = {
+    "normal": Notation("Normal({mu}, {sigma}^2)"),
+    "logistic": Notation("Logistic({mu}, {sigma})"),
+    "gumbel": Notation("Gumbel({mu}, {sigma})", _survival("1 − exp(−exp(−(t − {mu})/{sigma}))")),
+    "student_t": Notation("{mu} + {sigma} t_[{nu}]"),
+    "lognormal": Notation("LogNormal({mu}, {sigma}^2)"),
+    "exponential": Notation("Exponential(mean~{mu})"),
+    "gamma": Notation("Gamma(mean~{mu}, {shape})", _variance("{mu}^2/{shape}")),
+    "inverse_gaussian": Notation("InverseGaussian({mu}, {shape})", _variance("{mu}^3/{shape}")),
+    "weibull": Notation("Weibull({scale}, {shape})", _survival("exp(−(t/{scale})^[{shape}])")),
+    "loglogistic": Notation(
+        "LogLogistic({scale}, {shape})", _survival("1/(1 + (t/{scale})^[{shape}])")
+    ),
+    "beta": Notation("Beta({mu}{phi}, (1 − {mu}){phi})"),
+    "binomial": Notation("Binomial({trials}, {p})"),
+    "betabinomial": Notation("BetaBinomial({trials}, {p}{phi}, (1 − {p}){phi})"),
+    "poisson": Notation("Poisson({mu})"),
+    "geometric": Notation("Geometric(mean~{mu})"),
+    "negbin": Notation("NegBin({mu}, {theta})", _variance("{mu} + {mu}^2/{theta}")),
+    "negbin1": Notation("NegBin({mu}, {alpha})", _variance("{mu}(1 + {alpha})")),
+    "categorical": Notation("Multinomial({trials}, {p})"),
+    "ordinal": Notation(
+        "Ordered({mu}, {threshold})", (("{link}~P(Y ≤ j)", "=", "{threshold} − {mu}"),)
+    ),
+    "mvnormal": Notation("MultiNormal(means~{mu}, sds~{sigma}, correlations~{rho})"),
+    "occupancy": Notation(
+        lines=(("z_i", "∼", "Bernoulli({psi})"), ("y_[ij] ∣ z_i", "∼", "Bernoulli(z_i {p})"))
+    ),
+    "nmixture": Notation(
+        lines=(("N_i", "∼", "Poisson({mu})"), ("y_[ij] ∣ N_i", "∼", "Binomial(N_i, {p})"))
+    ),
+}
+
+# In prose, where that differs from the family's own name.
+NAMES = {
+    "betabinomial": "beta-binomial",
+    "gumbel": "Gumbel",
+    "inverse_gaussian": "inverse Gaussian",
+    "loglogistic": "log-logistic",
+    "lognormal": "log-normal",
+    "mvnormal": "multivariate normal",
+    "negbin": "negative binomial",
+    "negbin1": "linear negative binomial",
+    "nmixture": "N-mixture",
+    "poisson": "Poisson",
+    "student_t": "Student's t",
+    "weibull": "Weibull",
+}

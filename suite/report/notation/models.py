@@ -1,0 +1,91 @@
+"""A model as equations: its distribution, its modifiers, then each parameter."""
+
+from collections.abc import Iterator
+
+from suite.families.family import Layout
+from suite.fitting.fit import Fit
+from suite.likelihood import CovarianceLikelihood, RowLikelihood
+from suite.report.document import Equations, Math
+from suite.report.notation.families import NOTATIONS, Notation
+from suite.report.notation.markup import expression, join, markup, number, word
+from suite.report.notation.parameters import Line, line, parameter_lines, symbols_of
+from suite.report.notation.structures import structure_lines
+from suite.spec.model import Model
+
+
+def equations_of(fit: Fit) -> Equations:
+    likelihood, model = fit.likelihood, fit.model
+    if isinstance(likelihood, CovarianceLikelihood):
+        lines = list(structure_lines(likelihood.structure))
+    else:
+        assert isinstance(likelihood, RowLikelihood)
+        symbols = symbols_of(likelihood.wiring)
+        slots = symbols | _given(likelihood)
+        lines = [
+            *_law_lines(model, slots),
+            *_recording_lines(model),
+            *parameter_lines(likelihood.wiring, symbols),
+        ]
+    if model.weights:
+        lines.append(line("log~L", "=", "∑_i {w}_i~log~L_i", w=word(model.weights)))
+    lines += [line("{a}", "∼", "{b}", a=word(a), b=word(b)) for a, b in model.priors.items()]
+    return Equations(lines)
+
+
+def _setting(value: float | str) -> Math:
+    return markup("{x}_i", x=word(value)) if isinstance(value, str) else number(value)
+
+
+def _given(likelihood: RowLikelihood) -> dict[str, Math]:
+    model, response = likelihood.model, likelihood.response
+    y = join(map(_setting, model.responses), ", ")
+    if len(model.responses) > 1:
+        y = markup("({y})", y=y) if len(model.responses) <= 3 else markup("y_i")
+    if model.transform:
+        y = expression(model.transform, {})
+    elif response.is_labelled and response.support.trials:
+        y = markup("[{y} = {level}]", y=y, level=word(response.labels[1]))
+    counted = model.distribution.first.layout is Layout.SHARES and not response.is_labelled
+    trials = markup("n_i") if counted else _setting(model.trials or 1)
+    return {"y": y, "trials": trials, "link": word(model.chosen_link.name)}
+
+
+def _law_lines(model: Model, slots: dict[str, Math]) -> Iterator[Line]:
+    family = model.distribution
+    notation = NOTATIONS.get(family.name) if isinstance(model.family, str) else None
+    notation = notation or Notation()
+    law = markup(notation.law, **slots)
+    if not notation.law:
+        arguments = join((slots[name] for name in family.by_name), ", ")
+        law = markup("{f}({x})", f=word(family.name), x=arguments)
+    plain = law
+    if model.components > 1:
+        law = markup(
+            f"∑_c {{w}}~{{law}},~~c = 1, …, {model.components}", w=slots["weight"], law=law
+        )
+    if model.zero:
+        positive = ",~given that it is not~0" * (model.zero == "hurdle" and family.values.discrete)
+        yield line("{y}", "=", "0~with probability~{zi}", **slots)
+        yield line("otherwise", "∼", "{law}" + positive, law=law)
+    elif notation.law or not notation.lines or law is not plain:
+        yield line("{y}", "∼", "{law}", y=slots["y"], law=law)
+    for left, relation, right in notation.lines:
+        yield line(left, relation, right, **slots)
+
+
+def _recording_lines(model: Model) -> Iterator[Line]:
+    """How the values were recorded, as each row's likelihood."""
+    y = _setting(model.responses[0])
+    for side, tree in model.conditions.items():
+        event = "P(Y > {y})" if side == "right" else "P(Y ≤ {y})"
+        yield line("L_i", "=", event + "~where~{test}", y=y, test=expression(tree, {}))
+    if model.censor.upper:
+        right = "P({y} < Y ≤ {upper})~where these differ"
+        yield line("L_i", "=", right, y=y, upper=_setting(model.censor.upper))
+    if model.rounded:
+        yield line("L_i", "=", "P({y} − {h} < Y ≤ {y} + {h})", y=y, h=number(model.rounded / 2))
+    lower, upper = model.truncate.lower, model.truncate.upper
+    if lower is not None or upper is not None:
+        event = "{a} < " * (lower is not None) + "Y" + " ≤ {b}" * (upper is not None)
+        ends = {"a": _setting(lower or 0), "b": _setting(upper or 0)}
+        yield line("L_i", "~", f"is divided by~P({event})", **ends)

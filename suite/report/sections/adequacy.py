@@ -1,0 +1,100 @@
+"""Whether the leading models fit at all."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from suite.comparison.compare import Comparison
+from suite.fitting.fit import Fit
+from suite.report.checks import Cases, Deviance, cases_of, deviance_test
+from suite.report.checks.residuals import statistic_name
+from suite.report.document import Block, Figure
+from suite.report.figures.adequacy import pictures
+from suite.report.figures.survival import estimator_name
+from suite.report.sections.finding import spoken
+from suite.report.sections.registry import section
+from suite.report.table import Cell, Table, count, fixed, p_value
+from suite.report.tables.comparison import indices_table
+
+TITLE = "Goodness of fit"
+_MOST_PICTURED = 2
+_FEWEST_RESIDUALS = 8
+
+_CAPTIONS = {
+    "density": "The fitted density, averaged over the rows, on a histogram of the data.",
+    "rootogram": "Hanging rootogram. Each bar is an observed frequency, hung from the expected "
+    "one; under a good fit the bars end near zero. The last bar takes the whole tail.",
+    "frequencies": "Observed shares and fitted probabilities.",
+    "survival": "Fitted survival, averaged over the rows, on the {estimator} estimate (steps).",
+    "curve": "The fitted mean with its {level:g}% confidence band, over the data{grouped}.",
+    "calibration": "Observed against fitted values; under a good fit they follow the diagonal. "
+    "A bar spans two standard errors either side of the mean of a group of similar rows.",
+    "correlations": "Observed less fitted correlations; beyond about 0.1 one is poorly explained.",
+    "ellipses": "The first two columns, with the ellipse that should hold 95% of each component.",
+    "residuals": "Q-Q plot of randomized quantile residuals{statistic}, which are standard normal "
+    "if the model is right. The band would hold each point 95% of the time.",
+}
+
+
+@section(Comparison, TITLE, order=50)
+def _(result: Comparison) -> Iterator[Block | None]:
+    fits = [result.fits[name] for name in result.ranking if math.isfinite(result.fits[name].loglik)]
+    yield from adequacy(fits)
+
+
+@section(Fit, TITLE, order=50)
+def _(fit: Fit) -> Iterator[Block | None]:
+    yield from adequacy([fit] * math.isfinite(fit.loglik))
+
+
+def adequacy(fits: list[Fit]) -> Iterator[Block | None]:
+    """Pictures of the first fits, and tests of all."""
+    shown: dict[str, list[Fit]] = defaultdict(list)
+    for fit in fits[:_MOST_PICTURED]:
+        for name in pictures(fit):
+            shown[name].append(fit)
+    for fit in fits[:_MOST_PICTURED]:
+        if cases_of(fit).has_distribution and cases_of(fit).count >= _FEWEST_RESIDUALS:
+            shown["residuals"].append(fit)
+    if shown and len(fits) > 1:
+        yield "A ranking is only relative. These are the two leading models against the data."
+    for name, group in shown.items():
+        caption = _caption(name, cases_of(group[0]), group[0].level)
+        yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])
+    indices = indices_table(fits)
+    yield from [indices] if indices else _deviances(fits)
+
+
+def _caption(name: str, cases: Cases, level: float) -> str:
+    binned = cases.is_binary or cases.response.is_labelled
+    caption = _CAPTIONS[name].format(
+        estimator=estimator_name(cases),
+        level=100 * level,
+        grouped=" (shares in groups of neighbouring rows)" * binned,
+        statistic=f" of {statistic_name(cases)}" * bool(statistic_name(cases)),
+    )
+    return caption + f" From a random sample of {cases.count:,} cases." * cases.is_sample
+
+
+def _deviances(fits: list[Fit]) -> Iterator[Block]:
+    tests = {fit.name: deviance_test(fit) for fit in fits}
+    valid = {name: test for name, test in tests.items() if isinstance(test, Deviance)}
+    reasons = defaultdict(list)
+    for name, test in tests.items():
+        if isinstance(test, str):
+            reasons[test].append(name)
+    notes = [
+        ("Nor is it" if j else "The deviance is not tested against the saturated model")
+        + f" for {spoken(names)}" * (len(names) < len(fits))
+        + f": {reason}."
+        for j, (reason, names) in enumerate(reasons.items())
+    ]
+    rows: list[list[Cell]] = [
+        [name, fixed(t.statistic), count(t.df), p_value(t.p), "patterns" if t.pooled else "rows"]
+        for name, t in valid.items()
+    ]
+    if any(test.pooled for test in valid.values()):
+        notes.insert(0, "Over patterns, rows with the same covariates are first added up.")
+    header = ["model", "deviance", "df", "p", "over"]
+    title = "Deviance against the saturated model; a small p shows lack of fit"
+    yield from [Table(title, header, rows, notes)] if rows else [" ".join(notes)]

@@ -1,0 +1,156 @@
+"""Each model as equations, and a paragraph for a paper."""
+
+from collections.abc import Iterable, Iterator
+
+from suite.comparison.compare import Comparison
+from suite.fitting.fit import Fit
+from suite.report.document import Block, Heading
+from suite.report.notation import equations_of
+from suite.report.notation.families import NAMES
+from suite.report.sections.crosscheck import Crosschecked
+from suite.report.sections.finding import spoken
+from suite.report.sections.provenance import version
+from suite.report.sections.registry import section
+
+_CRITERIA = {
+    "aic": "Akaike's information criterion (AIC)",
+    "aicc": "Akaike's information criterion with the small-sample correction (AICc)",
+    "bic": "the Bayesian information criterion (BIC)",
+    "qaic": "Akaike's information criterion corrected for overdispersion (QAIC)",
+    "qaicc": "Akaike's information criterion corrected for overdispersion and small samples (QAICc)",
+    "cv": "the cross-validated log-likelihood",
+    "loo": "leave-one-out cross-validation of their posteriors, by Pareto-smoothed importance sampling",
+}
+_REFERENCES = {
+    "chi2": "the chi-square distribution",
+    "mixture": "an equal mixture of chi-square distributions where the null put a parameter on a boundary",
+    "bootstrap": "a parametric bootstrap{} where no chi-square applies or one was asked for",
+}
+_BACKENDS = {
+    "closed-form": "exact estimators",
+    "newton": "Newton's method",
+    "pymc": "PyMC",
+    "statsmodels": "statsmodels",
+}
+
+
+def equations(fits: Iterable[Fit]) -> Iterator[Block]:
+    fits = list(fits)
+    written = [equations_of(fit) for fit in fits]
+    several = any(not fit.likelihood.response.support.single for fit in fits)
+    mixed = any(fit.model.components > 1 for fit in fits)
+    indices = ["i is a row", *["j a level, column or visit"] * several, *["c a component"] * mixed]
+    yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
+    for fit, lines in zip(fits, written):
+        yield from [Heading(fit.name), lines]
+
+
+@section(Comparison, "Models", order=80)
+def _(result: Comparison) -> Iterator[Block]:
+    yield from equations(result.fits.values())
+
+
+@section(Fit, "Model", order=80)
+def _(fit: Fit) -> Iterator[Block]:
+    yield from equations([fit])
+
+
+@section(Comparison, "Methods", order=85)
+def _(result: Comparison) -> Iterator[Block]:
+    fits = list(result.fits.values())
+    sentences = [*_fitting(fits), *_ranking(result), *_testing(result), *_intervals(fits)]
+    if isinstance(result, Crosschecked):
+        agreed = (
+            "all agreed" if result.check.agree else f"they disagreed on {spoken(result.disputed)}"
+        )
+        backends = {fit.backend for check in result.check.models.values() for fit in check.fits}
+        used = spoken([_BACKENDS.get(name, name) for name in sorted(backends)])
+        sentences.append(f"The fits were repeated independently with {used}, and {agreed}.")
+    yield " ".join([*sentences, _software()])
+
+
+@section(Fit, "Methods", order=85)
+def _(fit: Fit) -> Iterator[Block]:
+    yield " ".join([*_fitting([fit]), *_intervals([fit]), _software()])
+
+
+def _fitting(fits: list[Fit]) -> Iterator[str]:
+    rows, model = fits[0].likelihood.rows, fits[0].model
+    subject = "one model" if len(fits) == 1 else f"{len(fits)} models"
+    families = spoken(list(dict.fromkeys(_family(fit) for fit in fits)), 12)
+    unit = ("site" if model.distribution.values.visits else "observation") + "s" * (rows.n != 1)
+    dropped = (
+        f", after excluding {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values in "
+        f"{spoken(list(rows.missing))}"
+    )
+    yield (
+        f"We fitted {subject} ({families}) of {spoken(model.responses)} to "
+        f"{'the same ' * (len(fits) > 1 and rows.n != 1)}{rows.n:,} {unit}{dropped * bool(rows.dropped)}."
+    )
+    if plain := [fit for fit in fits if fit.k and fit.is_sound and not fit.model.priors]:
+        used = spoken(list(dict.fromkeys(_BACKENDS.get(fit.backend, fit.backend) for fit in plain)))
+        yield f"Parameters were estimated by maximum likelihood, with {used}."
+    if modes := [fit.name for fit in fits if fit.model.priors]:
+        yield (
+            f"For {spoken(modes)}, estimates are the mode of the posterior on the declared scale, "
+            "without a Jacobian; the log-likelihood is the data's there, and k the effective "
+            "number of parameters."
+        )
+    if fixed := [fit.name for fit in fits if not fit.likelihood.size]:
+        yield f"All parameters of {spoken(fixed)} were fixed in advance."
+    if failed := [fit.name for fit in fits if not fit.is_sound]:
+        yield f"No maximum was found for {spoken(failed)}."
+    jacobian = " and the Jacobian of any transformed response" * any(
+        f.model.transform for f in fits
+    )
+    yield (
+        f"Log-likelihoods include all constants{jacobian}, and counts of parameters include any "
+        "scale and shape parameters."
+    )
+
+
+def _family(fit: Fit) -> str:
+    model = fit.model
+    prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
+    name = NAMES.get(model.distribution.name, model.distribution.name)
+    return prefix + name + " mixture" * (model.components > 1)
+
+
+def _ranking(result: Comparison) -> Iterator[str]:
+    if len(result.fits) > 1:
+        name, options = _CRITERIA.get(result.criterion, result.criterion), result.options
+        held = f", holding out whole groups of {options.group}" * bool(options.group)
+        weights = (
+            "stacking" if result.scores.weights is not None else "exp(−Δ/2), scaled to sum to one"
+        )
+        yield f"Models were ranked by {name}{held}, and weighted by {weights}."
+
+
+def _testing(result: Comparison) -> Iterator[str]:
+    tests = [test for test in result.lrtests if test.reference != "bootstrap" or test.replicates]
+    replicates = max((test.replicates or 0 for test in tests), default=0)
+    used = [words for key, words in _REFERENCES.items() if any(t.reference == key for t in tests)]
+    if used:
+        references = ", or ".join(used).format(f" of {replicates:,} replicates")
+        yield (
+            "Neighbouring nested models were compared by likelihood-ratio tests against "
+            f"{references}, with no correction for multiple testing."
+        )
+    if any(test.f is not None for test in tests):
+        yield "Normal linear models were also compared by exact F tests."
+
+
+def _intervals(fits: list[Fit]) -> Iterator[str]:
+    fits = [fit for fit in fits if fit.k and fit.is_sound]
+    if any(not fit.intervals_note and not fit.model.priors for fit in fits):
+        yield (
+            f"Intervals are {100 * fits[0].level:g}% Wald intervals from the observed information, "
+            "formed on the scale of each parameter's link."
+        )
+    if any(fit.model.priors for fit in fits):
+        yield "Under priors, intervals come from the curvature of the posterior."
+    yield from dict.fromkeys(filter(None, (fit.intervals_note for fit in fits)))
+
+
+def _software() -> str:
+    return f"The analysis used likelihood-suite {version('likelihood-suite')}."

@@ -1,0 +1,77 @@
+"""The ranking, and the tests between nested models."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from suite.comparison.compare import Comparison
+from suite.comparison.loo import LooRuns
+from suite.report.document import Block, Document, Figure
+from suite.report.figures.comparison import MOST_RANKED
+from suite.report.figures.nesting import layers, shown_models
+from suite.report.sections.registry import front_of, section
+from suite.report.tables import tables_of
+from suite.report.tables.comparison import criterion_name, ranking_table, ratios_table, tests_table
+from suite.results import Result
+
+_LONG_NAME = 18
+
+
+def row_height(rows: int) -> float:
+    """Of a figure with a line for each name."""
+    return 0.85 + rows * (0.24 if rows <= 12 else 0.17)
+
+
+def needs_width(names: Sequence[str]) -> bool:
+    return max(map(len, names), default=0) > _LONG_NAME
+
+
+@front_of.register
+def _(result: Comparison) -> Document:
+    study = result.study
+    responses = ", ".join(next(iter(study.models.values())).responses)
+    preamble = [study.description, f"Data: {study.source}" * bool(study.source)]
+    paragraphs = (" ".join(part.split()) for text in preamble for part in text.split("\n\n"))
+    return Document(study.title or f"Models of {responses}", list(filter(None, paragraphs)))
+
+
+def ranking_figure(result: Result, names: Sequence[str], most: int = MOST_RANKED) -> Figure:
+    shown = list(names[:most])
+    caption = (
+        "Distance from the best model, with the first 2 units shaded, and the weights. A weight "
+        "is a share of the support among these models, not the probability of being true."
+    )
+    caption += f" The best {len(shown)} are shown." * (len(shown) < len(names))
+    panels = [result.plot.deltas, result.plot.weights]
+    return Figure("ranking", caption, panels, row_height(len(shown)), needs_width(shown))
+
+
+@section(Comparison, "Ranking", order=20)
+def _(result: Comparison) -> Iterator[Block | None]:
+    title = f"The models ranked by {criterion_name(result.criterion)} (n = {result.n:,})"
+    yield replace(ranking_table(result), title=title)
+    if len(result.fits) > 1:
+        yield ranking_figure(result, list(result.ranking))
+    for details in result.details.values():
+        yield from tables_of(details)
+        if isinstance(details, LooRuns):
+            caption = "Pareto k of the most influential rows. Above the line LOO is unreliable."
+            yield Figure("pareto", caption, [details.plot.pareto])
+
+
+@section(Comparison, "Likelihood ratios", order=30)
+def _(result: Comparison) -> Iterator[Block | None]:
+    yield tests_table(result.lrtests)
+    if result.lrtests:
+        names, rows = shown_models(result), layers(result)
+        caption = (
+            "An arrow runs from each model to the next larger one in which it is nested. It is "
+            f"solid where the test rejects the smaller at {100 * (1 - result.options.level):.3g}%, "
+            "and dashed otherwise."
+        )
+        caption += " The leading model has the heavy frame." * bool(rows)
+        height = 0.3 + 0.78 * len(rows) if rows else row_height(len(names))
+        wide = not rows and (needs_width(names) or len(names) > 12)
+        yield Figure("nesting", caption, [result.plot.nesting], height, wide)
+    elif len(result.fits) > 1:
+        yield "No model was found to be nested in a larger one, so no likelihood-ratio test applies."
+    yield ratios_table(result)
