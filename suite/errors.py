@@ -2,8 +2,9 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 class InputError(ValueError):
@@ -18,7 +19,7 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest valid one."""
     name, names = shortened(str(name)), list(dict.fromkeys(valid))
     choices = {shortened(choice).casefold(): choice for choice in names}
-    nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.6)
     hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
     error = UnknownName(f"unknown {kind} {name!r}.{hint} Valid: {listed(names)}.")
     error.name = name
@@ -40,6 +41,13 @@ def printable(text: str) -> str:
     return re.sub(
         r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], text
     )
+
+
+def say(note: str) -> None:
+    """On standard error. If that is closed or full, there is nowhere left to say so."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(printable(note), file=sys.stderr)
 
 
 @contextmanager

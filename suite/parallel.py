@@ -3,6 +3,7 @@
 import math
 import pickle
 import signal
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -10,16 +11,17 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from suite.errors import InputError
+from suite.progress import progress
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Advance = Callable[[int], None]
 
 STARTUP_SECONDS = 1.5  # for a worker process to start and import the numerical libraries
 CONNECT_SECONDS = 5.0
@@ -55,20 +57,29 @@ class Workers:
         """`function(shared, task)` for each task, in order. It must leave `shared` unchanged."""
         todo = list(tasks)
         # Sums in BLAS depend on its number of threads, so every route uses one.
-        with threadpool_limits(1):
+        with threadpool_limits(1), progress(len(todo)) as advance:
             if self.scheduler is not None:
-                return _on_cluster(self.scheduler, function, shared, todo)
+                return _on_cluster(self.scheduler, function, shared, todo, advance)
             if self.jobs == 1 or len(todo) < 2:
-                return [function(shared, task) for task in todo]
+                return _joined(([function(shared, task)] for task in todo), advance)
             if self.jobs is None:
-                return _here_then_on_cores(function, shared, todo)
-            return _on_cores(self.jobs, function, shared, todo)
+                return _here_then_on_cores(function, shared, todo, advance)
+            return _on_cores(self.jobs, function, shared, todo, advance)
 
 
-def _here_then_on_cores(function: Callable, shared: object, tasks: list) -> list:
+def _joined(batches: Iterable[list], advance: Advance) -> list:
+    results = []
+    for batch in batches:
+        results += batch
+        advance(len(batch))
+    return results
+
+
+def _here_then_on_cores(function: Callable, shared: object, tasks: list, advance: Advance) -> list:
     results, began = [], time.perf_counter()
     for done, task in enumerate(tasks, 1):
         results.append(function(shared, task))
+        advance(1)
         spent, left = time.perf_counter() - began, len(tasks) - done
         if done == 1 and spent < 2 * STARTUP_SECONDS:
             began += spent  # the first task also pays for imports and caches, so it says little
@@ -77,7 +88,7 @@ def _here_then_on_cores(function: Callable, shared: object, tasks: list) -> list
             if serial > STARTUP_SECONDS:
                 jobs = min(_cores(), left)
                 if serial - serial / jobs > STARTUP_SECONDS:
-                    return results + _on_cores(jobs, function, shared, tasks[done:])
+                    return results + _on_cores(jobs, function, shared, tasks[done:], advance)
     return results
 
 
@@ -88,17 +99,36 @@ def _cores() -> int:
     return joblib.cpu_count()
 
 
-def _on_cores(jobs: int, function: Callable, shared: object, tasks: list) -> list:
+def _on_cores(jobs: int, function: Callable, shared: object, tasks: list, advance: Advance) -> list:
     import joblib
 
     jobs = min(jobs, len(tasks))
     # Workers ignore Ctrl-C: this process takes it, and joblib then ends them without a traceback.
     # Large arrays in `shared` reach them once, as memory maps.
-    pool = joblib.Parallel(
-        jobs, batch_size=1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    pool = joblib.Parallel(jobs, batch_size=1, return_as="generator", **deaf)
     run = joblib.delayed(_run_batch)
-    return list(chain.from_iterable(pool(run(function, shared, b) for b in _batches(tasks, jobs))))
+    with _ignoring_interrupts():
+        batches = pool(run(function, shared, batch) for batch in _batches(tasks, jobs))
+    try:
+        return _joined(batches, advance)
+    except BaseException as error:
+        batches.throw(error)  # wherever it arose, joblib must hear of it to end the workers
+        raise
+
+
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    """A process started meanwhile inherits this, so it is safe even while it is still importing."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = signal.getsignal(signal.SIGINT) if is_main else None
+    if handler is not None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGINT, handler)
 
 
 def _batches(tasks: list, workers: int) -> list[list]:
@@ -111,7 +141,9 @@ def _run_batch(function: Callable, shared: object, batch: list) -> list:
     return [function(shared, task) for task in batch]
 
 
-def _on_cluster(scheduler: Any, function: Callable, shared: object, tasks: list) -> list:
+def _on_cluster(
+    scheduler: Any, function: Callable, shared: object, tasks: list, advance: Advance
+) -> list:
     with _connected(scheduler) as client, _published(client, (function, shared)) as name:
         import cloudpickle
 
@@ -119,7 +151,7 @@ def _on_cluster(scheduler: Any, function: Callable, shared: object, tasks: list)
         batches = _batches(tasks, sum(client.nthreads().values()) or 1)
         futures = client.map(_run_published, list(map(cloudpickle.dumps, batches)), name=name)
         try:
-            return list(chain.from_iterable(client.gather(futures)))
+            return _joined(map(client.gather, futures), advance)
         finally:
             with suppress(OSError):
                 client.cancel(futures)

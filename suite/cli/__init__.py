@@ -4,36 +4,39 @@ import importlib
 import os
 import pkgutil
 import sys
+from typing import Any
 
-from suite.cli.app import app, say
 from suite.cli.interruption import Interrupted, interruptible
-from suite.errors import InputError
+from suite.errors import InputError, say
 
-__all__ = ["main"]
+__all__ = ["application", "main"]
 
 # The order of the help: that of an analysis. Commands not named here follow.
 _ORDER = (
-    *("example", "compare", "fit", "lrtest", "vuong", "subsets", "terms", "distributions"),
-    *("predict", "simulate", "power", "crosscheck", "report"),
+    *("example", "compare", "fit", "derive", "predict", "lrtest", "vuong", "terms", "subsets"),
+    *("distributions", "simulate", "estimators", "crosscheck", "likelihood", "report"),
 )
 
 
-def _register_commands() -> None:
+def application() -> Any:
+    """The Typer application, with the commands of every module of this package."""
+    from suite.cli.app import app
+
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     place = {name: index for index, name in enumerate(_ORDER)}
     app.registered_commands.sort(
         key=lambda info: place.get(info.name or getattr(info.callback, "__name__", ""), len(place))
     )
-
-
-_register_commands()
+    return app
 
 
 def main() -> None:
     try:
         with interruptible():
-            app(prog_name="suite")
+            if sys.stdout is None:
+                raise InputError("standard output is closed, so there is nowhere to print.")
+            application()(prog_name="suite")
     except Interrupted:
         say("Interrupted.")
         sys.exit(130)

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from suite.errors import InputError, printable
+from suite.errors import InputError
+from suite.errors import say as say
 
 if TYPE_CHECKING:
     from suite.comparison.compare import Comparison
@@ -186,7 +187,3 @@ def write(text: str) -> None:
         sys.stdout.flush()
     except BrokenPipeError:  # Typer would swallow it
         raise OSError(0, "the pipe was closed before all of it was written") from None
-
-
-def say(note: str) -> None:
-    print(printable(note), file=sys.stderr)

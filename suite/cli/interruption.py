@@ -2,8 +2,11 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_CLEARING_SECONDS = 3.0  # a second Ctrl-C this soon would only interrupt the ending of the workers
 
 
 class Interrupted(BaseException):
@@ -13,12 +16,12 @@ class Interrupted(BaseException):
 @contextmanager
 def interruptible() -> Iterator[None]:
     """After Ctrl-C, end in `Interrupted`, even where a half-done import turns it into an error."""
-    pressed = False
+    pressed: list[float] = []
 
     def interrupt(number: int, frame: object) -> None:
-        nonlocal pressed
-        pressed = True
-        raise Interrupted
+        if not pressed or time.monotonic() - pressed[-1] > _CLEARING_SECONDS:
+            pressed.append(time.monotonic())
+            raise Interrupted
 
     is_main = threading.current_thread() is threading.main_thread()
     stops = (signal.SIGINT, signal.SIGTERM) if is_main else ()

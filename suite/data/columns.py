@@ -30,6 +30,9 @@ from suite.data.options import ReadOptions, setting
 from suite.errors import InputError
 
 _TRUTH = {"true": 1.0, "false": 0.0}
+_MARKUP = re.compile(
+    r"\x1b\[[\d;]*m|</?(b|i|u|p|br|em|strong|span) ?/?>|&nbsp;|[\s\u200b-\u200d\ufeff]"
+)
 _EXACT_INTEGERS = 2.0**53
 _FEW_DOSES = 6  # "10mg", "20mg" and "50mg" are treatments; many such entries are measurements
 
@@ -152,7 +155,7 @@ class _Entries:
         """Refuse levels that look like one level typed twice. Only yes and no surely are."""
         texts, groups = dict(self.texts), defaultdict(list)
         for at, text in texts.items():
-            groups[fold(text).rstrip(".")].append(at)
+            groups[_gist(text)].append(at)
         for key, group in groups.items():
             if len({texts[at] for at in group}) == 1:
                 continue
@@ -250,6 +253,12 @@ class _Entries:
 
     def _as_labels(self) -> str:
         return f"If the column holds categories, set {setting('labels', self.name)}."
+
+
+def _gist(text: str) -> str:
+    """A label without its case, spaces, final full stop, or markup pasted in with it."""
+    bare = _MARKUP.sub("", fold(text)).rstrip(".")
+    return re.sub(r"^([*_`]+)(.+?)\1$", r"\2", bare) if len(bare) < 200 else bare
 
 
 def _marks_remedy(texts: list[str], options: ReadOptions) -> str:

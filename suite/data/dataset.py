@@ -94,7 +94,9 @@ class Dataset:
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
         columns = {name: column[chosen] for name, column in self.columns.items()}
         if isinstance(rows := self.rows, range):
-            return replace(self, columns=columns, rows=rows.start + rows.step * (chosen % len(rows)))
+            return replace(
+                self, columns=columns, rows=rows.start + rows.step * (chosen % len(rows))
+            )
         return replace(self, columns=columns, rows=rows[chosen])
 
     def with_columns(self, columns: Mapping[str, Column]) -> Self:

@@ -45,7 +45,7 @@ def save(result: Comparison, path: PathLike) -> None:
         criterion=result.criterion,
         options=result.options.model_dump(exclude=_OF_THE_MACHINE),
         models=list(map(stored_fit, result.fits.values())),
-        scores={name: _stored_scores(scores) for name, scores in _all_scores(result).items()},
+        scores={name: _stored_scores(scores) for name, scores in result.all_scores.items()},
         nestings=[
             saved.Nesting(
                 pair=pair, edges=how.edges, irregular=how.irregular, asserted=how.asserted
@@ -78,7 +78,7 @@ def revised(result: Comparison, **changes: Any) -> Comparison:
     changed = {key for key, value in options if value != earlier[key]}
     if options.group and options.group not in result.rows.data:
         raise InputError(f"the column {options.group!r} was not saved. Run the study itself.")
-    known = {} if changed - {"level", "bootstrap", *_OF_THE_MACHINE} else _all_scores(result)
+    known = {} if changed - {"level", "bootstrap", *_OF_THE_MACHINE} else result.all_scores
     # Settings that only a criterion which is now left out used are no mistake of the user's.
     names = chosen_criteria(criterion, result.also if also is None else also, Options(**changes))
     fits = {name: dataclasses.replace(f, level=options.level) for name, f in result.fits.items()}
@@ -123,10 +123,6 @@ def _study(document: saved.Document) -> Study:
     data = restored_data(document.data)
     about: dict[str, Any] = document.model_dump(include={"title", "description", "source"})
     return Study(models, data, **about, read=data.options, nested=tuple(document.nested))
-
-
-def _all_scores(result: Comparison) -> dict[str, Scores]:
-    return {result.criterion: result.scores, **result.also}
 
 
 def _stored_scores(scores: Scores) -> saved.Scores:
