@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from typing import NamedTuple
 
@@ -6,6 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from suite.cli import main
+
+# The test processes share the cores, and the matrices here are small.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "quick",

@@ -9,6 +9,8 @@ from suite.numerics.jet import Array
 from suite.numerics.newton import maximize
 
 _MODES_KEPT = 3
+_SCREENED = 6  # starts that go on after a short climb from all
+_SCREEN_FROM = 3e6  # derivatives in one step of all the starts
 
 
 class Newton(Backend):
@@ -25,22 +27,31 @@ def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
     """Do the long part of the climb on a few of the rows, and keep the best distinct modes."""
     rows, several = len(likelihood.data), len(starts) > 1
     count = max(2_000 if several else rows // 16, 2_000, 100 * likelihood.size)
-    if rows < 4 * count:
+    sample = likelihood.subsample(count) if rows >= 4 * count else likelihood
+    if len(starts) * len(sample.data) * len(likelihood.wiring.predictors) ** 2 > _SCREEN_FROM:
+        theta, point = maximize(sample, starts, iterations=8)
+        starts = theta[_distinct(sample, theta, point.value, _SCREENED, np.inf)]
+    if sample is likelihood:
         return starts
-    sample = likelihood.subsample(count)
     # Stopping early also keeps a level that is all zeros in the sample from running off.
     theta, point = maximize(sample, starts, iterations=60, tolerance=1e-3 if several else 0.5)
-    kept: list[int] = []
-    for at in np.argsort(-point.value):
-        rival = (
-            not kept or point.value[kept[0]] - 10 < point.value[at] < point.value[kept[-1]] - 0.05
-        )
-        if len(kept) < _MODES_KEPT and rival and not (several and sample.degenerate(theta[at])):
-            kept.append(at)
+    kept = _distinct(sample, theta, point.value, _MODES_KEPT, 10.0) if several else [0]
     if len(kept) != 1:
-        return theta[kept] if kept else starts
+        return theta[kept]
     information = -point.hessian[kept[0]] * (likelihood.n / sample.n)
     return _with_fixed_curvature(likelihood, theta[kept[0]], information)[None]
+
+
+def _distinct(
+    sample: RowLikelihood, theta: Array, value: Array, most: int, within: float
+) -> list[int]:
+    """The highest points that differ in height and are not degenerate; failing that, the first."""
+    kept: list[int] = []
+    for at in np.argsort(-value):
+        rival = not kept or value[kept[0]] - within < value[at] < value[kept[-1]] - 0.05
+        if len(kept) < most and rival and not sample.degenerate(theta[at]):
+            kept.append(at)
+    return kept or [0]
 
 
 def _with_fixed_curvature(likelihood: RowLikelihood, theta: Array, information: Array) -> Array:

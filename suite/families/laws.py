@@ -19,6 +19,8 @@ from suite.numerics.stable import LOG_HALF, below, log1mexp, logsumexp, where
 
 Params: TypeAlias = dict[str, Any]
 
+MOST_SUMMED = 2_000
+
 
 class Law(ABC):
     family: Family
@@ -138,11 +140,16 @@ class Plain(Law):
             raise InputError(f"this needs the distribution function: give {family!r} a logcdf.")
         if not upper:
             return self._summed(0 * y.value, y.value, p)
-        if "trials" in p:
+        if "trials" in p and np.max(p["trials"].value - y.value) <= MOST_SUMMED:
             return self._summed(y.value + 1, p["trials"].value, p)
         return log1mexp(self.logtail(y, p, False))
 
     def _summed(self, first: Array, last: Array, p: Params) -> Num:
+        if np.max(last - first) > MOST_SUMMED:
+            raise InputError(
+                f"the distribution function of {self.family.name} is a sum, limited to "
+                f"{MOST_SUMMED:,} terms. For counts this large, use another family."
+            )
         terms = [
             self.logpdf(Quantity(np.minimum(first + j, last)), p)
             + np.where(first + j <= last, 0.0, -np.inf)

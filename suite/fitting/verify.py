@@ -10,6 +10,7 @@ from suite.numerics.newton import maximize, shortfall
 from suite.numerics.surface import Point, Restricted, Surface
 
 TOLERANCE = 1e-6  # in log-likelihood
+WEAK = 1e-5  # information a row that needs a closer look; theta is scaled so that 1 is usual
 _PROBE = 0.005  # in standard errors: far enough to see curvature, near enough to be quadratic
 
 
@@ -48,7 +49,7 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
             "failed", f"the optimizer stopped short of a maximum, by about {gap:.2g} in loglik"
         )
 
-    weak = 1e-5 * n  # theta is scaled so that a row carries information of order 1
+    weak = WEAK * n
     if not linalg.lapack.dpotrf(information - weak * np.eye(len(theta)))[1]:
         return Verdict("ok", covariance=_inverse(information))
     curvatures, axes = np.linalg.eigh(information)

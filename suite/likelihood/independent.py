@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from suite.data import Dataset
-from suite.errors import InputError, listed
+from suite.errors import listed
 from suite.families.laws import Params
 from suite.likelihood import coefficients, mixtures
+from suite.likelihood.admission import check_expressions, check_size
 from suite.likelihood.base import Likelihood
 from suite.likelihood.block import Block
 from suite.likelihood.checks import finite_values
@@ -21,11 +22,9 @@ from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 from suite.numerics.surface import Point
 from suite.numerics.threads import BLOCK, row_blocks, spread
-from suite.spec import expression
 from suite.spec.model import Model
 from suite.spec.syntax import Node
 
-MOST_PARAMETERS = 10_000
 _SAMPLE = 4_000  # rows that suffice for starting values
 
 
@@ -38,47 +37,20 @@ class RowLikelihood(Likelihood):
         self.size = self.wiring.size
         self.estimands = coefficients.estimands(self.wiring)
         self._check_columns(self.data)
-        self._check_size()
+        check_size(self)
         self._describe()
         self.unit = np.ones(self.size)
         if self.size:
             with np.errstate(all="ignore"):
                 self.unit = natural_units(self.sample, self.starts[0])
             self.__dict__["starts"] = self.starts / self.unit
+        if model.symbols and not np.isfinite(self.value(self.starts[0])):
+            check_expressions(self)
 
     def _check_columns(self, data: Dataset) -> None:
         for name in self.wiring.columns:
             if name not in self.model.predictor_columns:
                 finite_values(Node("name", name), data)
-        for source in self.wiring.sources:
-            if source.tree and set(expression.symbols(source.tree)) <= set(self.wiring.columns):
-                finite_values(source.tree, data)
-
-    def _check_size(self) -> None:
-        support, values = self.response.support, self.outcome.values
-        if self.size > MOST_PARAMETERS:
-            raise InputError(f"it has over {MOST_PARAMETERS:,} parameters, the limit. Simplify it.")
-        facts = max(self.n, len(self.data)) * len(values)
-        wide = [
-            len(design.names)
-            for design in {source.design for source in self.wiring.sources}
-            if design and design.rank == len(self.data) and design.numeric_width > design.rank
-        ]
-        if self.size > facts or wide:
-            raise InputError(
-                f"it has more parameters ({max([self.size, *wide]):,}) than rows ({self.rows.n:,}). "
-                "Use fewer terms, or fix some parameters."
-            )
-        free = [
-            s for s in self.wiring.sources if s.fixed is None and s.name in self.model.parameters
-        ]
-        if len(free) > 1 and not support.discrete and self.outcome.lower is None:
-            for name, column in zip(self.response.labels, values):
-                if column.min() == column.max():
-                    raise InputError(
-                        f"the response {name!r} is constant, {column[0]:g} in every row, so its "
-                        "spread cannot be estimated. Check the column."
-                    )
 
     def _describe(self) -> None:
         for source in self.wiring.sources:
@@ -113,10 +85,16 @@ class RowLikelihood(Likelihood):
         }
         return Block(self.wiring, self.law, self.wiring.matrices(data), arrays, len(data))
 
+    @property
+    def _cells(self) -> int:
+        """How many values to work on at once: each has a derivative for every two predictors."""
+        return int(np.clip(6_000_000 // (1 + len(self.wiring.predictors) ** 2), 1_024, BLOCK))
+
     @lazy
     def blocks(self) -> list[Block]:
         # Each block returns a Hessian, so wide models take longer blocks.
-        parts = row_blocks(len(self.data), max(BLOCK, self.size**2 // 2))
+        widest = max((p.at.stop - p.at.start for p in self.wiring.predictors), default=0)
+        parts = row_blocks(len(self.data), max(self._cells, widest**2 // 2))
         return [self.whole] if len(parts) == 1 else [self.whole.part(rows) for rows in parts]
 
     @lazy
@@ -150,7 +128,7 @@ class RowLikelihood(Likelihood):
 
     def _evaluate(self, theta: Array, order: int, members: Array) -> Point:
         scaled, blocks, batched = theta * self.unit, self.blocks, self.is_batch
-        chunks = row_blocks(len(theta), max(1, 2 * BLOCK // blocks[0].rows))
+        chunks = row_blocks(len(theta), max(1, 2 * self._cells // blocks[0].rows))
 
         def work(task: tuple[slice, Block]) -> Point:
             chunk, block = task

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Dataset, complete_rows, load
-from suite.errors import InputError, blame, listed
+from suite.errors import InputError, UnknownName, blame, listed
 from suite.likelihood.checks import refuse_rows
 from suite.likelihood.design import Design
 from suite.numerics.jet import Array
@@ -69,7 +69,11 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
         name for m in by_visit for cols in (m.responses, *m.used_visits.values()) for name in cols
     ]
     symbols = list(dict.fromkeys(name for model in models for name in model.open_symbols))
-    data = load(study.table, [*needed, *gapped], symbols, study.read, _only_labels(models, also))
+    try:
+        data = load(study.table, [*needed, *gapped], symbols, study.read, _only_labels(models))
+    except UnknownName as error:
+        users = [name for name, model in study.models.items() if error.name in model.columns]
+        raise InputError(f"model {users[0]!r}: {error}" if users else str(error)) from None
     for name, model in study.models.items():
         with blame(f"model {name!r}"):
             _check_symbols(model, data)
@@ -87,16 +91,14 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     if weights is not None and not weights.all():
         data, weights = data.take(weights > 0), weights[weights > 0]
     if not len(data):
-        cause = (
-            f"every row has a gap in {listed(missing)}" if dropped == total else "all weights are 0"
-        )
-        raise InputError(
-            f"no rows of {data.source} are left: {cause}. Fill them, or use other columns."
-        )
+        cause = "all weights are 0. Check the column of weights"
+        if dropped == total:
+            cause = f"every row has a gap in {listed(missing)}. Fill them, or use other columns"
+        raise InputError(f"no rows of {data.source} are left: {cause}.")
     return Rows(data, weights, dropped, missing, total - dropped - len(data))
 
 
-def _only_labels(models: list[Model], also: Iterable[str]) -> list[str]:
+def _only_labels(models: list[Model]) -> list[str]:
     """Columns inside C() or factor(), where numbers and text may mix."""
     formulas = [rule for m in models for rule in m.rules.values() if isinstance(rule, Formula)]
     inside = [

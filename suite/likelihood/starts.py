@@ -251,6 +251,7 @@ def _averager(weights: Array) -> Any:
 
 def _inside(values: Num, domain: Link, average: Any, floor: float = 1e-12) -> Num:
     if domain.upper == 1:
-        return np.clip(values, 1e-6, 1 - 1e-6)
+        margin = 1e-6 if 1e-9 < average(values) < 1 - 1e-9 else 0.01  # even if all are at one edge
+        return np.clip(values, margin, 1 - margin)
     size = average(np.abs(values)) or 1e-3
     return np.where(values > 0, values, 0.05 * size).clip(floor * size if floor > 1e-12 else 0)

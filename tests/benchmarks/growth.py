@@ -40,7 +40,8 @@ def case(rows, models, levels):
 
 def main():
     print(
-        "\n| logistic | seconds | peak memory above the data, MB | one dense design, MB |\n| --- | --: | --: | --: |"
+        "\n| logistic | seconds | peak memory above the data, MB | one dense design, MB |"
+        "\n| --- | --: | --: | --: |"
     )
     cases = {
         "1,000,000 × 20": (1_000_000, 1, 0),

@@ -147,6 +147,7 @@ def distributions():
         }
         return [found[name] for name in in_base_r]
 
-    call = """sapply(c("norm", "logis", "lnorm", "exp", "gamma", "weibull"), function(law) fitdist(d$y, law)$loglik)"""
+    call = """sapply(c("norm", "logis", "lnorm", "exp", "gamma", "weibull"),
+        function(law) fitdist(d$y, law)$loglik)"""
     peers = {"SciPy": by_scipy, "fitdistrplus (6 of the 10)": in_r(data, "fitdistrplus", call, "f")}
     return Work("`distributions`, 10 families on 100,000 values", run, peers, 3, tolerance=0.01)

@@ -27,6 +27,7 @@ EDGES = [
         "p.x goes to infinity",
     ),
     (Model(response="y", family="binomial", trials=10), {"y": [0]}, 0.0, "p goes to 0"),
+    (Model("y ~ x", family="binomial"), {"x": X, "y": X >= 0}, 0.0, "p.Intercept goes to infinity"),
     (Model(response="y", family="poisson"), {"y": [0, 0]}, 0.0, "mu goes to 0"),
     (
         Model(response="y", family="poisson", zero="inflated"),

@@ -63,6 +63,19 @@ def test_redundant_parameters_are_named(text):
     assert "not identified: the data cannot separate a, b;" in fit.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"mu": "a * log(x - 1)"}, r"log\(x - 1\) is -inf in row 0"),
+        ({"mu": "a * sqrt(x - 2) + b"}, r"sqrt\(x - 2\) is nan in row 0"),
+        ({"sigma": "x - 3"}, "sigma is -2 in row 0"),
+    ],
+)
+def test_a_row_on_which_an_expression_is_undefined_is_named(params, message):
+    with pytest.raises(InputError, match=message):
+        suite.fit(Model(response="y", params=params), {"x": X, "y": X**2})
+
+
 def test_a_mistyped_column_is_not_taken_for_a_parameter():
     with pytest.raises(InputError, match="Did you mean 'dose'"):
         suite.fit(Model(response="y", params={"mu": "a * dosee"}), {"dose": X, "y": X**2})
