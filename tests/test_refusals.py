@@ -25,6 +25,7 @@ BY_ROW = [
     ({"formula": "seen ~ offset(log(top))"}, "top", 0, "another transform"),
     ({"formula": "seen ~ sqrt(dose)"}, "dose", -1, "another transform"),
     ({"params": {"sigma": "~ log(top)"}}, "top", -1, "another transform"),
+    ({"formula": "seen ~ 1", "params": {"sigma": "a * sqrt(top)"}}, "top", -1, "transform"),
     ({}, "seen", np.inf, "finite"),
     ({}, "dose", -np.inf, "Correct"),
     ({"weights": "top"}, "top", -1, "frequencies"),
@@ -68,7 +69,7 @@ def test_a_bad_value(refusals, keys, column, value, remedy):
         ({"weights": "top"}, {"top": 0}, "no rows.*weights are 0"),
         ({"formula": "seen ~ poly(dose, 5)"}, {}, r"'mine'.*parameters \(7\) than rows \(6\)"),
         ({"formula": "site ~ dose"}, {}, "'mine'.*'site' holds labels"),
-        ({"formula": "seen ~ dos"}, {}, "Did you mean 'dose'"),
+        ({"formula": "seen ~ dos"}, {}, "'mine'.*Did you mean 'dose'"),
     ],
 )
 def test_a_bad_column(refusals, keys, columns, pattern):

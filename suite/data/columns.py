@@ -1,26 +1,24 @@
 """Type one column as numbers or labels, refusing what could be either."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum, auto
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from suite.data.dataset import Column
-from suite.data.names import fold, tidy
+from suite.data.names import collation, fold, gist, tidy
 from suite.data.numerals import (
     DATE,
     MARKED,
     MEASURE,
     MISSING,
     SHEET_ERROR,
+    marks_remedy,
     missing_numbers,
     number_reader,
     spelled,
@@ -30,9 +28,6 @@ from suite.data.options import ReadOptions, setting
 from suite.errors import InputError
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-_MARKUP = re.compile(
-    r"\x1b\[[\d;]*m|</?(b|i|u|p|br|em|strong|span) ?/?>|&nbsp;|[\s\u200b-\u200d\ufeff]"
-)
 _EXACT_INTEGERS = 2.0**53
 _FEW_DOSES = 6  # "10mg", "20mg" and "50mg" are treatments; many such entries are measurements
 
@@ -144,7 +139,7 @@ class _Entries:
         elif all(self.numbers[at] is not None for at in texts):
             order = sorted(texts, key=lambda at: (self.numbers[at], texts[at]))
         else:
-            order = sorted(texts, key=lambda at: _collation(texts[at]))
+            order = sorted(texts, key=lambda at: collation(texts[at]))
         levels: dict[str, int] = {}
         recode = np.full(len(self.distinct) + 1, -1, np.min_scalar_type(-len(order) - 1))
         recode[order] = [levels.setdefault(texts[at], len(levels)) for at in order]
@@ -155,7 +150,7 @@ class _Entries:
         """Refuse levels that look like one level typed twice. Only yes and no surely are."""
         texts, groups = dict(self.texts), defaultdict(list)
         for at, text in texts.items():
-            groups[_gist(text)].append(at)
+            groups[gist(text)].append(at)
         for key, group in groups.items():
             if len({texts[at] for at in group}) == 1:
                 continue
@@ -211,7 +206,7 @@ class _Entries:
         strays = [at for at, text in words.items() if text.lower() not in _TRUTH]
         marked = [at for at in strays if MARKED.fullmatch(words[at])]
         if marked and (numbers or 2 * len(marked) > len(words)):
-            remedy = _marks_remedy([words[at] for at in marked[:1000]], self.options)
+            remedy = marks_remedy([words[at] for at in marked[:1000]], self.options)
             raise InputError(
                 f"{self._shown(marked[0])}, which is not a plain number. {remedy} "
                 f"{self._as_labels()}"
@@ -253,34 +248,3 @@ class _Entries:
 
     def _as_labels(self) -> str:
         return f"If the column holds categories, set {setting('labels', self.name)}."
-
-
-def _gist(text: str) -> str:
-    """A label without its case, spaces, final full stop, or markup pasted in with it."""
-    bare = _MARKUP.sub("", fold(text)).rstrip(".")
-    return re.sub(r"^([*_`]+)(.+?)\1$", r"\2", bare) if len(bare) < 200 else bare
-
-
-def _marks_remedy(texts: list[str], options: ReadOptions) -> str:
-    """Name the settings under which every entry is a number."""
-    seen = set(re.sub(r"\s", " ", "".join(texts)).replace("’", "'"))
-    remedies = []
-    for decimal, thousands in product(".,", [None, *sorted(seen & set(",. '"))]):
-        if decimal == thousands:
-            continue
-        marks = ReadOptions.model_validate({"decimal": decimal, "thousands": thousands})
-        if None not in map(number_reader(marks), texts):
-            needed = [setting("thousands", thousands)] if thousands else []
-            if decimal != options.decimal_mark and (decimal in seen or not thousands):
-                needed.insert(0, setting("decimal", decimal))
-            remedies.append(" and ".join(needed))
-    if not remedies:
-        return "Write it like -1234.5."
-    return f"Correct it, or set {' or '.join(dict.fromkeys(remedies))}."
-
-
-def _collation(text: str) -> tuple[str, str, str]:
-    """R's order in English: signs, digits, letters; then by accent; then lower case first."""
-    accented = unicodedata.normalize("NFKD", text.casefold())
-    bare = re.sub("[\u0300-\u036f]", "", accented)
-    return re.sub(r"[\W_]", "\0\\g<0>", bare), accented, text.swapcase()

@@ -1,11 +1,16 @@
-"""Match the names that models use to the columns of a header."""
+"""When two spellings are one name, and matching the names that models use to a header."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from suite.errors import InputError, listed, unknown
+
+_MARKUP = re.compile(
+    r"\x1b\[[\d;]*m|</?(b|i|u|p|br|em|strong|span) ?/?>|&nbsp;|[\s\u200b-\u200d\ufeff]"
+)
 
 
 def tidy(text: str) -> str:
@@ -16,6 +21,19 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """Text without case, width or runs of spaces either."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def gist(text: str) -> str:
+    """A label without its case, spaces, final full stop, or markup pasted in with it."""
+    bare = _MARKUP.sub("", fold(text)).rstrip(".")
+    return re.sub(r"^([*_`]+)(.+?)\1$", r"\2", bare) if len(bare) < 200 else bare
+
+
+def collation(text: str) -> tuple[str, str, str]:
+    """R's order in English: signs, digits, letters; then by accent; then lower case first."""
+    accented = unicodedata.normalize("NFKD", text.casefold())
+    bare = re.sub("[\u0300-\u036f]", "", accented)
+    return re.sub(r"[\W_]", "\0\\g<0>", bare), accented, text.swapcase()
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import product
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from suite.data.options import ReadOptions
+from suite.data.options import ReadOptions, setting
 
 # Among numbers these can only mean missing. Among labels they may be a level.
 MISSING = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "."})
@@ -77,6 +78,24 @@ def split_numbers(raw: pd.Series, options: ReadOptions) -> tuple[np.ndarray, pd.
     numbers = np.where(np.isin(numbers, missing_numbers(options)), np.nan, numbers)
     read = ~np.isnan(numbers)
     return numbers, text.mask(read, text.iloc[int(read.argmax())])
+
+
+def marks_remedy(texts: list[str], options: ReadOptions) -> str:
+    """Name the settings under which every entry is a number."""
+    seen = set(re.sub(r"\s", " ", "".join(texts)).replace("’", "'"))
+    remedies = []
+    for decimal, thousands in product(".,", [None, *sorted(seen & set(",. '"))]):
+        if decimal == thousands:
+            continue
+        marks = ReadOptions.model_validate({"decimal": decimal, "thousands": thousands})
+        if None not in map(number_reader(marks), texts):
+            needed = [setting("thousands", thousands)] if thousands else []
+            if decimal != options.decimal_mark and (decimal in seen or not thousands):
+                needed.insert(0, setting("decimal", decimal))
+            remedies.append(" and ".join(needed))
+    if not remedies:
+        return "Write it like -1234.5."
+    return f"Correct it, or set {' or '.join(dict.fromkeys(remedies))}."
 
 
 def spelled(entry: object) -> str:

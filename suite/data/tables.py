@@ -38,7 +38,9 @@ def from_memory(source: Any, request: Request) -> Table:
             Origin(index=source.index),
         )
         first = [source.iloc[:, 0]] if source.shape[1] else []
-        named = [pd.Series(source.index)] if source.index.dtype.kind == "O" else []
+        named = (
+            [pd.Series(source.index.get_level_values(0))] if source.index.dtype.kind == "O" else []
+        )
         return replace(table, margins=(*first, *named))
     if isinstance(source, Mapping):
         return _from_mapping(source, request)

@@ -25,6 +25,11 @@ def test_a_rating_called_average_is_no_summary():
     assert len(load(table, ["rating", "n"])) == 4
 
 
+def test_a_frame_may_have_any_index():
+    for index in (["site", "x"], "site", "x"):
+        assert len(load(FRAME.set_index(index), ["y"])) == 5
+
+
 def workbook(path, rows, merged=None):
     book = openpyxl.Workbook()
     for row in [["g", "y", "note"], *rows]:

@@ -45,6 +45,7 @@ PAST = {
     "10,000 columns": formula("g:h"),
     "2,000 columns": formula("poly(x, 50):poly(z, 50)"),
     "over 10,000 parameters": model("formula = 'y ~ g * x'\ncomponents = 20"),
+    "120": model("response = 'k'\nfamily = 'categorical'\ncomponents = 20"),
     "100 levels": model("response = 'g'\nfamily = 'categorical'"),
 }
 
@@ -63,8 +64,10 @@ for path in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 def test_each_limit_is_refused_under_a_cap_on_memory(tmp_path):
-    rows = (f"{at % 7},{at},{at * 37 % 601},g{at % 300},h{at // 2}\n" for at in range(600))
-    (tmp_path / "d.csv").write_text("y,x,z,g,h\n" + "".join(rows))
+    rows = (
+        f"{at % 7},{at},{at * 37 % 601},g{at % 300},h{at // 2},k{at % 30}\n" for at in range(600)
+    )
+    (tmp_path / "d.csv").write_text("y,x,z,g,h,k\n" + "".join(rows))
     paths = [tmp_path / f"{at}.toml" for at in range(len(PAST))]
     for path, text in zip(paths, PAST.values()):
         path.write_text(text)

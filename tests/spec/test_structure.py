@@ -23,7 +23,8 @@ LAVAAN = {
         "f1=~a=1 f1=~b f1=~c f1~d f1~e f~d a~~a b~~b c~~c f~~f f1~~f1 f1~~f d~~d d~~e e~~e"
     ),
     "f1 =~ a + b; f2 =~ c + d; f3 =~ e + f; g =~ f1 + f2 + f3": (
-        "f1=~a=1 f1=~b f2=~c=1 f2=~d f3=~e=1 f3=~f g=~f1=1 g=~f2 g=~f3 a~~a b~~b c~~c d~~d e~~e f~~f f1~~f1 f2~~f2 f3~~f3 g~~g"
+        "f1=~a=1 f1=~b f2=~c=1 f2=~d f3=~e=1 f3=~f g=~f1=1 g=~f2 g=~f3 a~~a b~~b c~~c d~~d e~~e "
+        "f~~f f1~~f1 f2~~f2 f3~~f3 g~~g"
     ),
     "f1 =~ a + b + c; d ~ f1 + e": ("f1=~a=1 f1=~b f1=~c d~f1 d~e a~~a b~~b c~~c d~~d f1~~f1 e~~e"),
     "f1 =~ a + b + c + d; a ~~ b": ("f1=~a=1 f1=~b f1=~c f1=~d a~~b a~~a b~~b c~~c d~~d f1~~f1"),
