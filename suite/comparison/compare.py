@@ -57,24 +57,6 @@ def compare(
     return Comparison.of(study, fits, criteria[0], settings, criteria[1:])
 
 
-def fit(model: Any, data: Any = None, *, name: str | None = None, **options: Any) -> Fit:
-    """Fit one model. Given a study, `name` picks the model, and the rows are the study's."""
-    study, settings = Study.of(model, data), Options(**options)
-    if (
-        name is not None
-        and not isinstance(model, Study)
-        and study.path is None
-        and len(study.models) == 1
-    ):
-        study = study.replace(models={name: next(iter(study.models.values()))})
-    if name is None and len(study.models) > 1:
-        raise InputError(
-            f"there are {len(study.models)} models. Pick one with name=, or use compare."
-        )
-    name = name or next(iter(study.models))
-    return fit_models(study, common_rows(study), settings, [name])[name]
-
-
 def fit_models(
     study: Study, rows: Rows, options: Options, names: list[str] | None = None
 ) -> dict[str, Fit]:

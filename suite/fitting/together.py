@@ -3,7 +3,7 @@
 import numpy as np
 
 from suite.fitting.fit import Fit
-from suite.fitting.verify import is_stationary
+from suite.fitting.verify import WEAK, is_stationary
 from suite.numerics.jet import Array
 from suite.numerics.surface import Point
 
@@ -15,7 +15,7 @@ def climbs_together(fit: Fit) -> bool:
 
 def is_interior(point: Point, n: float) -> Array:
     """For each member, whether `verify` would call it ok at first sight."""
-    firm = -point.hessian - 1e-5 * n * np.eye(point.hessian.shape[1])
+    firm = -point.hessian - WEAK * n * np.eye(point.hessian.shape[1])
     try:
         np.linalg.cholesky(firm)
     except np.linalg.LinAlgError:

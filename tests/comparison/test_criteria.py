@@ -118,6 +118,14 @@ def test_each_observation_is_held_out_once(weights, seed):
     assert (held.sum(1) > 0).all()
 
 
+def test_a_model_with_priors_is_refitted_with_them():
+    model = Model(response="p", params={"sigma": 1.0}, priors={"mu": "Normal(0, 1)"})
+    modes = (DATA["p"].sum() - DATA["p"]) / 8  # seven rows, and a prior worth one at 0
+    result = suite.compare([model], DATA, criterion="cv")
+    assert_allclose(result.table.cv_loglik, stats.norm.logpdf(DATA["p"], modes).sum(), rtol=1e-6)
+    assert "ok (MAP)" in result.render()
+
+
 def test_a_level_seen_only_in_the_held_out_fold_does_not_leak():
     result = suite.compare(["p ~ g", "p ~ x"], DATA, criterion="cv", group="g")
     assert list(np.isnan(result.table.cv)) == [False, True]

@@ -102,6 +102,12 @@ def test_refusals(values, options, words):
         suite.distributions({"y": values}, "y", **options)
 
 
+def test_the_command_writes_a_figure(cli, tmp_path):
+    data, figure = suite.example("biochemists").table, tmp_path / "articles.png"
+    assert cli("distributions", data, "articles", "-o", figure).status == 0
+    assert figure.read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_command_passes_its_options(cli, tmp_path):
     path = tmp_path / "times.csv"
     path.write_text("t;end;n\n2,5;1;2\n4,5;0;1\n3,5;1;1\n7,5;1;3\n")

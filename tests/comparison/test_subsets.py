@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import suite
 from suite import InputError, Model
 from suite.comparison.subsets.sweep import regressions
+from suite.fitting.run import fit_likelihood
 
 ARTICLES = Model("articles ~ sex * children + mentor", family="poisson")
 
@@ -170,6 +171,24 @@ def test_infinite_or_recoded_coefficients_have_no_average(model, undefined, defi
     assert np.isnan(found.coefficients.estimate[undefined])
     assert np.isfinite(found.coefficients.se[defined])
     assert undefined in found.to_dict()["notes"][-1]
+
+
+def test_a_model_that_stops_below_its_submodel_is_refitted_from_it(monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(-3, 3, (80, 3)), columns=list("abc"))
+    frame["y"] = np.sin(0.5 + frame["a"]) + rng.normal(0, 0.2, 80)
+    model = Model(response="y", params={"mu": "sin(f)", "f": "~ a + b + c"})
+    right = suite.subsets(model, frame, jobs=1).table.loglik["a + b"]
+
+    def misled(name, likelihood, backend, level):
+        starts = likelihood.starts[:1] + np.array([0, 0, 300, 2]) if name == "a + b" else None
+        return fit_likelihood(name, likelihood, backend, starts, level)
+
+    monkeypatch.setattr("suite.comparison.submodels.fit_likelihood", misled)
+    found = suite.subsets(model, frame, jobs=1)
+    assert found.search.fitter.one(np.array([True, True, False])).loglik < right - 10
+    assert found.table.loglik["a + b"] == pytest.approx(right, abs=1e-6)
+    assert found.fit("a + b").loglik == pytest.approx(right, abs=1e-6)
 
 
 def test_all_submodels_use_the_rows_of_the_full_one(data):
