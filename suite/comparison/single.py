@@ -28,7 +28,7 @@ def fit(
             f"there are {len(study.models)} models. Pick one with name=, or use compare."
         )
     name = name or next(iter(study.models))
-    settings = Options(backend=backend, level=choice.level, seed=choice.seed)
+    settings = Options(**choice.model_dump(include={"level", "seed"}), backend=backend)
     found = fit_models(study, common_rows(study), settings, [name])[name]
     found.study = study
     return found.with_intervals(**options) if options else found

@@ -12,9 +12,9 @@ from scipy import linalg, special
 
 from suite.comparison.comparable import require_comparable
 from suite.comparison.nesting import Candidate, nesting
-from suite.comparison.options import Options
 from suite.errors import InputError
 from suite.fitting.fit import Fit
+from suite.fitting.settings import Settings
 from suite.fitting.verify import TOLERANCE
 from suite.numerics.chisquares import weighted_chi2_sf
 from suite.numerics.jet import Array
@@ -75,7 +75,7 @@ class VuongTest(Result):
 
 def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
     """Test whether two fitted models can be told apart, and then which is closer to the truth."""
-    level = Options(level=level).level
+    level = Settings(level=level).level
     _require_rivals(a, b)
     ratios = a.likelihood.pointwise(a.theta) - b.likelihood.pointwise(b.theta)
     weights = np.ones(len(ratios)) if a.likelihood.weights is None else a.likelihood.weights

@@ -140,7 +140,8 @@ class Fit(Result):
         The options are `errors` ("observed" or "sandwich"), `cluster` (a column, or its labels),
         `level`, `bootstrap` (the replicates), `seed`, `jobs` and `scheduler`.
         """
-        settings = Choice(**{"level": self.level, "intervals": intervals} | options)
+        options = {"level": self.level, **options, "intervals": intervals}
+        settings = Choice(**options)
         return dataclasses.replace(self, level=settings.level, method=method_for(self, settings))
 
     def derive(
@@ -153,7 +154,7 @@ class Fit(Result):
         """
         if intervals or set(options) - {"level"}:
             return derived.derive(self.with_intervals(intervals, **options), functions)
-        level = Choice(**{"level": self.level} | options).level
+        level = Choice(level=options.get("level", self.level)).level
         return derived.derive(dataclasses.replace(self, level=level), functions)
 
     @property
@@ -170,7 +171,8 @@ class Fit(Result):
         """The `mean` response and every parameter, for new rows or the fitted ones.
 
         It describes the population, before censoring and truncation. `interval` adds `se`,
-        `lower` and `upper` for the mean.
+        `lower` and `upper` for the mean. A row stays empty if it has a gap, needs an aliased
+        coefficient, or takes a parameter out of its range.
         """
         self.require_sound()
         return predict.table(self, data, interval)
@@ -178,7 +180,8 @@ class Fit(Result):
     def simulate(self, data: Any = None, seed: int | None = None) -> pd.DataFrame:
         """A new response for each row, before censoring and rounding."""
         self.require_sound()
-        return predict.draw(self, data, np.random.default_rng(seed))
+        checked = None if seed is None else Choice(seed=seed).seed
+        return predict.draw(self, data, np.random.default_rng(checked))
 
     def profile(
         self, name: str | None = None, values: Any = None, points: int = 61

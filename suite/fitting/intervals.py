@@ -54,11 +54,12 @@ def infer(fit: Fit, targets: Targets, exists: Array) -> Inferred:
         if lost := _names(targets, exists & np.isnan(ends).any(0)):
             notes += [f"The profile of {lost} could not be followed to an end, left empty."]
     elif method.replicates:
+        is_firm &= np.isfinite(se)
         values = _replicated(targets, method.replicates)
         ends = np.where(is_firm, percentiles(values, fit.level), np.nan)
         notes += _losses(targets, np.isnan(values) & is_firm, method.replicates, fit.level)
         if loose := _names(targets, exists & ~is_firm):
-            notes += [f"A bootstrap fails at an edge, so {loose} has no interval; use profile."]
+            notes += [f"A bootstrap fails at an edge, so it gives none for {loose}; use profile."]
     else:
         ends = centre + root_of(fit.level) * se * np.array([[-1], [1]])
     # The square root and the inverse are monotone on one side of zero only.

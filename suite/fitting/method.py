@@ -23,10 +23,10 @@ _FEW_CLUSTERS = 30
 
 class Choice(Settings):
     intervals: Literal["wald", "profile", "bootstrap"] | None = Field(
-        None, description="Use wald, profile or bootstrap"
+        default=None, description="Use wald, profile or bootstrap"
     )
     errors: Literal["observed", "sandwich"] | None = Field(
-        None, description="Use observed or sandwich"
+        default=None, description="Use observed or sandwich"
     )
     cluster: Any = None
 

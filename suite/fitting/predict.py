@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from suite.data import Dataset, complete_rows, load
+from suite.data import Dataset
 from suite.errors import InputError, blame
 from suite.families.laws import values_of
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
+from suite.fitting.new_rows import new_rows, predictable, with_every_visit
 from suite.likelihood import Likelihood, RowLikelihood
 from suite.numerics.jet import Array
 
@@ -24,26 +25,33 @@ def index_of(data: Dataset) -> pd.Index:
     return dataclasses.replace(data, columns={}).to_frame().index
 
 
-def new_rows(likelihood: Likelihood, data: Any) -> tuple[Dataset, Array]:
-    """The rows that have all that the model predicts from, and a mask of them among all rows."""
-    if data is None:
-        return likelihood.data, np.ones(len(likelihood.data), dtype=bool)
-    model = likelihood.model
-    needed = [name for name in model.predictor_columns if name not in model.visits]
-    needed += likelihood.wiring.columns if isinstance(likelihood, RowLikelihood) else []
-    by_visit = [name for columns in model.used_visits.values() for name in columns]
-    trials = [model.trials] if isinstance(model.trials, str) else []
-    labels = [name for name in needed if isinstance(likelihood.data[name], pd.Categorical)]
-    options = likelihood.data.options.for_new_rows([*needed, *by_visit])
-    rows = load(data, [*needed, *by_visit], trials, options, labels)
-    for name in needed:  # a column keeps the type that it was fitted with
-        if name not in labels:
-            rows.numeric(name)
-        elif not isinstance(rows[name], pd.Categorical):
-            text = [None if np.isnan(value) else f"{value:.15g}" for value in rows[name]]
-            rows = rows.with_columns({name: pd.Categorical(text)})
-    complete = complete_rows(rows, needed)[0]
-    return rows, np.ones(len(rows), dtype=bool) if complete is None else complete
+class _Chosen(NamedTuple):
+    """The `rows` that can be predicted, `at` these positions of `everything`."""
+
+    everything: Dataset
+    rows: Dataset
+    at: Array
+    missed: Array  # (visits, rows)
+
+    def framed(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """Any other row stays, empty."""
+        frame = pd.DataFrame(columns, index=self.at).reindex(range(len(self.everything)))
+        return frame.set_axis(index_of(self.everything))
+
+
+def _choose(fit: Fit, data: Any) -> _Chosen:
+    everything, complete = new_rows(fit.likelihood, data)
+    if not complete.any():
+        raise InputError("every row to predict has a gap. Fill in the predictors.")
+    rows = everything if complete.all() else everything.take(complete)
+    rows, missed = with_every_visit(fit.likelihood, rows)
+    if not (known := predictable(fit.likelihood, fit.theta, rows)).any():
+        raise InputError(
+            "it cannot predict any of these rows: a parameter leaves its range there, or they need "
+            "an aliased coefficient. Give rows more like the fitted ones."
+        )
+    rows = rows if known.all() else rows.take(known)
+    return _Chosen(everything, rows, np.flatnonzero(complete)[known], missed[:, known])
 
 
 def means(likelihood: Likelihood, theta: Array, rows: Dataset) -> Array:
@@ -51,6 +59,7 @@ def means(likelihood: Likelihood, theta: Array, rows: Dataset) -> Array:
     return np.atleast_2d(likelihood.distribution(theta, rows).mean())
 
 
+@np.errstate(all="ignore")
 def mean_errors(fit: Fit, rows: Dataset) -> Array:
     """The standard errors of `means`, by the delta method along the covariance's own axes."""
     likelihood, covariance = fit.likelihood, fit.theta_covariance
@@ -63,20 +72,22 @@ def mean_errors(fit: Fit, rows: Dataset) -> Array:
             (means(likelihood, fit.theta + step, rows) - means(likelihood, fit.theta - step, rows))
             / 2e-4
         ) ** 2
-    if fit.verdict.ray is not None:  # a mean that is still running to its limit has no Wald error
+    if fit.verdict.flat is not None:  # a mean that the data do not pin down has no Wald error
         link, top = mean_scale(likelihood, rows)
-        far, near = (
-            link.forward(means(likelihood, fit.theta - t * fit.verdict.ray, rows) / top)
-            for t in (0, 0.1)
-        )
-        variance[~(np.abs(far - near) < 1e-2)] = np.nan
+        steps = [0.0, *(0.1 * fit.verdict.flat.T)]
+        steps += [] if fit.verdict.ray is None else [-0.1 * fit.verdict.ray]
+        here, *moved = (link.forward(means(likelihood, fit.theta + h, rows) / top) for h in steps)
+        size = np.abs(here) + np.sqrt(variance) if link is IDENTITY else 1.0
+        variance[~(np.abs(np.array(moved) - here) <= 1e-3 * size).all(0)] = np.nan
     return np.sqrt(variance)
 
 
 def mean_scale(likelihood: Likelihood, rows: Dataset) -> tuple[Link, Any]:
     """The link, of the mean over its upper limit, on which an interval stays in range."""
-    support = likelihood.response.support
-    if likelihood.response.transform or support.lower == -np.inf:
+    support, transform = likelihood.response.support, likelihood.response.transform
+    if transform:
+        return LOG if transform.domain[0] >= 0 else IDENTITY, 1.0
+    if support.lower == -np.inf:
         return IDENTITY, 1.0
     if support.trials or support.levels or support.upper == 1:
         return LOGIT, likelihood.response.given(rows, None).get("trials", 1.0)
@@ -103,20 +114,12 @@ def named(likelihood: Likelihood, stem: str, values: Array) -> dict[str, Array]:
     return {f"{stem}[{label}]": column for label, column in zip(likelihood.response.labels, values)}
 
 
-def framed(columns: dict[str, Any], rows: Dataset, complete: Array) -> pd.DataFrame:
-    """A row with a gap in its predictors stays, empty."""
-    frame = pd.DataFrame(columns, index=np.flatnonzero(complete))
-    return frame.reindex(range(len(rows))).set_axis(index_of(rows))
-
-
 @np.errstate(all="ignore")
 def table(fit: Fit, data: Any, interval: bool) -> pd.DataFrame:
     likelihood = fit.likelihood
     with blame(f"model {fit.name!r}"):
-        everything, complete = new_rows(likelihood, data)
-        rows = everything if complete.all() else everything.take(complete)
-        if not len(rows):
-            raise InputError("every row to predict has a gap. Fill in the predictors.")
+        chosen = _choose(fit, data)
+        rows = chosen.rows
         mean = means(likelihood, fit.theta, rows)
         columns = named(likelihood, "mean", mean)
         if interval:
@@ -128,7 +131,11 @@ def table(fit: Fit, data: Any, interval: bool) -> pd.DataFrame:
                 columns |= named(likelihood, stem, values)
         if isinstance(likelihood, RowLikelihood):
             columns |= _parameters(likelihood, fit.theta, rows)
-    return framed(columns, everything, complete)
+    if likelihood.model.used_visits:
+        for label, missed in zip(likelihood.response.labels, chosen.missed):
+            for name in (name for name in columns if name.endswith(f"[{label}]")):
+                columns[name] = np.where(missed, np.nan, columns[name])
+    return chosen.framed(columns)
 
 
 def _parameters(likelihood: RowLikelihood, theta: Array, rows: Dataset) -> dict[str, Array]:
@@ -150,12 +157,16 @@ def _parameters(likelihood: RowLikelihood, theta: Array, rows: Dataset) -> dict[
 def draw(fit: Fit, data: Any, rng: np.random.Generator) -> pd.DataFrame:
     likelihood, response = fit.likelihood, fit.likelihood.response
     with blame(f"model {fit.name!r}"):
-        everything, complete = new_rows(likelihood, data)
-        values = likelihood.distribution(
-            fit.theta, None if data is None else everything.take(complete)
-        ).sample(rng)
+        chosen = _choose(fit, data)
+        distribution = likelihood.distribution(fit.theta, None if data is None else chosen.rows)
+        try:
+            values = distribution.sample(rng)
+        except ValueError as error:  # NumPy's limits, such as a Poisson mean of 1e19
+            raise InputError(f"it cannot be drawn from on these rows: {error}.") from None
+    if response.support.visits:
+        values = list(np.where(chosen.missed, np.nan, values))
     columns: dict[str, Any] = dict(zip(response.labels, values))
     if response.is_labelled:
         codes = np.argmax(values, axis=0) if len(values) > 1 else values[0].astype(int)
         columns = {response.name: pd.Categorical.from_codes(codes, response.labels)}
-    return framed(columns, everything, complete)
+    return chosen.framed(columns)

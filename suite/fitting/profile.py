@@ -1,7 +1,7 @@
 """Where profile likelihoods fall to a given depth: every end of every interval in one batch."""
 
 import math
-from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -14,9 +14,6 @@ from suite.numerics.jet import Array
 _ROUNDS = 120
 _CLOSE = 3e-4  # in the root of the deviance; a last Newton step squares it
 _FAR = 40.0  # in theta, whose unit is about the spread of one row
-
-Request = tuple[float, float, Array]  # an aim, a width, and the theta to start from
-Search = Generator[Request, Crest, float]
 
 
 def root_of(level: float) -> float:
@@ -39,68 +36,136 @@ def profile_ends(ridge: Ridge, which: Array, roots: Array | float) -> Array:
     limits = limits_of(fit, ridge.targets, which)
 
     ends = np.full((2, len(which)), np.nan)
-    searches: dict[tuple[int, int], Search] = {}
-    for (at, j), _ in np.ndenumerate(ends):
+    searches: dict[tuple[int, ...], _Search] = {}
+    for at, j in np.ndindex(ends.shape):
         side = 2.0 * at - 1
         if limits[j] == side * np.inf:
             ends[at, j] = limits[j]
         elif np.isfinite(centre[j]):
-            searches[at, j] = _search(ridge, centre[j], side, strides[j] or 1e-6, roots[j])
-    requests = {key: next(search) for key, search in searches.items()}
-    while requests:
-        aims, widths, warm = map(np.array, zip(*requests.values()))
-        held = which[[j for _, j in requests]]
-        crest = ridge.climb(Springs(held[:, None], aims[:, None], widths[:, None]), warm)
-        for member, key in enumerate(list(requests)):
-            try:
-                requests[key] = searches[key].send(Crest(*(part[member] for part in crest)))
-            except StopIteration as found:
-                ends[key] = found.value
-                del requests[key]
-    return ends
-
-
-def _search(ridge: Ridge, centre: float, side: float, stride: float, wanted: float) -> Search:
-    """Newton's method on the root of the deviance, which is nearly linear, kept in a bracket.
-
-    It yields each climb that it needs, so that many searches can share a batch. Positions are
-    values of the target times `side`, so that outward is up.
-    """
-    origin = ridge.fit.theta
-    inner, inner_root, inner_theta, outer = side * centre, 0.0, origin, math.inf
-    here, theta, aim = inner, origin, inner + stride
+            searches[at, j] = _Search(
+                ridge, int(which[j]), side, strides[j] or 1e-6, float(roots[j])
+            )
     for _ in range(_ROUNDS):
-        stride = abs(aim - here)
-        crest = yield side * aim, stride, theta
-        reached = side * crest.value[0]
-        root = np.sqrt(2 * np.maximum(ridge.top - crest.loglik, 0.0))
+        if not searches:
+            break
+        requests = [search.request() for search in searches.values()]
+        *springs, warm, wary = map(np.array, zip(*requests))
+        crest = ridge.climb(Springs(*(part[:, None] for part in springs)), warm, wary)
+        for member, key in enumerate(list(searches)):
+            if (end := searches[key].advance(Crest(*(part[member] for part in crest)))) is not None:
+                ends[key] = searches.pop(key).side * end
+    is_at_limit = np.isfinite(limits) & (np.abs(ends - limits) <= np.abs(centre - limits))
+    return np.where(is_at_limit, limits, ends)
+
+
+class _Mark(NamedTuple):
+    position: float
+    unit: float  # how far the target moves for a step of 1 in theta
+    root: float
+    theta: Array
+
+
+class _Search:
+    """For one end: Newton's method on the root of the deviance, which is nearly linear.
+
+    Positions are values of the target times `side`, so that outward is up. The end lies between
+    `inner` and `outer`. A `wary` search also climbs from the model's own starts.
+    """
+
+    def __init__(self, ridge: Ridge, which: int, side: float, stride: float, wanted: float) -> None:
+        self.ridge, self.which, self.side, self.wanted = ridge, which, side, wanted
+        self.centre = self.inner = self._mark(ridge.fit.theta, 0.0)
+        self.outer, self.stalls, self.wary = math.inf, 0, ridge.fit.status != "ok"
+        self.first_stride = stride
+        self._stride_out(stride)
+
+    def _mark(self, theta: Array, root: float) -> _Mark:
+        value, gradient, _ = at_point(self.ridge.targets, theta, np.array([self.which]))
+        return _Mark(self.side * value[0], float(np.linalg.norm(gradient)), root, theta)
+
+    def _go(self, start: _Mark, aim: float, stride: float = 0.0) -> None:
+        self.start, self.aim, self.stride = start, aim, stride or abs(aim - start.position)
+
+    def _stride_out(self, stride: float) -> None:
+        is_blind = self.inner.root < 0.05 and not self.ridge.targets.is_linear
+        visible = (1e-7 if is_blind else 1e-13) * abs(self.inner.position)  # above its rounding
+        self._go(self.inner, self.inner.position + max(stride, visible))
+
+    def request(self) -> tuple[int, float, float, Array, bool]:
+        return self.which, self.side * self.aim, self.stride, self.start.theta, self.wary
+
+    @property
+    def _covered(self) -> float:
+        return self.inner.position - self.centre.position
+
+    def _is_cornered(self, beyond: float) -> bool:
+        size = min(self._covered, abs(self.inner.position) + abs(beyond))
+        return beyond - self.inner.position <= 1e-9 * size
+
+    def advance(self, crest: Crest) -> float | None:
+        """The end, if this point of the profile settles it."""
+        root = np.sqrt(2 * np.maximum(self.ridge.top - crest.loglik, 0.0))
+        mark, wanted = self._mark(crest.theta, root), self.wanted
         if not (crest.settled or root < wanted):  # too low, but perhaps not yet on the ridge
-            here, theta, aim = inner, inner_theta, inner + (aim - inner) / 3
-            if aim - inner < 1e-9 * abs(inner - side * centre):
-                break
-            continue
-        step = (wanted - root) * root / (-side * crest.slope[0])
+            self._go(self.inner, (2 * self.inner.position + self.aim) / 3)
+            return math.nan if self._is_cornered(self.aim) else None
+        step = (wanted - root) * root / (-self.side * crest.slope[0])
         if abs(root - wanted) < _CLOSE and crest.settled:
-            return side * (reached + (step if abs(step) < stride else 0.0))
+            if self.wary or len(self.ridge.likelihood.starts) == 1:
+                return mark.position + (step if abs(step) < self.stride else 0.0)
+            self.wary = True  # another ridge may be higher here
+            self._go(mark, mark.position, 0.02 * (mark.position - self.centre.position))
+            return None
         if root > wanted:
-            outer = min(outer, reached)
+            self.outer = min(self.outer, mark.position)
         else:
-            is_level = abs(root**2 - inner_root**2) < 1e-4 * (wanted**2 - root**2)
-            is_far = np.linalg.norm(crest.theta - origin) > _FAR + 2 * np.linalg.norm(origin)
-            if is_level and aim > here and reached - inner < 1e-3 * stride:  # its range ends
-                return side * (math.inf if is_far and ridge.targets.is_linear else reached)
-            if is_level and is_far and outer == math.inf and reached - inner > 0.9 * stride:
-                if reached - inner > 0.5 * (inner - side * centre):
-                    return side * math.inf
-            inner, inner_root, inner_theta = reached, root, crest.theta
-            outer = outer if outer > inner else math.inf  # that was a lower ridge
-        if outer - inner < 1e-9 * abs(inner - side * centre):
-            return side * inner
+            before, self.inner = self.inner, mark
+            if self.outer <= mark.position:  # that was a lower ridge
+                self.outer = math.inf
+            gained = mark.position - before.position
+            if abs(root**2 - before.root**2) > 1e-4 * (wanted**2 - root**2):
+                self.stalls = 0
+            elif (self.aim > self.start.position and gained < 1e-3 * self.stride) or (
+                mark.unit < before.unit and self._has_faded()
+            ):
+                return self._stalled()
+            elif self.outer == math.inf and gained > self._covered / 2 and self._is_far():
+                return math.inf
+        if self._is_cornered(self.outer):
+            return self.inner.position
+        self._step(mark, step)
+        return None
+
+    def _step(self, mark: _Mark, step: float) -> None:
+        travelled = float(np.linalg.norm(self.inner.theta - self.centre.theta))
+        most = min(2 * max(self.stride, self._covered), 3 * self.inner.unit * max(travelled, 1.0))
+        aim = mark.position + step
+        if self.outer == math.inf:
+            self._stride_out(step if 0 < step < most else most or self.stride)
+            return
+        if not self.inner.position < aim < self.outer:
+            aim = (self.inner.position + self.outer) / 2
         # From far outside, the way back may be on another ridge.
-        here, theta = (reached, crest.theta) if root < wanted + 0.5 else (inner, inner_theta)
-        aim, most = reached + step, 2 * max(stride, inner - side * centre)
-        if outer < math.inf:
-            aim = aim if inner < aim < outer else (inner + outer) / 2
-        elif not 0 < step < most:
-            aim = inner + most
-    return math.nan
+        self._go(mark if mark.root < self.wanted + 0.5 else self.inner, aim)
+
+    def _stalled(self) -> float | None:
+        """The target's range ends here, if ever stiffer springs cannot move it either."""
+        self.stalls += 1
+        if self.stalls < 3:
+            self._stride_out(1e-3 * self.stride)
+            return None
+        return math.inf if self.ridge.targets.is_linear and self._is_far() else self.inner.position
+
+    def _has_faded(self) -> bool:
+        """Whether the target has all but stopped moving, as exp(x) does on its way to 0."""
+        return self.inner.unit < 1e-10 * self._mark(self.ridge.likelihood.starts[0], 0.0).unit
+
+    def _is_far(self) -> bool:
+        """Whether a profile that is still level can be taken to stay so."""
+        if self.ridge.targets.is_linear:
+            origin = self.centre.theta
+            travelled = np.linalg.norm(self.inner.theta - origin)
+            return bool(travelled > _FAR + 2 * np.linalg.norm(origin))
+        if self.inner.root > 0.05:
+            return self._covered > 300 * self.first_stride
+        return self._covered > 1e9 * max(self.first_stride, 1.0)

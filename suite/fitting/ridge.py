@@ -74,14 +74,14 @@ class Ridge:
         self.top = self.likelihood.value(fit.theta)
 
     @np.errstate(all="ignore")
-    def climb(self, springs: Springs, warm: Array) -> Crest:
-        """From `warm`, and from the model's own starts where that may not find the highest.
+    def climb(self, springs: Springs, warm: Array, wary: Array | bool) -> Crest:
+        """From `warm`; where `wary` or far from the estimate, from the model's own starts too.
 
         A parameter that has run to an edge feels no pull to come back, however much it would gain.
         """
         starts = self.likelihood.starts[:_MOST_RIVALS]
         doubtful = np.linalg.norm(warm - self.fit.theta, axis=1) > _ASTRAY
-        members = np.flatnonzero(doubtful | (self.fit.status != "ok") | (len(starts) > 1))
+        members = np.flatnonzero(wary | doubtful)
         owners = np.r_[np.arange(len(warm)), np.tile(members, len(starts))]
         cold = np.repeat([self.likelihood.arranged(start) for start in starts], len(members), 0)
         springs, theta = springs.take(owners), np.r_[warm, cold]
@@ -116,18 +116,23 @@ class Ridge:
         value = np.stack([self.targets.at(theta, which).value for which in springs.which.T], 1)
         miss = (value - springs.aim) / springs.width
         loglik = height + _STIFFNESS * (miss**2).sum(1) / 2
+        is_higher = loglik > self.top + 100 * TOLERANCE
+        for b in np.flatnonzero(is_higher | (likelihood.model.components > 1)):
+            if (is_higher[b] and not settled[b]) or likelihood.degenerate(theta[b]):
+                loglik[b], settled[b] = np.nan, False  # a spike, not the ridge
         return Crest(theta, loglik, value, _STIFFNESS * miss / springs.width, settled)
 
     def heights(self, which: Array, aims: Array, scales: Array) -> Array:
-        """The profile at each row of `aims`: -inf if it is out of reach, NaN if it was not found.
+        """The profile at each row of `aims`: -inf if impossible or vanishing, NaN if not found.
 
         `scales` are distances over which the profile changes appreciably.
         """
         theta = np.tile(self.fit.theta, (len(aims), 1))
+        wary = self.fit.status != "ok" or len(self.likelihood.starts) > 1
         # A curved ridge is found with a soft spring first.
         for share in (1 / 300,) if self.targets.is_linear else (1.0, 1 / 20, 1 / 300):
             springs = Springs(*np.broadcast_arrays(which, aims, share * scales))
-            crest = self.climb(springs, theta)
+            crest = self.climb(springs, theta, wary)
             theta = crest.theta
         miss = aims - crest.value
         loglik = np.where(crest.settled, crest.loglik + (crest.slope * miss).sum(1), np.nan)

@@ -12,13 +12,13 @@ MOST_REPLICATES = 1_000_000
 
 class Settings(Keys):
     level: float = Field(
-        0.95, gt=0, lt=1, description="A confidence level between 0 and 1, such as 0.95"
+        default=0.95, gt=0, lt=1, description="A confidence level between 0 and 1, such as 0.95"
     )
-    seed: int = Field(0, ge=0, description="A whole number from 0")
+    seed: int = Field(default=0, ge=0, description="A whole number from 0")
     bootstrap: Annotated[int, Field(ge=0, le=MOST_REPLICATES)] | None = Field(
-        None, description=f"A number of replicates, up to the limit of {MOST_REPLICATES:,}"
+        default=None, description=f"A number of replicates, up to the limit of {MOST_REPLICATES:,}"
     )
-    jobs: int | None = Field(None, ge=1, description="A number of processes, from 1")
+    jobs: int | None = Field(default=None, ge=1, description="A number of processes, from 1")
     scheduler: Any = None
 
     @property

@@ -93,7 +93,7 @@ class Axis(NamedTuple):
         return bool(is_positive and 0 < 50 * self.span[0] < self.span[1])
 
     def grid(self, points: int) -> Array:
-        return (np.geomspace if self.log_scale else np.linspace)(*self.span, points)
+        return (np.geomspace if self.log_scale else np.linspace)(self.span[0], self.span[1], points)
 
 
 def axes_of(ridge: Ridge, which: Array) -> list[Axis]:
@@ -122,7 +122,8 @@ def axes_of(ridge: Ridge, which: Array) -> list[Axis]:
 def linked(link: Link, values: Array) -> Array:
     """On the link's scale, where an end of the domain becomes a finite point next to it."""
     near = link.forward(np.where(values == link.lower, values + _EDGE, values - _EDGE))
-    return np.where((values == link.lower) | (values == link.upper), near, link.forward(values))
+    is_edge: Array = (values == link.lower) | (values == link.upper)
+    return np.where(is_edge, np.asarray(near), np.asarray(link.forward(values)))
 
 
 def checked(values: Any, name: str, link: Link) -> Array:

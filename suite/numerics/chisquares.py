@@ -19,11 +19,16 @@ def weighted_chi2_sf(x: float, weights: Array) -> float:
     if x > 3_000 + 10 * len(weights):
         return 0.0
 
+    side = 1 if x > weights.sum() else -1  # left of the pole at 0, it gives the lower tail
+
     def exponent(s: complex) -> complex:
-        return -np.log(1 - 2 * weights * s).sum() / 2 - s * x - np.log(s)
+        return -np.log(1 - 2 * weights * s).sum() / 2 - s * x - np.log(side * s)
+
+    def slope(s: float) -> float:
+        return (weights / (1 - 2 * weights * s)).sum() - x - 1 / s
 
     saddle = optimize.brentq(
-        lambda s: (weights / (1 - 2 * weights * s)).sum() - x - 1 / s, 1e-12, 0.5 - 1e-12
+        slope, side * 1e-12, 0.5 - 1e-12 if side > 0 else -(len(weights) + 2) / x
     )
     curvature = 2 * ((weights / (1 - 2 * weights * saddle)) ** 2).sum() + saddle**-2
     step, top = np.exp(1j * np.pi / 3) / np.sqrt(curvature), exponent(saddle).real
@@ -31,7 +36,8 @@ def weighted_chi2_sf(x: float, weights: Array) -> float:
     def integrand(log: float) -> float:
         return (np.exp(exponent(saddle + np.exp(log) * step) - top + log) * step).imag
 
-    area = integrate.quad(integrand, -35, 60, points=[-3, 0, 3], epsabs=0, epsrel=1e-9, limit=200)[
-        0
-    ]
-    return float(min(np.exp(top) * area / np.pi, 1.0))
+    area, _ = integrate.quad(
+        integrand, -35, 40, points=[-3, 0, 3], epsabs=0, epsrel=1e-9, limit=200
+    )
+    tail = float(np.exp(top) * area / np.pi)
+    return tail if side > 0 else 1 - tail
