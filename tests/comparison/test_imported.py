@@ -103,6 +103,11 @@ def test_terms_are_translated(right, carried, engine):
     np.testing.assert_allclose(np.sort(ours), np.sort(theirs.params), atol=1e-9)
 
 
+def test_an_unused_level_does_not_hide_its_factor(engine):
+    data = D.assign(g=pd.Categorical(D.g, categories=list("cbaz")))
+    assert suite.from_statsmodels(smf.ols("y ~ g", data).fit())[0].formula == "y ~ g"
+
+
 def wiggle(x):
     return np.sin(3 * x)
 
@@ -182,6 +187,11 @@ def test_gaps_are_named_and_add_up(case):
     assert [gap["cause"] for gap in entry["gaps"]] == causes
     total = theirs.aic + sum(gap["aic"] for gap in entry["gaps"])
     assert entry["fits"][0]["aic"] == pytest.approx(total, abs=1e-5)
+
+
+def test_a_geometric_fit_counts_its_coefficients_without_an_intercept():
+    theirs = smf.negativebinomial("c ~ 0 + t", D, loglike_method="geometric").fit(**TIGHT)
+    assert suite.crosscheck(theirs).table["verdict"].item() == "same"
 
 
 def test_the_plug_in_gap_is_the_gain_from_the_best_shape():

@@ -273,6 +273,14 @@ def test_refusals(cli, arguments, words):
     assert words in run.err
 
 
+def test_a_bound_that_cannot_be_measured_is_left_empty():
+    model = Model(response="y", family="student_t", params={"mu": 0, "sigma": 1, "nu": 1e5})
+    result = simulate(model, sizes=50, replicates=10, estimators=[])
+    assert np.isnan(result.table.loc["nu", "ml", 50]["bound"])
+    assert_near(result.table.loc["mu", "ml", 50], bound=1 / 50)
+    assert "too little information" in result.notes[-1]
+
+
 def test_a_truth_must_be_a_regular_point():
     counts = Model(response="y", family="negbin"), {"y": [3, 4, 3, 5, 4, 4, 3, 4]}
     with pytest.raises(suite.InputError, match=r"values for theta.*boundary"):

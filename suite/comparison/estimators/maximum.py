@@ -15,7 +15,7 @@ from suite.numerics.jet import Array
 def of_fit(fit: Fit, quantities: Quantities, level: float) -> Estimates:
     """At a boundary the estimates are their limits, which have no interval."""
     status = np.array([fit.status], dtype=object)
-    found = quantities.wald(fit.theta[None], fit.theta_covariance[None], reach(level), status)
+    found = quantities.wald(fit.theta[None], fit.observed_covariance[None], reach(level), status)
     if fit.is_sound:
         with np.errstate(all="ignore"):
             found.estimate[0] = quantities.completed(fit.estimates)

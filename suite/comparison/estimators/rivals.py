@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.comparison.compare import fit as fit_one
 from suite.comparison.estimators import distance, maximum, unbiased
 from suite.comparison.estimators.quantities import FAILED, OK, Estimates, Quantities
 from suite.comparison.options import Options
+from suite.comparison.single import fit as fit_one
 from suite.errors import InputError, unknown
 from suite.fitting.fit import Fit
 from suite.likelihood import Likelihood

@@ -91,7 +91,7 @@ class Audit:
         if reading.uncounted and reading.dispersion:
             reason = f"Its AIC does not count {reading.dispersion.name}, which is estimated."
             yield Gap("uncounted dispersion", 0.0, 1, reason)
-        if type(result.model).__name__.startswith("NegativeBinomial") and not result.k_constant:
+        if type(result).__name__.startswith("NegativeBinomial") and not result.k_constant:
             reason = "Without an intercept, its AIC counts one coefficient too few."
             yield Gap("uncounted coefficient", 0.0, 1, reason)
 

@@ -21,7 +21,7 @@ from suite.spec.model import Model
 from suite.spec.study import Study
 from suite.spec.syntax import parse, quoted
 
-_OPERATORS = {
+_OPERATORS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^", ast.USub: "-"},
     **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
     **{ast.BitAnd: "&", ast.BitOr: "|"},
@@ -99,7 +99,7 @@ def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
         right = " + ".join(["0"] * (not intercept) + parts) or "1"
         ours = _design(right, data)
         missed = set(range(exog.shape[1])) if ours is None else _unmatched(exog, ours)
-        if ours is not None and not missed and len(ours) == exog.shape[1]:
+        if ours is not None and not missed and ours.any(1).sum() == exog.any(0).sum():
             return right, [name for name, text in texts.items() if not text]
         written = [term for term in terms if texts[term.name]]
         if not written:
@@ -162,11 +162,14 @@ def _design(right: str, data: pd.DataFrame) -> Array | None:
 
 
 def _unmatched(theirs: Array, ours: Array) -> set[int]:
-    """Their columns that are not among ours, whose order may differ."""
+    """Their columns that are not among ours, whose order may differ.
+
+    A level that no row has gives them a column of zeros, which needs no match.
+    """
     probe = np.random.default_rng(0).normal(size=len(theirs))
     keys = ours @ probe
     return {
         j
         for j, key in enumerate(probe @ theirs)
-        if not _same(ours[np.abs(keys - key).argmin()], theirs[:, j])
+        if theirs[:, j].any() and not _same(ours[np.abs(keys - key).argmin()], theirs[:, j])
     }

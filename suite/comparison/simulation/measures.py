@@ -16,12 +16,17 @@ def _jackknife(left_out: Array) -> Array:
 
 
 def cramer_rao(quantities: Quantities, theta: Array, draws: Array) -> tuple[Array, Array]:
-    """Each quantity's bound and its error, from independent draws of the information."""
+    """Each quantity's bound and its error, from independent draws of the information.
+
+    Both are NaN where there is too little information to measure.
+    """
     total, count = draws.sum(0), len(draws)
     informations = np.array([total / count, *((total - draws) / (count - 1))])
     points, status = np.tile(theta, (count + 1, 1)), np.full(count + 1, OK)
     bounds = quantities.wald(points, np.linalg.pinv(informations), 1.0, status).se ** 2
-    return bounds[0], _jackknife(bounds[1:])
+    error = _jackknife(bounds[1:])
+    known = error < bounds[0] / 4
+    return np.where(known, bounds[0], np.nan), np.where(known, error, np.nan)
 
 
 def rate(hits: Array) -> tuple[float, float]:

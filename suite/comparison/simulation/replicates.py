@@ -35,6 +35,7 @@ class Plan:
     rivals: dict[str, Fit]
     irregular: list[tuple[str, str]]
     samples: dict[int, Sample]
+    replicates: int
     level: float
     seed: int
 
@@ -43,14 +44,14 @@ class Plan:
         """What a size counts: rows, or the trials in each row."""
         return "trials" if any(sample.trials for sample in self.samples.values()) else "rows"
 
-    def tasks(self, replicates: int) -> list[Task]:
+    def tasks(self) -> list[Task]:
         """They and their seeds depend on the problem alone, so any workers give the same."""
         most = min(500, max(1, 5_000_000 // self.truth.k**2)) if is_batched(self.truth) else 10
         return [
             Task(size, part.stop - part.start, number)
             for size, (rows, _) in self.samples.items()
             for number, part in enumerate(
-                row_blocks(replicates, min(most, _CELLS // len(rows) or 1))
+                row_blocks(self.replicates, min(most, _CELLS // len(rows) or 1))
             )
         ]
 

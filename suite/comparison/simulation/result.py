@@ -12,7 +12,8 @@ from suite.comparison.estimators.quantities import FAILED, STATUSES, Quantities
 from suite.comparison.estimators.rivals import estimated_by
 from suite.comparison.simulation import decisions, measures
 from suite.comparison.simulation.replicates import Batch, Plan
-from suite.errors import InputError, unknown
+from suite.comparison.simulation.setting import Setting
+from suite.errors import InputError, listed, unknown
 from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 from suite.results import Result
@@ -30,13 +31,15 @@ class Simulation(Result):
     Carlo standard error of NAME."""
 
     plan: Plan
-    replicates: int
+    setting: Setting
     origin: str
-    batches: dict[int, Batch]
-    informations: dict[int, Array]
-    pairs: list[decisions.Pair]
     refused: dict[str, str]
-    remarks: list[str]
+    informations: dict[int, Array]
+    batches: dict[int, Batch]
+
+    @property
+    def replicates(self) -> int:
+        return self.plan.replicates
 
     @property
     def name(self) -> str:
@@ -115,7 +118,7 @@ class Simulation(Result):
     def power(self) -> pd.DataFrame:
         """The rate of rejection at 1 - level, by null, alternative, reference and n."""
         rows = []
-        for pair in self.pairs:
+        for pair in self.setting.pairs:
             own = [
                 row | {"n": n}
                 for n, batch in self.batches.items()
@@ -146,13 +149,18 @@ class Simulation(Result):
         notes = [
             f"{self.replicates:,} replicates at each size, from {self.name}, with seed "
             f"{self.plan.seed}. {_ORIGINS[self.origin]}",
-            *self.remarks,
+            *self.setting.notes,
             *self.plan.truth.likelihood.rows.notes,
         ]
         if (self.table["used"] < self.replicates).any():
             notes.append(
                 "Where used is less than the replicates, the others failed or had no finite "
                 "estimate: they are left out of the moments, and count as misses in coverage."
+            )
+        if vague := list(self.table.index[self.table["bound"].isna()].unique("parameter")):
+            notes.append(
+                f"There is too little information about {listed(vague)} to measure a Cramér-Rao "
+                "bound: the truth is at or near a point where the model is not identified."
             )
         if self.plan.grow == "trials":
             notes.append(f"Here n is the trials in each of {self._rows(self.sizes[0]):,} rows.")

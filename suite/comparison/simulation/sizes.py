@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suite.errors import InputError
+from suite.errors import InputError, unknown
 from suite.likelihood import Likelihood, RowLikelihood
 from suite.numerics.jet import Array
 
@@ -15,6 +15,7 @@ FEWEST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
 MOST_SIZES, MOST_ROWS = 20, 1_000_000
 MOST_FITTED_VALUES = 2_000_000_000  # replicates x the sum of the sizes x columns x models
 MOST_ESTIMATES = 10_000_000  # replicates x sizes x parameters x estimators
+MOST_SINGLE_FITS = 100_000  # replicates x sizes x models that may have several maxima
 TRIALS = [10, 40, 160, 640]
 _ATTEMPTS = 50
 
@@ -34,7 +35,26 @@ class Sample(NamedTuple):
         return sized
 
 
-def checked_replicates(replicates: Any) -> int:
+class Wanted(NamedTuple):
+    """What the user asked for; None leaves it to the model."""
+
+    sizes: list[int] | None
+    replicates: int | None
+    grow: str
+
+    @classmethod
+    def checked(cls, sizes: Any, replicates: Any, grow: str) -> "Wanted":
+        """Refuses what it can before any data is read."""
+        if grow not in ("rows", "trials"):
+            raise unknown("way to grow", str(grow), ["rows", "trials"])
+        sizes = None if sizes is None else _checked_sizes(sizes)
+        replicates = None if replicates is None else _checked_replicates(replicates)
+        if sizes and replicates and grow == "rows":
+            check_work(replicates, sizes)
+        return cls(sizes, replicates, grow)
+
+
+def _checked_replicates(replicates: Any) -> int:
     if not _is_whole(replicates, FEWEST_REPLICATES, MOST_REPLICATES):
         raise InputError(
             f"replicates cannot be {replicates!r}. Give a whole number from {FEWEST_REPLICATES} "
@@ -43,7 +63,7 @@ def checked_replicates(replicates: Any) -> int:
     return int(replicates)
 
 
-def checked_sizes(sizes: Any) -> list[int]:
+def _checked_sizes(sizes: Any) -> list[int]:
     several = isinstance(sizes, Iterable) and not isinstance(sizes, str)
     listed = [size for size, _ in zip(sizes, range(MOST_SIZES + 1))] if several else [sizes]
     if not 1 <= len(listed) <= MOST_SIZES:
@@ -62,11 +82,14 @@ def _is_whole(value: Any, least: int, most: int) -> bool:
     )
 
 
-def check_work(replicates: int, sizes: list[int], columns: int, estimates: int) -> None:
+def check_work(
+    replicates: int, sizes: list[int], columns: int = 1, estimates: int = 1, slow: int = 0
+) -> None:
     """`columns` counts the response's columns once for each model that is fitted to them."""
     for what, amount, limit in (
         ("values to fit", replicates * sum(sizes) * columns, MOST_FITTED_VALUES),
         ("estimates to keep", replicates * len(sizes) * estimates, MOST_ESTIMATES),
+        ("searches among several maxima", replicates * len(sizes) * slow, MOST_SINGLE_FITS),
     ):
         if amount > limit:
             raise InputError(
@@ -88,14 +111,14 @@ def default_sizes(likelihoods: list[Likelihood]) -> list[int]:
 def design_rows(likelihoods: list[Likelihood], size: int) -> Array | None:
     """The positions of `size` rows that stand for the data, or None if none identify the models.
 
-    A systematic sample from the shuffled rows takes each in proportion to its weight, so a
-    multiple of n is exactly that many copies of the design.
+    A systematic sample, with like rows side by side, takes each kind in proportion to its weight.
+    So groups stay balanced, and a multiple of n is exactly that many copies of the design.
     """
     count, weights = len(likelihoods[0].data), likelihoods[0].weights
     weights = np.ones(count) if weights is None else weights
-    rng = np.random.default_rng(0)
+    rng, kinds = np.random.default_rng(0), _kinds(likelihoods[0])
     for _ in range(_ATTEMPTS):
-        order = rng.permutation(count)
+        order = np.lexsort((rng.random(count), rng.permutation(count)[kinds]))
         edges = weights[order].cumsum()
         positions = np.sort(
             order[np.searchsorted(edges, (np.arange(size) + 0.5) * edges[-1] / size)]
@@ -103,6 +126,14 @@ def design_rows(likelihoods: list[Likelihood], size: int) -> Array | None:
         if all(_has_full_rank(each, np.unique(positions)) for each in likelihoods):
             return positions
     return None
+
+
+def _kinds(likelihood: Likelihood) -> Array:
+    """A number for each row, shared by those that differ only in their response."""
+    frame = likelihood.data.to_frame().drop(columns=list(likelihood.model.responses))
+    if not len(frame.columns):
+        return np.zeros(len(frame), dtype=int)
+    return frame.groupby(list(frame), sort=False, dropna=False, observed=True).ngroup().to_numpy()
 
 
 def _has_full_rank(likelihood: Likelihood, positions: Array) -> bool:

@@ -17,7 +17,7 @@ from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood, bi
 from suite.numerics.jet import Array
 from suite.spec.study import Study
 
-_STAND_IN_ROWS = 200
+_STAND_IN_ROWS, _SMALL_DESIGN = 200, 50
 
 
 def true_fit(fit: Fit, given: Mapping[str, Any]) -> Fit:
@@ -122,22 +122,29 @@ def _is_distribution(likelihood: Likelihood, theta: Array) -> bool:
     return math.isfinite(likelihood.with_outcome(outcome).value(theta))
 
 
-def with_response(study: Study, name: str, given: Mapping[str, Any], seed: int) -> Study:
+def with_response(
+    study: Study, name: str, given: Mapping[str, Any], seed: int, repeat: bool
+) -> Study:
     """The study with a response drawn from the truth, in place of one that it lacks.
 
     A model is bound to data before it can be drawn from, so a stand-in response comes first.
+    `repeat` copies a small design until every model can be fitted to it.
     """
     model = study.model(name)
     if model.conditions or model.censor.upper:
         raise InputError("censoring is copied from the data. Give data with a response.")
     frame = pd.DataFrame(index=range(_STAND_IN_ROWS)) if study.table is None else study.data
+    if repeat and 0 < len(frame) < _SMALL_DESIGN:
+        frame = pd.concat([frame] * (_STAND_IN_ROWS // len(frame)), ignore_index=True)
     frame = frame.assign(
         **{column: _stand_in(study, name, frame, j) for j, column in enumerate(model.responses)}
     )
     alone = study.replace(models={name: model}, table=frame, nested=(), read=type(study.read)())
     likelihood = bind(name, model, common_rows(alone), seed)
     if likelihood.size:
-        truth = _at_values(name, likelihood, given, " There is no response to fit them to.")
+        truth = _at_values(
+            name, likelihood, given, f" The data has no {listed(model.responses)} to fit them to."
+        )
     else:
         truth = Fit(name, likelihood, "", Estimate(np.zeros(0)), Verdict("ok"), math.nan)
     drawn = truth.simulate(seed=seed)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 from scipy import special
 
 from suite.comparison.estimators import Estimators
@@ -26,7 +27,8 @@ def _chosen(result: Simulation | Estimators, parameter: str | None) -> tuple[str
 
 def _series(ax: Axes, index: int, name: str, rows: Any, key: str) -> None:
     sizes = rows.index.get_level_values("n").to_numpy() * 1.035**index  # apart, where they tie
-    style = points(index) | line(index) | {"markersize": 4, "linewidth": 1.2, "elinewidth": 0.8}
+    style = points(index) | line(index)
+    style.update(markersize=4, linewidth=1.2, elinewidth=0.8)
     ax.errorbar(sizes, rows[key], 2 * rows[f"{key}_se"], label=plain(name, 44), **style)
 
 
@@ -64,6 +66,9 @@ def rmse(result: Simulation, ax: Axes, parameter: str | None = None) -> None:
     bound = table.xs("ml", level="estimator")["bound"] ** 0.5
     ax.plot(result.sizes, bound, color=GREY, linewidth=0.8, label="Cramér-Rao", zorder=0)
     ax.set_yscale("log")
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set_yticks([], minor=True)
     _finish(ax, result, "root mean squared error", f"{name}: consistency")
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from suite.comparison.estimators import Estimators
 from suite.comparison.simulation import Simulation
 from suite.report.document import Block, Document, Figure, Heading
+from suite.report.sections.provenance import TITLE, provenance
 from suite.report.sections.registry import front_of, section, sources_of
 from suite.report.tables import simulation as tables
 from suite.report.tables import tables_of
@@ -20,7 +21,7 @@ def _(result: Estimators) -> list[object]:
 
 @sources_of.register
 def _(result: Simulation) -> list[object]:
-    return sources_of(result.plan.truth)
+    return sources_of(result.setting.fit)
 
 
 @section(Estimators, "Estimators", order=10)
@@ -34,7 +35,7 @@ def _(result: Estimators) -> Iterator[Block]:
 
 @front_of.register
 def _(result: Simulation) -> Document:
-    return Document(f"Simulation from {result.name}", [result.notes[0]])
+    return Document(f"Simulation from {result.name}", result.notes)
 
 
 @section(Simulation, "The truth", order=10)
@@ -45,7 +46,7 @@ def _(result: Simulation) -> Iterator[Block]:
 
 @section(Simulation, "Estimators", order=20)
 def _(result: Simulation) -> Iterator[Block]:
-    yield tables.performance_table(result)
+    yield from tables.narrow_tables(result)
     smallest = result.table.xs(("ml", result.sizes[0]), level=("estimator", "n"))
     drawn = (smallest["bias"] ** 2 / smallest["bound"]).fillna(0).nlargest(_MOST_DRAWN).index
     if len(drawn) < len(smallest):
@@ -68,3 +69,10 @@ def _(result: Simulation) -> Iterator[Block | None]:
     shown = ((result.plot.selection, result.selection), (result.plot.power, result.power))
     if panels := [panel for panel, table in shown if not table.empty]:
         yield Figure("decisions", "The study's decisions as n grows.", panels)
+
+
+@section(Simulation, TITLE, order=90)
+def _(result: Simulation) -> Iterator[Block]:
+    fits = list(result.plan.rivals.values()) or [result.setting.fit]
+    settings = {"replicates": result.replicates, "sizes": result.sizes, "grow": result.plan.grow}
+    yield from provenance(fits, result.plan.seed, result.setting.fit.study, settings)

@@ -6,7 +6,7 @@ from suite.comparison.estimators import Estimators
 from suite.comparison.estimators.quantities import STATUSES
 from suite.comparison.estimators.rivals import MEANINGS
 from suite.comparison.simulation import Simulation
-from suite.report.table import Cell, Number, Table, by_uncertainty, count, fixed, significant
+from suite.report.table import Cell, Table, by_uncertainty, count, fixed, significant
 from suite.report.tables.registry import tables_of
 
 _MEASURES = {
@@ -42,32 +42,47 @@ def _(result: Simulation) -> list[Table]:
     return [performance_table(result), truth_table(result), outcomes_table(result), *decisions]
 
 
-def _measured(row: Any, key: str) -> list[Number]:
-    value, se = row[key], row[f"{key}_se"]
-    if key in ("bias", "rmse"):
-        return [by_uncertainty(value, se), by_uncertainty(se, se)]
-    decimals = 3 if key in ("coverage", "rate") else 2
-    return [fixed(x, decimals) if abs(x) < 1e4 else significant(x) for x in (value, se)]
+def _measured(row: Any, *keys: str) -> list[Cell]:
+    """Each measure, and its Monte Carlo error."""
+    cells: list[Cell] = []
+    for key in keys:
+        pair, decimals = (row[key], row[f"{key}_se"]), 3 if key in ("coverage", "rate") else 2
+        if key in ("bias", "rmse"):
+            cells += [by_uncertainty(x, pair[1]) for x in pair]
+        else:
+            cells += [fixed(x, decimals) if abs(x) < 1e4 else significant(x) for x in pair]
+    return cells
 
 
-def performance_table(result: Simulation) -> Table:
+def _measures_table(result: Simulation, title: str, keys: list[str], notes: list[str]) -> Table:
     rows: list[list[Cell]] = [
-        [parameter, name, count(n), count(row["used"])]
-        + [cell for key in _MEASURES for cell in _measured(row, key)]
+        [parameter, name, count(n), count(row["used"]), *_measured(row, *keys)]
         for (parameter, name, n), row in result.table.iterrows()
     ]
-    header = [word for name in _MEASURES.values() for word in (name, f"{name} se")]
-    guide = (
+    header = [word for key in keys for word in (_MEASURES[key], f"{_MEASURES[key]} se")]
+    return Table(title, ["parameter", "estimator", "n", "used", *header], rows, notes)
+
+
+def _guide(result: Simulation) -> str:
+    return (
         "Each se is a Monte Carlo error. The ratio is the variance over the Cramér-Rao bound. "
         "A normal estimator has skewness and excess kurtosis near 0. Coverage is of "
         f"{100 * result.plan.level:g}% intervals."
     )
-    return Table(
-        f"{result.name}: the estimators by sample size",
-        ["parameter", "estimator", "n", "used", *header],
-        rows,
-        [*result.notes, guide],
-    )
+
+
+def performance_table(result: Simulation) -> Table:
+    title = f"{result.name}: the estimators by sample size"
+    return _measures_table(result, title, list(_MEASURES), [*result.notes, _guide(result)])
+
+
+def narrow_tables(result: Simulation) -> list[Table]:
+    """The performance table in two halves, to fit a page."""
+    keys = list(_MEASURES)
+    return [
+        _measures_table(result, "Bias, error and efficiency", keys[:3], []),
+        _measures_table(result, "Coverage and normality", keys[3:], [_guide(result)]),
+    ]
 
 
 def truth_table(result: Simulation) -> Table:
@@ -92,9 +107,12 @@ def selection_table(result: Simulation) -> Table | None:
     found = result.selection.to_dict("index")
     criteria = list(dict.fromkeys(criterion for criterion, _, _ in found))
     rows: list[list[Cell]] = [
-        [f"{name} (true)" if name == result.name else name, count(n)]
-        + [cell for c in criteria for cell in _measured(found[c, n, name], "rate")]
-        + [count(found[criteria[0], n, name][key]) for key in ("failed", "impossible")]
+        [
+            f"{name} (true)" if name == result.name else name,
+            count(n),
+            *(cell for c in criteria for cell in _measured(found[c, n, name], "rate")),
+            *(count(found[criteria[0], n, name][key]) for key in ("failed", "impossible")),
+        ]
         for name in result.plan.rivals
         for n in result.sizes
     ]
