@@ -44,8 +44,8 @@ PAST = {
     "100 columns": model(f"family = 'mvnormal'\nresponse = [{names(101, ',', repr('x{}'))}]"),
     "10,000 columns": formula("g:h"),
     "2,000 columns": formula("poly(x, 50):poly(z, 50)"),
-    "over 10,000 parameters": model("formula = 'y ~ g * x'\ncomponents = 20"),
-    "120": model("response = 'k'\nfamily = 'categorical'\ncomponents = 20"),
+    "12,039 parameters": model("formula = 'y ~ g * x'\ncomponents = 20"),
+    "10,000 and 120": model("response = 'k'\nfamily = 'categorical'\ncomponents = 20"),
     "100 levels": model("response = 'g'\nfamily = 'categorical'"),
 }
 
