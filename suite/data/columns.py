@@ -149,8 +149,10 @@ class _Entries:
     def _one_spelling(self) -> dict[int, str]:
         """Refuse levels that look like one level typed twice. Only yes and no surely are."""
         texts, groups = dict(self.texts), defaultdict(list)
+        whole = set(texts.values())
         for at, text in texts.items():
-            groups[gist(text)].append(at)
+            first_line = re.split("[\t\r\n]", text, maxsplit=1)[0].strip()  # the rest is a remark
+            groups[gist(first_line if first_line in whole else text)].append(at)
         for key, group in groups.items():
             if len({texts[at] for at in group}) == 1:
                 continue

@@ -73,7 +73,9 @@ def test_a_long_column_of_numbers_as_text(decimal):
         load({"x": [*text, "<5"]}, ["x"], options=options)
 
 
-@pytest.mark.parametrize("twin", ["<b>North</b>", "**North**", "\x1b[31mNorth\x1b[0m", "No\trth"])
+@pytest.mark.parametrize(
+    "twin", ["<b>North</b>", "**North**", "\x1b[31mNorth\x1b[0m", "North\nwet"]
+)
 def test_markup_makes_no_level_of_its_own(twin):
     with pytest.raises(InputError, match="Spell them alike"):
         load({"g": ["North", "North", twin, "South"]}, ["g"])
