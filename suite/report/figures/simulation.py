@@ -26,7 +26,8 @@ def _chosen(result: Simulation | Estimators, parameter: str | None) -> tuple[str
 
 
 def _series(ax: Axes, index: int, name: str, rows: Any, key: str) -> None:
-    sizes = rows.index.get_level_values("n").to_numpy() * 1.035**index  # apart, where they tie
+    nudge = 1.025 ** len(ax.containers)  # so that equal series stay apart
+    sizes = rows.index.get_level_values("n").to_numpy() * nudge
     style = points(index) | line(index)
     style.update(markersize=4, linewidth=1.2, elinewidth=0.8)
     ax.errorbar(sizes, rows[key], 2 * rows[f"{key}_se"], label=plain(name, 44), **style)
@@ -103,7 +104,7 @@ def normality(
         errors = estimates[name].to_numpy() - result.truth[name]
         errors = np.sort(errors[np.isfinite(errors)]) / table.loc[("ml", n), "bound"] ** 0.5
         scores = special.ndtri((np.arange(len(errors)) + 0.5) / max(len(errors), 1))
-        shown = slice(None, None, len(errors) // _MOST_POINTS + 1)
+        shown = np.linspace(0, len(errors) - 1, min(len(errors), _MOST_POINTS)).round().astype(int)
         ax.plot(scores[shown], errors[shown], label=f"n = {n:,}", linewidth=1.2, **line(index))
     ax.plot([-3, 3], [-3, 3], color=GREY, linewidth=0.8, zorder=0)
     ax.set_ylim(*np.clip(ax.get_ylim(), -8, 8))
