@@ -1,5 +1,6 @@
 """Type one column as numbers or labels, refusing what could be either."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
