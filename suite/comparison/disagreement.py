@@ -47,6 +47,10 @@ def examine(fit: Fit, reference: Fit, surface: Likelihood) -> Finding:
             return Finding("stopped", f"Its optimizer stopped short of a maximum, {below}.")
         return Finding("failed", fit.notes[0])
     gap, distance = _gap(fit, reference), _distance(fit, reference)
+    if behind > TOLERANCE and distance <= MOST_GAP:
+        return Finding(
+            None, f"At the same maximum, rounding moves loglik by {behind:.1g}.", distance
+        )
     if behind > TOLERANCE:
         return Finding("mode", f"It found another mode, {below}.", gap)
     if gap <= MOST_GAP:
@@ -69,6 +73,9 @@ def _other_density(fit: Fit, reference: Fit, surface: Likelihood) -> str | None:
     if not (np.isfinite(declared) & ~(np.abs(excess) <= allowed)).any():
         return None
     gaps = " and ".join(f"{x:+.6g} at {place}" for place, x in zip(points, excess))
+    nearby = [density(fit, surface, fit.theta + 1e-10 * j) for j in range(12)]
+    if np.abs(excess).max() < 3 * np.ptp(np.diff(nearby)):
+        return f"Its density loses digits to rounding at these values: its loglik is {gaps}."
     reason = f"It has a different density: against the declared one, its loglik is {gaps}."
     constant = len(excess) > 1 and np.ptp(excess) <= TOLERANCE and np.ptp(declared) <= TOLERANCE
     return reason + " The maximum is at the same place, as if a constant were dropped." * bool(

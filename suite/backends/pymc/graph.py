@@ -8,13 +8,13 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from suite.backends.pymc.incomplete import with_differenced_shapes
-from suite.backends.pymc.symbolic import Symbolic, tensor
-from suite.families.laws import Params, Plain, modified
+from suite.backends.pymc.symbolic import Symbolic, log_sum, tensor
+from suite.families.laws import MOST_SUMMED, Params, Plain, modified
 from suite.families.quantity import Quantity
 from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood
 from suite.likelihood.matrix import Matrix, Ones
 from suite.likelihood.wiring import Values
-from suite.numerics.jet import Num
+from suite.numerics.jet import Array, Num
 from suite.numerics.stable import below, log1mexp, where
 
 
@@ -60,6 +60,14 @@ class _PyMCLaw(Plain):
         # One minus PyMC's distribution function loses its digits far into the upper tail.
         near = below(lower, -1e-5)
         return where(near, log1mexp(np.minimum(lower, -1e-5)), super().logtail(y, p, True))
+
+    def _summed(self, first: Array, last: Array, p: Params) -> Num:
+        """All terms on one new axis, so that the graph does not grow with their number."""
+        if np.max(last - first) > MOST_SUMMED:
+            return super()._summed(first, last, p)  # which refuses
+        counts = first + np.arange(np.max(last - first) + 1)[:, None]
+        terms = self.logpdf(Quantity(np.minimum(counts, last)), p)
+        return Symbolic(log_sum(tensor(terms + np.where(counts <= last, 0.0, -np.inf)), 0))
 
 
 def pointwise(likelihood: Likelihood, theta: Any, barrier: Symbolic | None = None) -> Any:

@@ -75,7 +75,7 @@ class _Declared(Transform):
         self.terms, self.basis = terms, basis
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return value
+        return value.copy()  # PyMC renames what it is given
 
     backward = forward
 

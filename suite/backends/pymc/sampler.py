@@ -49,7 +49,7 @@ class Sampler:
             pm.Potential("density", _Density(self._standard)(z)[0])
             trace = pm.sample(
                 draws,
-                tune=max(300, draws // 2),
+                tune=max(300, draws // 3),
                 chains=1,
                 cores=1,
                 step=pm.NUTS(target_accept=acceptance, max_treedepth=8),

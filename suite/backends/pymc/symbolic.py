@@ -8,6 +8,7 @@ import numpy as np
 import pytensor.tensor as pt
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from pymc.distributions.dist_math import normal_lcdf
+from pytensor.gradient import disconnected_grad
 
 from suite.families.quantity import Quantity
 from suite.numerics.jet import Num, Traced
@@ -50,10 +51,8 @@ def _merge(pieces: list[Any], places: list[Any]) -> Any:
     return merged
 
 
-def _logsumexp(stacked: Any, axis: int) -> Any:
-    """Spelled out, since the quick compile mode skips PyTensor's stabilizing rewrites."""
-    from pytensor.gradient import disconnected_grad
-
+def log_sum(stacked: Any, axis: int) -> Any:
+    """Spelled out, since no stabilizing rewrite is applied to the graph."""
     peak = disconnected_grad(pt.maximum(stacked.max(axis, keepdims=True), -1e300))
     return pt.log(pt.exp(stacked - peak).sum(axis)) + peak.squeeze(axis)
 
@@ -80,13 +79,14 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "logit": lambda p: pt.log(p) - pt.log1p(-p),
     "ndtr": lambda x: pt.erfc(-x / np.sqrt(2)) / 2,
     "log_ndtr": lambda x: normal_lcdf(np.float64(0), np.float64(1), x),
+    "betaln": lambda a, b: pt.gammaln(a) + pt.gammaln(b) - pt.gammaln(a + b),
     "where": pt.switch,
     "below": pt.lt,
     "weigh": lambda count, log: count * pt.switch(pt.eq(count, 0), 0.0, log),
     "take": lambda x, rows: x[rows] if x.ndim else x,
     "merge": _merge,
-    "logsumexp": lambda *terms: _logsumexp(pt.stack(pt.broadcast_arrays(*terms)), 0),
-    "log_polynomial": lambda x, logs: _logsumexp(
+    "logsumexp": lambda *terms: log_sum(pt.stack(pt.broadcast_arrays(*terms)), 0),
+    "log_polynomial": lambda x, logs: log_sum(
         logs + x[..., None] * np.arange(logs.data.shape[-1]), -1
     ),
     "stirling_error": _stirling_error,
