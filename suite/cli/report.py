@@ -17,7 +17,9 @@ def report(
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="Ends in .html, .md, .tex or .xlsx.")
     ],
-    crosscheck: Annotated[bool, Option(help="Fit each model on every backend too.")] = True,
+    crosscheck: Annotated[
+        bool, Option(help="Fit each model on every backend too; of a saved result, only if stated.")
+    ] = True,
     criterion: Criterion = "aic",
     also: Also = None,
     folds: Folds = None,
@@ -46,7 +48,8 @@ def report(
         chains=chains,
         bootstrap=bootstrap,
     )
-    result = with_crosscheck(result) if crosscheck else result
+    if crosscheck and ("crosscheck" in common.stated or not _is_saved(study)):
+        result = with_crosscheck(result)
     result.report(output, crosscheck=False)
     if common.format == "text":
         write(printable(" ".join(finding(result))))
@@ -95,11 +98,15 @@ def likelihood(
     common.show(views.grid if isinstance(views, Views) and common.format == "csv" else views)
 
 
+def _is_saved(study: str) -> bool:
+    return study.lower().endswith(".json")
+
+
 def _inputs(common: Common, study: str) -> list[object]:
     return [
         study,
         common.data,
-        *([] if study.lower().endswith(".json") else [common.study(study).table]),
+        *([] if _is_saved(study) else [common.study(study).table]),
     ]
 
 

@@ -13,7 +13,7 @@ from suite.fitting.outcomes import OutcomeTable
 from suite.fitting.views import Contour, Profile
 from suite.results import Result
 
-MOST_CURVES = 12
+MOST_CURVES, MOST_OUTCOMES = 12, 26
 
 
 @dataclass(eq=False, repr=False)
@@ -27,7 +27,7 @@ class Views(Result):
     def of(
         cls, fit: Fit, names: Sequence[str] = (), values: Any = None, points: int | None = None
     ) -> Views:
-        """The curves of `names`, by default of all; the contour of two; the outcomes of one."""
+        """The curves of `names`, by default of all; the contour of two; a few outcomes."""
         fit.require_maximum("a likelihood curve")
         if len(names) > 2:
             raise InputError("name one parameter for its curve, or two for their contour.")
@@ -40,7 +40,8 @@ class Views(Result):
         if len(chosen) == 2:
             views.contour = fit.contour(chosen[0], chosen[1], **grid)
         with contextlib.suppress(InputError):  # only a discrete model of one parameter has one
-            views.outcomes = fit.outcome_table(values if chosen == free[-1:] else None)
+            outcomes = fit.outcome_table(values if chosen == free[-1:] else None)
+            views.outcomes = outcomes if len(outcomes.table.columns) <= MOST_OUTCOMES else None
         return views
 
     @property

@@ -29,7 +29,7 @@ def deviance_test(fit: Fit) -> Deviance | str:
     if fit.status != "ok" or fit.model.priors or not np.isfinite(fit.loglik):
         return "the estimate is not an interior maximum of the likelihood"
     if not _is_plain_counts(fit):
-        return "it needs complete counts whose variance follows from their mean"
+        return "that test is for plain Poisson, binomial and multinomial counts"
     observed, expected = _cells(fit)
     likelihood, cases = fit.likelihood, cases_of(fit)
     weights = np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from suite.errors import InputError
+from suite.families.family import Layout
 from suite.fitting.fit import Fit
 from suite.report.checks import cases_of, quantile_residuals
 from suite.report.figures import style
@@ -24,13 +25,15 @@ def pictures(fit: Fit) -> list[str]:
     if support.visits:
         return ["rootogram", *conditional]
     if support.columns:
-        several = len(cases.means) > 1
-        shape = ["ellipses"] * (model.components > 1) + ["correlations"]
-        return [*shape * several, *conditional] or ["calibration"]
+        # Correlations that are all free are fitted exactly, so their residuals show nothing.
+        ruled = (model.parameters.get(name) for name in model.rules)
+        bound = fit.fit_indices or any(p and p.layout is Layout.PAIRS for p in ruled)
+        shape = model.components > 1 or not (bound or conditional)
+        return [*["ellipses"] * shape, *["correlations"] * bool(bound), *conditional]
     if support.levels:
         return [*conditional, "frequencies"]
     if cases.is_censored or isinstance(model.truncate.lower, str):
-        return ["survival", *["curve"] * bool(cases.axis)]
+        return ["survival", *["curve"] * bool(cases.axis and not cases.factors)]
     if not support.discrete:
         shaped = not conditional or model.components > 1 or model.zero or cases.is_truncated
         return [*conditional, *["density"] * bool(shaped)]

@@ -56,7 +56,7 @@ def _series(cases: Cases) -> tuple[list[str], Array]:
 def _response_name(cases: Cases) -> str:
     response = cases.response
     if cases.support.visits:
-        return "value at a visit"
+        return "detections per visit"
     if cases.support.levels:
         return "share"
     if cases.support.trials:

@@ -1,5 +1,6 @@
 """Estimates with their intervals."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,17 +32,18 @@ def of_interest(fits: list[Fit]) -> list[str]:
 
 def by_scale(fits: list[Fit], most: int) -> list[list[str]]:
     """The estimates of interest, in groups of like size that can share an axis."""
-    names, sizes = of_interest(fits), {}
-    for name in names:
+    sizes = {}
+    for name in of_interest(fits)[: 4 * most]:
         ends = np.abs([_row(fit, name) for fit in fits])
         if np.isfinite(ends[:, 0]).any():
             sizes[name] = ends[np.isfinite(ends)].max()
-    groups: list[list[str]] = []
-    for name in sorted(list(sizes)[: 4 * most], key=sizes.__getitem__, reverse=True):
-        if not groups or len(groups[-1]) == most or sizes[groups[-1][0]] > 8 * sizes[name]:
-            groups.append([])
-        groups[-1].append(name)
-    return [sorted(group, key=names.index) for group in groups]
+    groups, left = [], list(sizes)
+    while left:
+        alike = [name for name in left if 6 * sizes[name] >= max(map(sizes.__getitem__, left))]
+        step = math.ceil(len(alike) / math.ceil(len(alike) / most))
+        groups += [alike[at : at + step] for at in range(0, len(alike), step)]
+        left = [name for name in left if name not in alike]
+    return sorted(groups, key=lambda group: list(sizes).index(group[0]))
 
 
 def _row(fit: Fit, name: str) -> Sequence[float]:
@@ -66,7 +68,9 @@ def _forest(fits: list[Fit], ax: Axes, names: Sequence[str] | None) -> None:
             ax.plot(estimate, y, **style.points(j), markersize=3.5, label=style.plain(fit.name, 30))
     if any(e.term and e.name in names for fit in fits for e in fit.likelihood.estimands):
         ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
-    style.name_rows(ax, names, 26)
+    for row in range(1, len(names), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=style.PALE, alpha=0.25, linewidth=0, zorder=0)
+    style.name_rows(ax, names, 44)
     ax.locator_params(axis="x", nbins=4)
     if len(fits) > 1:
         columns = 1 if max(len(fit.name) for fit in fits) > 14 else 2

@@ -68,7 +68,7 @@ def _regions(contour: Contour, ax: Axes, second: str, slope: float = 0.0) -> Non
             ax.contour(*grid, [rim], colors=[style.BLUE], linewidths=1.1, linestyles=dashes)
         ax.plot([], [], color=style.BLUE, lw=1.1, linestyle=dashes, label=f"{100 * level:g}%")
     a, b = contour.estimates
-    ax.plot(a, b + slope * a, "o", color=style.INK, markersize=4, label="maximum")
+    ax.plot(a, b + (slope and slope * a), "o", color=style.INK, markersize=4, label="maximum")
     for side, is_log in zip("xy", contour.log_scales):
         _scale(ax, side, is_log)
     style.legend(ax)
@@ -105,7 +105,7 @@ def probabilities(outcomes: OutcomeTable, ax: Axes) -> None:
     mesh = ax.pcolormesh(across, down, table.to_numpy(), cmap=_BLUES, rasterized=table.size > 400)
     at = list(table.columns).index(outcomes.observed)
     ax.axvspan(at - 0.5, at + 0.5, fill=False, edgecolor=style.RED, linewidth=1.5)
-    rows, columns = (range(0, size, -(-size // 11)) for size in table.shape)
+    rows, columns = (range(0, size, -(-size // (11 if size < 100 else 6))) for size in table.shape)
     ax.set_yticks(rows, [f"{table.index[j]:.3g}" for j in rows])
     ax.set_xticks(columns, [table.columns[j] for j in columns], fontsize="small")
     ax.figure.colorbar(mesh, ax=ax, label="probability")

@@ -18,7 +18,7 @@ _MOST_NUMBERED, _MOST_NAMED = 9, 24
 
 def _cases(fit: Fit, name: str) -> Cases:
     cases = cases_of(fit)
-    suits = cases.support.columns and not cases.support.discrete and len(cases.means) > 1
+    suits = cases.support.columns and not cases.support.discrete
     require(fit, suits, name, "a response of several continuous columns")
     return cases
 

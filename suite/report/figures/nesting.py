@@ -14,13 +14,16 @@ from suite.report.figures.comparison import MOST_RANKED
 from suite.report.figures.registry import figure
 
 _LINE = 40  # characters that fit across a panel
-_MOST_LAYERS = 7
+_MOST_LAYERS, _MOST_ARROWS = 7, 24
 
 
 def shown_models(result: Comparison) -> list[str]:
-    """The best ranked, from the smallest to the largest."""
+    """As many of the best ranked as leave the arrows legible, from the smallest to the largest."""
     sound = [name for name in result.ranking if result.fits[name].is_sound]
-    return sorted(sound[:MOST_RANKED], key=lambda name: result.fits[name].k)
+    places = {name: place for place, name in enumerate(sound)}
+    complete = sorted(max(places[a], places[b]) for a, b in result.neighbours)
+    count = min([MOST_RANKED, *complete[_MOST_ARROWS:]])
+    return sorted(sound[:count], key=lambda name: result.fits[name].k)
 
 
 def layers(result: Comparison) -> list[list[str]]:

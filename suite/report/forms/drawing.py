@@ -14,7 +14,7 @@ import matplotlib.style
 
 from suite.report.document import Document, Figure
 
-NARROW, WIDE = 3.6, 6.4  # inches
+NARROW, WIDE = 3.6, 5.2  # inches
 
 _STYLE = {
     "font.size": 9,
@@ -44,10 +44,10 @@ def _styled(salt: str) -> Iterator[None]:
     level = logger.level
     logger.setLevel(logging.ERROR)  # fallback fonts seldom come in every weight
     try:
-        with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": salt}]):
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-                yield
+        style = matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": salt}])
+        with style, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            yield
     finally:
         logger.setLevel(level)
 

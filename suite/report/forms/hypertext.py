@@ -63,4 +63,4 @@ def _panels(figure: Figure) -> str:
         opening + drawing.panel(figure, at, "svg").decode().removeprefix("<svg")
         for at in range(len(figure.panels))
     )
-    return f'<div class="panels{" wide scroll" * figure.wide}">{"".join(pictures)}</div>'
+    return f'<div class="panels{" wide" * figure.wide}">{"".join(pictures)}</div>'

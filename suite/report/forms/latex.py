@@ -1,5 +1,6 @@
 """LaTeX with booktabs tables, and its figures in a folder beside it. Any engine compiles it."""
 
+import itertools
 import re
 import textwrap
 import unicodedata
@@ -22,7 +23,6 @@ _FONTS = (
     "DejaVu Sans",
     "Noto Serif CJK SC",
     "Noto Sans CJK SC",
-    "FreeSerif",
     "Arial Unicode MS",
     "Microsoft YaHei",
     "Segoe UI",
@@ -74,7 +74,9 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
     ]
     for section in document.sections:
         parts.append(rf"\section*{{{_prose(section.title)}}}")
-        parts += [_block(block, places) for block in section.blocks]
+        for block, following in itertools.zip_longest(section.blocks, section.blocks[1:]):
+            introduces = isinstance(block, str) and not isinstance(following, str | None)
+            parts.append(_block(block, places) + r"\par\nopagebreak" * introduces)
     body = _WESTERN.sub(_glyph, unicodedata.normalize("NFC", "\n\n".join(parts)))
     fonts = (rf"  \addglyphfont\font{chr(65 + j)}{{{name}}}" for j, name in enumerate(_FONTS))
     scripts = _OTHER_SCRIPTS.replace("FONTS", "\n".join(fonts)) * (r"\glyph{" in body)
@@ -138,7 +140,7 @@ def _table(table: Table) -> str:
 
 
 def _figure(figure: Figure, places: list[Path]) -> str:
-    size = rf"width={0.8 if figure.wide else 0.45}\linewidth,height=.85\textheight,keepaspectratio"
+    size = rf"width={0.65 if figure.wide else 0.45}\linewidth,height=.85\textheight,keepaspectratio"
     images = [rf"\includegraphics[{size}]{{{place.parent.name}/{place.name}}}" for place in places]
     across = 1 if figure.wide else 2
     rows = [

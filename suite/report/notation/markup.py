@@ -20,7 +20,7 @@ COMMANDS = {letter: rf"\{name} " for name, letter in GREEK.items()} | {
 }
 _TOKEN = re.compile(r"\{(\w+)\}|([_^])(?:\[(.*?)\]|(.))|([A-Za-z][A-Za-z' ]*[A-Za-z])|(.)")
 _SMALL = {
-    "_": dict(zip("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ")),
+    "_": dict(zip("0123456789ijm", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₘ")),
     "^": dict(zip("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")),
 }
 _OPERATORS = {"*": "·", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "-": "−"}
@@ -75,8 +75,8 @@ def markup(template: str, /, **slots: Math) -> Math:
 
 
 def _sign(sign: str) -> Math:
-    if sign == "~":  # a space that LaTeX keeps
-        return Math(r"\ ", " ", " ")
+    if sign == "~":  # a space that LaTeX keeps, and may break at
+        return Math(r"\ \allowbreak ", " ", " ")
     shown = f"<var>{sign}</var>" if sign.isalpha() and not "Γ" <= sign <= "Ω" else escape_html(sign)
     return Math(COMMANDS.get(sign, r"\&" if sign == "&" else sign), shown, sign)
 

@@ -61,7 +61,7 @@ def _law_lines(model: Model, slots: dict[str, Math]) -> Iterator[Line]:
     plain = law
     if model.components > 1:
         law = markup(
-            f"∑_c {{w}}~{{law}},~~c = 1, …, {model.components}", w=slots["weight"], law=law
+            f"∑_m {{w}}~{{law}},~~m = 1, …, {model.components}", w=slots["weight"], law=law
         )
     if model.zero:
         positive = ",~given that it is not~0" * (model.zero == "hurdle" and family.values.discrete)

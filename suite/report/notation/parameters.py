@@ -26,18 +26,18 @@ def _scope(wiring: Wiring) -> Scope:
 
 
 def _indices(wiring: Wiring, source: Source) -> str:
-    """i for a row, j for a level, column or visit, and c for a component."""
+    """i for a row, j for a level, column or visit, and m for a component."""
     if source.tree is not None:
         scope = _scope(wiring)
         inner = (_indices(wiring, scope[n]) if n in scope else "i" for n in names_in(source.tree))
-        return "".join(sorted(set("".join(inner)), key="ijc".index))
+        return "".join(sorted(set("".join(inner)), key="ijm".index))
     design = source.design
     by_row = design is not None and bool(design.formula.terms or design.formula.offsets)
     own = wiring.model.components > 1 and not wiring.is_shared(source)
     if source.name not in wiring.model.distribution.by_name and source.layout is Layout.SHARES:
-        return "i" * by_row + "c"
+        return "i" * by_row + "m"
     several = len(source.predictors) > 1 or source.layout not in (Layout.SCALAR, Layout.VISITS)
-    return "i" * by_row + "j" * several + "c" * own
+    return "i" * by_row + "j" * several + "m" * own
 
 
 def symbols_of(wiring: Wiring) -> dict[str, Math]:

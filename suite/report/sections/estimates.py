@@ -56,7 +56,7 @@ def forest(result: Result, fits: list[Fit], whose: str = "") -> Figure | None:
     caption = f"Estimates{whose} with their intervals" + ", in panels by size" * (len(groups) > 1)
     caption += "; the table has the rest." if partly else "."
     panels: list[Any] = [partial(result.plot.estimates, names=names) for names in groups]
-    return Figure("estimates", caption, panels, height)
+    return Figure("estimates", caption, panels, height, any(max(map(len, g)) > 26 for g in groups))
 
 
 def _by_name(fit: Fit) -> dict[str, dict[str, Any]]:

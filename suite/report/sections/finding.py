@@ -55,6 +55,8 @@ def _lead(result: Comparison, deltas: dict[str, float]) -> str:
     criterion, names = criterion_name(result.criterion), list(deltas)
     if not names:
         return f"No model could be ranked by {criterion}."
+    if len(result.fits) == 1:
+        return f"Only {_quoted(names)} was fitted, so there is nothing to rank it against."
     if len(names) == 1:
         return (
             f"Only {_quoted(names)} has a finite {criterion}, so there is no contest, and nothing "
@@ -79,7 +81,9 @@ def _reach(result: Comparison, name: str, units: float) -> float:
 
 
 def _field(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
-    others = [name for name in list(deltas)[1:] if deltas[name] <= _reach(result, name, PLAUSIBLE)]
+    others = [
+        name for name in list(deltas)[1:] if _TIE <= deltas[name] <= _reach(result, name, PLAUSIBLE)
+    ]
     if not others:
         yield f"no other model comes within {PLAUSIBLE} units"
     else:
@@ -123,7 +127,7 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
         yield f"{rows.dropped:,} of {total:,} rows were dropped for missing values"
     if deltas:
         yield from _misfit(result.best)
-        small = min(fits, key=lambda fit: round(np.nan_to_num(fit.aicc, nan=np.inf), 6))
+        small = min(fits, key=lambda fit: math.inf if math.isnan(fit.aicc) else fit.aicc)
         if result.criterion == "aic" and small.aicc < result.best.aicc - _TIE:
             yield f"AICc, which allows for the size of the sample, prefers {_quoted([small.name])}"
     if isinstance(result, Crosschecked) and not result.check.agree:

@@ -19,7 +19,7 @@ from suite.report.tables.likelihood import maxima_table
 from suite.report.views import Views
 
 TITLE = "The likelihood"
-_MOST_PARAMETERS, _MOST_ROWS, _MOST_OUTCOMES = 3, 5_000, 16
+_MOST_PARAMETERS, _MOST_ROWS = 3, 5_000
 _CURVE = (
     "The likelihood relative to its maximum, with any other parameters at their best for each "
     "value. The bar is the profile interval."
@@ -63,8 +63,7 @@ def _blocks(views: Views) -> Iterator[Block]:
 
 @section(OutcomeTable, TITLE, order=10)
 def _outcomes(outcomes: OutcomeTable) -> Iterator[Block]:
-    table = tables_of(outcomes)[0]
-    yield from [table] if len(outcomes.table.columns) <= _MOST_OUTCOMES else table.notes
+    yield from tables_of(outcomes)
     yield Figure("outcomes", _OUTCOMES, [outcomes.plot.probabilities])
 
 

@@ -39,7 +39,7 @@ def equations(fits: Iterable[Fit]) -> Iterator[Block]:
     written = [equations_of(fit) for fit in fits]
     several = any(not fit.likelihood.response.support.single for fit in fits)
     mixed = any(fit.model.components > 1 for fit in fits)
-    indices = ["i is a row", *["j a level, column or visit"] * several, *["c a component"] * mixed]
+    indices = ["i is a row", *["j a level, column or visit"] * several, *["m a component"] * mixed]
     yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     for fit, lines in zip(fits, written):
         yield from [Heading(fit.name), lines]

@@ -69,6 +69,8 @@ def _(result: Comparison) -> Iterator[Block | None]:
             "and dashed otherwise."
         )
         caption += " The leading model has the heavy frame." * bool(rows)
+        partly = len(names) < sum(fit.is_sound for fit in result.fits.values())
+        caption += f" The best {len(names)} models are shown." * partly
         height = 0.3 + 0.78 * len(rows) if rows else row_height(len(names))
         wide = not rows and (needs_width(names) or len(names) > 12)
         yield Figure("nesting", caption, [result.plot.nesting], height, wide)
