@@ -29,7 +29,7 @@ class ClosedForm(Backend):
     def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
         if isinstance(likelihood, CovarianceLikelihood):
             _, mean, covariance = likelihood.moments[0]
-            raw = np.r_[mean, covariance[likelihood.row, likelihood.column]]
+            raw = np.r_[mean, covariance[likelihood.paths.row, likelihood.paths.column]]
             return [Estimate(np.linalg.solve(likelihood.to_coefficients, raw))]
         assert isinstance(likelihood, RowLikelihood)
         coefficients = np.zeros(likelihood.size)
@@ -43,10 +43,12 @@ class ClosedForm(Backend):
 
 def _is_blocked(likelihood: CovarianceLikelihood) -> bool:
     """Whether the variables fall into independent groups, each with a free covariance."""
-    if likelihood.structure.has_paths or likelihood.fixed.any():
+    if likelihood.structure.has_paths or likelihood.paths.fixed.any():
         return False
     free = np.zeros((likelihood.width,) * 2)
-    free[likelihood.row, likelihood.column] = free[likelihood.column, likelihood.row] = 1
+    free[likelihood.paths.row, likelihood.paths.column] = free[
+        likelihood.paths.column, likelihood.paths.row
+    ] = 1
     unshared = len(likelihood.free) == likelihood.size - likelihood.width
     return unshared and bool(((free @ free > 0) == free).all() and free.diagonal().all())
 

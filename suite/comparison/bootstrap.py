@@ -4,11 +4,11 @@ import numpy as np
 
 from suite.comparison.options import Options
 from suite.fitting.fit import Fit
-from suite.fitting.refit import refit
+from suite.fitting.refit import suprema
 from suite.numerics.jet import Array
 from suite.numerics.threads import row_blocks
 
-_CELLS = 500_000  # simulated values in one task
+_CELLS = 250_000  # simulated values, times starts, in one task
 
 
 def null_statistics(null: Fit, alternative: Fit, replicates: int, options: Options) -> Array:
@@ -17,8 +17,9 @@ def null_statistics(null: Fit, alternative: Fit, replicates: int, options: Optio
     Tasks and their seeds depend only on the problem, so any number of workers gives the same.
     """
     fits = tuple(fit.portable() for fit in (null, alternative))
-    together = len(alternative.likelihood.starts) == 1
-    size = max(1, int(_CELLS // null.likelihood.expanded().n)) if together else 5
+    size = max(
+        1, int(_CELLS // (null.likelihood.expanded().n * len(alternative.likelihood.starts)))
+    )
     counts = [part.stop - part.start for part in row_blocks(replicates, size)]
     seeds = np.random.SeedSequence(options.seed).spawn(len(counts))
     return np.concatenate(options.workers.map(_replicate, fits, zip(counts, seeds)))
@@ -37,6 +38,6 @@ def _replicate(fits: tuple[Fit, ...], task: tuple[int, np.random.SeedSequence]) 
             own = outcome._replace(
                 values=[by_label[label] for label in fit.likelihood.response.labels]
             )
-        logliks.append(refit(fit, fit.likelihood.expanded().with_outcome(own))[1])
+        logliks.append(suprema(fit, fit.likelihood.expanded().with_outcome(own)))
     # The null's estimate is a point of the alternative too, so the difference is at least 0.
     return np.maximum(2 * (logliks[1] - logliks[0]), 0.0)

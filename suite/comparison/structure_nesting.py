@@ -6,7 +6,7 @@ import numpy as np
 from suite.comparison.relation import Nesting
 from suite.fitting.fit import Fit
 from suite.likelihood import CovarianceLikelihood, RowLikelihood
-from suite.likelihood.covariance import Moments
+from suite.likelihood.paths import Moments
 from suite.numerics.jet import Array
 from suite.numerics.newton import maximize
 
@@ -30,12 +30,7 @@ def nesting(small: Fit, large: Fit) -> Nesting | None:
     theta, misfit = reproduce(small.theta + step)
     if not misfit < 1e-6:
         return None
-    weakest, usual = (
-        np.linalg.eigvalsh(
-            b.to_coefficients.T @ b.information(b.to_coefficients @ at) @ b.to_coefficients
-        )[0]
-        for at in (theta, large.theta)
-    )
+    weakest, usual = (np.linalg.eigvalsh(b.information(at))[0] for at in (theta, large.theta))
     lost = weakest < 1e-3 * usual
     irregular = "some parameters have no effect under the null" if lost else None
     return Nesting((), irregular, lambda: reproduce(small.theta)[0])

@@ -112,13 +112,17 @@ class Law(ABC):
     def sample_between(
         self, rng: np.random.Generator, size: tuple[int, ...], p: Params, lower: Num, upper: Num
     ) -> Array:
-        """Draws truncated to (lower, upper]; those that fall outside are replaced by inversion."""
+        """Draws truncated to (lower, upper]: by rejection, then by inversion for the stubborn."""
 
         def mend(outside: int, draws: Array, p: Params, lower: Num, upper: Num) -> Array:
             return self.quantile(rng.random(draws.shape), p, lower, upper) if outside else draws
 
-        draws = np.asarray(self.sample(rng, size, p), dtype=float)
-        return Cases((draws <= lower) | (draws > upper)).apply(mend, draws, p, lower, upper)
+        draws, outside = np.zeros(size), np.ones(size, dtype=bool)
+        for _ in range(12):
+            draws = np.where(outside, self.sample(rng, size, p), draws)
+            if not (outside := (draws <= lower) | (draws > upper)).any():
+                return draws
+        return Cases(outside).apply(mend, draws, p, lower, upper)
 
 
 class Plain(Law):

@@ -9,7 +9,8 @@ from suite.fitting.verify import is_stationary
 from suite.likelihood import Likelihood
 from suite.likelihood.posterior import posterior_of
 from suite.numerics.jet import Array
-from suite.numerics.newton import maximize
+from suite.numerics.newton import maximize, shortfall
+from suite.numerics.surface import Repeated
 
 
 def member(batch: Likelihood, at: int) -> Likelihood:
@@ -55,3 +56,26 @@ def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
         if again.status != "failed":
             theta[at], loglik[at] = again.theta, again.loglik
     return theta, loglik
+
+
+def suprema(fit: Fit, batch: Likelihood) -> Array:
+    """The maximized loglik alone of each problem, to the precision that a bootstrap needs.
+
+    Under a null that leaves parameters unidentified, climbs creep along ridges and rarely
+    converge, although their values soon settle. So all starts of all problems climb together.
+    """
+    if len(fit.likelihood.starts) == 1 and batch.model.components == 1:
+        return refit(fit, batch)[1]
+    singles = [member(batch, at) for at in range(len(batch.outcome.values[0]))]
+    owners = np.repeat(np.arange(len(singles)), [len(single.starts) for single in singles])
+    starts = np.vstack([single.starts for single in singles])
+    ends, point = maximize(Repeated(batch, owners), starts, iterations=50, tolerance=1e-4)
+    settled, found = shortfall(point) < 0.05, np.full(len(singles), np.nan)
+    for at in np.argsort(-point.value):
+        single = singles[owners[at]]
+        if np.isnan(found[owners[at]]) and settled[at]:
+            if not (single.has_spikes and single.degenerate(ends[at])):
+                found[owners[at]] = point.value[at]
+    if len(rest := np.flatnonzero(np.isnan(found))):
+        found[rest] = refit(fit, batch.with_outcome(batch.outcome.select(rest)))[1]
+    return found

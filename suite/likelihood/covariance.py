@@ -1,14 +1,8 @@
-"""The multivariate normal with a structured covariance, fitted from sufficient statistics.
-
-In the notation of McArdle and McDonald (1984), all variables have paths A and residual
-covariances S, and the observed ones have covariance Σ = E S E', where E is their rows of
-(I - A)^-1. Means are free.
-"""
+"""The multivariate normal with a structured covariance, fitted from sufficient statistics."""
 
 from __future__ import annotations
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -18,19 +12,16 @@ from suite.errors import InputError, listed
 from suite.families.laws import Params
 from suite.families.quantity import Quantity
 from suite.likelihood.base import Estimand, Likelihood
+from suite.likelihood.paths import Moments, Paths
 from suite.likelihood.response import Outcome
 from suite.likelihood.rows import Rows
+from suite.likelihood.structure_starts import guess_entries
 from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 from suite.numerics.stable import HALF_LOG_2PI
 from suite.numerics.surface import Point
+from suite.numerics.threads import row_blocks, spread
 from suite.spec.model import Model
-
-
-class Moments(NamedTuple):
-    n: float
-    mean: Array
-    covariance: Array  # with divisor n
 
 
 class CovarianceLikelihood(Likelihood):
@@ -40,41 +31,12 @@ class CovarianceLikelihood(Likelihood):
         super().__init__(model, rows, seed)
         assert model.covariance is not None
         self.structure = structure = model.covariance
-        self.variables = [*structure.observed, *structure.latent]
-        self.width = len(structure.observed)
-        self.free = [entry for entry in structure.entries if not isinstance(entry.setting, float)]
-        keys = [entry.setting or entry.cell for entry in self.free]
-        position = {key: j for j, key in enumerate(dict.fromkeys(keys))}
-        self.owner = np.array([position[key] for key in keys], dtype=int)  # equal entries share one
-        self.size = self.width + len(position)
-        self.fixed = np.zeros((2, len(self.variables), len(self.variables)))  # S, then A
-        for entry in structure.entries:
-            if isinstance(entry.setting, float):
-                self._put(self.fixed, *self._cells([entry]), entry.setting)
-        self.is_path, self.row, self.column = self._cells(self.free)
+        self.paths = Paths(structure)
+        self.width, self.size, self.free = self.paths.width, self.paths.size, self.paths.free
         self.estimands = [Estimand(f"mu[{name}]") for name in structure.observed]
         self.estimands += [Estimand(entry.name) for entry in self.free]
         self._check()
         self._basis = self._precondition()
-
-    def _cells(self, entries: list) -> tuple[Array, Array, Array]:
-        index = {name: j for j, name in enumerate(self.variables)}
-        cells = [(path, index[a], index[b]) for path, a, b in (entry.cell for entry in entries)]
-        kind, row, column = np.array(cells, dtype=int).reshape(-1, 3).T
-        return kind, row, column
-
-    @staticmethod
-    def _put(
-        matrices: Array, kind: Array, row: Array, column: Array, values: Array | float
-    ) -> None:
-        matrices[kind, row, column] = values
-        matrices[kind, np.where(kind, row, column), np.where(kind, column, row)] = values
-
-    def cells_of_free(self) -> tuple[Array, Array]:
-        """The flat positions in (S, A) that are free, and the parameter that each one holds."""
-        owners = np.full(self.fixed.shape, -1)
-        self._put(owners, self.is_path, self.row, self.column, self.owner)
-        return np.flatnonzero(owners >= 0), owners[owners >= 0]
 
     def _check(self) -> None:
         variances = np.diag(self.moments[0].covariance)
@@ -113,144 +75,54 @@ class CovarianceLikelihood(Likelihood):
         return self._basis
 
     def estimate(self, theta: Array) -> tuple[Array, Array]:
-        jacobian = self._basis[np.r_[np.arange(self.width), self.width + self.owner]]
+        jacobian = self._basis[self.paths.parameter_of]
         return jacobian @ theta, jacobian
-
-    def _matrices(self, raw: Array) -> tuple[Array, Array]:
-        """(I - A)^-1, and the covariance of all variables."""
-        matrices = self.fixed.copy()
-        self._put(matrices, self.is_path, self.row, self.column, raw[self.width :][self.owner])
-        effects = np.linalg.inv(np.eye(len(self.variables)) - matrices[1])
-        return effects, effects @ matrices[0] @ effects.T
 
     def implied(self, theta: Array) -> tuple[Array, Array]:
         """The means and covariance of the observed variables."""
         raw = self._basis @ theta
-        return raw[: self.width], self._matrices(raw)[1][: self.width, : self.width]
+        return raw[: self.width], self.paths.matrices(raw[None])[1][0, : self.width, : self.width]
 
-    def _slopes(self, effects: Array, full: Array) -> tuple[Array, Array]:
-        """Each entry moves Σ by u v' + v u'; these are the u and the v, as columns."""
-        reach = effects[: self.width]
-        halved = np.where(self.row == self.column, 0.5, 1.0)
-        other = np.where(
-            self.is_path, full[: self.width, self.column], reach[:, self.column] * halved
-        )
-        return reach[:, self.row], other
+    def _evaluate(self, theta: Array, order: int, members: Array) -> Point:
+        basis, known = self._basis, self.moments
 
-    def _derivatives(self, raw: Array, moments: Moments, order: int) -> Point:
-        n, d = moments.n, self.width
-        effects, full = self._matrices(raw)
-        root = np.linalg.cholesky(full[:d, :d])
-        precision = linalg.cho_solve((root, True), np.eye(d), check_finite=False)
-        gap = moments.mean - raw[:d]
-        scatter = moments.covariance + np.outer(gap, gap)
-        value = -n * (
-            d * HALF_LOG_2PI + np.log(np.diag(root)).sum() + (precision * scatter).sum() / 2
-        )
-        u, v = self._slopes(effects, full)
-        sandwich = precision @ scatter @ precision
-        misfit, pull = sandwich - precision, precision @ gap
-        gradient = n * np.r_[pull, (u * (misfit @ v)).sum(0)]
-        hessian = np.zeros((0, 0))
-        if order == 2:
-            entries = _trace(precision, precision / 2 - sandwich, u, v) + self._bending(
-                effects, full, misfit, u, v
+        def work(chunk: slice) -> Point:
+            moments = [known[member % len(known)] for member in members[chunk]]
+            value, gradient, hessian = self.paths.loglik(theta[chunk] @ basis.T, moments, order)
+            return Point(
+                value, gradient @ basis, basis.T @ hessian @ basis if order == 2 else hessian
             )
-            mixed = -precision @ (u * (pull @ v) + v * (pull @ u))
-            hessian = self._pooled(
-                self._pooled(n * np.block([[-precision, mixed], [mixed.T, entries]])).T
-            )
-        return Point(value, self._pooled(gradient), hessian)
 
-    def _bending(self, effects: Array, full: Array, misfit: Array, u: Array, v: Array) -> Array:
-        """tr(misfit d²Σ) / 2, which is zero unless one of the two entries is a path."""
-        path, i, j = self.is_path.astype(bool), self.row, self.column
-        uu, uv = u.T @ misfit @ u, u.T @ misfit @ v
-        through = effects[np.ix_(j, i)]  # [a, b] is the effect on a's source of b's target
-        both = through.T * uv.T + through * uv + full[np.ix_(j, j)] * uu
-        halved = np.where(i == j, 0.5, 1.0)[:, None]
-        one = np.outer(~path, path) * (through.T * uv.T + halved * effects[np.ix_(j, j)].T * uu)
-        return np.outer(path, path) * both + one + one.T
-
-    def _pooled(self, by_entry: Array) -> Array:
-        """Sums the leading axis over the entries that share a parameter."""
-        if len(by_entry) == self.size:
-            return by_entry
-        pooled = np.zeros((self.size, *by_entry.shape[1:]))
-        np.add.at(pooled, np.r_[np.arange(self.width), self.width + self.owner], by_entry)
-        return pooled
+        points = spread(work, row_blocks(len(theta), 1 + 60_000 // self.size**2))
+        return Point(*map(np.concatenate, zip(*points)))
 
     @np.errstate(all="ignore")
-    def _evaluate(self, theta: Array, order: int, members: Array) -> Point:
-        side = self.size * (order == 2)
-        point = Point(
-            np.full(len(theta), -np.inf), np.zeros(theta.shape), np.zeros((len(theta), side, side))
-        )
-        for at, (raw, member) in enumerate(zip(theta @ self._basis.T, members)):
-            try:
-                value, gradient, hessian = self._derivatives(
-                    raw, self.moments[member % len(self.moments)], order
-                )
-            except np.linalg.LinAlgError:
-                continue  # not a covariance matrix
-            point.value[at], point.gradient[at] = value, gradient @ self._basis
-            if order == 2:
-                point.hessian[at] = self._basis.T @ hessian @ self._basis
-        return point
-
-    def information(self, raw: Array) -> Array:
-        """The expected information of one row about the raw parameters."""
-        effects, full = self._matrices(raw)
-        precision = np.linalg.inv(full[: self.width, : self.width])
-        entries = _trace(precision, precision, *self._slopes(effects, full)) / 2
-        return self._pooled(self._pooled(linalg.block_diag(precision, entries)).T)
+    def information(self, theta: Array) -> Array:
+        """The expected information of one row about theta."""
+        return self._basis.T @ self.paths.information(self._basis @ theta) @ self._basis
 
     def _guess(self, rng: np.random.Generator | None = None) -> Array:
-        """Factors at half the variance of their markers, and all else near independence."""
-        sample, index = (
-            self.moments[0].covariance,
-            {name: j for j, name in enumerate(self.variables)},
-        )
-        marker = dict(zip(self.structure.observed, range(self.width)))
-        loadings = [entry for entry in self.structure.entries if entry.operator == "=~"]
-        for _ in self.structure.latent:
-            for entry in sorted(loadings, key=lambda e: not isinstance(e.setting, float)):
-                if entry.right in marker:
-                    marker.setdefault(entry.left, marker[entry.right])
-        measured = {entry.right for entry in loadings}
+        _, mean, sample = self.moments[0]
         values = np.zeros(self.size - self.width)
-        for entry, owner in zip(self.free, self.owner):
-            a, b = marker.get(entry.left, 0), marker.get(entry.right, 0)
-            if entry.operator == "=~":
-                scale = self.fixed[0, index[entry.left], index[entry.left]] or sample[a, a] / 2
-                value = np.copysign(np.sqrt(sample[b, b] / 2 / abs(scale)), sample[a, b])
-            elif entry.left == entry.right:
-                value = sample[a, a] * (
-                    0.5 if entry.left in measured or index[entry.left] >= self.width else 1.0
-                )
-            elif self.is_unrestricted:
-                value = sample[a, b]
-            else:  # not zero, at which a factor with two indicators is unidentified
-                value = (
-                    0.1 * sample[a, b] / (sample[b, b] if entry.operator == "~" else self.width / 2)
-                )
-            values[owner] = value * (1.2 if rng is None else np.exp(rng.normal(0, 0.5)))
-        return np.r_[self.moments[0].mean, values]
+        values[self.paths.owner] = guess_entries(
+            self.structure, self.free, sample, self.is_unrestricted
+        )
+        return np.r_[
+            mean, values * (1.2 if rng is None else np.exp(rng.normal(0, 0.4, len(values))))
+        ]
 
+    @np.errstate(all="ignore")
     def _precondition(self) -> Array:
-        try:
-            information = self.information(self._guess())
-            scale = np.abs(np.diag(information)).clip(1e-300) ** -0.5
-            if self.structure.has_paths:
-                return np.diag(scale)
-            root = np.linalg.cholesky(
-                information * np.outer(scale, scale) + 1e-14 * np.eye(self.size)
-            )
-        except np.linalg.LinAlgError:
-            raise InputError(
-                "its fixed values imply a singular covariance. Free a variance."
-            ) from None
-        return scale[:, None] * linalg.solve_triangular(root, np.eye(self.size), lower=True).T
+        information = self.paths.information(self._guess())
+        if not np.isfinite(information).all():
+            raise InputError("its fixed values imply a singular covariance. Free a variance.")
+        scale = np.abs(np.diag(information)).clip(1e-300) ** -0.5
+        root, failed = linalg.lapack.dpotrf(
+            information * np.outer(scale, scale) + 1e-14 * np.eye(self.size)
+        )
+        if failed or self.structure.has_paths:
+            return np.diag(scale)
+        return scale[:, None] * linalg.lapack.dtrtri(root)[0]
 
     def _starts(self) -> Array:
         rng = np.random.default_rng(self.seed)
@@ -292,11 +164,12 @@ class CovarianceLikelihood(Likelihood):
     def degenerate(self, theta: Array) -> str | None:
         if not self.structure.has_paths or not np.isfinite(self.value(theta)):
             return None
-        information = self.information(self._basis @ theta)
+        information = self.information(theta)
         scale = np.diag(information).clip(1e-300) ** -0.5
         curvatures, axes = np.linalg.eigh(information * np.outer(scale, scale))
         flat = (
-            np.abs(axes[:, curvatures < 1e-11]).max(1, initial=0.0)[self.width :][self.owner] > 1e-3
+            np.abs(axes[:, curvatures < 1e-11]).max(1, initial=0.0)[self.width :][self.paths.owner]
+            > 1e-3
         )
         if not flat.any():
             return None
@@ -312,7 +185,7 @@ class CovarianceLikelihood(Likelihood):
             return [
                 f"Negative variance for {listed(negative)}: an improper solution (a Heywood case)."
             ]
-        if np.linalg.eigvalsh(self._matrices(self._basis @ theta)[1])[0] < -1e-9:
+        if np.linalg.eigvalsh(self.paths.matrices((self._basis @ theta)[None])[1][0])[0] < -1e-9:
             return ["The factors' covariance is not positive definite: an improper solution."]
         return []
 
@@ -335,10 +208,3 @@ class CovarianceLikelihood(Likelihood):
             "rmsea": float(np.sqrt(excess / (df * n))),
             "cfi": float(1 - excess / max(baseline, excess, 1e-300)),
         }
-
-
-def _trace(left: Array, right: Array, u: Array, v: Array) -> Array:
-    """tr(left Σ_a right Σ_b) for every pair of entries, where Σ_a = u_a v_a' + v_a u_a'."""
-    luv, ruv = u.T @ left @ v, u.T @ right @ v
-    same = (u.T @ left @ u) * (v.T @ right @ v) + (v.T @ left @ v) * (u.T @ right @ u)
-    return same + luv * ruv.T + luv.T * ruv

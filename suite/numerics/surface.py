@@ -40,3 +40,15 @@ class Restricted:
         if order == 2:
             hessian = np.swapaxes(basis, 1, 2) @ hessian @ basis
         return Point(value, (gradient[:, None] @ basis)[:, 0], hessian)
+
+
+class Repeated:
+    """A batch of problems in which member b is the problem `owners[b]`, for several starts each."""
+
+    def __init__(self, surface: Surface, owners: Array) -> None:
+        self.surface, self.owners = surface, owners
+
+    def evaluate(self, theta: Array, order: int = 2, members: Array | None = None) -> Point:
+        return self.surface.evaluate(
+            theta, order, self.owners if members is None else self.owners[members]
+        )

@@ -55,7 +55,7 @@ def rescale(ml: Estimates, quantities: Quantities, n: float, level: float) -> Es
     lower, upper = (estimate + sign * reach(level, df) * se for sign in (-1, 1))
     own = np.array([link.lower == 0 for link in quantities.links])
     if isinstance(likelihood, CovarianceLikelihood):
-        own[likelihood.width :] = likelihood.row == likelihood.column
+        own[likelihood.width :] = likelihood.paths.row == likelihood.paths.column
     paired = [name for name, p in likelihood.model.parameters.items() if p.layout is Layout.PAIRS]
     same = [name.partition("[")[0] in paired for name in quantities.names]
     for end, old, tail in ((lower, ml.lower, (1 - level) / 2), (upper, ml.upper, (1 + level) / 2)):

@@ -64,7 +64,7 @@ def _freed(fit: Fit) -> tuple[Likelihood, dict[str, float]]:
     if isinstance(likelihood, CovarianceLikelihood):
         means, spreads, correlations = (source.fixed for source in sources)
         rho = dict(zip(itertools.combinations(range(len(means)), 2), correlations))
-        cells = map(sorted, zip(likelihood.row, likelihood.column))
+        cells = map(sorted, zip(likelihood.paths.row, likelihood.paths.column))
         entries = [spreads[i] * spreads[j] * rho.get((i, j), 1.0) for i, j in cells]
         return likelihood, dict(zip((e.name for e in likelihood.estimands), [*means, *entries]))
     return likelihood, {e.name: known[e.name] for e in likelihood.estimands if e.name in known}
