@@ -54,7 +54,8 @@ class MapFit(Fit):
             f"A MAP under {priors}: loglik is the data's at the posterior mode, k is the effective "
             f"number of its {self.likelihood.size} parameter(s), and it takes no chi-square test."
         )
-        return [*Fit.notes.__get__(self), *[mark] * self.is_sound]
+        hint = "A Beta, Gamma or Dirichlet prior with a shape below 1 can leave no mode at all."
+        return [*Fit.notes.__get__(self), mark if self.is_sound else hint]
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {

@@ -71,7 +71,9 @@ class Posterior(Likelihood):
         lower, upper = np.transpose([term.bounds for term in bounded])
         margin = np.minimum(np.linalg.norm(rows, axis=1) / np.sqrt(self.n), (upper - lower) / 4)
         raw = theta @ rows.T
-        return theta + (raw.clip(lower + margin, upper - margin) - raw) @ np.linalg.pinv(rows).T
+        outside = (raw <= lower) | (raw >= upper)
+        moves = np.where(outside, raw.clip(lower + margin, upper - margin) - raw, 0.0)
+        return theta + moves @ np.linalg.pinv(rows).T
 
     @property
     def has_walls(self) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -75,16 +74,17 @@ def prior_terms(likelihood: Likelihood) -> list[Term]:
     for key in priors:
         if key not in map(_tidy, valid):
             raise _no_such(key, valid, likelihood)
-    terms: dict[int, Term] = {}
+    terms, taken = list[Term](), dict[int, str]()
     for target in targets:
         for key in [key for key in target.keys if _tidy(key) in priors][:1]:
             term = Term(target.keys[0], priors[_tidy(key)], target.places, target.link)
             with blame(f"priors.{key}"):
                 _check(term)
-                if other := terms.get(term.places[0]):
-                    raise InputError(f"it is one parameter with {other.name}. Keep one prior.")
-            terms[term.places[0]] = term
-    return list(terms.values())
+                if twice := [taken[at] for at in term.places if at in taken]:
+                    raise InputError(f"it is one parameter with {twice[0]}. Keep one prior.")
+            taken |= dict.fromkeys(term.places, term.name)
+            terms.append(term)
+    return terms
 
 
 def _tidy(key: str) -> str:
@@ -117,8 +117,7 @@ def _check(term: Term) -> None:
 
 def _targets(likelihood: Likelihood) -> Iterator[Target]:
     if isinstance(likelihood, CovarianceLikelihood):
-        places = [*range(likelihood.width), *(likelihood.width + likelihood.owner)]
-        for estimand, at in zip(likelihood.estimands, places):
+        for estimand, at in zip(likelihood.estimands, likelihood.paths.parameter_of):
             yield Target(_spellings(estimand.name), [int(at)])
         return
     assert isinstance(likelihood, RowLikelihood)
@@ -128,8 +127,8 @@ def _targets(likelihood: Likelihood) -> Iterator[Target]:
         design, shares = source.design, source.layout is Layout.SHARES
         constant = design is None or (design.names == ["Intercept"] and not own[0].absorbed)
         if own and constant and shares:
-            whole = re.sub(r"(\[\d+),.*", r"\1]", source.labels[0])
-            name = whole if whole != source.labels[0] else source.name
+            alone = likelihood.model.components == 1 or wiring.is_shared(source)
+            name = source.name if alone else source.labels[0].partition(",")[0] + "]"
             yield Target(_spellings(name), [p.at.start for p in own], None)
         for p in own:
             if constant and not shares:

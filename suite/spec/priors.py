@@ -55,7 +55,8 @@ def _gamma(x: Num, alpha: float, beta: float) -> Num:
 
 def _dirichlet(x: list[Num], a: tuple[float, ...]) -> Num:
     scale = math.lgamma(sum(a)) - sum(map(math.lgamma, a))
-    return sum((count - 1) * np.log(share) for share, count in zip(x, a)) + scale
+    logs = ((count - 1) * np.log(share) for share, count in zip(x, a) if count != 1)
+    return sum(logs, 0 * x[0]) + scale
 
 
 KINDS = {

@@ -110,12 +110,31 @@ def test_priors_can_set_the_order_of_components():
     assert list(means) == pytest.approx([421 / 21, 1 / 21], abs=1e-5)
 
 
+@pytest.mark.parametrize("prior", ["Beta(1, 1)", "Beta(2, 1)", "Uniform(0, 1)"])
+def test_a_mode_at_certainty_is_a_boundary(prior):
+    fit = frogs(prior, seen=10)
+    assert (fit.status, list(fit.estimates)) == ("boundary", [1])
+    assert fit.loglik == pytest.approx(0, abs=1e-6)
+
+
+def test_an_unbounded_posterior_has_no_mode():
+    fit = frogs("Beta(0.5, 0.5)", seen=10)
+    assert fit.status == "failed" and "shape below 1" in fit.notes[-1]
+
+
+def test_a_prior_on_an_entry_of_a_structure():
+    priors = {"y ~~ y": "InverseGamma(3, 2)"}
+    model = Model(response=["y", "c"], family="mvnormal", structure="diagonal", priors=priors)
+    expected = (2 + 8 * DATA["y"].var() / 2) / (3 + 8 / 2 + 1)
+    assert suite.fit(model, DATA).estimates[2] == pytest.approx(expected)
+
+
 def test_a_map_is_marked_and_takes_no_test():
     models = {"null": Model("y ~ 1"), "map": Model("y ~ x", priors={"mu.x": "Normal(0, 1)"})}
     result = suite.compare(models, DATA)
     assert result.tests.empty and 2 < result.table.loc["map", "k"] < 3
     assert "MAP" in result.render()
-    with pytest.raises(InputError, match="prior|MAP"):
+    with pytest.raises(InputError, match=r"prior|MAP"):
         suite.lrtest(*result.fits.values())
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
 from suite.likelihood import Likelihood
+from suite.likelihood.posterior import Posterior
 from suite.numerics.jet import Array
 
 
@@ -16,6 +17,8 @@ class PyMC(Backend):
     takes_priors = True
 
     def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
+        if isinstance(likelihood, Posterior):
+            starts = likelihood.inside(starts)
         with quiet():
             from suite.backends.pymc.objective import climb, objective_of
 

@@ -98,10 +98,11 @@ def _product(matrix: Matrix, coefficients: Any, first: int) -> Any:
 
 
 def _structured(likelihood: CovarianceLikelihood, theta: Any) -> Any:
-    width, count = likelihood.width, len(likelihood.variables)
+    width, count = likelihood.width, len(likelihood.paths.variables)
     raw = pt.dot(likelihood.to_coefficients, theta)
-    cells, entries = likelihood.cells_of_free()
-    matrices = pt.set_subtensor(pt.constant(likelihood.fixed.ravel())[cells], raw[width + entries])
+    cells, entries = likelihood.paths.cells_of_free
+    fixed = pt.constant(likelihood.paths.fixed.ravel())
+    matrices = pt.set_subtensor(fixed[cells], raw[width + entries])
     covariance, paths = (
         matrices[: count**2].reshape((count, count)),
         matrices[count**2 :].reshape((count, count)),

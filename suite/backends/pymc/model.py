@@ -35,7 +35,9 @@ def build(surface: Likelihood, barrier: Any = None, defaults: Defaults | None = 
         pm.Potential("loglik", (rows if surface.weights is None else rows * surface.weights).sum())
         if terms:
             raw = pt.dot(basis, theta)
-            pm.Potential("log_prior", sum(_log_prior(term, raw, strength) for term in terms))
+            pm.Potential(
+                "log_prior", sum(_log_prior(*f, strength).sum() for f in _factors(terms, raw))
+            )
         if defaults and len(defaults.whiten):
             standard = pt.dot(defaults.whiten, theta - defaults.centre)
             pm.Potential("log_default_prior", pm.logp(pm.Normal.dist(), standard).sum())
@@ -50,16 +52,22 @@ def name_coefficients(model: Any, likelihood: Likelihood) -> None:
         pm.Deterministic("coefficients", raw, dims="coefficient")
 
 
-def _inputs(term: Term, raw: Any) -> list[Symbolic]:
-    return [Symbolic(raw[at]) for at in term.places]
+def _factors(terms: list[Term], raw: Any) -> list[tuple[Term, list[Symbolic]]]:
+    """Terms with their coefficients. Those that are alike, such as all slopes, make one vector."""
+    alike: dict[Any, list[Term]] = {}
+    for term in terms:
+        alike.setdefault((id(term.prior), term.link or term.name), []).append(term)
+    return [
+        (same[0], [Symbolic(raw[np.array(at)]) for at in zip(*(term.places for term in same))])
+        for same in alike.values()
+    ]
 
 
-def _log_prior(term: Term, raw: Any, barrier: Symbolic | None) -> Any:
-    inputs, prior = _inputs(term, raw), term.prior
-    value = tensor(term.value(inputs))
+def _log_prior(term: Term, inputs: list[Symbolic], barrier: Symbolic | None) -> Any:
+    prior, value = term.prior, tensor(term.value(inputs))
     given = {name: np.float64(x) for name, x in prior.arguments.items() if np.isfinite(x).all()}
     distribution = getattr(pm, prior.name).dist(**given)
-    log = Symbolic(pm.logp(distribution, pt.stack(value) if prior.is_joint else value))
+    log = Symbolic(pm.logp(distribution, pt.concatenate(value) if prior.is_joint else value))
     for clearance in term.clearances(inputs) if barrier else ():
         log = log + np.log(clearance) * barrier
     return log.tensor
@@ -81,11 +89,11 @@ class _Declared(Transform):
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         raw = pt.dot(self.basis, value)
-        return sum(_log_slope(term, _inputs(term, raw)) for term in self.terms)
+        return sum(_log_slope(*factor).sum() for factor in _factors(self.terms, raw))
 
 
 def _log_slope(term: Term, inputs: list[Symbolic]) -> Any:
     if term.link is None:
         shares = Shares([np.float64(0), *inputs])
         return sum(tensor(shares[j].log) for j in range(len(shares)))
-    return pt.log(pt.abs(pt.grad(tensor(term.value(inputs)), inputs[0].tensor)))
+    return pt.log(pt.abs(pt.grad(tensor(term.value(inputs)).sum(), inputs[0].tensor)))
