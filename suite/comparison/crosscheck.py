@@ -52,8 +52,10 @@ def _check(name: str, likelihood: Likelihood, options: Options) -> ModelCheck:
         surface = posterior_of(likelihood)
     backends = able_backends(likelihood)
     fits = [fit_likelihood(name, likelihood, b, level=options.level) for b in backends]
-    # As under `auto`: an exact estimator that lies outside its link's range does not apply.
-    return ModelCheck(name, surface, [f for f in fits if f.is_sound or f.backend != "closed-form"])
+    if any(fit.status == "boundary" for fit in fits):
+        # As under `auto`, an exact estimator that lies beyond its link's reach does not apply.
+        fits = [fit for fit in fits if fit.is_sound or fit.backend != "closed-form"]
+    return ModelCheck(name, surface, fits)
 
 
 @dataclass(eq=False)

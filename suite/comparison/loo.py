@@ -20,6 +20,7 @@ from suite.numerics.threads import row_blocks
 from suite.results import Result
 
 _CELLS = 10_000_000  # draws times rows held at once
+_DIAGNOSTICS = ("rhat", "ess", "divergences")
 
 
 def loo(fits: list[Fit], options: Options) -> Scores:
@@ -68,8 +69,8 @@ class Run:
     @property
     def unreliable(self) -> Array:
         """The rows whose importance ratios have too heavy a tail (Vehtari and others, 2024)."""
-        count = self.draws.diverging.size if self.draws else 1e9
-        return np.flatnonzero(~(self.pareto_k <= min(1 - 1 / np.log10(count), 0.7)))
+        limit = min(1 - 1 / np.log10(self.draws.diverging.size), 0.7) if self.draws else 0.7
+        return np.flatnonzero(~(self.pareto_k <= limit))
 
     @property
     def doubts(self) -> list[str]:
@@ -99,9 +100,6 @@ class Run:
             **(self.draws.diagnostics if self.draws else dict.fromkeys(_DIAGNOSTICS, np.nan)),
             "trusted": not self.doubts,
         }
-
-
-_DIAGNOSTICS = ("rhat", "ess", "divergences")
 
 
 @dataclass(eq=False, repr=False)

@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+import numpy as np
+
 from suite.backends import find_backend
 from suite.backends.pymc import quiet
 from suite.backends.statsmodels import result_at
@@ -28,20 +30,21 @@ def to_pymc(fit: Fit) -> Any:
 
 
 def to_arviz(
-    fit: Fit, draws: int = DRAWS, chains: int = CHAINS, seed: int = 0, **workers: Any
+    fit: Fit,
+    draws: int = DRAWS,
+    chains: int = CHAINS,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Any = None,
 ) -> Any:
     """Posterior draws, with a row of weight 3 as three rows of the log-likelihood."""
-    if not (
-        all(isinstance(x, int) for x in (draws, chains, seed))
-        and draws >= 100
-        and chains >= 2
-        and seed >= 0
-    ):
-        raise InputError("give whole numbers: draws from 100, chains from 2 and a seed from 0.")
+    for name, value, least in (("draws", draws, 100), ("chains", chains, 2), ("seed", seed, 0)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} is {value!r}. Give a whole number from {least}.")
     if draws * chains * fit.n > MOST_CELLS:
         raise InputError(f"draws × chains × rows is over the limit of {MOST_CELLS:,}. Draw fewer.")
     rows = fit.likelihood.expanded()
-    (drawn,) = sample([fit], draws, chains, seed, Workers(**workers))
+    (drawn,) = sample([fit], draws, chains, seed, Workers(jobs, scheduler))
     if drawn.doubts:
         warnings.warn(f"do not trust these draws: {listed(drawn.doubts)}.", stacklevel=3)
     tree = drawn.tree(drawn.pointwise(rows))

@@ -55,7 +55,7 @@ class MapFit(Fit):
             f"number of its {self.likelihood.size} parameter(s), and it takes no chi-square test."
         )
         hint = "A Beta, Gamma or Dirichlet prior with a shape below 1 can leave no mode at all."
-        return [*Fit.notes.__get__(self), mark if self.is_sound else hint]
+        return [*super().notes, mark if self.is_sound else hint]
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {

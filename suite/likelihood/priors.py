@@ -25,6 +25,7 @@ class Target(NamedTuple):
     keys: list[str]
     places: list[int]
     link: Link | None = IDENTITY
+    shares: Sequence[str] = ()
 
 
 class Term(NamedTuple):
@@ -129,7 +130,7 @@ def _targets(likelihood: Likelihood) -> Iterator[Target]:
         if own and constant and shares:
             alone = likelihood.model.components == 1 or wiring.is_shared(source)
             name = source.name if alone else source.labels[0].partition(",")[0] + "]"
-            yield Target(_spellings(name), [p.at.start for p in own], None)
+            yield Target(_spellings(name), [p.at.start for p in own], None, source.labels)
         for p in own:
             if constant and not shares:
                 yield Target(_spellings(p.label), [p.at.start], source.link)
@@ -149,9 +150,9 @@ def coefficient_names(likelihood: Likelihood) -> list[str]:
     names = [""] * likelihood.size
     for target in _targets(likelihood):
         name = target.keys[0]
-        for level, at in enumerate(target.places, 2):
+        for level, at in enumerate(target.places, 1):
             if target.link is None:
-                names[at] = f"log({name} #{level} / {name} #1)"
+                names[at] = f"log({target.shares[level]} / {target.shares[0]})"
             else:
                 names[at] = name if target.link is IDENTITY else f"{target.link.name}({name})"
     return names

@@ -61,6 +61,14 @@ def test_a_wrong_kernel_is_a_different_density():
     assert finding.cause == "density" and "constant" not in finding.reason
 
 
+def test_a_wrong_exact_estimator_is_caught():
+    from suite.families.family import Parameter
+
+    mean = Parameter("mu", "log", exact=lambda y: (y + 1, 1.0))
+    family = suite.Family("mine", [mean], "count", lambda y, mu: y * np.log(mu) - mu)
+    assert check(Model(response="c", family=family)).models["m"].findings["closed-form"].cause
+
+
 def test_an_optimizer_that_stops_early(guest):
     guest(lambda likelihood, best: Estimate(best + 0.001))
     result = check(Model("c ~ x", family="poisson"))

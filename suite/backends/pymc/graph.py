@@ -9,11 +9,12 @@ import pytensor.tensor as pt
 
 from suite.backends.pymc.incomplete import with_differenced_shapes
 from suite.backends.pymc.symbolic import Symbolic, log_sum, tensor
-from suite.families.laws import MOST_SUMMED, Params, Plain, modified
+from suite.families.laws import MOST_SUMMED, Params, Plain
+from suite.families.modifiers import modified
 from suite.families.quantity import Quantity
 from suite.likelihood import CovarianceLikelihood, Likelihood, RowLikelihood
 from suite.likelihood.matrix import Matrix, Ones
-from suite.likelihood.wiring import Values
+from suite.likelihood.values import Values
 from suite.numerics.jet import Array, Num
 from suite.numerics.stable import below, log1mexp, where
 

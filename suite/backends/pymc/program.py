@@ -76,22 +76,13 @@ class Program:
         slots, output = [self._slot(variable) for variable in node.inputs], node.outputs[0]
         op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
         name = type(op).__name__
-        if name in ("Second", "Shape") and None not in (shape := _static_shape(node)):
+        if name in ("Second", "Shape") and None not in (shape := _known_shape(node)):
             # Only the shape is wanted, so what is computed from it can be folded.
             slots[0] = self._store(shape, np.broadcast_to(0.0, shape))
         if name in _UNCHANGED:
             self._slots[output] = slots[0]
         elif call := _elementwise(op):
-            if name not in ("Switch", "Cast") and output.dtype.startswith("float"):
-                slots = [
-                    at if x.dtype.startswith("float") else self._emit(float, np.float64, [at])
-                    for x, at in zip(node.inputs, slots)
-                ]
-            self._slots[output] = (
-                functools.reduce(lambda a, b: self._emit(name, call, [a, b]), slots)
-                if name in ("Add", "Mul")
-                else self._emit((name, output.dtype), call, slots)
-            )
+            self._slots[output] = self._arithmetic(name, call, node, slots)
         elif call := _shaping(op):
             self._slots[output] = self._emit(op, call, slots)
         else:
@@ -99,8 +90,19 @@ class Program:
             for j, variable in enumerate(node.outputs):
                 self._slots[variable] = self._emit(j, operator.itemgetter(j), [results])
 
+    def _arithmetic(self, name: str, call: Call, node: Any, slots: list[int]) -> int:
+        dtype = node.outputs[0].dtype
+        if name not in ("Switch", "Cast") and dtype.startswith("float"):
+            slots = [  # NumPy would take the log of a small integer in half precision
+                at if x.dtype.startswith("float") else self._emit(float, np.float64, [at])
+                for x, at in zip(node.inputs, slots)
+            ]
+        if name in ("Add", "Mul"):  # these take any number of operands
+            return functools.reduce(lambda a, b: self._emit(name, call, [a, b]), slots)
+        return self._emit((name, dtype), call, slots)
 
-def _static_shape(node: Any) -> tuple[int | None, ...]:
+
+def _known_shape(node: Any) -> tuple:
     return getattr(node.inputs[0].type, "shape", (None,))
 
 

@@ -46,7 +46,7 @@ class Sampler:
         rng = np.random.default_rng(seed)
         with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""), pm.Model(model=None):
             z = pm.Flat("z", shape=(len(self.mode),))
-            pm.Potential("density", _Density(self._standard)(z)[0])
+            pm.Potential("density", _Density(self._standard).make_node(z).outputs[0])
             trace = pm.sample(
                 draws,
                 tune=max(300, draws // 3),

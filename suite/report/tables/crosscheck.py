@@ -14,13 +14,14 @@ def _(result: Crosscheck) -> list[Table]:
 
 def crosscheck_tables(result: Crosscheck, timed: bool = True) -> list[Table]:
     """The fits; the evidence for each disagreement; and the pull of any priors."""
-    checks = [c for check in result.models.values() for c in (check, check.mle) if c]
-    evidence = [_densities_table(c) for c in checks if c.reference.is_sound and _differs(c)]
+    evidence = map(_densities_table, _disputed(result))
     return [crosscheck_table(result, timed), *evidence, *filter(None, [_pull_table(result)])]
 
 
-def _differs(check: ModelCheck) -> bool:
-    return any(finding.cause for finding in check.findings.values())
+def _disputed(result: Crosscheck) -> list[ModelCheck]:
+    """Those that one backend fits and another contradicts."""
+    checks = [c for check in result.models.values() for c in (check, check.mle) if c]
+    return [c for c in checks if c.reference.is_sound and any(f.cause for f in c.findings.values())]
 
 
 def crosscheck_table(result: Crosscheck, timed: bool = True) -> Table:
@@ -44,7 +45,7 @@ def crosscheck_table(result: Crosscheck, timed: bool = True) -> Table:
             f"All backends agree: within {TOLERANCE:g} in loglik "
             f"and {MOST_GAP:g} standard errors in every estimate."
         )
-    elif any(_differs(c) and c.reference.is_sound for c in result.models.values()) or priors:
+    elif _disputed(result):
         verdict = "The backends DISAGREE."
     else:
         verdict = "A model FAILED on every backend."
