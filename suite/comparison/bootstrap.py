@@ -32,12 +32,7 @@ def _replicate(fits: tuple[Fit, ...], task: tuple[int, np.random.SeedSequence]) 
     outcome = source.simulate(null.theta, np.random.default_rng(seed), count)
     logliks = []
     for fit in fits:
-        own = outcome
-        if len(outcome.values) > 1:  # the two may list their columns in different orders
-            by_label = dict(zip(source.response.labels, outcome.values))
-            own = outcome._replace(
-                values=[by_label[label] for label in fit.likelihood.response.labels]
-            )
+        own = fit.likelihood.response.adopt(outcome, source.response)
         logliks.append(suprema(fit, fit.likelihood.expanded().with_outcome(own)))
     # The null's estimate is a point of the alternative too, so the difference is at least 0.
     return np.maximum(2 * (logliks[1] - logliks[0]), 0.0)

@@ -7,9 +7,9 @@ from suite.comparison.folds import Folds, deal
 from suite.comparison.options import Options
 from suite.errors import InputError
 from suite.fitting.fit import Fit
-from suite.fitting.refit import member
+from suite.fitting.refit import climbs_together, member
 from suite.fitting.run import fit_likelihood
-from suite.fitting.together import climbs_together, is_interior
+from suite.fitting.verify import is_interior
 from suite.likelihood import Likelihood
 from suite.likelihood.posterior import posterior_of
 from suite.numerics.jet import Array

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from suite.comparison.bootstrap import null_statistics
 from suite.comparison.comparable import require_comparable
-from suite.comparison.nesting import Candidate, nesting
+from suite.comparison.nesting import Candidate, Nesting, nesting
 from suite.comparison.options import Options
-from suite.comparison.relation import Nesting
+from suite.comparison.references import chi_square_p, f_test, snapped
 from suite.errors import InputError, listed
 from suite.fitting.fit import Fit
 from suite.fitting.run import fit_likelihood
@@ -132,7 +131,7 @@ def test_pair(
     force: bool = False,
 ) -> LRTest:
     statistic, df = 2 * (alternative.loglik - null.loglik), alternative.k - null.k
-    statistic = statistic if statistic > 2 * TOLERANCE else 0.0
+    statistic = float(snapped(statistic))
     irregular = relation.irregular
     if len(relation.edges) + (bool(relation.edges) and null.status == "boundary") > 1:
         irregular = irregular or "several parameters are on a boundary under the null"
@@ -145,21 +144,18 @@ def test_pair(
         why = f"No chi-square applies, as {irregular}" if irregular else "As asked"
         reason = f"{why}: {counted}"
     elif relation.edges:
-        p = (
-            special.chdtrc(df, statistic) + (special.chdtrc(df - 1, statistic) if df > 1 else 0)
-        ) / 2
-        found = {"p": float(p), "reference": "mixture"}
+        found = {"p": float(chi_square_p(statistic, df, True)), "reference": "mixture"}
         reason = (
             f"The null puts {listed(relation.edges)} on a boundary, so the reference is an equal "
             f"mixture of chi-squares with {df - 1} and {df} df."
         )
     else:
-        found = {"p": float(special.chdtrc(df, statistic)), "reference": "chi2"}
+        found = {"p": float(chi_square_p(statistic, df)), "reference": "chi2"}
         reason = "The null lies inside the alternative, so the chi-square applies."
         if is_normal_linear(null) and is_normal_linear(alternative) and not relation.asserted:
             spare = null.n - alternative.k + 1
-            f = math.expm1(min(statistic / null.n, 700)) * spare / df
-            found |= {"f": f, "f_df": spare, "f_p": float(special.fdtrc(df, spare, f))}
+            f, p = f_test(statistic, df, null.n, spare)
+            found |= {"f": float(f), "f_df": spare, "f_p": float(p)}
             reason = "Both are normal linear models, so the F test is exact; the chi-square is its approximation."
         elif "boundary" in (null.status, alternative.status):
             reason += " An estimate is on a boundary, which makes it rough; a bootstrap is safer."

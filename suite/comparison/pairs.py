@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suite.comparison.lrtest import at_least_as_good
-from suite.comparison.nesting import Candidate, nesting
-from suite.comparison.relation import Nesting
+from suite.comparison.nesting import Candidate, Nesting, nesting
 from suite.errors import InputError
 from suite.fitting.fit import Fit
 from suite.spec.study import Study

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from suite.comparison.lrtest import at_least_as_good
-from suite.comparison.nesting import Candidate, nesting
+from suite.comparison.nesting import Candidate, Nesting, nesting
 from suite.comparison.options import Options
-from suite.comparison.relation import Nesting
 from suite.errors import InputError, blame, listed, unknown
 from suite.fitting.fit import Fit
 from suite.fitting.run import fit_likelihood

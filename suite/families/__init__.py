@@ -10,12 +10,12 @@ FAMILIES: dict[str, Family] = {
     for family in vars(module).values()
     if isinstance(family, Family)
 }
-_BUILT_IN = frozenset(FAMILIES)
+BUILT_IN = frozenset(FAMILIES)
 
 
 def register_family(family: Family) -> Family:
     """Make a family available by its name."""
-    if family.name in _BUILT_IN:
+    if family.name in BUILT_IN:
         raise InputError(f"{family.name!r} is a built-in family. Give yours another name.")
     FAMILIES[family.name] = family
     return family

@@ -149,6 +149,13 @@ class Family:
         object.__setattr__(self, "by_name", {p.name: p for p in parameters})
         object.__setattr__(self, "values", support)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A built-in family is pickled by name, since its lambdas cannot be."""
+        from suite.families import BUILT_IN, find_family
+
+        built_in = self.name in BUILT_IN and find_family(self.name) is self
+        return (find_family, (self.name,)) if built_in else super().__reduce_ex__(protocol)
+
     def __repr__(self) -> str:
         return f"Family({self.name!r})"
 

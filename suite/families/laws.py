@@ -1,4 +1,4 @@
-"""A family in use, and the modifiers that wrap any family: mixtures and extra zeros.
+"""A family in use: densities, tails, intervals, quantiles and draws.
 
 A law takes its parameters as one nest of dicts and lists, so `Cases` can split them by row.
 """
@@ -183,103 +183,6 @@ class Plain(Law):
 
     def given(self, p: Params) -> Params:
         return p
-
-
-class Mixture(Law):
-    """Parameters: `components`, a list of the inner law's, and their `weight`."""
-
-    def __init__(self, inner: Law) -> None:
-        self.inner, self.family = inner, inner.family
-
-    def joint(self, y: Any, p: Params) -> list[Num]:
-        """For each component, the log of its weight times its density."""
-        return [self.inner.logpdf(y, q) + p["weight"][j].log for j, q in enumerate(p["components"])]
-
-    def logpdf(self, y: Any, p: Params) -> Num:
-        return logsumexp(*self.joint(y, p))
-
-    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
-        tails = [self.inner.logtail(y, q, upper) for q in p["components"]]
-        return logsumexp(*(tail + p["weight"][j].log for j, tail in enumerate(tails)))
-
-    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
-        u, edge, draws = rng.random(size), 0.0, np.zeros(())
-        for weight, q in zip(values_of(p["weight"]), p["components"]):
-            draws = np.where(u >= edge, self.inner.sample(rng, size, q), draws)
-            edge = edge + weight
-        return draws if self.family.values.single else list(draws)
-
-    def moment(self, p: Params, square: bool = False) -> Any:
-        moments = [self.inner.moment(q, square) for q in p["components"]]
-        if moments[0] is None:
-            return None
-        weights = values_of(p["weight"])
-        if self.family.values.single:
-            return sum(w * m for w, m in zip(weights, moments))
-        return [sum(w * m for w, m in zip(weights, column)) for column in zip(*moments)]
-
-    def given(self, p: Params) -> Params:
-        return self.inner.given(p["components"][0])
-
-
-class ExtraZeros(Law):
-    """Zero with probability `zi`, else a draw from the `base` law: any draw if inflated, one
-    above zero for a hurdle."""
-
-    def __init__(self, inner: Law, hurdle: bool) -> None:
-        self.inner, self.family = inner, inner.family
-        self.atom = not inner.family.values.discrete
-        self.truncated = hurdle and not self.atom
-
-    def _log_rest(self, p: Params) -> Num:
-        """The log of the factor on the base law."""
-        if self.truncated:
-            return p["zi"].log1m - self.inner.logtail(Quantity(np.zeros(1)), p["base"], True)
-        return p["zi"].log1m
-
-    def logpdf(self, y: Quantity, p: Params) -> Num:
-        return y.keep("zeros", lambda: Cases(y.value == 0)).apply(self._logpdf, y, p)
-
-    def _logpdf(self, zero: int, y: Quantity, p: Params) -> Num:
-        if zero and (self.truncated or self.atom):
-            return p["zi"].log
-        rest = self.inner.logpdf(y, p["base"]) + self._log_rest(p)
-        return logsumexp(p["zi"].log, rest) if zero else rest
-
-    def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
-        def tail(side: int, y: Quantity, p: Params) -> Num:
-            if side == 2:  # at zero, with none of the base law at or below it
-                return p["zi"].log1m if upper else p["zi"].log
-            if self.truncated and not upper:
-                return log1mexp(tail_beyond(y, p, True))
-            rest = tail_beyond(y, p, upper)
-            return rest if upper == bool(side) else logsumexp(p["zi"].log, rest)
-
-        def tail_beyond(y: Quantity, p: Params, upper: bool) -> Num:
-            return self.inner.logtail(y, p["base"], upper) + self._log_rest(p)
-
-        bare = self.truncated or (self.atom and self.family.values.lower == 0)
-        sides = y.keep("sides", lambda: Cases(1 * (y.value >= 0) + (bare & (y.value == 0))))
-        return sides.apply(tail, y, p)
-
-    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
-        draws = self.inner.sample_between(
-            rng, size, p["base"], 0 if self.truncated else -np.inf, np.inf
-        )
-        return np.where(rng.random(size) < p["zi"].value, 0.0, draws)
-
-    def moment(self, p: Params, square: bool = False) -> Any:
-        moment = self.inner.moment(p["base"], square)
-        return None if moment is None else moment * np.exp(self._log_rest(p))
-
-    def given(self, p: Params) -> Params:
-        return self.inner.given(p["base"])
-
-
-def modified(law: Law, components: int, zero: str | None) -> Law:
-    if components > 1:
-        law = Mixture(law)
-    return ExtraZeros(law, zero == "hurdle") if zero else law
 
 
 def values_of(x: Any) -> Any:

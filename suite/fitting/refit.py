@@ -13,6 +13,11 @@ from suite.numerics.newton import maximize, shortfall
 from suite.numerics.surface import Repeated
 
 
+def climbs_together(fit: Fit) -> bool:
+    """Whether one climb from a nearby point finds the maximum of this kind of likelihood."""
+    return len(fit.likelihood.starts) == 1 and fit.model.components == 1
+
+
 def member(batch: Likelihood, at: int) -> Likelihood:
     """One problem of a batch."""
     if batch.outcome.values[0].ndim > 1:
@@ -37,7 +42,7 @@ def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
     theta, loglik = np.full((count, batch.size), np.nan), np.full(count, np.nan)
     start = fit.theta if fit.status == "ok" else fit.likelihood.starts[0]
     alone = np.ones(count, dtype=bool)
-    if len(fit.likelihood.starts) == 1 and batch.model.components == 1:
+    if climbs_together(fit):
         ends, point = maximize(posterior_of(batch), np.tile(start, (count, 1)), iterations=60)
         alone = ~is_stationary(point) & bool(batch.size)
         values = batch.evaluate(ends, 0).value if fit.model.priors else point.value
@@ -64,7 +69,7 @@ def suprema(fit: Fit, batch: Likelihood) -> Array:
     Under a null that leaves parameters unidentified, climbs creep along ridges and rarely
     converge, although their values soon settle. So all starts of all problems climb together.
     """
-    if len(fit.likelihood.starts) == 1 and batch.model.components == 1:
+    if climbs_together(fit):
         return refit(fit, batch)[1]
     singles = [member(batch, at) for at in range(len(batch.outcome.values[0]))]
     owners = np.repeat(np.arange(len(singles)), [len(single.starts) for single in singles])

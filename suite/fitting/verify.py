@@ -31,6 +31,16 @@ def is_stationary(point: Point) -> Array:
     return shortfall(point) < TOLERANCE / 2
 
 
+def is_interior(point: Point, n: float) -> Array:
+    """For each member, whether `verify` would call it ok at first sight."""
+    firm = -point.hessian - WEAK * n * np.eye(point.hessian.shape[1])
+    try:
+        np.linalg.cholesky(firm)
+    except np.linalg.LinAlgError:
+        return is_stationary(point) & (np.linalg.eigvalsh(firm)[:, 0] > 0)
+    return is_stationary(point)
+
+
 @np.errstate(all="ignore")
 def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
     """Judge `theta` by its Newton decrement and curvature. `start` is any point well inside."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from suite.data import Dataset
 from suite.errors import InputError
-from suite.families.laws import Params, Plain, modified
+from suite.families.laws import Params, Plain
 from suite.families.links import IDENTITY, Link
+from suite.families.modifiers import modified
 from suite.likelihood.censoring import censor_like
 from suite.likelihood.distribution import Distribution
 from suite.likelihood.response import Outcome, Response

@@ -11,7 +11,8 @@ from suite.families.laws import Law
 from suite.families.links import INVERSE
 from suite.families.quantity import Quantity
 from suite.likelihood.matrix import Matrix
-from suite.likelihood.wiring import Values, Wiring
+from suite.likelihood.values import Values
+from suite.likelihood.wiring import Wiring
 from suite.numerics.jet import Array, Jet, Num, plain
 from suite.numerics.stable import below, where
 from suite.numerics.surface import Point

@@ -15,7 +15,7 @@ from suite.likelihood.base import Estimand, Likelihood
 from suite.likelihood.paths import Moments, Paths
 from suite.likelihood.response import Outcome
 from suite.likelihood.rows import Rows
-from suite.likelihood.structure_starts import guess_entries
+from suite.likelihood.starts.structures import guess_entries
 from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 from suite.numerics.stable import HALF_LOG_2PI

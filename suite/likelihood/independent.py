@@ -17,7 +17,8 @@ from suite.likelihood.checks import finite_values
 from suite.likelihood.response import Outcome
 from suite.likelihood.rows import Rows
 from suite.likelihood.starts import natural_units, starting_points
-from suite.likelihood.wiring import Values, Wiring
+from suite.likelihood.values import Values
+from suite.likelihood.wiring import Wiring
 from suite.numerics.jet import Array
 from suite.numerics.lazy import lazy
 from suite.numerics.surface import Point

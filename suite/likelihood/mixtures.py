@@ -1,48 +1,12 @@
-"""What only finite mixtures need: groupings to start from, an order, and a test for collapse."""
-
-from collections.abc import Iterator
+"""What only finite mixtures need: an order for their components, and a test for collapse."""
 
 import numpy as np
 
-from suite.families.laws import ExtraZeros, Mixture
+from suite.families.modifiers import ExtraZeros, Mixture
 from suite.likelihood.block import Block
-from suite.likelihood.wiring import Scope, Values, Wiring
+from suite.likelihood.values import Values
+from suite.likelihood.wiring import Scope, Wiring
 from suite.numerics.jet import Array
-
-
-def groupings(
-    residuals: Array, predictors: Array, weights: Array, count: int, rng: np.random.Generator
-) -> Iterator[Array]:
-    """Each row's group, in many ways. `residuals` is (columns, rows) and standardized."""
-    rows, chance = len(weights), weights / weights.sum()
-    main = np.linalg.svd(residuals, full_matrices=False)[2][0]
-
-    def by_rank(score: Array, cuts: Array) -> Array:
-        order, rank = np.argsort(score), np.empty(rows)
-        rank[order] = chance[order].cumsum() - chance[order] / 2
-        return np.searchsorted(cuts, rank)
-
-    even = np.arange(1, count) / count
-    yield by_rank(main, even)
-    yield by_rank(np.abs(main), even)
-    yield np.searchsorted(main.min() + np.ptp(main) * even, main)
-    for attempt in range(8 * count + 5):
-        if attempt % 3 == 0:
-            yield by_rank(main, np.sort(rng.random(count - 1)))
-            continue
-        # The nearest of a few random rows, each drawn far from the others; on alternate
-        # attempts, of random lines through them.
-        distances: list[Array] = []
-        for _ in range(count):
-            odds = chance * (np.min(distances, axis=0) + 1e-9) if distances else chance
-            row = rng.choice(rows, p=odds / odds.sum())
-            tilt = rng.normal(size=(len(residuals), len(predictors))) * (attempt % 3 - 1)
-            line = (
-                residuals[:, [row]]
-                + tilt @ (predictors - predictors[:, [row]]) / len(predictors) ** 0.5
-            )
-            distances.append(((residuals - line) ** 2).sum(0))
-        yield np.argmin(distances, axis=0)
 
 
 def _own_coefficients(wiring: Wiring, scope: Scope) -> Array:

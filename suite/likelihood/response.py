@@ -119,6 +119,18 @@ class Response:
             values, np.where(flags["left"], -np.inf, y), np.where(flags["right"], np.inf, y)
         )
 
+    def adopt(self, outcome: Outcome, drawn_as: Response) -> Outcome:
+        """Another model's outcome: it may order its columns differently, and a binomial keeps
+        only its second level."""
+        values = outcome.values
+        if len(values) < len(drawn_as.labels):
+            values = [1 - values[0], *values]
+        if len(drawn_as.labels) != len(self.labels):  # 0 and 1, as numbers and as labels
+            values = values[1:] if len(values) > 1 else [1 - values[0], *values]
+        elif len(values) > 1:
+            values = [values[drawn_as.labels.index(label)] for label in self.labels]
+        return outcome._replace(values=values[-len(self.outcome.values) :])
+
     def given(self, data: Dataset, outcome: Outcome | None) -> dict[str, Any]:
         """What the family takes beside its parameters."""
         given: dict[str, Any] = {"link": self.model.chosen_link} if self.support.ordered else {}

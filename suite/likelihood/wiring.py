@@ -12,13 +12,11 @@ import pandas as pd
 from suite.data import Dataset
 from suite.errors import InputError, blame, listed
 from suite.families.family import Layout, Parameter
-from suite.families.laws import Params
 from suite.families.links import IDENTITY, Link
-from suite.families.quantity import Quantity, Shares
 from suite.likelihood.design import Design
 from suite.likelihood.matrix import Matrix, Ones
 from suite.likelihood.rows import Rows
-from suite.numerics.jet import Jet, Num
+from suite.numerics.jet import Num
 from suite.numerics.lazy import lazy
 from suite.spec import expression
 from suite.spec.formula import Formula
@@ -222,57 +220,3 @@ class Wiring:
                 matrix = Matrix(np.asarray(matrix.dense[1:]), matrix.sparse)
             built[key] = matrix, p.design.encoding.offset(rows) if p.design else 0.0
         return [built[p.design, p.visit, p.absorbed] for p in self.predictors]
-
-
-class Values:
-    """The parameters on some rows, given the predictors' values there."""
-
-    def __init__(self, wiring: Wiring, etas: list[Num], columns: dict[str, Any]) -> None:
-        self.wiring, self.etas, self.columns = wiring, etas, columns
-        self._known: dict[Source, Any] = {}
-
-    def of(self, scope: Scope, name: str) -> Any:
-        source = scope[name]
-        if source not in self._known:
-            self._known[source] = self._compute(source, scope)
-        return self._known[source]
-
-    def _compute(self, source: Source, scope: Scope) -> Any:
-        if source.tree is not None:
-            value = expression.evaluate(
-                source.tree,
-                lambda name: (
-                    self.of(scope, name).value
-                    if name in scope and name not in self.columns
-                    else self.columns[name]
-                ),
-            )
-            # Where a term is 0 * inf, such as exp(b * log(0)), the value does not move.
-            etas: list[Num] = [
-                value.map(value.value, _without_nan) if isinstance(value, Jet) else value
-            ]
-        elif source.fixed is not None:
-            etas = list(source.fixed)
-        else:
-            etas = [self.etas[index] for index in source.predictors]
-        if source.layout is Layout.SHARES:
-            return Shares([np.float64(0), *etas] if source.predictors else list(np.log(etas)))
-        values = [Quantity(eta, source.link) for eta in etas]
-        if source.layout is Layout.VISITS and len(values) == 1:
-            return values * len(self.wiring.labels)
-        return values[0] if source.layout is Layout.SCALAR else values
-
-    def params(self, given: dict[str, Any]) -> Params:
-        """The nest that the model's law takes."""
-        wiring, model = self.wiring, self.wiring.model
-        names = model.distribution.by_name
-        parts = [{name: self.of(scope, name) for name in names} | given for scope in wiring.scopes]
-        params = parts[0]
-        if len(parts) > 1:
-            params = {"components": parts, "weight": self.of(wiring.outer, "weight")}
-        return {"base": params, "zi": self.of(wiring.outer, "zi")} if model.zero else params
-
-
-def _without_nan(derivative: Num) -> Num:
-    undefined = np.isnan(derivative)
-    return np.where(undefined, 0.0, derivative) if undefined.any() else derivative

@@ -1,4 +1,5 @@
 import dataclasses
+import pickle
 
 import numpy as np
 import pytest
@@ -39,6 +40,11 @@ def test_one_boundary_beside_a_slope_mixes_two_chi_squares():
     )
     assert test.statistic > 0
     assert test.p == pytest.approx(stats.chi2.sf(test.statistic, [1, 2]).mean())
+
+
+def test_a_fit_survives_pickling():
+    fit = suite.fit(Model("y ~ g", family="logistic"), GROUPS)
+    assert pickle.loads(pickle.dumps(fit)).predict().equals(fit.predict())
 
 
 def test_the_order_of_a_pair_is_checked():

@@ -7,7 +7,7 @@ from suite.fitting.edges import is_loose
 from suite.fitting.fit import Fit
 from suite.fitting.refit import member
 from suite.fitting.run import fit_likelihood
-from suite.fitting.verify import is_stationary
+from suite.fitting.verify import is_interior
 from suite.likelihood import Likelihood
 from suite.numerics.jet import Array
 
@@ -29,8 +29,7 @@ def of_batch(batch: Likelihood, theta: Array, quantities: Quantities, level: flo
     reached = np.isfinite(theta).all(1)
     theta = np.nan_to_num(theta)
     point = batch.evaluate(theta)
-    plain = reached & is_stationary(point)
-    plain &= np.linalg.eigvalsh(-point.hessian)[:, 0] > 1e-5 * batch.n
+    plain = reached & is_interior(point, batch.n)
     covariance = np.full(point.hessian.shape, np.nan)
     covariance[plain] = np.linalg.inv(-point.hessian[plain])
     status = np.where(plain, OK, FAILED).astype(object)

@@ -14,8 +14,8 @@ import numpy as np
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria import Scores
 from suite.comparison.lrtest import LRTest
+from suite.comparison.nesting import Nesting
 from suite.comparison.options import Options
-from suite.comparison.relation import Nesting
 from suite.comparison.saved import document as saved
 from suite.comparison.saved.fits import restored_fit, stored_fit
 from suite.comparison.saved.rows import restored_data, stored_data

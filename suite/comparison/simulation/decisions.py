@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
+from suite.comparison.references import chi_square_p, f_test, snapped
 from suite.comparison.simulation.measures import rate
 from suite.comparison.simulation.replicates import Batch
 from suite.fitting.verify import TOLERANCE
@@ -57,7 +57,9 @@ def rejections(
             null = _snapped(batch.null_statistics[pair.null, pair.alternative])
             power, se = _against_bootstrap(tested, null, alpha)
         else:
-            p = _p_values(reference, tested, df, n, n - k[pair.alternative] + 1)
+            p = chi_square_p(tested, df, on_boundary=reference == "mixture")
+            if reference == "F":
+                p = f_test(tested, df, n, n - k[pair.alternative] + 1)[1]
             power, se = rate((p <= alpha) & (tested > 0))
         yield {
             "null": pair.null,
@@ -72,17 +74,7 @@ def rejections(
 
 
 def _snapped(statistics: Array) -> Array:
-    known = statistics[~np.isnan(statistics)]
-    return np.where(known > 2 * TOLERANCE, known, 0.0)
-
-
-def _p_values(reference: str, statistics: Array, df: int, n: int, spare: int) -> Array:
-    if reference == "F":
-        return special.fdtrc(df, spare, np.expm1(statistics / n) * spare / df)
-    p = special.chdtrc(df, statistics)
-    if reference == "mixture":
-        return (p + (special.chdtrc(df - 1, statistics) if df > 1 else 0)) / 2
-    return p
+    return snapped(statistics[~np.isnan(statistics)])
 
 
 def _against_bootstrap(statistics: Array, null: Array, alpha: float) -> tuple[float, float]:

@@ -122,7 +122,7 @@ def replicate(plan: Plan, task: Task) -> Batch:
 def _refit(fit: Fit, sample: Sample, outcome: Outcome, drawn_as: Response) -> tuple[Array, Array]:
     """Another model's fit to the same draws, some of which may be outside its support."""
     likelihood = sample.of(fit.likelihood)
-    outcome = _relabelled(outcome, drawn_as, likelihood.response)
+    outcome = likelihood.response.adopt(outcome, drawn_as)
     count = len(outcome.values[0])
     theta, loglik = np.full((count, fit.k), np.nan), np.full(count, -np.inf)
     possible = np.array([_allows(likelihood, outcome.select(at)) for at in range(count)])
@@ -138,18 +138,6 @@ def _allows(likelihood: Likelihood, outcome: Outcome) -> bool:
     except InputError:
         return False
     return True
-
-
-def _relabelled(outcome: Outcome, drawn_as: Response, wanted: Response) -> Outcome:
-    """Models may order their columns differently, and a binomial keeps only its second level."""
-    values = outcome.values
-    if len(values) < len(drawn_as.labels):
-        values = [1 - values[0], *values]
-    if len(drawn_as.labels) != len(wanted.labels):  # 0 and 1, as numbers and as labels
-        values = values[1:] if len(values) > 1 else [1 - values[0], *values]
-    elif len(values) > 1:
-        values = [values[drawn_as.labels.index(label)] for label in wanted.labels]
-    return outcome._replace(values=values[-len(wanted.outcome.values) :])
 
 
 def _under_null(

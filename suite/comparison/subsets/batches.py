@@ -6,8 +6,7 @@ from suite.comparison.subsets.columns import Columns
 from suite.comparison.subsets.fitted import Fitted
 from suite.comparison.subsets.sweep import regressions
 from suite.fitting.fit import Fit
-from suite.fitting.together import is_interior
-from suite.fitting.verify import TOLERANCE
+from suite.fitting.verify import TOLERANCE, is_interior
 from suite.numerics.jet import Array
 from suite.numerics.newton import maximize
 from suite.numerics.surface import Restricted

@@ -12,7 +12,7 @@ from suite.comparison.subsets.batches import by_least_squares, by_newton
 from suite.comparison.subsets.columns import Columns
 from suite.comparison.subsets.fitted import Fitted
 from suite.fitting.fit import Fit
-from suite.fitting.together import climbs_together
+from suite.fitting.refit import climbs_together
 from suite.numerics.jet import Array
 from suite.numerics.threads import row_blocks
 from suite.parallel import Workers
@@ -32,7 +32,9 @@ class Fitter:
 
     def _batch_backend(self) -> str | None:
         full = self.full
-        if not (climbs_together(full) and self.columns.are_linear and 0 < full.k <= _WIDEST):
+        if full.model.symbols or not (
+            climbs_together(full) and self.columns.are_linear and 0 < full.k <= _WIDEST
+        ):
             return None
         of_mean = self.space.parameter == full.model.distribution.first.name
         exact = of_mean and full.status == "ok" and is_normal_linear(full)
@@ -49,7 +51,7 @@ class Fitter:
         self._run(fitted, together, _fit_batch, self._batch_size(), workers)
         alone = np.flatnonzero(np.isnan(fitted.loglik))
         self._run(fitted, alone, _fit_each, 16, workers)
-        if not climbs_together(self.full):
+        if not climbs_together(self.full) or self.full.model.symbols:
             self._reconcile(fitted)
         return fitted
 

@@ -3,7 +3,7 @@ model must fit a covariance implied by the smaller one exactly."""
 
 import numpy as np
 
-from suite.comparison.relation import Nesting
+from suite.comparison.nesting.relation import LOST_PARAMETERS, MORE_COMPONENTS, Nesting
 from suite.fitting.fit import Fit
 from suite.likelihood import CovarianceLikelihood, RowLikelihood
 from suite.likelihood.paths import Moments
@@ -32,7 +32,7 @@ def nesting(small: Fit, large: Fit) -> Nesting | None:
         return None
     weakest, usual = (np.linalg.eigvalsh(b.information(at))[0] for at in (theta, large.theta))
     lost = weakest < 1e-3 * usual
-    irregular = "some parameters have no effect under the null" if lost else None
+    irregular = LOST_PARAMETERS if lost else None
     return Nesting((), irregular, lambda: reproduce(small.theta)[0])
 
 
@@ -54,4 +54,4 @@ def across_kinds(small: Fit, large: Fit) -> Nesting | None:
         f.offsets or not f.intercept for f in formulas
     ):
         return None
-    return Nesting((), "the number of components differs" if b.model.components > 1 else None)
+    return Nesting((), MORE_COMPONENTS if b.model.components > 1 else None)

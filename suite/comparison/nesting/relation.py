@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from suite.numerics.jet import Array
 
+MORE_COMPONENTS = "the number of components differs"
+LOST_PARAMETERS = "some parameters have no effect under the null"
+
 
 class Nesting(NamedTuple):
     """`edges` names the larger model's parameters that the smaller holds on a boundary.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
 from suite.likelihood.block import Block
-from suite.likelihood.wiring import Scope, Source
+from suite.likelihood.wiring import Scope
 from suite.numerics.jet import Array, Num
 from suite.numerics.threads import row_blocks
 
@@ -25,45 +27,25 @@ def inputs(scope: Scope, name: str) -> set[str]:
     )
 
 
-def fit_curve(
-    block: Block,
-    scope: Scope,
-    name: str,
-    free: list[Source],
-    target: Num,
-    point: Array,
-    weights: Array,
-    rng: np.random.Generator,
-    search: bool,
-) -> list[Array]:
+def search(curve: Curve, rng: np.random.Generator) -> list[Array]:
     """The best distinct points found, with the one from the user's own start first if it ties."""
-    curve = _Curve(block, scope, name, free, target, point, weights)
     if not len(curve.at):
-        return [point]
-    declared = block.wiring.model.start
-    if not search:
-        return [
-            curve.descend(
-                point if point[curve.at].any() else curve.place(curve.own_start(declared))[0], 60
-            )
-        ]
-    draws = curve.place(curve.draws(declared, rng))
-    misfit = np.concatenate(
-        [curve.misfit(draws[part]) for part in row_blocks(len(draws), 1 + 200_000 // block.rows)]
-    )
+        return [curve.point]
+    draws = curve.place(curve.draws(rng))
+    parts = row_blocks(len(draws), 1 + 200_000 // curve.block.rows)
+    misfit = np.concatenate([curve.misfit(draws[part]) for part in parts])
     ranked = np.argsort(misfit)[: np.isfinite(misfit).sum()]
     # The best draws often share a basin, so half of the searches begin further down the list.
-    count = _SEARCHES // (3 if all(source.name in declared for source in free) else 1)
-    chosen = np.r_[
-        ranked[: count // 2], ranked[count : len(ranked) // 2][:: max(1, len(ranked) // count)]
-    ][:count]
-    found = [curve.descend(draw, 120) for draw in draws[chosen]]
+    declared = all(source.name in curve.declared for source in curve.free)
+    count = _SEARCHES // (3 if declared else 1)
+    further = ranked[count : len(ranked) // 2 : max(1, len(ranked) // count)]
+    found = [
+        curve.descend(draw, 120) for draw in draws[np.r_[ranked[: count // 2], further][:count]]
+    ]
     found.sort(key=lambda candidate: curve.misfit(candidate[None])[0])
-    if not all(source.name in declared for source in free):
-        for _ in range(_HOPS * max(len(free) - 3, 0) * bool(found)):
-            found[0] = curve.hop(found[0], draws, rng)
-    found = [curve.descend(candidate, 3_000) for candidate in found[:3]] + found[3:]
-    found.insert(0, curve.descend(curve.place(curve.own_start(declared))[0], 3_000))
+    for _ in range(_HOPS * (len(curve.free) - 3) if found and not declared else 0):
+        found[0] = curve.hop(found[0], draws, rng)
+    found = [curve.descend(point, 3_000) for point in (curve.own_start(), *found[:3])] + found[3:]
     misfit = curve.misfit(np.array(found))
     misfit[0] *= 1 - 1e-5
     kept: list[int] = []
@@ -73,22 +55,33 @@ def fit_curve(
     return [found[at] for at in kept[:_KEPT]]
 
 
-class _Curve:
+class Curve:
+    """A parameter's expression, to bring near `target` by moving its inputs that are not `settled`."""
+
     def __init__(
         self,
         block: Block,
         scope: Scope,
         name: str,
-        free: list[Source],
+        settled: Collection[str],
         target: Num,
         point: Array,
         weights: Array,
     ) -> None:
-        self.block, self.scope, self.name, self.free, self.point = block, scope, name, free, point
+        self.block, self.scope, self.name, self.point = block, scope, name, point
         self.target, self.root = np.broadcast_to(target, block.rows), np.sqrt(weights)
+        self.declared = block.wiring.model.start
         self.domain = block.wiring.model.parameters[name].link
-        self.slices = [block.wiring.predictors[source.predictors[0]].at for source in free]
+        moving = inputs(scope, name).difference(settled)
+        self.free = [source for inner, source in scope.items() if inner in moving]
+        self.slices = [block.wiring.predictors[source.predictors[0]].at for source in self.free]
         self.at = np.array([j for at in self.slices for j in range(at.start, at.stop)], dtype=int)
+
+    def refined(self) -> Array:
+        """A short descent from where the inputs stand."""
+        if not len(self.at):
+            return self.point
+        return self.descend(self.point if self.point[self.at].any() else self.own_start(), 60)
 
     def place(self, levels: Array) -> Array:
         """Points at which each free parameter is flat, at these levels: (B, free) -> (B, size)."""
@@ -101,10 +94,11 @@ class _Curve:
             points[:, at] = np.nan_to_num(source.link.forward(level))[:, None] * flat
         return points
 
-    def own_start(self, declared: dict[str, float]) -> Array:
-        return np.array([[declared.get(source.name, 1.0) for source in self.free]])
+    def own_start(self) -> Array:
+        levels = [self.declared.get(source.name, 1.0) for source in self.free]
+        return self.place(np.array([levels]))[0]
 
-    def draws(self, declared: dict[str, float], rng: np.random.Generator) -> Array:
+    def draws(self, rng: np.random.Generator) -> Array:
         """Random levels, of the sizes that the columns, the target and their ratios suggest."""
         size = np.abs(self.target).max() or 1.0
         sizes, places = [1.0, 1.0, size, size], [self.target]
@@ -131,8 +125,8 @@ class _Curve:
             rng.random(shape) < 0.2, rng.choice(np.concatenate(places), shape), levels
         )
         for j, source in enumerate(self.free):
-            if source.name in declared:
-                near = declared[source.name] * np.exp(
+            if source.name in self.declared:
+                near = self.declared[source.name] * np.exp(
                     rng.normal(0, 1, _DRAWS) * rng.choice([0.3, 1, 3], _DRAWS)
                 )
                 levels[:, j] = np.where(rng.random(_DRAWS) < 0.8, near, levels[:, j])

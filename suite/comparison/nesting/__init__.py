@@ -1,0 +1,172 @@
+"""Whether one model is a special case of another, and in what way.
+
+It is never guessed from names or counts. The smaller model is taken to a generic point, and the
+larger must be able to reproduce every parameter there, row by row.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from suite.comparison.nesting import structures
+from suite.comparison.nesting.embedding import Embedding
+from suite.comparison.nesting.relation import LOST_PARAMETERS, MORE_COMPONENTS, Nesting
+from suite.families import FAMILIES
+from suite.families.family import Family, Reduction
+from suite.fitting.fit import Fit
+from suite.likelihood import CovarianceLikelihood, RowLikelihood
+from suite.likelihood.wiring import Source
+from suite.numerics.jet import Array
+from suite.numerics.lazy import lazy
+
+__all__ = ["Candidate", "Nesting", "nesting"]
+
+_SAMPLE = 2_000  # rows on which most pairs are already seen not to nest
+
+
+class Candidate:
+    """A fit, with what is needed to try it on either side of many pairs."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.likelihood = fit, fit.likelihood
+        declared = fit.model.distribution
+        self.family = FAMILIES[declared.log_of] if declared.log_of else declared
+
+    @lazy
+    def sample(self) -> RowLikelihood:
+        assert isinstance(self.likelihood, RowLikelihood)
+        count = _SAMPLE if len(self.likelihood.data) > 2 * _SAMPLE else 0
+        return self.likelihood.subsample(count) if count else self.likelihood
+
+    @lazy
+    def scale(self) -> list[Array]:
+        """The response and its truncation, as the family sees them."""
+        seen = self.sample.whole.arrays["seen"]
+        y = np.log(seen["y"]) if self.likelihood.model.distribution.log_of else seen["y"]
+        window = self.sample.response.window(self.sample.data)
+        return [np.asarray(y), *(np.broadcast_to(end, len(self.sample.data)) for end in window)]
+
+    @lazy
+    def generic(self) -> Array:
+        """Coefficients near the estimate, with no special relation among them."""
+        likelihood = self.sample
+        centre = self.fit.theta if self.fit.status == "ok" else likelihood.starts[0]
+        step = np.random.default_rng(1).normal(size=likelihood.size) / np.sqrt(1 + likelihood.size)
+        while (
+            not np.isfinite(likelihood.value(centre + step)) and np.abs(step).max(initial=0) > 1e-6
+        ):
+            step /= 3
+        return (centre + step) * likelihood.unit
+
+
+@np.errstate(all="ignore")
+def nesting(small: Candidate, large: Candidate) -> Nesting | None:
+    a, b = small.likelihood, large.likelihood
+    if a.size > b.size:
+        return None
+    if isinstance(a, CovarianceLikelihood) and isinstance(b, CovarianceLikelihood):
+        return structures.nesting(small.fit, large.fit)
+    if not (isinstance(a, RowLikelihood) and isinstance(b, RowLikelihood)):
+        return structures.across_kinds(small.fit, large.fit)
+    for reduction in _reductions(small, large):
+        found = Embedding(small.sample.whole, small.generic, large.sample.whole, reduction)
+        if found.exists and small.sample is not a and not _is_plain_subset(small, large, reduction):
+            found.exists = Embedding(a.whole, small.generic, b.whole, reduction).exists
+            for likelihood in (a, b):
+                likelihood.release()
+                likelihood.rows.release()
+        if found.exists:
+            irregular = None
+            if a.model.components < b.model.components:
+                irregular = MORE_COMPONENTS
+            elif found.lost or _is_singular(large.sample, found.point):
+                irregular = LOST_PARAMETERS
+            return Nesting(
+                found.edges, irregular, functools.partial(_embedded, small.fit, b, reduction)
+            )
+    return None
+
+
+def _reductions(small: Candidate, large: Candidate) -> Iterator[Reduction]:
+    """The ways in which the larger model's family becomes the smaller's."""
+
+    def down(
+        family: Family, at: Mapping[str, float], names: Mapping[str, str]
+    ) -> Iterator[Reduction]:
+        if family.name == small.family.name:
+            yield Reduction(family.name, at, names)
+        for step in family.reductions:
+            lower = FAMILIES[step.family]
+            renamed = {n: names.get(ours := step.names.get(n, n), ours) for n in lower.by_name}
+            yield from down(
+                lower, {**at, **{names.get(n, n): v for n, v in step.at.items()}}, renamed
+            )
+
+    a, b = small.likelihood, large.likelihood
+    if (
+        a.model.components <= b.model.components
+        and (not a.model.zero or b.model.zero in (a.model.zero, "hurdle"))
+        and (not a.response.support.ordered or _same_curve(small, large))
+    ):
+        for reduction in down(large.family, {}, {}):
+            order = a.response.support.levels or all(
+                x.shape == y.shape and np.allclose(x, y, rtol=1e-12, atol=0, equal_nan=True)
+                for x, y in zip(small.scale, large.scale)
+            )
+            if order and a.response.labels == b.response.labels:
+                yield reduction
+
+
+def _same_curve(small: Candidate, large: Candidate) -> bool:
+    """Ordinal links differ only where something varies between rows."""
+    a, b = small.likelihood, large.likelihood
+    assert isinstance(a, RowLikelihood)
+    level = all(
+        p.design is None or (p.design.is_constant and not p.design.formula.offsets)
+        for p in a.wiring.predictors
+    )
+    return a.model.chosen_link is b.model.chosen_link or (
+        level and a.size == len(a.response.labels) - 1
+    )
+
+
+def _is_plain_subset(small: Candidate, large: Candidate, reduction: Reduction) -> bool:
+    """Whether every column of the smaller is a column of the larger, which needs no arithmetic."""
+    a, b = small.sample.wiring, large.sample.wiring
+    if small.likelihood.data is not large.likelihood.data or a.model.zero != b.model.zero:
+        return False
+
+    def within(mine: Source, other: Source | None) -> bool:
+        if not other or mine.tree != other.tree or (mine.design and mine.link is not other.link):
+            return False
+        columns = [set(s.design.names) if s.design else {"Intercept"} for s in (mine, other)]
+        offsets = {s.design.formula.offsets if s.design else () for s in (mine, other)}
+        return columns[0] <= columns[1] and len(offsets) == 1
+
+    ours, theirs = (wiring.scopes[0] | wiring.outer for wiring in (a, b))
+    return all(within(ours[name], theirs.get(reduction.names.get(name, name))) for name in ours)
+
+
+def _is_singular(likelihood: RowLikelihood, coefficients: Array) -> bool:
+    """Whether some parameter of an expression has no effect of its own at this point."""
+    block, wiring = likelihood.whole, likelihood.wiring
+    scope = wiring.scopes[0]
+    inner = [source for name, source in scope.items() if name not in wiring.model.parameters]
+    places = tuple(wiring.predictors[index].at for source in inner for index in source.predictors)
+    if not places:
+        return False
+    values = block.values(coefficients[None], order=1)
+    curves = [values.of(scope, n) for n in wiring.model.distribution.by_name if scope[n].tree]
+    slopes = [block.jacobian((c[0] if isinstance(c, list) else c).value) for c in curves]
+    jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, np.r_[places]]
+    return np.linalg.matrix_rank(jacobian, rtol=1e-9) < jacobian.shape[1]
+
+
+@np.errstate(all="ignore")
+def _embedded(small: Fit, large: RowLikelihood, reduction: Reduction) -> Array:
+    own = small.likelihood
+    assert isinstance(own, RowLikelihood)
+    return Embedding(own.whole, small.theta * own.unit, large.whole, reduction).point / large.unit

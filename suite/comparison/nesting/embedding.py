@@ -1,0 +1,145 @@
+"""Finding the point of a larger model that reproduces a smaller one's parameters, row by row."""
+
+from typing import Any
+
+import numpy as np
+
+from suite.families.family import Layout, Reduction
+from suite.families.quantity import Quantity, Shares
+from suite.likelihood.block import Block
+from suite.likelihood.matrix import Matrix, Ones, solve_least_squares
+from suite.likelihood.wiring import Scope, Source
+from suite.numerics.jet import Array, Num
+
+_NEAR_EDGE = 12.0  # on a link's scale; it stands for infinity in `point`
+
+
+class Embedding:
+    """If it `exists`, `point` holds the larger model's coefficients, `edges` names its parameters
+    that are on a boundary there, and `lost` says whether others then have no effect."""
+
+    def __init__(
+        self, small: Block, coefficients: Array, large: Block, reduction: Reduction
+    ) -> None:
+        self.small, self.large, self.reduction = small, large, reduction
+        self.values = small.values(coefficients[None])
+        self.point = np.zeros(large.wiring.size)
+        self._edges: dict[str, int] = {}
+        self.lost = False
+        self._shift: Num = 0.0  # what an ordinal predictor leaves to its thresholds
+        self.exists = (
+            self._shares_no_more() and self._family() and self._weights() and self._zeros()
+        )
+
+    @property
+    def edges(self) -> tuple[str, ...]:
+        return tuple(name for name, count in self._edges.items() for _ in range(count))
+
+    def _small_name(self, name: str) -> str:
+        return next((low for low, high in self.reduction.names.items() if high == name), name)
+
+    def _shares_no_more(self) -> bool:
+        """What the larger model's components share, the smaller one's must not vary."""
+        a, b = self.small.wiring, self.large.wiring
+        shared = [name for name, s in b.scopes[0].items() if b.is_shared(s) and s.predictors]
+        twins = filter(None, (a.scopes[0].get(self._small_name(name)) for name in shared))
+        return len(a.scopes) == 1 or all(a.is_shared(t) or t.fixed is not None for t in twins)
+
+    def _family(self) -> bool:
+        a, b, held = self.small.wiring, self.large.wiring, self.reduction.at
+        return all(
+            self._reach(scope[name], Quantity(np.float64(held[name])))
+            if name in held
+            else self._follow(
+                a.scopes[min(j, len(a.scopes) - 1)], self._small_name(name), scope, name
+            )
+            for j, scope in enumerate(b.scopes)
+            for name in b.model.distribution.by_name
+        )
+
+    def _weights(self) -> bool:
+        a, b = self.small.wiring, self.large.wiring
+        if len(a.scopes) == 1:
+            return True
+        if len(a.scopes) == len(b.scopes):
+            return self._follow(a.outer, "weight", b.outer, "weight")
+        mine, theirs = a.outer["weight"], b.outer["weight"]
+        return bool(theirs.predictors) and mine.design in (None, theirs.design)
+
+    def _zeros(self) -> bool:
+        a, b, law = self.small.wiring, self.large.wiring, self.small.law
+        if not b.model.zero or a.model.zero == b.model.zero:
+            return not b.model.zero or self._follow(a.outer, "zi", b.outer, "zi")
+        zeros: Num = np.float64(0)
+        if b.model.zero == "hurdle" and law.family.values.discrete:
+            zeros = np.exp(law.logpdf(Quantity(np.zeros(1)), self.values.params(self.small.given)))
+        return self._reach(b.outer["zi"], Quantity(zeros))
+
+    def _follow(self, mine: Scope, own_name: str, scope: Scope, name: str) -> bool:
+        """An expression is matched by the same expression, input by input."""
+        source = scope[name]
+        if source.tree is None:
+            return self._reach(source, self.values.of(mine, own_name))
+        inner = [symbol for symbol in source.tree.names() if symbol in scope and symbol != name]
+        return mine[own_name].tree == source.tree and all(
+            symbol in mine and self._follow(mine, symbol, scope, symbol) for symbol in inner
+        )
+
+    def _reach(self, source: Source, target: Any) -> bool:
+        """Whether a fixed or predicted parameter can take these values."""
+        several = isinstance(target, list | Shares)
+        parts = [target[j] for j in range(len(target))] if several else [target]
+        if source.tree is not None:
+            return False
+        if source.fixed is not None:
+            fixed = np.broadcast_to(source.fixed, len(parts))
+            return all(np.allclose(q.value, v, rtol=1e-12, atol=0) for q, v in zip(parts, fixed))
+        if source.layout is Layout.SHARES:
+            self._edges[source.name] = empty = sum(bool(np.all(q.log == -np.inf)) for q in parts)
+            self.lost |= bool(empty and source.design and source.design.rank > 1)
+            etas = [np.maximum(q.log, -700) - np.maximum(parts[0].log, -700) for q in parts[1:]]
+        else:
+            etas = [q.eta if q.link is source.link else source.link.forward(q.value) for q in parts]
+        if source.layout is Layout.THRESHOLDS:
+            etas = [eta - self._shift for eta in etas]
+        if source.layout is Layout.VISITS:  # every visit, with one set of coefficients
+            return self._span(source, (source.predictors * len(etas))[: len(etas)], etas)
+        return all(
+            self._span(source, [index], [eta]) for index, eta in zip(source.predictors, etas)
+        )
+
+    def _span(self, source: Source, indices: list[int], etas: list[Num]) -> bool:
+        """Whether one set of coefficients gives each of these predictors its values."""
+        block, predictor = self.large, self.large.wiring.predictors[indices[0]]
+        matrices, offsets = zip(*(block.matrices[index] for index in indices))
+        wanted = [
+            np.broadcast_to(eta - offset, (1, block.rows))[0] for eta, offset in zip(etas, offsets)
+        ]
+        matrix, target = matrices[0], np.concatenate(wanted)
+        if np.isinf(target).all():  # an edge, at which any slopes have no effect
+            self._edges[source.labels[0]] = 1
+            self.lost |= matrix.width > 1
+            target = np.sign(target) * _NEAR_EDGE
+        if len(matrices) > 1:
+            matrix = Matrix(np.hstack([each.to_array().T for each in matrices]))
+        extra = np.zeros((0, matrix.rows))
+        if predictor.absorbed:  # the thresholds can take over whatever their own design spans
+            cuts = next(s for s in block.wiring.sources if s.layout is Layout.THRESHOLDS)
+            extra = block.matrices[cuts.predictors[0]][0].to_array().T
+            matrix = Matrix(np.vstack([extra, matrix.dense]), matrix.sparse)
+        if (found := _exact_solution(matrix, target)) is None:
+            return False
+        self._shift = found[: len(extra)] @ extra if predictor.absorbed else self._shift
+        self.point[predictor.at] = found[len(extra) :]
+        return True
+
+
+def _exact_solution(matrix: Matrix, target: Array) -> Array | None:
+    if not np.isfinite(target).all():
+        return None
+    coefficients, residual = np.zeros(matrix.width), target
+    for _ in range(1 if isinstance(matrix, Ones) else 2 * bool(matrix.width)):
+        coefficients += solve_least_squares(matrix, residual, np.ones(len(target)))
+        residual = target - matrix.times(coefficients[None])[0]
+    exact = np.abs(residual).max() <= 1e-7 * np.ptp(target) + 1e-11 * np.abs(target).max()
+    return coefficients if exact else None
