@@ -109,10 +109,16 @@ def test_forty_models_stay_legible():
     sides = [" + ".join(c for j, c in enumerate(columns) if at >> j & 1) for at in range(1, 41)]
     result = suite.compare([f"real ~ {side}" for side in sides], frame())
     for figure in document_of(result).figures[:2]:
-        sheet = Figure((5.2, figure.height), layout="constrained")
+        sheet = Figure((5.0, figure.height), layout="constrained")
         ax = figure.panels[0](sheet.add_subplot())
         sheet.draw_without_rendering()
         boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
         assert len(boxes) == (40 if figure.name == "ranking" else len(shown_models(result)))
         assert all(above.y0 >= below.y1 for above, below in itertools.pairwise(boxes))
     assert 10 < len(ax.patches) <= 24
+
+
+def test_a_curve_skips_values_at_which_a_term_is_undefined(ax):
+    data = {"x": [-3, -2, -1.5, 1.5, 2, 3, 4], "y": [3.1, 1.6, 1.2, 1.0, 1.9, 2.7, 4.0]}
+    x = suite.fit("y ~ sqrt(x^2 - 1)", data).plot.curve(ax).lines[0].get_xdata()
+    assert set(x) == set(data["x"])

@@ -28,8 +28,8 @@ def agree(old, new):
 
     def close(a, b):
         digits, _, power = a.partition("e")
-        unit = 10.0 ** (int(power or 0) - len(digits.partition(".")[2]))
-        return a == b or ("." in a and abs(float(a) - float(b)) <= 1.01 * unit)
+        place = int(power or 0) - len(digits.partition(".")[2])
+        return a == b or ("." in a and abs(float(a) - float(b)) <= 1.01 * 10.0**place)
 
     return old[::2] == new[::2] and all(map(close, old[1::2], new[1::2]))
 

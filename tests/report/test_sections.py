@@ -5,6 +5,7 @@ import pytest
 
 import suite
 from suite import Model
+from suite.comparison.crosscheck import ModelCheck
 from suite.likelihood import common_rows
 from suite.report.notation import equations_of
 from suite.report.sections import document_of
@@ -63,14 +64,14 @@ def test_nothing_ranked_still_makes_a_report(tmp_path):
     )
 
 
-def test_sections_come_in_reading_order_and_a_disagreement_reaches_the_finding():
+def test_sections_come_in_reading_order_and_a_disagreement_reaches_the_finding(monkeypatch):
     result = with_crosscheck(suite.compare(suite.example("frogs")))
     assert [section.title for section in document_of(result).sections] == [
         *("Finding", "Ranking", "Likelihood ratios", "Estimates", "Goodness of fit"),
         *("The likelihood", "Cross-check", "Models", "Methods", "Reproducing this"),
     ]
     assert result.is_sound
-    result.check.models["estimated"].fits[-1].loglik -= 1
+    monkeypatch.setattr(ModelCheck, "agree", property(lambda check: check.name != "estimated"))
     assert "backends disagree on “estimated”" in finding(result)[-1] and not result.is_sound
 
 

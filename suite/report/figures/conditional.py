@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from suite.data import Dataset
+from suite.errors import InputError
 from suite.fitting import predict
 from suite.fitting.fit import Fit
 from suite.numerics.jet import Array
@@ -19,12 +20,12 @@ _MOST_POINTS = 400
 _GRID = 80
 
 
-def scatter(ax: Axes, x: Array, y: Array, most: int = _MOST_POINTS, **look: Any) -> None:
+def scatter(ax: Axes, x: Array, y: Array, look: dict[str, Any], most: int = _MOST_POINTS) -> None:
     """Points; of many, a sample."""
     kept = np.sort(np.random.default_rng(0).permutation(len(x))[:most])
     crowded = len(x) > most / 4
-    look = {"markersize": 2.5 if crowded else 4, "alpha": 0.45 if crowded else 0.9} | look
-    ax.plot(x[kept], y[kept], **{"markeredgewidth": 0} | look)
+    look = {"markersize": 2.5 if crowded else 4, "markeredgewidth": 0} | look
+    ax.plot(x[kept], y[kept], alpha=0.45 if crowded else 0.9, **look)
 
 
 def _bins(x: Array) -> list[Array]:
@@ -65,10 +66,16 @@ def _response_name(cases: Cases) -> str:
 
 
 def _along(cases: Cases, axis: str, rows: Array) -> Dataset:
-    """A group's first row, repeated over its range of the covariate, with one trial."""
+    """A group's first row, repeated over its range of the covariate."""
     x = cases.data.numeric(axis)[rows]
-    columns: dict[str, Any] = {axis: np.linspace(x.min(), x.max(), _GRID)}
-    return cases.data.take(np.full(_GRID, rows[0])).with_columns(columns)
+    repeated = cases.data.take(np.full(_GRID, rows[0]))
+    grid = repeated.with_columns({axis: np.linspace(x.min(), x.max(), _GRID)})
+    try:
+        cases.likelihood.distribution(cases.theta, grid)
+    except InputError:  # a term is undefined somewhere between the values that were seen
+        seen = np.quantile(x, np.linspace(0, 1, _GRID), method="nearest")
+        return repeated.with_columns({axis: seen})
+    return grid
 
 
 @np.errstate(all="ignore")
@@ -107,10 +114,10 @@ def curve(fit: Fit, ax: Axes) -> None:
                 _binned_means(ax, x[rows], y[rows], bars=len(groups) * len(names) == 1, **look)
                 continue
             seen, cut, most = rows[exact[rows]], rows[~exact[rows]], _MOST_POINTS // len(groups)
-            scatter(ax, x[seen], y[seen], most, **look)
+            scatter(ax, x[seen], y[seen], look, most)
             if len(cut):
                 hollow = {"markerfacecolor": "none", "markeredgewidth": 0.7}
-                scatter(ax, x[cut], y[cut], most, **look | hollow, label="censored" * (not j))
+                scatter(ax, x[cut], y[cut], look | hollow | {"label": "censored" * (not j)}, most)
     style.legend(ax, ", ".join(cases.factors))
     style.label(ax, axis, _response_name(cases), fit.name)
 
@@ -127,7 +134,7 @@ def calibration(fit: Fit, ax: Axes) -> None:
     for j, (name, x, y) in enumerate(zip(names, fitted, observed)):
         x, y = (values[np.isfinite(x + y)] for values in (x, y))
         if len(x) and len(names) == 1 and not cases.support.discrete:
-            scatter(ax, x, y, **style.points(0) | {"color": style.GREY})
+            scatter(ax, x, y, style.points(0) | {"color": style.GREY})
         if len(x) and (len(x) >= 30 or cases.support.discrete or len(names) > 1):
             _binned_means(ax, x, y, **style.points(j), label=style.plain(name, 20))
     middle = float(np.mean(ax.get_xlim()))

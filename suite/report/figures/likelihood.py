@@ -41,7 +41,10 @@ def curve(profile: Profile, ax: Axes) -> None:
         inside = np.r_[ends[0], x[(x > ends[0]) & (x < ends[1])], ends[1]]
         ax.fill_between(inside, np.interp(inside, x, relative), color=style.BLUE, alpha=0.15, lw=0)
         name = f"{100 * profile.level:g}%: {lower} to {upper}".replace("inf", "∞")
-        ax.plot(ends, [np.exp(profile.cutoff - profile.maximum)] * 2, "|-", c=style.RED, label=name)
+        height = np.exp(profile.cutoff - profile.maximum)
+        ax.plot(ends, [height, height], color=style.RED, label=name)
+        for shown, end, onward in zip(ends, (profile.lower, profile.upper), "<>"):
+            ax.plot(shown, height, color=style.RED, marker="|" if shown == end else onward)
     if x[0] <= profile.estimate <= x[-1]:
         ax.vlines(profile.estimate, 0, 1, color=style.INK, linewidth=0.8, linestyle=":")
         ax.plot(profile.estimate, 1, "o", color=style.INK, ms=4, label=f"maximum at {estimate}")

@@ -33,7 +33,7 @@ def correlations(fit: Fit, ax: Axes) -> None:
     mesh = ax.pcolormesh(edges, edges, shown, cmap=_DIVERGING, vmin=-reach, vmax=reach)
     mesh.set_rasterized(size > _MOST_NAMED)
     if size <= _MOST_NUMBERED:
-        for i, j in zip(*np.tril_indices(size)):
+        for i, j in np.transpose(np.tril_indices(size)).tolist():
             text = f"{round(residuals[i, j], 2) + 0:.2f}".replace("0.", ".").replace("-", "−")
             ink = "white" if abs(residuals[i, j]) > 0.75 * reach else style.INK
             ax.text(j, i, text, ha="center", va="center", fontsize="small", color=ink)
@@ -50,7 +50,7 @@ def correlations(fit: Fit, ax: Axes) -> None:
 def ellipses(fit: Fit, ax: Axes) -> None:
     """The first two columns, with the ellipse that should hold 95% of each component."""
     cases = _cases(fit, "ellipses")
-    scatter(ax, *cases.outcome.values[:2], **style.points(0) | {"color": style.GREY})
+    scatter(ax, cases.y, cases.outcome.values[1], style.points(0) | {"color": style.GREY})
     parts = [part for _, part in components(cases, cases.distribution)] or [cases.distribution]
     turn = np.linspace(0, 2 * np.pi, 73)
     circle = np.sqrt(-2 * np.log(0.05)) * np.array([np.cos(turn), np.sin(turn)])

@@ -55,7 +55,7 @@ def _boxes(result: Comparison, ax: Axes, rows: list[list[str]]) -> dict[str, Any
             frame = {"boxstyle": "round,pad=0.35", "fc": "white", "ec": style.GREY, "lw": 0.8}
             if name == next(iter(result.ranking)):
                 frame |= {"ec": style.BLUE, "lw": 1.8}
-            text = f"{style.plain(name)}\nk = {result.fits[name].k:.4g}"
+            text = f"{style.plain(name)}\nk = {round(result.fits[name].k, 2):g}"
             x = (j + 0.5) / len(names)
             boxes[name] = ax.text(x, y, text, ha="center", va="center", bbox=frame)
     ax.set(xticks=[], yticks=[], xlim=(0, 1), ylim=(len(rows) - 0.6, -0.4))

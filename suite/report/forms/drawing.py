@@ -14,7 +14,7 @@ import matplotlib.style
 
 from suite.report.document import Document, Figure
 
-NARROW, WIDE = 3.6, 5.2  # inches
+NARROW, WIDE = 3.6, 5.0  # inches
 
 _STYLE = {
     "font.size": 9,

@@ -1,6 +1,7 @@
 """One HTML file that needs no network and runs no script."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 def files(document: Document, path: Path) -> dict[Path, bytes]:
     title, style = escape_html(document.title), Path(__file__).with_name("report.css").read_text()
-    numbers = {"Table": itertools.count(1), "Figure": itertools.count(1)}
+    numbers: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
     links = (
         f'<a href="#section-{j}">{escape_html(section.title)}</a>'
         for j, section in enumerate(document.sections, 1)

@@ -75,6 +75,8 @@ def markup(template: str, /, **slots: Math) -> Math:
 
 
 def _sign(sign: str) -> Math:
+    if sign == "`":  # a space within a product, which no line breaks at
+        return Math(r"\,", "&nbsp;", " ")
     if sign == "~":  # a space that LaTeX keeps, and may break at
         return Math(r"\ \allowbreak ", " ", " ")
     shown = f"<var>{sign}</var>" if sign.isalpha() and not "Γ" <= sign <= "Ω" else escape_html(sign)

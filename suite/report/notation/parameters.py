@@ -90,6 +90,6 @@ def _predictor(design: Design, letter: str, indices: str, absorbed: bool, visits
     for j, (name, term) in list(enumerate(terms, not formula.intercept))[absorbed:]:
         part = join([markup(letter), script("_", join(map(markup, f"{j}{indices}")))])
         row = "ij" if any(visits & set(factor.names()) for factor in term) else "i"
-        parts.append(markup(f"{{b}}~{{x}}_[{row}]", b=part, x=word(name)) if term else part)
+        parts.append(markup(f"{{b}}`{{x}}_[{row}]", b=part, x=word(name)) if term else part)
     parts += [expression(offset, {}) for offset in formula.offsets]
     return join(parts, " + ") if parts else number(0)

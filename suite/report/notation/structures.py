@@ -31,7 +31,7 @@ def _path_lines(structure: Structure) -> Iterator[Line]:
             factor = _value(entry) or markup(
                 f"{'λ' if entry.operator == '=~' else 'β'}_[{next(serial)}]"
             )
-            template = "{x}" if entry.setting == 1.0 else "{b}~{x}"
+            template = "{x}" if entry.setting == 1.0 else "{b}`{x}"
             causes[effect].append(markup(template, b=factor, x=word(cause)))
     for effect, terms in causes.items():
         right = "ν_[{y}] + " * (effect in structure.observed) + "{terms} + ε_[{y}]"

@@ -30,7 +30,8 @@ _CAPTIONS = {
     "calibration": "Observed against fitted values; under a good fit they follow the diagonal. "
     "A bar spans two standard errors either side of the mean of a group of similar rows.",
     "correlations": "Observed less fitted correlations; beyond about 0.1 one is poorly explained.",
-    "ellipses": "The first two columns, with the ellipse that should hold 95% of the rows, or of each component of a mixture.",
+    "ellipses": "The first two columns, with the ellipse that should hold 95% of the rows, "
+    "or of each component of a mixture.",
     "residuals": "Q-Q plot of randomized quantile residuals{statistic}, which are standard normal "
     "if the model is right. The band would hold each point 95% of the time.",
 }

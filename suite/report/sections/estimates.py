@@ -77,7 +77,11 @@ def _cell(row: dict[str, Any] | None) -> Cell:
 
 def side_by_side(fits: list[Fit]) -> Table:
     columns = [_by_name(fit) for fit in fits]
-    owners = {name: row["parameter"] for column in columns for name, row in column.items()}
+    owners = {
+        name: row["parameter"].partition("[")[0]
+        for column in columns
+        for name, row in column.items()
+    }
     places = {parameter: j for j, parameter in enumerate(dict.fromkeys(owners.values()))}
     rows: list[list[Cell]] = [
         [name, *(_cell(column.get(name)) for column in columns)]

@@ -70,6 +70,8 @@ def _lead(result: Comparison, deltas: dict[str, float]) -> str:
     gap = f"{margin:,.{2 if margin < 10 else 1}f}" if margin >= 0.005 else "less than 0.01"
     lead = f"{opening}, {_quoted(names[:1])} leads {_quoted(names[1:2])} by {gap} units"
     doubt = ", too little to tell them apart," * (margin < _reach(result, names[1], CLOSE))
+    if result.scores.weights is not None:  # stacking weights are no measure of evidence
+        return f"{lead}{doubt.removesuffix(',')}."
     return f"{lead}{doubt} and has {share} of the weight."
 
 

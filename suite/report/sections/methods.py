@@ -36,13 +36,13 @@ _BACKENDS = {
 
 def equations(fits: Iterable[Fit]) -> Iterator[Block]:
     fits = list(fits)
-    written = [equations_of(fit) for fit in fits]
     several = any(not fit.likelihood.response.support.single for fit in fits)
     mixed = any(fit.model.components > 1 for fit in fits)
     indices = ["i is a row", *["j a level, column or visit"] * several, *["m a component"] * mixed]
     yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
-    for fit, lines in zip(fits, written):
-        yield from [Heading(fit.name), lines]
+    for fit in fits:
+        yield Heading(fit.name)
+        yield equations_of(fit)
 
 
 @section(Comparison, "Models", order=80)
@@ -84,7 +84,7 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         f"{spoken(list(rows.missing))}"
     )
     yield (
-        f"We fitted {subject} ({families}) of {spoken(model.responses)} to "
+        f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to "
         f"{'the same ' * (len(fits) > 1 and rows.n != 1)}{rows.n:,} {unit}{dropped * bool(rows.dropped)}."
     )
     if plain := [fit for fit in fits if fit.k and fit.is_sound and not fit.model.priors]:

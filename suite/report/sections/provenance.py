@@ -74,7 +74,7 @@ def provenance(
     versions = [f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages)]
     facts = {
         "study": study.path.name if study and study.path else "",
-        **_data_facts(rows),
+        **_data_facts(rows, weighted=bool(fits[0].model.weights)),
         "settings": ", ".join(
             f"{key} {value}" for key, value in (settings or {}).items() if value != ""
         ),
@@ -96,8 +96,9 @@ def version(package: str) -> str:
         return "(version unknown)"
 
 
-def _data_facts(rows: Rows) -> dict[str, str]:
-    path, used = rows.data.origin.path, len(rows.data)
+def _data_facts(rows: Rows, weighted: bool) -> dict[str, str]:
+    """With no column of weights, any weights are counts of repeated rows."""
+    path, used = rows.data.origin.path, len(rows.data) if weighted else rows.n
     gaps = ", ".join(f"{name} ({count:,})" for name, count in rows.missing.items())
     facts = {"data": path.name if path else ""}
     if path and path.is_file():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from suite.report.table import Cell, Table, by_uncertainty
+from suite.report.table import Cell, Table, by_uncertainty, fixed
 from suite.report.tables.registry import tables_of
 from suite.report.views import Views
 
@@ -19,7 +19,7 @@ def maxima_table(views: Views) -> Table:
     ]
     percent = f"{100 * views.fit.level:g}%"
     return Table(
-        f"{views.fit.name}: the maximum, loglik {views.fit.loglik:.3f}, and profile intervals",
+        f"{views.fit.name}: the maximum, loglik {fixed(views.fit.loglik, 3).text}, and profile intervals",
         ["parameter", "estimate", f"lower {percent}", f"upper {percent}"],
         rows,
         tables_of(views.contour)[0].notes if views.contour else [],
@@ -32,5 +32,6 @@ def _(views: Views) -> list[Table]:
     if len(views.profiles) == 1:
         curve = tables_of(views.profiles[0])[0]
         step = -(-len(curve.rows) // _MOST_VALUES)
-        tables.append(replace(curve, rows=curve.rows[::step], notes=[]))
+        notes = [f"One value in {step} is shown; --format csv has them all."] * (step > 1)
+        tables.append(replace(curve, rows=curve.rows[::step], notes=notes))
     return tables
