@@ -14,6 +14,9 @@ Criterion = Annotated[str, Option(help="aic, aicc, bic, qaic, qaicc, cv or loo."
 Also = Annotated[list[str] | None, Option(help="A criterion to show beside it; repeatable.")]
 Folds = Annotated[int | None, Option(help="Of cv; default: 10.")]
 CHat = Annotated[float | None, Option(help="Of qaic and qaicc; default: estimated.")]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="Of cv: hold out its groups whole.")]
+Draws = Annotated[int, Option(help="Of loo: posterior draws in each chain.")]
+Chains = Annotated[int, Option(help="Of loo.")]
 
 
 def number_or_column(text: str | None) -> int | float | str | None:
@@ -34,12 +37,10 @@ def compare(
     criterion: Criterion = "aic",
     also: Also = None,
     folds: Folds = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Of cv: hold out its groups whole.")
-    ] = None,
+    group: Group = None,
     c_hat: CHat = None,
-    draws: Annotated[int, Option(help="Of loo: posterior draws in each chain.")] = 1000,
-    chains: Annotated[int, Option(help="Of loo.")] = 4,
+    draws: Draws = 1000,
+    chains: Chains = 4,
     family: Annotated[str | None, Option(help="Of the formulas; default: normal.")] = None,
     link: Annotated[str | None, Option(help="Of the formulas.")] = None,
     trials: Annotated[str | None, Option(help="Of the formulas: a column or a number.")] = None,

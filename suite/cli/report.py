@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, say, write
-from suite.cli.fitting import Also, CHat, Criterion, Folds
+from suite.cli.fitting import Also, Chains, CHat, Criterion, Draws, Folds, Group
 from suite.errors import InputError, printable
 
 
@@ -23,12 +23,10 @@ def report(
     criterion: Criterion = "aic",
     also: Also = None,
     folds: Folds = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Of cv: hold out its groups whole.")
-    ] = None,
+    group: Group = None,
     c_hat: CHat = None,
-    draws: Annotated[int, Option(help="Of loo: posterior draws in each chain.")] = 1000,
-    chains: Annotated[int, Option(help="Of loo.")] = 4,
+    draws: Draws = 1000,
+    chains: Chains = 4,
     bootstrap: Bootstrap = None,
 ) -> None:
     """Write the whole study as a document."""
