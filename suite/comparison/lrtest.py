@@ -94,8 +94,8 @@ def _why_not(null: Fit, alternative: Fit, relation: Nesting | None) -> str:
             f"ratio, {null.loglik - alternative.loglik:.4g}, is the evidence; compare prints it."
         )
     return (
-        f"{pair} are not nested, so a likelihood-ratio test does not apply. Use vuong, or compare "
-        "their AIC. If you can prove the nesting, assert it with --assume-nested."
+        f"{pair} are not nested, as far as can be shown, so no likelihood-ratio test applies. "
+        "Use vuong, or compare their AIC. If you can prove the nesting, assert it with --assume-nested."
     )
 
 

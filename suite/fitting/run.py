@@ -81,13 +81,14 @@ def _fit(
 def _climb(
     likelihood: Likelihood, backend: Backend, starts: Array
 ) -> tuple[Estimate, Verdict, float]:
-    """A quick attempt; then careful ones from its best ends, from the starts, and along a barrier."""
+    """A quick attempt; then careful ones along a barrier, from its best end, and from the starts."""
     ends = backend.maximize(likelihood, starts, careful=False)
     judged = _judge(likelihood, ends)
-    for again in (judged[0].theta[None], starts):
+    if judged[1].status == "failed" and likelihood.has_walls:
+        judged = _along_barrier(likelihood, backend, starts) or judged
+    onward = judged[0].theta if judged[1].higher is None else judged[1].higher
+    for again in (onward[None], starts):
         if judged[1].status == "failed":
-            if likelihood.has_walls and (edge := _along_barrier(likelihood, backend, starts)):
-                return edge
             ends = backend.maximize(likelihood, again, careful=True) + ends
             judged = _judge(likelihood, ends)
     return judged

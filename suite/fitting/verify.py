@@ -11,19 +11,22 @@ from suite.numerics.surface import Point, Restricted, Surface
 
 TOLERANCE = 1e-6  # in log-likelihood
 WEAK = 1e-5  # information a row that needs a closer look; theta is scaled so that 1 is usual
+_PLATEAU = "the optimizer stopped on a plateau or at a saddle, below the maximum"
 _PROBE = 0.005  # in standard errors: far enough to see curvature, near enough to be quadratic
 
 
 @dataclass(frozen=True)
 class Verdict:
     """`flat` spans the directions that the data do not pin down, and `ray` is the one among them
-    along which the supremum is approached. `covariance` is of theta, on the other directions."""
+    along which the supremum is approached. `covariance` is of theta, on the other directions.
+    `higher` is a better point that a probe came upon."""
 
     status: str
     cause: str = ""
     covariance: Array | None = None
     flat: Array | None = None
     ray: Array | None = None
+    higher: Array | None = None
 
 
 def is_stationary(point: Point) -> Array:
@@ -71,9 +74,9 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
     flat, firm = axes[:, loose], np.setdiff1d(np.arange(len(theta)), loose)
     covariance = (axes[:, firm] / curvatures[firm]) @ axes[:, firm].T
     ray = flat @ (flat.T @ (theta - start))
-    inward = surface.evaluate(theta - np.linspace(0, 1, 25)[1:, None] * ray, 0).value - value
-    if inward.max() > TOLERANCE:
-        return Verdict("failed", "the optimizer stopped on a plateau, below the maximum")
+    if (higher := _hump(surface, theta, theta - ray, value)) is not None:
+        return Verdict("failed", _PLATEAU, higher=higher)
+    inward = surface.evaluate(theta - np.array([[0.5], [1.0]]) * ray, 0).value - value
     outward = surface.evaluate(theta + np.array([[0.1], [0.5]]) * ray, 0).value - value
     if inward.min() < -10 * TOLERANCE and (np.abs(outward) < 3 * TOLERANCE).all():
         return Verdict("boundary", covariance=covariance, flat=flat, ray=ray)
@@ -83,6 +86,20 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
 def _inverse(information: Array) -> Array:
     upper = linalg.lapack.dpotri(linalg.lapack.dpotrf(information)[0])[0]
     return upper + np.triu(upper, 1).T
+
+
+def _hump(surface: Surface, level: Array, inward: Array, value: float) -> Array | None:
+    """A higher point on the line between two. Any lies just before the plateau falls away, so
+    the search closes in on that place."""
+    for _ in range(3):
+        points = np.linspace(level, inward, 17)
+        gains = surface.evaluate(points, 0).value - value
+        if gains.max() > TOLERANCE:
+            return points[gains.argmax()]
+        if not (fallen := int(np.argmax(gains < -10 * TOLERANCE))):
+            break
+        level, inward = points[fallen - 1], points[fallen]
+    return None
 
 
 def _is_quadratic(
@@ -112,14 +129,18 @@ def _by_profile(
     for _ in range(8):
         ridge = Restricted(surface, points + steps, others)
         z, top = maximize(ridge, np.zeros((2, len(theta) - 1)), iterations=200)
+        ends = ridge.lift(z)
         if top.value.max() > value + TOLERANCE:
-            return Verdict(
-                "failed", "the optimizer stopped at a saddle or on a ridge, below the maximum"
-            )
-        fell |= top.value < value - 10 * TOLERANCE
+            return Verdict("failed", _PLATEAU, higher=ends[top.value.argmax()])
+        for side in np.flatnonzero(~fell & (top.value < value - 10 * TOLERANCE)):
+            fell[side] = True
+            if (
+                higher := _hump(surface, points[side], points[side] + steps[side], value)
+            ) is not None:
+                return Verdict("failed", _PLATEAU, higher=higher)
         if fell.all() or np.abs(points - theta).max() > 0.5 * reach:
             break
-        reached = np.where(fell[:, None], points, ridge.lift(z))
+        reached = np.where(fell[:, None], points, ends)
         points, steps = reached, 2 * (reached - points)
     if fell.all() and curvatures[0] > 0:
         return Verdict("ok", covariance=(axes / curvatures) @ axes.T)

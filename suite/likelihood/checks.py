@@ -14,7 +14,8 @@ def refuse_rows(data: Dataset, bad: Array, what: str, values: Num, remedy: str) 
         rows = np.flatnonzero(np.broadcast_to(bad, len(data)))
         value = np.broadcast_to(values, len(data))[rows[0]]
         more = f" (and {len(rows) - 1:,} more rows)" if len(rows) > 1 else ""
-        raise InputError(f"{what} is {value:.15g} in {data.where(rows[0])}{more}. {remedy}")
+        shown = "empty" if values is None else f"{value:.15g}"
+        raise InputError(f"{what} is {shown} in {data.where(rows[0])}{more}. {remedy}")
 
 
 def finite_values(tree: Node, data: Dataset) -> Array:

@@ -31,12 +31,12 @@ class Distribution:
         self.support, self.transform = response.support, response.transform
         self.floor, self.ceiling = floor, ceiling
         self.window = floor, ceiling
-        if self.transform:  # a draw that no recorded value maps to cannot have been seen
-            (low, high), (lower, upper) = (
-                self.transform.image,
-                self.transform.interval(floor, ceiling),
-            )
-            self.window = np.maximum(lower, low), np.minimum(upper, high)
+        if self.transform:
+            self.window = self.transform.interval(floor, ceiling)
+            # A value that no recorded one maps to was censored, or else could not have been seen.
+            if response.outcome.lower is None and not response.model.rounded:
+                low, high = self.transform.image
+                self.window = np.maximum(self.window[0], low), np.minimum(self.window[1], high)
         self.is_whole = bool(np.isinf(np.r_[self.window]).all())
 
     @np.errstate(all="ignore")
@@ -112,7 +112,7 @@ class Distribution:
         return [self._recorded(self.law.sample_between(rng, shape, self.params, *self.window))]
 
     def _recorded(self, y: Array) -> Array:
-        x = self.transform.inverse(y) if self.transform else y
+        x = self.transform.inverse(np.clip(y, *self.transform.image)) if self.transform else y
         return np.rint(x) if self.transform and self.support.discrete else x
 
     def _by_row(self, values: Num) -> Array:

@@ -11,6 +11,7 @@ from suite.data import Dataset
 from suite.errors import InputError, listed, unknown
 from suite.likelihood.checks import finite_values, refuse_rows
 from suite.numerics.jet import Array
+from suite.spec.expression import is_condition
 from suite.spec.formula import is_expansion, settings, subject
 from suite.spec.syntax import Node
 
@@ -48,7 +49,11 @@ def recoded(column: Any, levels: list[str], data: Dataset, what: str) -> Array:
 
 def learn_factor(tree: Node, data: Dataset, weights: Array | None) -> Levels | Numbers:
     declared = is_expansion(tree) and tree.value in ("C", "factor")
-    if declared or (tree.kind == "name" and isinstance(data[tree.value], pd.Categorical)):
+    if (
+        declared
+        or is_condition(tree)
+        or (tree.kind == "name" and isinstance(data[tree.value], pd.Categorical))
+    ):
         return Levels(tree, data)
     return Basis(tree, data, weights) if is_expansion(tree) else Numbers(tree)
 
@@ -61,8 +66,15 @@ class Levels:
             if (reference := label(given["ref"])) not in self.levels:
                 raise unknown(f"level in {tree}:", reference, self.levels)
             self.levels.sort(key=lambda level: level != reference)
-        stem = f"{tree.value}({tree.args[0]})" if tree.args else tree.value
-        self.names = [f"{stem}[{level}]" for level in self.levels]
+        stem = (
+            f"{tree.value}({tree.args[0]})"
+            if tree.kind == "call"
+            else str(tree)
+            if tree.args
+            else tree.value
+        )
+        shown = {"0": "FALSE", "1": "TRUE"} if is_condition(tree) else {}
+        self.names = [f"{stem}[{shown.get(level, level)}]" for level in self.levels]
 
     def _column(self, data: Dataset) -> Any:
         inner = subject(self.tree)

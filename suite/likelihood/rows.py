@@ -77,6 +77,7 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     for name, model in study.models.items():
         with blame(f"model {name!r}"):
             _check_symbols(model, data)
+            _check_interval_ends(model, data)
 
     total = len(data)
     complete, missing = complete_rows(data, [*needed, *(name for name in symbols if name in data)])
@@ -124,6 +125,16 @@ def _check_symbols(model: Model, data: Dataset) -> None:
                 f"{name!r} is not a column. Did you mean {near[0]!r}? "
                 f"If it is a parameter, give start.{name}."
             )
+
+
+def _check_interval_ends(model: Model, data: Dataset) -> None:
+    """Elsewhere an empty end means an open interval, and dropping such rows would bias the fit."""
+    if model.censor.upper is not None:
+        ends = (model.responses[0], "-inf"), (model.censor.upper, "inf")
+        for (name, open_end), (other, _) in (ends, ends[::-1]):
+            alone = np.isnan(data.numeric(name)) & ~np.isnan(data.numeric(other))
+            remedy = f"For an open interval write {open_end}; to drop the row, empty {other!r} too."
+            refuse_rows(data, alone, name, None, remedy)
 
 
 def _mark_missed_visits(data: Dataset, models: list[Model]) -> tuple[Dataset, Array]:

@@ -76,9 +76,7 @@ class Transform:
         """The image of an interval; an end outside the domain leaves that side open."""
         low, high = self.domain
         ends = [
-            np.where(
-                x <= low, -self.sign * np.inf, np.where(x >= high, self.sign * np.inf, self(x))
-            )
+            np.where(x < low, -self.sign * np.inf, np.where(x > high, self.sign * np.inf, self(x)))
             for x in (lower, upper)
         ]
         return (ends[0], ends[1]) if self.sign > 0 else (ends[1], ends[0])

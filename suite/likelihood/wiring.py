@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -138,6 +139,8 @@ class Wiring:
         labels = labels or [f"{name}[{tags[0]}]" if tags else name]
         source = Source(name, layout, model.link_of(name), labels)
         absorbed = name == model.distribution.first.name and self._has_free_thresholds()
+        if absorbed and isinstance(rule, Formula):  # thresholds are intercepts, whatever it says
+            rule = dataclasses.replace(rule, intercept=True)
         if isinstance(rule, Node):
             source.tree, source.link = rule, IDENTITY
         elif isinstance(rule, float | tuple) or (rule is None and absorbed):
@@ -148,7 +151,6 @@ class Wiring:
         else:
             by_visit = rule is not None and any(column in model.visits for column in rule.columns)
             source.design = None if rule is None else self._design(rule, by_visit)
-            absorbed = absorbed and rule is not None and rule.intercept
             width = (source.design.rank if source.design else 1) - absorbed
             for label in labels[layout is Layout.SHARES :]:
                 at = slice(self.size, self.size + width)

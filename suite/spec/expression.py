@@ -76,9 +76,15 @@ def symbols(tree: Node) -> list[str]:
     return [name for name in tree.names() if name not in CONSTANTS and name not in TRUTHS]
 
 
+def is_condition(tree: Node) -> bool:
+    if (tree.kind, tree.value) == ("call", "I"):
+        return is_condition(tree.args[0])
+    return bool(tree.args) and (tree.value in _LOGIC or tree.value == "!")
+
+
 def tested(tree: Node) -> list[str]:
     """The names inside conditions, which only columns can be."""
-    conditions = [n for n in tree.walk() if n.args and (n.value in _LOGIC or n.value == "!")]
+    conditions = list(filter(is_condition, tree.walk()))
     conditions += [n.args[0] for n in tree.walk() if (n.kind, n.value) == ("call", "ifelse")]
     return [name for condition in conditions for name in symbols(condition)]
 

@@ -42,8 +42,9 @@ def _response(model: Model) -> None:
         left = read_formula(model.formula)[0]
         _refuse(left and model.response, "formula and response both name the response. Keep one.")
         _refuse(
-            first in model.params,
-            f"formula and params.{first} both determine {first}. Use response in place of formula.",
+            first in model.params and read_formula(model.formula)[1] != Formula(),
+            f"formula and params.{first} both determine {first}. Use response in place of formula, "
+            "or for a transformed response a formula that ends in '~ 1'.",
         )
         _refuse(left and count != 1, f"the response {left} must be a function of one column.")
     _refuse(not count, "it has no response. Set formula = 'y ~ x', or response = 'y'.")

@@ -80,6 +80,19 @@ PAIRS = [
     (curve(a="~ z"), curve(K="~ g"), None),
     (curve("a * x"), m("y ~ x"), "chi2"),
     (curve("a + b * sin(f * x)", b=0, f=1), curve("a + b * sin(f * x)"), "bootstrap"),
+    (m("y ~ x"), curve("a + b * x + c * x^2"), "chi2"),
+    (m("y ~ 0 + x"), curve("a * x^b"), "chi2"),
+    (m("y ~ x"), curve("a * x^b + c * z"), None),
+    (m("y ~ x"), m("y ~ x", params={"sigma": "cv * mu^d"}), "chi2"),
+    (m("y ~ 1", "weibull", params={"shape": 1}), m("y ~ x", "exponential"), "chi2"),
+    (m("y ~ 1", "weibull", params={"shape": 1}), m("y ~ x", "gamma"), "chi2"),
+    (m("y ~ 1", "weibull", params={"shape": 2}), m("y ~ x", "exponential"), None),
+    (m("grade ~ g", "ordinal"), m("grade ~ g", "categorical"), "chi2"),
+    (m("grade ~ 1", "categorical"), m("grade ~ x", "ordinal"), "chi2"),
+    (m("grade ~ x", "categorical"), m("grade ~ x + z", "categorical", levels=[2, 0, 1, 3]), "chi2"),
+    (m("v0 ~ x", "binomial"), m("v0 ~ x + z", "categorical"), "chi2"),
+    (m("v0 ~ x", "ordinal"), m("v0 ~ x + z", "binomial"), "chi2"),
+    (m("v0 ~ x", "binomial"), m("v0 ~ x + z", "ordinal", link="cloglog"), None),
     (sites(), sites(p="~ d"), "chi2"),
     (sites(p="~ d"), sites(p="~ x + z"), None),
     (sites(psi=1), sites(), "mixture"),
@@ -122,9 +135,9 @@ def test_a_difference_in_one_row_of_many_breaks_the_nesting():
 
 
 def test_an_asserted_nesting_says_so():
-    models = {"line": m("y ~ 0 + x"), "power": curve("a * x^b")}
+    models = {"plain": m("log(y) ~ x"), "tens": m("log10(y) ~ x + z")}
     assert suite.compare(models, DATA).tests.empty
-    (test,) = suite.compare(models, DATA, nested=[("line", "power")]).lrtests
+    (test,) = suite.compare(models, DATA, nested=[("plain", "tens")]).lrtests
     assert (test.df, test.asserted) == (1, True)
     assert "asserted" in test.reason
 

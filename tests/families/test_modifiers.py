@@ -146,3 +146,12 @@ def test_a_huge_shape_gives_the_limit(family, name, limit, huge):
 def test_links_keep_the_complement_of_a_probability_near_one(link, eta, expected):
     model = suite.Model("y ~ 0 + offset(eta)", family="binomial", link=link)
     assert suite.fit(model, {"y": [0], "eta": [eta]}).loglik == pytest.approx(expected, rel=1e-12)
+
+
+def test_an_empty_end_of_an_interval_is_refused_not_dropped():
+    with pytest.raises(suite.InputError, match=r"upper is empty in row 1.*write inf"):
+        pointwise("normal", {"y": [1, 2], "upper": [3, np.nan]}, censor={"upper": "upper"})
+    found = pointwise(
+        "normal", {"y": [-np.inf, np.nan], "upper": [3, np.nan]}, censor={"upper": "upper"}
+    )
+    np.testing.assert_allclose(found, [stats.norm.logcdf(3, 1.5, 2)])

@@ -134,3 +134,14 @@ def test_a_backend_that_raises_costs_only_its_model(backend_that):
     result = suite.compare(["y ~ 1", "y ~ x"], COUNTS, backend=backend)
     assert result.table.status.tolist() == ["ok", "failed"]
     assert f"{backend} raised ZeroDivisionError" in result.fits["y ~ x"].notes[0]
+
+
+@pytest.mark.parametrize("sigma", ["sqrt(exp(a) + exp(c) * x)", "sqrt(a^2 + c^2 * x)"])
+def test_a_low_hump_beside_a_plateau_or_a_saddle_is_found(sigma):
+    x = np.linspace(50, 300, 40)
+    y = np.tile([1, -1], 20) * np.sqrt(8 + 0.004 * x)  # each variance is its own square
+    fit = suite.fit(Model(response="y", params={"mu": 0, "sigma": sigma}), {"x": x, "y": y})
+    assert (fit.status, fit.loglik) == (
+        "ok",
+        pytest.approx(stats.norm.logpdf(y, 0, abs(y)).sum(), abs=1e-6),
+    )

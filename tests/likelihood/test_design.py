@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 
 import suite
 from suite import InputError, Model
@@ -101,3 +102,31 @@ def test_a_level_too_rare_for_any_sample_is_still_estimated():
 def test_a_response_that_is_not_monotone_is_refused():
     with pytest.raises(InputError, match="not monotone"):
         suite.fit("(y - 10)^2 ~ x", CURVE)
+
+
+@pytest.mark.parametrize("terms", ["x:I(x > 6)", "0 + I(x > 6) + x"])
+def test_a_condition_is_a_factor(terms):
+    theirs = smf.ols(f"y ~ {terms}", pd.DataFrame(CURVE)).fit()
+    assert suite.fit(f"y ~ {terms}", CURVE).loglik == pytest.approx(theirs.llf)
+
+
+def test_thresholds_are_intercepts_whatever_the_formula_says(sites):
+    data = sites[:200].assign(y=sites.y.clip(1, 4), g=sites.site % 3)
+    fits = [suite.fit(Model(f"y ~ {t}", family="ordinal"), data) for t in ("C(g)", "0 + C(g)")]
+    assert (fits[1].k, fits[1].loglik) == (5, pytest.approx(fits[0].loglik))
+
+
+def test_a_transformed_response_takes_an_expression():
+    fit = suite.fit(Model("log(y) ~ 1", params={"mu": "log(a * x^b)"}), CURVE)
+    theirs = smf.ols("np.log(y) ~ np.log(x)", pd.DataFrame(CURVE)).fit()
+    assert fit.loglik == pytest.approx(theirs.llf - np.log(CURVE["y"]).sum())
+
+
+def test_a_square_root_censored_at_zero():
+    y = np.array([0, 0, 0, 1, 4, 2.25])
+    model = Model("sqrt(y) ~ 1", params={"mu": 0.3, "sigma": 1}, censor={"left": "y <= 0"})
+    fit = suite.fit(model, {"y": y})
+    seen = stats.norm.logpdf(np.sqrt(y[3:]), 0.3) - np.log(2 * np.sqrt(y[3:]))
+    assert fit.loglik == pytest.approx(3 * stats.norm.logcdf(-0.3) + seen.sum())
+    drawn = fit.likelihood.simulate(fit.theta, np.random.default_rng(0), 2_000)
+    assert 1 - drawn.exact.mean() == pytest.approx(stats.norm.cdf(-0.3), abs=0.02)

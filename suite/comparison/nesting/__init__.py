@@ -7,12 +7,12 @@ larger must be able to reproduce every parameter there, row by row.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from suite.comparison.nesting import structures
-from suite.comparison.nesting.embedding import Embedding
+from suite.comparison.nesting.embedding import Embedding, embedding, level_names
 from suite.comparison.nesting.relation import LOST_PARAMETERS, MORE_COMPONENTS, Nesting
 from suite.families import FAMILIES
 from suite.families.family import Family, Reduction
@@ -71,10 +71,12 @@ def nesting(small: Candidate, large: Candidate) -> Nesting | None:
         return structures.nesting(small.fit, large.fit)
     if not (isinstance(a, RowLikelihood) and isinstance(b, RowLikelihood)):
         return structures.across_kinds(small.fit, large.fit)
+    near = large.fit.theta * b.unit
     for reduction in _reductions(small, large):
-        found = Embedding(small.sample.whole, small.generic, large.sample.whole, reduction)
+        embed = functools.partial(embedding, reduction=reduction, near=near)
+        found = embed(small.sample.whole, small.generic, large.sample.whole)
         if found.exists and small.sample is not a and not _is_plain_subset(small, large, reduction):
-            found.exists = Embedding(a.whole, small.generic, b.whole, reduction).exists
+            found.exists = embed(a.whole, small.generic, b.whole).exists
             for likelihood in (a, b):
                 likelihood.release()
                 likelihood.rows.release()
@@ -85,58 +87,60 @@ def nesting(small: Candidate, large: Candidate) -> Nesting | None:
             elif found.lost or _is_singular(large.sample, found.point):
                 irregular = LOST_PARAMETERS
             return Nesting(
-                found.edges, irregular, functools.partial(_embedded, small.fit, b, reduction)
+                found.edges, irregular, functools.partial(_embedded, embed, small.fit, b)
             )
     return None
 
 
-def _reductions(small: Candidate, large: Candidate) -> Iterator[Reduction]:
-    """The ways in which the larger model's family becomes the smaller's."""
-
-    def down(
-        family: Family, at: Mapping[str, float], names: Mapping[str, str]
-    ) -> Iterator[Reduction]:
-        if family.name == small.family.name:
-            yield Reduction(family.name, at, names)
-        for step in family.reductions:
-            lower = FAMILIES[step.family]
-            renamed = {n: names.get(ours := step.names.get(n, n), ours) for n in lower.by_name}
-            yield from down(
-                lower, {**at, **{names.get(n, n): v for n, v in step.at.items()}}, renamed
-            )
-
-    a, b = small.likelihood, large.likelihood
-    if (
-        a.model.components <= b.model.components
-        and (not a.model.zero or b.model.zero in (a.model.zero, "hurdle"))
-        and (not a.response.support.ordered or _same_curve(small, large))
+def _reductions(small: Candidate, large: Candidate) -> Iterator[Reduction | None]:
+    """The ways in which the larger model's family becomes the smaller's. None stands for
+    comparing two models of labels by each level's probability."""
+    a, b = small.sample, large.sample
+    if a.model.components > b.model.components or (
+        a.model.zero and b.model.zero not in (a.model.zero, "hurdle")
     ):
-        for reduction in down(large.family, {}, {}):
-            order = a.response.support.levels or all(
-                x.shape == y.shape and np.allclose(x, y, rtol=1e-12, atol=0, equal_nan=True)
-                for x, y in zip(small.scale, large.scale)
-            )
-            if order and a.response.labels == b.response.labels:
-                yield reduction
-
-
-def _same_curve(small: Candidate, large: Candidate) -> bool:
-    """Ordinal links differ only where something varies between rows."""
-    a, b = small.likelihood, large.likelihood
-    assert isinstance(a, RowLikelihood)
-    level = all(
-        p.design is None or (p.design.is_constant and not p.design.formula.offsets)
-        for p in a.wiring.predictors
+        return
+    same_curve = not a.response.support.ordered or a.model.chosen_link is b.model.chosen_link
+    if level_names(a.whole) and level_names(b.whole):
+        if (
+            small.family.name != large.family.name
+            or a.response.labels != b.response.labels
+            or not same_curve
+        ):
+            if sorted(level_names(a.whole)) == sorted(level_names(b.whole)):
+                yield None
+            return
+    same_scale = all(
+        x.shape == y.shape and np.allclose(x, y, rtol=1e-12, atol=0, equal_nan=True)
+        for x, y in zip(small.scale, large.scale)
     )
-    return a.model.chosen_link is b.model.chosen_link or (
-        level and a.size == len(a.response.labels) - 1
-    )
+    if not (same_scale and same_curve and a.response.labels == b.response.labels):
+        return
+    for own in _simpler(small.family):  # a Weibull whose shape is fixed at 1 is an exponential
+        if all(a.model.rules.get(name) == value for name, value in own.at.items()):
+            for way in _simpler(large.family):
+                if way.family == own.family:
+                    yield way._replace(names={own.names[n]: way.names[n] for n in own.names})
 
 
-def _is_plain_subset(small: Candidate, large: Candidate, reduction: Reduction) -> bool:
+def _simpler(family: Family) -> Iterator[Reduction]:
+    """The family itself, and each that it reduces to in any number of steps."""
+    yield Reduction(family.name, {}, {name: name for name in family.by_name})
+    for step in family.reductions:
+        for further in _simpler(FAMILIES[step.family]):
+            at = {step.names.get(name, name): value for name, value in further.at.items()}
+            names = {low: step.names.get(name, name) for low, name in further.names.items()}
+            yield Reduction(further.family, {**step.at, **at}, names)
+
+
+def _is_plain_subset(small: Candidate, large: Candidate, reduction: Reduction | None) -> bool:
     """Whether every column of the smaller is a column of the larger, which needs no arithmetic."""
     a, b = small.sample.wiring, large.sample.wiring
-    if small.likelihood.data is not large.likelihood.data or a.model.zero != b.model.zero:
+    if (
+        not reduction
+        or small.likelihood.data is not large.likelihood.data
+        or a.model.zero != b.model.zero
+    ):
         return False
 
     def within(mine: Source, other: Source | None) -> bool:
@@ -166,7 +170,7 @@ def _is_singular(likelihood: RowLikelihood, coefficients: Array) -> bool:
 
 
 @np.errstate(all="ignore")
-def _embedded(small: Fit, large: RowLikelihood, reduction: Reduction) -> Array:
+def _embedded(embed: Callable[..., Embedding], small: Fit, large: RowLikelihood) -> Array:
     own = small.likelihood
     assert isinstance(own, RowLikelihood)
-    return Embedding(own.whole, small.theta * own.unit, large.whole, reduction).point / large.unit
+    return embed(own.whole, small.theta * own.unit, large.whole).point / large.unit

@@ -1,5 +1,6 @@
 """Finding the point of a larger model that reproduces a smaller one's parameters, row by row."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,29 @@ from suite.families.family import Layout, Reduction
 from suite.families.quantity import Quantity, Shares
 from suite.likelihood.block import Block
 from suite.likelihood.matrix import Matrix, Ones, solve_least_squares
+from suite.likelihood.starts.curves import Curve, inputs
 from suite.likelihood.wiring import Scope, Source
 from suite.numerics.jet import Array, Num
 
 _NEAR_EDGE = 12.0  # on a link's scale; it stands for infinity in `point`
+
+
+def embedding(
+    small: Block, coefficients: Array, large: Block, reduction: Reduction | None, near: Array
+) -> "Embedding":
+    """`near` is a point of the larger model from which to fit its expressions."""
+    kind = Embedding if reduction else _ByLevel
+    return kind(small, coefficients, large, reduction or Reduction("", {}), near)
+
+
+def level_names(block: Block) -> list[str]:
+    """The levels, if the model does nothing but give each of them a probability."""
+    model, labels = block.wiring.model, block.wiring.labels
+    support = model.distribution.values
+    binary = support.trials and model.trials in (None, 1) and not model.transform
+    if not (support.levels or binary) or model.components > 1 or len(block.seen) > 1:
+        return []
+    return labels if len(labels) > 1 else ["0", "1"]
 
 
 class Embedding:
@@ -19,11 +39,12 @@ class Embedding:
     that are on a boundary there, and `lost` says whether others then have no effect."""
 
     def __init__(
-        self, small: Block, coefficients: Array, large: Block, reduction: Reduction
+        self, small: Block, coefficients: Array, large: Block, reduction: Reduction, near: Array
     ) -> None:
         self.small, self.large, self.reduction = small, large, reduction
         self.values = small.values(coefficients[None])
-        self.point = np.zeros(large.wiring.size)
+        self.point = near.copy()
+        self._settled: set[str] = set()
         self._edges: dict[str, int] = {}
         self.lost = False
         self._shift: Num = 0.0  # what an ordinal predictor leaves to its thresholds
@@ -76,14 +97,28 @@ class Embedding:
         return self._reach(b.outer["zi"], Quantity(zeros))
 
     def _follow(self, mine: Scope, own_name: str, scope: Scope, name: str) -> bool:
-        """An expression is matched by the same expression, input by input."""
-        source = scope[name]
+        """The same expression is matched input by input; another must be fitted."""
+        source, target = scope[name], self.values.of(mine, own_name)
         if source.tree is None:
-            return self._reach(source, self.values.of(mine, own_name))
-        inner = [symbol for symbol in source.tree.names() if symbol in scope and symbol != name]
-        return mine[own_name].tree == source.tree and all(
-            symbol in mine and self._follow(mine, symbol, scope, symbol) for symbol in inner
+            matched = self._reach(source, target)
+        elif mine[own_name].tree == source.tree:
+            inner = [symbol for symbol in source.tree.names() if symbol in scope and symbol != name]
+            matched = all(s in mine and self._follow(mine, s, scope, s) for s in inner)
+        else:
+            matched = isinstance(target, Quantity) and self._fit(
+                scope, name, np.ravel(target.value)
+            )
+        self._settled |= inputs(scope, name)
+        return matched
+
+    def _fit(self, scope: Scope, name: str, target: Array) -> bool:
+        if name not in self.large.wiring.model.parameters or len(self.large.wiring.scopes) > 1:
+            return False
+        curve = Curve(
+            self.large, scope, name, self._settled, target, self.point, np.ones(self.large.rows)
         )
+        self.point = curve.refined()
+        return _is_negligible(curve.residuals(self.point[None]), target)
 
     def _reach(self, source: Source, target: Any) -> bool:
         """Whether a fixed or predicted parameter can take these values."""
@@ -134,6 +169,27 @@ class Embedding:
         return True
 
 
+class _ByLevel(Embedding):
+    """Between binomial, categorical and ordinal models, which meet only in their probabilities."""
+
+    def _family(self) -> bool:
+        small, large = self.small, self.large
+        means = small.law.moment(self.values.params(small.given))
+        means = means if isinstance(means, list) else [1 - means, means]
+        by_level = dict(zip(level_names(small), (mean / sum(means) for mean in means)))
+        shares = [by_level[name] for name in level_names(large)]
+        scope, family = large.wiring.scopes[0], large.wiring.model.distribution
+        first, *others = (scope[name] for name in family.by_name)
+        if not family.values.ordered:
+            wanted = list(map(Quantity, shares))
+            return self._reach(first, wanted if family.values.levels else wanted[1])
+        cuts = [large.given["link"].forward(below) for below in itertools.accumulate(shares[:-1])]
+        centre = -cuts[0] if first.fixed is None else first.fixed[0]
+        return self._reach(first, Quantity(centre)) and self._reach(
+            others[0], [Quantity(cut + centre) for cut in cuts]
+        )
+
+
 def _exact_solution(matrix: Matrix, target: Array) -> Array | None:
     if not np.isfinite(target).all():
         return None
@@ -141,5 +197,8 @@ def _exact_solution(matrix: Matrix, target: Array) -> Array | None:
     for _ in range(1 if isinstance(matrix, Ones) else 2 * bool(matrix.width)):
         coefficients += solve_least_squares(matrix, residual, np.ones(len(target)))
         residual = target - matrix.times(coefficients[None])[0]
-    exact = np.abs(residual).max() <= 1e-7 * np.ptp(target) + 1e-11 * np.abs(target).max()
-    return coefficients if exact else None
+    return coefficients if _is_negligible(residual, target) else None
+
+
+def _is_negligible(residual: Array, target: Array) -> bool:
+    return bool(np.abs(residual).max() <= 1e-7 * np.ptp(target) + 1e-11 * np.abs(target).max())

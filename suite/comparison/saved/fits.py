@@ -79,7 +79,7 @@ def _root(covariance: Array | None) -> Array | None:
 
 
 def _keys(model: Model) -> dict[str, Any]:
-    keys = model.declared() | {"family": model.distribution.name}
+    keys: dict[str, Any] = model.declared() | {"family": model.distribution.name}
     if "truncate" in keys:  # an infinite bound is none, and JSON could only spell it as a column
         bounds = keys["truncate"].items()
         keys["truncate"] = {end: at for end, at in bounds if at not in (math.inf, -math.inf)}

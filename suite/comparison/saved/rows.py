@@ -52,7 +52,7 @@ def _stored_column(name: str, column: Column) -> saved.Column:
         levels, values, gaps = list(map(str, column.categories)), column.codes, column.codes < 0
     else:
         levels, values, gaps = None, column, np.isnan(column)
-    entries = (np.where(gaps, None, values) if gaps.any() else values).tolist()  # type: ignore[call-overload]
+    entries = np.ma.array(values, mask=gaps).tolist()  # None where masked
     return saved.Column.model_construct(name=name, levels=levels, values=entries)
 
 

@@ -136,14 +136,14 @@ class Curve:
         value = self.block.values(points, order).of(self.scope, self.name)
         return (value[0] if isinstance(value, list) else value).value
 
-    def _residuals(self, points: Array) -> Array:
+    def residuals(self, points: Array) -> Array:
         """Outside the parameter's domain they are infinite, which turns a search back."""
         curve = np.broadcast_to(self._curve(points), (len(points), self.block.rows))
         inside = (curve >= self.domain.lower) & (curve <= self.domain.upper)
         return np.where(inside, (curve - self.target) * self.root, np.inf)
 
     def misfit(self, points: Array) -> Array:
-        return (self._residuals(points) ** 2).sum(1)
+        return (self.residuals(points) ** 2).sum(1)
 
     def hop(self, point: Array, draws: Array, rng: np.random.Generator) -> Array:
         """Redraw a few parameters and descend: one peak or period of many is found this way."""
@@ -164,7 +164,7 @@ class Curve:
             return result[None]
 
         def residuals(values: Array) -> Array:
-            return self._residuals(moved(values))[0].clip(-1e100, 1e100)
+            return self.residuals(moved(values))[0].clip(-1e100, 1e100)
 
         def jacobian(values: Array) -> Array:
             slopes = self.block.jacobian(self._curve(moved(values), order=1))[:, self.at]
