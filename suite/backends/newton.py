@@ -9,8 +9,9 @@ from suite.numerics.jet import Array
 from suite.numerics.newton import maximize
 
 _MODES_KEPT = 3
-_SCREENED = 6  # starts that go on after a short climb from all
-_SCREEN_FROM = 3e6  # derivatives in one step of all the starts
+SCREENED = 6  # starts that go on after a short climb from all
+SCREENING_STEPS = 8
+_SCREEN_FROM = 5e5  # derivatives in one step of all the starts
 
 
 class Newton(Backend):
@@ -23,14 +24,20 @@ class Newton(Backend):
         return [Estimate(theta) for theta in ends]
 
 
+def is_worth_screening(likelihood: Likelihood, starts: int) -> bool:
+    if not isinstance(likelihood, RowLikelihood) or starts <= 2 * SCREENED:
+        return False
+    return starts * len(likelihood.data) * len(likelihood.wiring.predictors) ** 2 > _SCREEN_FROM
+
+
 def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
     """Do the long part of the climb on a few of the rows, and keep the best distinct modes."""
     rows, several = len(likelihood.data), len(starts) > 1
     count = max(2_000 if several else rows // 16, 2_000, 100 * likelihood.size)
     sample = likelihood.subsample(count) if rows >= 4 * count else likelihood
-    if len(starts) * len(sample.data) * len(likelihood.wiring.predictors) ** 2 > _SCREEN_FROM:
-        theta, point = maximize(sample, starts, iterations=8)
-        starts = theta[_distinct(sample, theta, point.value, _SCREENED, np.inf)]
+    if is_worth_screening(sample, len(starts)):
+        theta, point = maximize(sample, starts, iterations=SCREENING_STEPS)
+        starts = theta[_distinct(sample, theta, point.value, SCREENED, np.inf)]
     if sample is likelihood:
         return starts
     # Stopping early also keeps a level that is all zeros in the sample from running off.

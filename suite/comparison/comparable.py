@@ -59,4 +59,9 @@ def _difference(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -> str |
         and (a.model.rounded or 1) != (b.model.rounded or 1)
     ):
         return "they give the probabilities of steps of different widths. Set rounded alike (1 for counts)."
+    if a.model.conditions and a.response.support.discrete != b.response.support.discrete:
+        return (
+            "a count above y and a rounded value above y are half a step apart. "
+            "Compare censored counts only with other counts."
+        )
     return None

@@ -21,11 +21,10 @@ class Mixture(Law):
         return [self.inner.logpdf(y, q) + p["weight"][j].log for j, q in enumerate(p["components"])]
 
     def logpdf(self, y: Any, p: Params) -> Num:
-        return logsumexp(*self.joint(y, p))
+        return p["weight"].log_mean([self.inner.logpdf(y, q) for q in p["components"]])
 
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
-        tails = [self.inner.logtail(y, q, upper) for q in p["components"]]
-        return logsumexp(*(tail + p["weight"][j].log for j, tail in enumerate(tails)))
+        return p["weight"].log_mean([self.inner.logtail(y, q, upper) for q in p["components"]])
 
     def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
         u, edge, draws = rng.random(size), 0.0, np.zeros(())

@@ -78,6 +78,10 @@ class Shares:
         first, *rest = (weigh(count, score) for count, score in zip(counts, self.scores))
         return sum(rest, first) - self.log_total * total
 
+    def log_mean(self, logs: list[Num]) -> Num:
+        """log Σ_j p_j exp(logs_j), likewise."""
+        return logsumexp(*(log + score for log, score in zip(logs, self.scores))) - self.log_total
+
     def logit(self, j: int) -> Num:
         return self.scores[j] - logsumexp(*self.scores[:j], *self.scores[j + 1 :])
 

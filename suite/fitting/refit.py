@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from suite.backends.newton import SCREENED, SCREENING_STEPS, is_worth_screening
 from suite.errors import InputError
 from suite.fitting.fit import Fit
 from suite.fitting.run import fit_likelihood
@@ -74,6 +75,11 @@ def suprema(fit: Fit, batch: Likelihood) -> Array:
     singles = [member(batch, at) for at in range(len(batch.outcome.values[0]))]
     owners = np.repeat(np.arange(len(singles)), [len(single.starts) for single in singles])
     starts = np.vstack([single.starts for single in singles])
+    if is_worth_screening(batch, len(fit.likelihood.starts)):  # as the fit itself was
+        starts, point = maximize(Repeated(batch, owners), starts, iterations=SCREENING_STEPS)
+        order = np.lexsort((-point.value, owners))
+        kept = order[np.arange(len(order)) - np.searchsorted(owners, owners) < SCREENED]
+        starts, owners = starts[kept], owners[kept]
     ends, point = maximize(Repeated(batch, owners), starts, iterations=50, tolerance=1e-4)
     settled, found = shortfall(point) < 0.05, np.full(len(singles), np.nan)
     for at in np.argsort(-point.value):

@@ -113,15 +113,9 @@ def _judge(likelihood: Likelihood, ends: list[Estimate]) -> tuple[Estimate, Verd
     if cause:
         return estimate, Verdict("failed", cause), np.nan
     theta = likelihood.arranged(estimate.theta)
-    estimate, inside = (
-        estimate._replace(theta=theta),
-        likelihood.arranged(likelihood.starts[-1 if likelihood.model.start else 0]),
-    )
-    verdict = verify(likelihood, theta, inside, likelihood.n)
-    if verdict.status == "failed" and verdict.flat is not None and likelihood.model.components > 1:
-        verdict = dataclasses.replace(
-            verdict, status="boundary", cause="fewer components fit as well"
-        )
+    estimate = estimate._replace(theta=theta)
+    inside = likelihood.arranged(likelihood.starts[-1 if likelihood.model.start else 0])
+    verdict = _explained(likelihood, theta, verify(likelihood, theta, inside, likelihood.n))
     ours = likelihood.value(theta)
     theirs = estimate.density(theta) if estimate.density else ours
     if (
@@ -132,6 +126,18 @@ def _judge(likelihood: Likelihood, ends: list[Estimate]) -> tuple[Estimate, Verd
         cause = f"its own log-likelihood, {theirs:.6f}, is not the declared density's, {ours:.6f}"
         verdict = Verdict("failed", cause)
     return estimate, verdict, np.nan if verdict.status == "failed" else theirs
+
+
+def _explained(likelihood: Likelihood, theta: Array, verdict: Verdict) -> Verdict:
+    """What the kind of model adds to the verifier's view of the surface."""
+    is_maximum = verdict.status != "failed" or verdict.flat is not None
+    if is_maximum and likelihood.model.components > 1:
+        if verdict.status == "failed" or likelihood.has_twins(theta):
+            return Verdict("boundary", "fewer components fit as well")
+    if not is_maximum and likelihood.model.has_kinks:
+        remedy = "; it may be at a kink, which has no gradient, so fix the break with params or smooth it"
+        return dataclasses.replace(verdict, cause=verdict.cause + remedy)
+    return verdict
 
 
 def _along_barrier(

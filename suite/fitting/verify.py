@@ -132,12 +132,12 @@ def _by_profile(
         ends = ridge.lift(z)
         if top.value.max() > value + TOLERANCE:
             return Verdict("failed", _PLATEAU, higher=ends[top.value.argmax()])
-        for side in np.flatnonzero(~fell & (top.value < value - 10 * TOLERANCE)):
-            fell[side] = True
-            if (
-                higher := _hump(surface, points[side], points[side] + steps[side], value)
-            ) is not None:
+        # An overflow far along a level ridge is no fall.
+        falling = ~fell & (top.value < value - 10 * TOLERANCE) & np.isfinite(top.value)
+        for here, onward in zip(points[falling], steps[falling]):
+            if (higher := _hump(surface, here, here + onward, value)) is not None:
                 return Verdict("failed", _PLATEAU, higher=higher)
+        fell |= falling
         if fell.all() or np.abs(points - theta).max() > 0.5 * reach:
             break
         reached = np.where(fell[:, None], points, ends)

@@ -135,6 +135,10 @@ class Likelihood(ABC):
         """Why this point cannot count as an estimate, however high it is."""
         return None
 
+    def has_twins(self, theta: Array) -> bool:
+        """Whether two components of a mixture coincide."""
+        return False
+
     def arranged(self, theta: Array) -> Array:
         """The conventional one among points that differ only by a relabelling."""
         return theta

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -220,6 +221,11 @@ class RowLikelihood(Likelihood):
             if self.model.components > 1
             else None
         )
+
+    def has_twins(self, theta: Array) -> bool:
+        places = [mixtures.own_coefficients(self.wiring, scope) for scope in self.wiring.scopes]
+        own, unit = [(theta * self.unit)[at] for at in places], self.unit[places[0]]
+        return any(np.abs((a - b) / unit).max() < 1e-3 for a, b in itertools.combinations(own, 2))
 
     @np.errstate(all="ignore")
     def arranged(self, theta: Array) -> Array:

@@ -9,7 +9,7 @@ from suite.likelihood.wiring import Scope, Wiring
 from suite.numerics.jet import Array
 
 
-def _own_coefficients(wiring: Wiring, scope: Scope) -> Array:
+def own_coefficients(wiring: Wiring, scope: Scope) -> Array:
     slices = [
         wiring.predictors[index].at
         for source in scope.values()
@@ -35,7 +35,7 @@ def in_order(block: Block, coefficients: Array) -> Array:
         value = values.of(scope, name)
         keys.append(np.mean((value[0] if hasattr(value, "__len__") else value).value))
     order = np.argsort(keys, kind="stable")
-    own = [_own_coefficients(wiring, scope) for scope in wiring.scopes]
+    own = [own_coefficients(wiring, scope) for scope in wiring.scopes]
     result = coefficients.copy()
     for new, old in enumerate(order):
         result[own[new]] = coefficients[own[old]]
@@ -70,7 +70,7 @@ def collapsed(block: Block, values: Values) -> str | None:
     heights = (shares * joint[:, usable].clip(-1e300)).sum(1) / counts - np.log(
         counts / counts.sum()
     )
-    own = len(_own_coefficients(wiring, wiring.scopes[0])) / len(wiring.labels)
+    own = len(own_coefficients(wiring, wiring.scopes[0])) / len(wiring.labels)
     alive = counts > 1e-3  # one that has merely vanished is a boundary
     excess = (heights - heights[alive].min(initial=np.inf)) / len(wiring.labels)
     bad = alive & (

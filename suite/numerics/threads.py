@@ -15,6 +15,10 @@ R = TypeVar("R")
 BLOCK = 16_384
 _busy = threading.Lock()
 
+# Freeing one large array raises glibc's threshold for handing memory back to the system. Below
+# it, each block's temporaries are mapped and faulted in afresh, which can double the time.
+np.empty(30_000_000, dtype=np.uint8)
+
 
 def row_blocks(rows: int, size: int = BLOCK) -> list[slice]:
     """Equal slices of at most `size` rows. They depend on nothing else, so neither do sums."""

@@ -188,6 +188,12 @@ class Model(Keys):
         trees = [rule for rule in self.rules.values() if isinstance(rule, Node)]
         return list(dict.fromkeys(name for tree in trees for name in expression.symbols(tree)))
 
+    @property
+    def has_kinks(self) -> bool:
+        trees = [rule for rule in self.rules.values() if isinstance(rule, Node)]
+        calls = {node.value for tree in trees for node in tree.walk() if node.kind == "call"}
+        return bool(calls & {"abs", "pmin", "pmax"})
+
     @functools.cached_property
     def open_symbols(self) -> list[str]:
         """Those that no key declares to be parameters."""

@@ -143,3 +143,27 @@ def test_simulated_data_is_censored_like_the_real():
     outcome = likelihood.simulate(np.zeros(1), rng, 20)
     assert 1 - outcome.exact.mean() == pytest.approx(1 / 3, abs=0.02)
     assert outcome.values[0].sum() / outcome.exact.sum() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("sigma", ["exp(a) + exp(c) * x", "a^2 + c^2 * x"])
+def test_a_spread_that_grows_is_not_flattened_to_a_boundary(sigma):
+    y = np.tile([1, -1], 40) * (1 + 3 * X)  # each standard deviation is its own size
+    fit = suite.fit(Model(response="y", params={"mu": 0, "sigma": sigma}), {"x": X, "y": y})
+    assert (fit.status, fit.loglik) == (
+        "ok",
+        pytest.approx(stats.norm.logpdf(y, 0, abs(y)).sum(), abs=1e-6),
+    )
+
+
+def test_a_parameter_with_no_effect_is_not_identified():
+    model = Model(response="y", params={"mu": "a + b * exp(-c * x)", "b": 0})
+    assert "not identified" in suite.fit(model, {"x": X, "y": np.sin(X)}).notes[0]
+
+
+def test_components_that_coincide_have_no_standard_errors():
+    fit = suite.fit(Model(response="y", components=2, shared=["mu"]), {"y": X})
+    assert (fit.status, fit.loglik) == (
+        "boundary",
+        pytest.approx(stats.norm.logpdf(X, X.mean(), X.std()).sum()),
+    )
+    assert fit.coefficients.se.isna().all()

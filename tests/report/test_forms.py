@@ -38,7 +38,7 @@ def test_text_stays_text_in_markdown_and_its_figures(tmp_path):
 def test_a_workbook_has_real_numbers_and_no_formulas(tmp_path):
     book = openpyxl.load_workbook(write(awkward(), tmp_path / "a.xlsx"))
     assert not any(c.data_type == "f" for sheet in book for row in sheet.iter_rows() for c in row)
-    ranking = pd.read_excel(tmp_path / "a.xlsx", "Ranking", index_col=0, nrows=5, engine="calamine")
+    ranking = pd.read_excel(tmp_path / "a.xlsx", "Ranking", index_col=0, nrows=5, engine="openpyxl")
     assert list(ranking.index) == list(awkward().table.index)
     assert ranking.AIC.to_numpy() == pytest.approx(awkward().table.aic.to_numpy(), rel=1e-14)
     first = awkward().best.coefficients.iloc[0][["estimate", "se", "lower", "upper"]]

@@ -4,10 +4,12 @@ import numpy as np
 
 from suite.families.family import Layout
 from suite.likelihood.block import Block
+from suite.likelihood.starts.curves import Curve, inputs
 from suite.likelihood.starts.groups import mixture_starts
 from suite.likelihood.starts.regression import Starter
 from suite.likelihood.wiring import Wiring
 from suite.numerics.jet import Array
+from suite.numerics.threads import row_blocks
 
 
 def starting_points(block: Block, rng: np.random.Generator) -> Array:
@@ -17,12 +19,37 @@ def starting_points(block: Block, rng: np.random.Generator) -> Array:
     points = starter.with_components_alike()
     if model.components > 1:
         return _feasible(block, np.array(mixture_starts(starter, points[0])))
+    points = _by_likelihood(starter, points)
     if (more := _wanted(wiring) - len(points)) > 0:
         scale = natural_units(block, points[0]) * np.linspace(0.7, 2.0, more)[:, None]
         points += list(points[0] + scale * rng.standard_normal(scale.shape))
     if model.start and not model.symbols:  # the search for a curve has used them already
         points.insert(0, _declared(wiring, points[0]))
     return _feasible(block, np.array(points))
+
+
+def _by_likelihood(starter: Starter, points: list[Array]) -> list[Array]:
+    """Least squares flattens the expression of a spread toward a constant, which may be a plateau.
+    So add the user's own start, and the random draws of the highest likelihood."""
+    block, wiring = starter.block, starter.wiring
+    scope = wiring.scopes[0] | wiring.outer
+    first, *others = wiring.model.parameters
+    for name in (name for name in others if scope[name].tree):
+        level = block.values(points[0][None]).of(scope, name)
+        level = np.ravel((level[0] if isinstance(level, list) else level).value)
+        curve = Curve(block, scope, name, inputs(scope, first), level, points[0], starter.weights)
+        if len(curve.at) > 1:
+            draws = curve.place(curve.draws(starter.rng))[:1_000]
+            rivals = np.vstack([points, curve.own_start(), draws[_likeliest(block, draws)[:60:20]]])
+            points = list(rivals[_likeliest(block, rivals)]) or points
+    return points
+
+
+def _likeliest(block: Block, points: Array) -> Array:
+    """The positions of the possible points, best first."""
+    parts = row_blocks(len(points), 1 + 200_000 // block.rows)
+    values = np.concatenate([block.evaluate(points[part], 0, None).value for part in parts])
+    return np.argsort(-values, kind="stable")[: np.isfinite(values).sum()]
 
 
 def _wanted(wiring: Wiring) -> int:
