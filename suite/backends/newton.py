@@ -43,7 +43,7 @@ def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
     # Stopping early also keeps a level that is all zeros in the sample from running off.
     theta, point = maximize(sample, starts, iterations=60, tolerance=1e-3 if several else 0.5)
     kept = _distinct(sample, theta, point.value, _MODES_KEPT, 10.0) if several else [0]
-    if len(kept) != 1:
+    if len(kept) != 1 or likelihood.size < 5 * len(likelihood.wiring.predictors):
         return theta[kept]
     information = -point.hessian[kept[0]] * (likelihood.n / sample.n)
     return _with_fixed_curvature(likelihood, theta[kept[0]], information)[None]
@@ -62,7 +62,8 @@ def _distinct(
 
 
 def _with_fixed_curvature(likelihood: RowLikelihood, theta: Array, information: Array) -> Array:
-    """Steps on all rows with the sample's curvature cost a third as much, while they converge fast."""
+    """Steps on all rows with the sample's curvature are cheap for a wide design; go on while they
+    converge fast."""
     root, failed = linalg.lapack.dpotrf(information)
     previous, best, last = theta, -np.inf, np.inf
     while not failed:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
 
 from suite.backends.pymc import quiet
 from suite.comparison.criteria import Scores
@@ -158,6 +158,8 @@ def stacking(elpd: Array, weights: Array) -> Array:
 
     ArviZ's own takes no frequencies. A model with no values gets no weight.
     """
+    from scipy import optimize
+
     known = ~np.isnan(elpd).any(1)
     usable = known & np.isfinite(elpd).all(1)
     result = np.where(known, 0.0, np.nan)

@@ -138,17 +138,22 @@ class Cases:
                 return piece.call("merge", pieces, [part.index[0] for part in self.parts])
         return combine(pieces, self._merge)
 
+    @lazy
+    def _order(self) -> Array:
+        """Where each row stands when the cases are laid end to end."""
+        places = np.concatenate(
+            [np.ravel_multi_index(part.index, self.shape) for part in self.parts]
+        )
+        order = np.empty_like(places)
+        order[places] = np.arange(len(places))
+        return order.reshape(self.shape)
+
     def _merge(self, pieces: list[Num]) -> Array:
         batch = max((np.shape(piece)[:-1] for piece in pieces), key=lambda s: (len(s), s))
-        if len(self.shape) > 1 or batch in ((), (1,)):
-            merged = np.empty(self.shape)
-            for part, piece in zip(self.parts, pieces):
-                merged[part.index] = piece
-            return merged
-        merged = np.empty(batch + self.shape)
+        laid, at = np.empty((*batch * (len(self.shape) == 1), self._order.size)), 0
         for part, piece in zip(self.parts, pieces):
-            merged[:, part.index[0]] = piece
-        return merged
+            laid[..., at : (at := at + len(part.index[0]))] = piece
+        return laid.take(self._order, axis=-1)
 
 
 def log_factorial(counts: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from suite.fitting.verify import TOLERANCE, Verdict, is_stationary, verify
 from suite.likelihood import Likelihood
 from suite.likelihood.posterior import posterior_of
 from suite.numerics.jet import Array
+from suite.numerics.threads import one_blas_thread
 
 _AUTO = ("closed-form", "newton", "pymc")
+_WIDE = 1_000  # parameters, from which factorizing the Hessian is worth BLAS's threads
 
 
 def able_backends(likelihood: Likelihood) -> list[str]:
@@ -52,9 +55,10 @@ def _fit(
     began = time.perf_counter()
     try:
         surface = posterior_of(likelihood)
-        estimate, verdict, loglik = _climb(
-            surface, backend, surface.starts if starts is None else starts
-        )
+        with one_blas_thread() if likelihood.size < _WIDE else nullcontext():
+            estimate, verdict, loglik = _climb(
+                surface, backend, surface.starts if starts is None else starts
+            )
     except InputError as error:
         raise InputError(f"model {name!r}: {error}") from None
     except Exception as error:  # one model's failure must not cost the others

@@ -25,6 +25,7 @@ class Design:
     the white matrix to theirs. An intercept stays the first column, all ones.
     """
 
+    @np.errstate(all="ignore")
     def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
         self.formula, self.data = formula, data
         self.encoding = Encoding(formula, data, weights)
@@ -42,7 +43,7 @@ class Design:
             or self._by_qr(dense, weights)
         )
 
-        white = self._white(dense, rows)
+        white = self._white(dense, sparse, data)
         self._sparse_kept, self._sparse_scale = np.zeros(0, dtype=int), np.zeros(0)
         if sparse:
             self._scale_sparse(Matrix(white, _indicators(sparse, rows)), weights)
@@ -85,7 +86,7 @@ class Design:
         if data is self.data and self._held:
             return self._held
         dense, sparse = self.encoding.runs(data)
-        matrix = self._assemble(self._white(dense, len(data)), sparse)
+        matrix = self._assemble(self._white(dense, sparse, data), sparse)
         if data is self.data:
             self._held = matrix
         return matrix
@@ -98,12 +99,15 @@ class Design:
             at += run.cells
         return out if weights is None else out * np.sqrt(weights[rows])
 
-    def _white(self, runs: list[Run], rows: int) -> Array:
-        white = np.empty((len(self._whiten), rows))
-        spread(
-            lambda part: np.matmul(self._whiten, self._raw(runs, part), out=white[:, part]),
-            row_blocks(rows),
-        )
+    def _white(self, dense: list[Run], sparse: list[Run], data: Dataset) -> Array:
+        white = np.empty((len(self._whiten), len(data)))
+
+        def fill(rows: slice) -> float:
+            np.matmul(self._whiten, self._raw(dense, rows), out=white[:, rows])
+            return white[-1:, rows].sum()  # an infinity in any column reaches every white one
+
+        if not np.isfinite(sum(spread(fill, row_blocks(len(data))))) or sparse:
+            self.encoding.require_finite(data)
         return white
 
     def _assemble(self, dense: Array, sparse: list[Run]) -> Matrix:
@@ -131,6 +135,7 @@ class Design:
         if not len(gram):
             return np.arange(0), gram
         if not np.isfinite(gram).all():
+            self.encoding.require_finite(self.data)
             raise InputError("its columns are too large to square. Rescale them.")
         norms = np.sqrt(np.diag(gram))
         upper, failed = linalg.lapack.dpotrf(gram / norms / norms[:, None])

@@ -12,7 +12,7 @@ import numpy as np
 from suite.data import Dataset
 from suite.errors import InputError
 from suite.likelihood.checks import finite_values
-from suite.likelihood.factors import Levels, learn_factor
+from suite.likelihood.factors import Levels, Numbers, learn_factor
 from suite.numerics.jet import Array, Num
 from suite.spec.formula import Formula, Term, term_name
 from suite.spec.syntax import Node
@@ -116,6 +116,11 @@ class Encoding:
                 product = functools.reduce(np.multiply, numbers) if numbers else 1.0
                 (sparse if coding.sparse else dense).append(Run(product, cell, cells))
         return dense, sparse
+
+    def require_finite(self, data: Dataset) -> None:
+        for factor, kind in self.factors.items():
+            if type(kind) is Numbers:
+                finite_values(factor, data)
 
     def offset(self, data: Dataset) -> Num:
         return sum((finite_values(tree, data) for tree in self.formula.offsets), 0.0)

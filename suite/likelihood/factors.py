@@ -92,7 +92,9 @@ class Numbers:
         self.names = [tree.value if tree.kind == "name" else str(tree)]
 
     def columns(self, data: Dataset) -> list[Array]:
-        return [finite_values(self.tree, data)]
+        """A plain column is not yet known to be finite: `Design` sees that in passing."""
+        plain = self.tree.kind == "name"
+        return [data.numeric(self.tree.value) if plain else finite_values(self.tree, data)]
 
 
 class Basis(Numbers):

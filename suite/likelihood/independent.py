@@ -89,8 +89,10 @@ class RowLikelihood(Likelihood):
 
     @property
     def _cells(self) -> int:
-        """How many values to work on at once: each has a derivative for every two predictors."""
-        return int(np.clip(6_000_000 // (1 + len(self.wiring.predictors) ** 2), 1_024, BLOCK))
+        """How many rows to work on at once: enough to outweigh Python, few enough that their
+        columns, and their derivatives for every two predictors, stay near the cache."""
+        footprint = max(self.size, len(self.wiring.predictors) ** 2 // 2, 1)
+        return int(np.clip(650_000 // footprint, 2_048, 4 * BLOCK))
 
     @lazy
     def blocks(self) -> list[Block]:
@@ -130,7 +132,7 @@ class RowLikelihood(Likelihood):
 
     def _evaluate(self, theta: Array, order: int, members: Array) -> Point:
         scaled, blocks, batched = theta * self.unit, self.blocks, self.is_batch
-        chunks = row_blocks(len(theta), max(1, 2 * self._cells // blocks[0].rows))
+        chunks = row_blocks(len(theta), max(1, self._cells // blocks[0].rows))
 
         def work(task: tuple[slice, Block]) -> Point:
             chunk, block = task

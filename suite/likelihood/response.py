@@ -151,8 +151,9 @@ class Response:
         """Each row's interval as recorded, after rounding and truncation."""
         y, half = outcome.values[0], (self.model.rounded or 0.0) / 2
         lower, upper = (y if end is None else end for end in (outcome.lower, outcome.upper))
-        exact, (floor, ceiling) = outcome.exact, self.window(data)
-        lower, upper = np.where(exact, y - half, lower), np.where(exact, y + half, upper)
+        if half:
+            lower, upper = lower - half * outcome.exact, upper + half * outcome.exact
+        floor, ceiling = self.window(data)
         return np.maximum(lower, floor), np.minimum(upper, ceiling)
 
     def _working(self, lower: Num, upper: Num, data: Dataset) -> tuple[Array, Array, Array]:

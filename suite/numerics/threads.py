@@ -3,8 +3,9 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK = 16_384
-_busy = threading.Lock()
+_busy, _holders_lock = threading.Lock(), threading.Lock()
+_holders: list[Any] = []
 
 # Freeing one large array raises glibc's threshold for handing memory back to the system. Below
 # it, each block's temporaries are mapped and faulted in afresh, which can double the time.
@@ -26,6 +28,19 @@ def row_blocks(rows: int, size: int = BLOCK) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(edges, edges[1:])]  # noqa: RUF007
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On small matrices, waking BLAS's threads can cost a hundred times the product itself."""
+    with _holders_lock:
+        _holders.append(None if _holders else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _holders_lock:
+            if limit := _holders.pop():  # the last to leave restores the user's setting
+                limit.restore_original_limits()
+
+
 def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """map(function, items). Trial points overflow freely, so floating-point warnings are off."""
 
@@ -36,7 +51,7 @@ def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if len(items) < 2 or not _busy.acquire(blocking=False):
         return [quietly(item) for item in items]
     try:
-        with _blas().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return list(_pool(os.getpid()).map(quietly, items))
     finally:
         _busy.release()
@@ -53,6 +68,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 @functools.cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 (it loads a BLAS of its own, which must be found too)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
