@@ -81,13 +81,15 @@ def by_scikit_learn_lbfgs(data, family):
     return run
 
 
-def by_glum(data, family):
+def by_glum(data, family, **settings):
     def run():
         from glum import GeneralizedLinearRegressor
 
         x = data.drop(columns="y")
         x = x.astype({name: "category" for name in x if not pd.api.types.is_numeric_dtype(x[name])})
-        model = GeneralizedLinearRegressor(family=family, alpha=0, drop_first=True).fit(x, data.y)
+        model = GeneralizedLinearRegressor(family=family, alpha=0, drop_first=True, **settings).fit(
+            x, data.y
+        )
         model.std_errors(x, data.y, robust=False, dispersion=1)
         return lambda: loglik_of(family, data.y, model.predict(x))
 
@@ -126,6 +128,7 @@ def rare_events():
     data["y"] = rng.binomial(1, special.expit(eta - 7))
     data = data.sort_values(["y", "x0"], ignore_index=True)
     peers = glm_peers(data, "binomial", "Logit")
+    peers["glum"] = by_glum(data, "binomial", gradient_tol=1e-6)  # its default stops 0.07 short
     del peers["scikit-learn L-BFGS"]  # it does not converge on these columns
     title = "logistic, 1,000,000 × 20: rare events, sorted, badly scaled"
     return Work(title, ours(data, f"y ~ {terms}", family="binomial"), peers, 2)
