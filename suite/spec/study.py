@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -131,8 +132,30 @@ def _models(file: StudyFile) -> dict[str, Model]:
     for name, own in file.models.items():
         with blame(f"model {name!r}"):
             _check_keys(own)
-            models[name] = Model(**file.keys_of(name))
+            models[name] = _with_defaults(file.keys_of(name), own)
     return models
+
+
+def _with_defaults(keys: dict[str, Any], own: dict[str, Any]) -> Model:
+    """The model, or a refusal that says which of the keys to blame are not its own."""
+    try:
+        return Model(**keys)
+    except InputError as error:
+        message = str(error)
+    inherited = [key for key in keys if keys[key] is not own.get(key)]
+    blamed = [key for key in inherited if _is_cause(key, message, keys, own)]
+    origin = f" The model takes {' and '.join(blamed)} from [defaults]." if blamed else ""
+    raise InputError(message + origin)
+
+
+def _is_cause(key: str, message: str, keys: dict[str, Any], own: dict[str, Any]) -> bool:
+    """Whether the model is sound without this default, or is rid of a refusal that names it."""
+    others = {name: value for name, value in keys.items() if name != key}
+    try:
+        Model(**others | ({key: own[key]} if key in own else {}))
+    except InputError as error:
+        return str(error) != message and bool(re.search(rf"\b{key}\b", message))
+    return True
 
 
 def _check_keys(keys: dict[str, Any]) -> None:

@@ -87,6 +87,26 @@ def test_mistakes_are_explained(load, text, message):
         load(text)
 
 
+@pytest.mark.parametrize(
+    ("defaults", "own", "blamed"),
+    [
+        ('formula = "y ~ x"\nfamily = "gama"', "", "family"),
+        ('formula = "y ~ (x"', 'family = "gamma"', "formula"),
+        ('formula = "y ~ x"\ntrials = 5', 'family = "poisson"', "trials"),
+        ('formula = "y ~ x"\nparams.nu = 4', "params.sigma = 1", "params"),
+        ('formula = "y ~ x"\nlink = "logit"\ntrials = 5', 'family = "poisson"', "link"),
+        ('formula = "y ~ x"\nweights = "w"', 'link = "loggit"', None),
+        ('formula = "y ~ x"\nfamily = "gamma"', 'family = "gama"', None),
+        ('formula = "y ~ x"\nparams.sigma = 1', "params.nu = 4", None),
+    ],
+)
+def test_a_refusal_names_the_default_that_caused_it(load, defaults, own, blamed):
+    with pytest.raises(suite.InputError, match="model 'm'") as error:
+        load(f"[defaults]\n{defaults}\n[models.m]\n{own}")
+    origin = str(error.value).partition(" The model takes ")[2]
+    assert origin == (f"{blamed} from [defaults]." if blamed else "")
+
+
 def test_a_path_with_a_tilde_is_no_formula(tmp_path):
     (tmp_path / "STUDY~1.toml").write_text(MODEL)
     assert list(suite.Study.of(str(tmp_path / "STUDY~1.toml")).models) == ["m"]
