@@ -14,6 +14,10 @@ from suite.numerics.stable import softplus, where
 from suite.spec.syntax import Node
 
 MOST_POWER = 1_000
+ONLY_COLUMNS = (
+    "A comparison can hold only columns and numbers, not parameters. "
+    "Write a number, or smooth the step with expit or softplus."
+)
 
 CONSTANTS = {"pi": np.pi}
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}

@@ -182,16 +182,22 @@ class Model(Keys):
         with blame("structure"):
             return read_structure(self.structure, self.responses)
 
+    @property
+    def _expressions(self) -> list[Node]:
+        return [rule for rule in self.rules.values() if isinstance(rule, Node)]
+
     @functools.cached_property
     def symbols(self) -> list[str]:
         """The names in expressions: columns where the data has them, else parameters."""
-        trees = [rule for rule in self.rules.values() if isinstance(rule, Node)]
-        return list(dict.fromkeys(name for tree in trees for name in expression.symbols(tree)))
+        return list(
+            dict.fromkeys(name for tree in self._expressions for name in expression.symbols(tree))
+        )
 
     @property
     def has_kinks(self) -> bool:
-        trees = [rule for rule in self.rules.values() if isinstance(rule, Node)]
-        calls = {node.value for tree in trees for node in tree.walk() if node.kind == "call"}
+        calls = {
+            node.value for tree in self._expressions for node in tree.walk() if node.kind == "call"
+        }
         return bool(calls & {"abs", "pmin", "pmax"})
 
     @functools.cached_property
@@ -199,6 +205,11 @@ class Model(Keys):
         """Those that no key declares to be parameters."""
         declared = {*self.params, *self.start, *self.shared, *self.priors}
         return [name for name in self.symbols if name not in declared]
+
+    @property
+    def compared(self) -> list[str]:
+        """Those inside comparisons, which must be columns."""
+        return [name for tree in self._expressions for name in expression.tested(tree)]
 
     @functools.cached_property
     def predictor_columns(self) -> list[str]:

@@ -89,6 +89,11 @@ def _names(model: Model) -> None:
             if name not in valid:
                 hint = " zi needs zero = 'inflated' or 'hurdle'." if name == "zi" else ""
                 raise InputError(f"{key}: {unknown('parameter', name, valid)}{hint}")
+    for name in model.compared:
+        _refuse(
+            name not in model.open_symbols,
+            f"{name!r} is declared as a parameter. {expression.ONLY_COLUMNS}",
+        )
 
 
 def _chains(model: Model) -> None:

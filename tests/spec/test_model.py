@@ -109,3 +109,9 @@ def test_a_mistyped_name_gets_the_nearest(keys, nearest):
 def test_refused_combinations(keys, message):
     with pytest.raises(InputError, match=message):
         Model(**keys)
+
+
+@pytest.mark.parametrize("keys", [{"start": {"c": 2}}, {"priors": {"c": "Normal(0, 1)"}}])
+def test_a_comparison_cannot_hold_a_parameter(keys):
+    with pytest.raises(InputError, match=r"'c' is declared .* can hold only columns"):
+        Model(response="y", params={"mu": "ifelse(x < c, a, b)"}, **keys)
