@@ -14,12 +14,13 @@ import pandas as pd
 from suite.comparison import pairs
 from suite.comparison.averaging import averaged_predictions
 from suite.comparison.comparable import require_comparable
-from suite.comparison.criteria import PLAIN, Scores, best_first, relative
+from suite.comparison.criteria import Scores, best_first, relative
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.comparison.options import Options
 from suite.comparison.scoring import CRITERIA, chosen_criteria
 from suite.errors import InputError
 from suite.fitting.fit import Fit
+from suite.fitting.information import PLAIN
 from suite.fitting.run import fit_likelihood
 from suite.likelihood import Rows, bind, common_rows
 from suite.numerics.lazy import lazy

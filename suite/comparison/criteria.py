@@ -1,4 +1,4 @@
-"""What a criterion gives, and the information criteria."""
+"""What a criterion gives, and the ranking that follows from it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ import numpy as np
 
 from suite.comparison.options import Options
 from suite.fitting.fit import Fit
+from suite.fitting.information import information
 from suite.numerics.jet import Array
 from suite.results import Result
 
@@ -25,20 +26,6 @@ class Scores:
 
 
 Criterion = Callable[[list[Fit], Options], Scores]
-
-PLAIN = ("aic", "aicc", "bic")
-QUASI = ("qaic", "qaicc")
-
-
-@np.errstate(all="ignore")
-def information(name: str, loglik: Array, k: Array, n: float, c_hat: float = 1.0) -> Array:
-    """One of `PLAIN` or `QUASI`. A c-hat above 1 counts as a parameter, as in MuMIn."""
-    if name in QUASI and c_hat > 1:
-        loglik, k = loglik / c_hat, k + 1
-    if name == "bic":
-        return -2 * loglik + k * np.log(n)
-    small_sample = np.where(n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan)
-    return -2 * loglik + 2 * k + (small_sample if name.endswith("aicc") else 0)
 
 
 def information_scores(name: str, fits: list[Fit], c_hat: float = 1.0) -> Scores:

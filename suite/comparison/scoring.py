@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from functools import partial
 
-from suite.comparison.criteria import PLAIN, QUASI, Criterion, Scores, information_scores
+from suite.comparison.criteria import Criterion, Scores, information_scores
 from suite.comparison.crossvalidation import cross_validated
 from suite.comparison.loo import loo
 from suite.comparison.options import Options
 from suite.comparison.overdispersion import quasi_scores
 from suite.errors import InputError, unknown
 from suite.fitting.fit import Fit
+from suite.fitting.information import PLAIN, QUASI
 
 
 def _plain_scores(name: str, fits: list[Fit], options: Options) -> Scores:

@@ -13,6 +13,7 @@ import pandas as pd
 from suite.backends import Estimate
 from suite.errors import InputError
 from suite.fitting import derived, edges, outcomes, predict, views
+from suite.fitting.information import information
 from suite.fitting.intervals import Inferred, of_estimands
 from suite.fitting.method import Choice, Method, method_for
 from suite.fitting.verify import Verdict
@@ -67,16 +68,18 @@ class Fit(Result):
 
     @property
     def aic(self) -> float:
-        return -2 * self.loglik + 2 * self.k
+        return self._information("aic")
 
     @property
     def aicc(self) -> float:
-        spare = self.n - self.k - 1
-        return self.aic + 2 * self.k * (self.k + 1) / spare if spare > 0 else math.nan
+        return self._information("aicc")
 
     @property
     def bic(self) -> float:
-        return -2 * self.loglik + self.k * math.log(self.n)
+        return self._information("bic")
+
+    def _information(self, name: str) -> float:
+        return float(information(name, np.asarray(self.loglik), np.asarray(self.k), self.n))
 
     @lazy
     def fit_indices(self) -> dict[str, float]:

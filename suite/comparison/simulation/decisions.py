@@ -9,6 +9,7 @@ import numpy as np
 from suite.comparison.references import chi_square_p, f_test, snapped
 from suite.comparison.simulation.measures import rate
 from suite.comparison.simulation.replicates import Batch
+from suite.fitting.information import PLAIN, information
 from suite.fitting.verify import TOLERANCE
 from suite.numerics.jet import Array
 
@@ -26,12 +27,10 @@ class Pair(NamedTuple):
 
 def picks(logliks: Mapping[str, Array], k: Mapping[str, int], n: int) -> Iterator[dict[str, Any]]:
     """A model whose fit failed is not picked, as in a comparison. Ties share the pick."""
-    deviance = -2 * np.array(list(logliks.values()))
+    loglik = np.array(list(logliks.values()))
     size = np.array([[k[name]] for name in logliks], dtype=float)
-    spare = np.where(n - size > 1, n - size - 1, np.nan)
-    penalties = {"aic": 2 * size, "aicc": 2 * size * n / spare, "bic": size * math.log(n)}
-    for criterion, penalty in penalties.items():
-        scores = np.nan_to_num(deviance + penalty, nan=np.inf, posinf=np.inf)
+    for criterion in PLAIN:
+        scores = np.nan_to_num(information(criterion, loglik, size, n), nan=np.inf, posinf=np.inf)
         best = np.isfinite(scores) & (scores <= scores.min(0) + 4 * TOLERANCE)
         for name, shares in zip(logliks, best / best.sum(0).clip(1)):
             picked, se = rate(shares)

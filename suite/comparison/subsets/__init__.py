@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from suite.comparison.criteria import PLAIN, QUASI
 from suite.comparison.options import Options
 from suite.comparison.overdispersion import overdispersion
 from suite.comparison.scoring import chosen_criteria
@@ -13,6 +12,7 @@ from suite.comparison.subsets.ranked import Direction, Limits, Search
 from suite.comparison.subsets.stepwise import Stepwise, step_through
 from suite.comparison.subsets.weighed import Subsets
 from suite.errors import InputError, blame, listed
+from suite.fitting.information import PLAIN, QUASI
 
 __all__ = ["Stepwise", "Subsets", "subsets"]
 

@@ -12,13 +12,14 @@ import pandas as pd
 from pydantic import Field
 from scipy import special
 
-from suite.comparison.criteria import PLAIN, best_first, information, relative
+from suite.comparison.criteria import best_first, relative
 from suite.comparison.options import Options
 from suite.comparison.submodels import reconcile
 from suite.comparison.subsets.fitted import Fitted
 from suite.comparison.subsets.fitter import Fitter
 from suite.errors import InputError
 from suite.fitting.fit import Fit
+from suite.fitting.information import PLAIN, information
 from suite.likelihood import Rows
 from suite.numerics.jet import Array, Jet
 from suite.numerics.lazy import lazy
