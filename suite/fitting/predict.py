@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from suite.data import Dataset
 from suite.errors import InputError, blame
 from suite.families.laws import values_of
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting.new_rows import new_rows, predictable, with_every_visit
+from suite.fitting.profile import root_of
 from suite.likelihood import Likelihood, RowLikelihood
 from suite.numerics.jet import Array
 
@@ -101,10 +101,9 @@ def mean_interval(
     link, top = mean_scale(likelihood, rows)
     share = mean / top
     slope = {IDENTITY: 1.0, LOG: share, LOGIT: share * (1 - share)}[link]
-    half = np.where(se == 0, 0.0, special.ndtri((1 + level) / 2) * se / top / slope)
-    return link.inverse(link.forward(share) - half) * top, link.inverse(
-        link.forward(share) + half
-    ) * top
+    half = np.where(se == 0, 0.0, root_of(level) * se / top / slope)
+    centre = link.forward(share)
+    return link.inverse(centre - half) * top, link.inverse(centre + half) * top
 
 
 def named(likelihood: Likelihood, stem: str, values: Array) -> dict[str, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from suite.families.links import IDENTITY, LOG
+from suite.fitting.profile import root_of
 from suite.likelihood import Likelihood
 from suite.numerics.jet import Array, Jet
 
@@ -82,9 +83,7 @@ class Quantities:
 
 def reach(level: float, df: float | None = None) -> float:
     """The half-width of an interval in standard errors: normal, or Student's on `df`."""
-    return float(
-        special.ndtri((1 + level) / 2) if df is None else special.stdtrit(df, (1 + level) / 2)
-    )
+    return root_of(level) if df is None else float(special.stdtrit(df, (1 + level) / 2))
 
 
 def _products(likelihood: Likelihood) -> dict[str, tuple[int, int, int | None]]:

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy import special
 
 from suite.comparison.criteria import best_first, relative
 from suite.comparison.options import Options
@@ -20,6 +19,7 @@ from suite.comparison.subsets.fitter import Fitter
 from suite.errors import InputError
 from suite.fitting.fit import Fit
 from suite.fitting.information import PLAIN, information
+from suite.fitting.profile import root_of
 from suite.likelihood import Rows
 from suite.numerics.jet import Array, Jet
 from suite.numerics.lazy import lazy
@@ -154,7 +154,7 @@ class Ranked(Result):
     @np.errstate(all="ignore")
     def on_own_scales(self, linked: Array, se: Array) -> dict[str, Array]:
         """estimate, se, lower and upper of the estimands (the last axis), from their links' scales."""
-        half = special.ndtri((1 + self.full.level) / 2) * se
+        half = root_of(self.full.level) * se
         values, slopes = np.array([linked, linked - half, linked + half]), np.ones_like(se)
         for j, estimand in enumerate(self.full.likelihood.estimands):
             slopes[..., j] = estimand.link.inverse(Jet.input(linked[..., j], 0, 1)).first[0]
