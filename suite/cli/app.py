@@ -34,6 +34,8 @@ StudyPath = Annotated[
 ]
 ModelName = Annotated[str, Argument(help="A model of the study.")]
 Bootstrap = Annotated[int | None, Option(metavar="N", help="Replicates of the bootstrap.")]
+Missing = Annotated[list[str] | None, Option(help="A code for a missing value; repeatable.")]
+Labels = Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")]
 
 _READING = ("encoding", "separator", "decimal", "thousands", "skip", "sheet", "missing", "labels")
 
@@ -58,12 +60,8 @@ class Common:
     thousands: Annotated[str | None, Option(help="The data's thousands mark.")] = None
     skip: Annotated[int | None, Option(help="Rows above the data's header.")] = None
     sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None
-    missing: Annotated[list[str] | None, Option(help="A code for a missing value; repeatable.")] = (
-        None
-    )
-    labels: Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")] = (
-        None
-    )
+    missing: Missing = None
+    labels: Labels = None
     stated: frozenset[str] = frozenset()
 
     @property
@@ -87,7 +85,7 @@ class Common:
 
         if isinstance(source, Study):
             study = source
-        elif not _is_saved(source):
+        elif not is_saved(source):
             study = Study.load(source)
         elif self.reading and not self.data:
             raise InputError(
@@ -124,7 +122,7 @@ class Common:
         from suite.comparison.options import Options
         from suite.comparison.saved import load
 
-        if not isinstance(source, str) or not _is_saved(source):
+        if not isinstance(source, str) or not is_saved(source):
             return None
         Options(**self.options)
         return None if self.data or self.reading or "backend" in self.stated else load(source)
@@ -155,8 +153,16 @@ class Common:
             raise typer.Exit(1)
 
 
-def _is_saved(path: str) -> bool:
+def is_saved(path: str) -> bool:
     return path.lower().endswith(".json")
+
+
+def check_output(output: str | None, *inputs: object) -> None:
+    """Refuse an --output that cannot be written, or is an input, before any work is done."""
+    if output:
+        from suite.report.forms import check_destination
+
+        check_destination(output, inputs)
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

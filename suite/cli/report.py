@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, say, write
+from suite.cli.app import (
+    Bootstrap,
+    Common,
+    ModelName,
+    StudyPath,
+    check_output,
+    command,
+    is_saved,
+    say,
+    write,
+)
 from suite.cli.fitting import Also, Chains, CHat, Criterion, Draws, Folds, Group
 from suite.errors import InputError, printable
 
@@ -46,7 +56,7 @@ def report(
         chains=chains,
         bootstrap=bootstrap,
     )
-    if crosscheck and ("crosscheck" in common.stated or not _is_saved(study)):
+    if crosscheck and ("crosscheck" in common.stated or not is_saved(study)):
         result = with_crosscheck(result)
     result.report(output, crosscheck=False)
     if common.format == "text":
@@ -82,9 +92,7 @@ def likelihood(
     from suite.report.views import Views
 
     if output:
-        from suite.report.forms import check_destination
-
-        check_destination(output, _inputs(common, study))
+        check_output(output, *_inputs(common, study))
     fit, grid = common.fit(study, model), _numbers(values)
     if not fit.is_sound:
         say(f"{model}: {fit.notes[0]}")
@@ -96,16 +104,9 @@ def likelihood(
     common.show(views.grid if isinstance(views, Views) and common.format == "csv" else views)
 
 
-def _is_saved(study: str) -> bool:
-    return study.lower().endswith(".json")
-
-
 def _inputs(common: Common, study: str) -> list[object]:
-    return [
-        study,
-        common.data,
-        *([] if _is_saved(study) else [common.study(study).table]),
-    ]
+    table = [] if is_saved(study) else [common.study(study).table]
+    return [study, common.data, *table]
 
 
 def _numbers(text: str | None) -> list[float] | None:

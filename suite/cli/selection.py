@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 import suite
-from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command
+from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, check_output, command
 from suite.cli.fitting import Also, CHat, Criterion, Folds, number_or_column
 
 Output = Annotated[
@@ -37,7 +37,7 @@ def subsets(
 ) -> None:
     """Rank and average the sub-models of one model."""
     loaded = common.study(study)
-    _check(output, study, loaded.table)
+    check_output(output, study, loaded.table)
     result = suite.subsets(
         loaded,
         name=model,
@@ -98,7 +98,7 @@ def distributions(
 ) -> None:
     """Rank every family that suits a column."""
     loaded = common.study(suite.Study({column: suite.Model(response=column)}, source))
-    _check(output, loaded.table)
+    check_output(output, loaded.table)
     result = suite.distributions(
         loaded.table,
         column,
@@ -122,10 +122,3 @@ def distributions(
     if output:
         result.report(output, crosscheck=False)
     common.show(result)
-
-
-def _check(output: str | None, *inputs: Any) -> None:
-    if output:
-        from suite.report.forms import check_destination
-
-        check_destination(output, inputs)

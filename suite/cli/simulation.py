@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import suite
-from suite.cli.app import Common, ModelName, StudyPath, command
+from suite.cli.app import Common, ModelName, StudyPath, check_output, command
 from suite.errors import InputError
 
 Output = Annotated[
@@ -44,10 +44,7 @@ def simulate(
 ) -> None:
     """Draw from a model, and measure the estimators, criteria and tests."""
     loaded = common.study(study)
-    if output:
-        from suite.report.forms import check_destination
-
-        check_destination(output, [study, loaded.table])
+    check_output(output, study, loaded.table)
     result = suite.simulate(
         loaded,
         name=model,
