@@ -34,15 +34,12 @@ def _text_of(cell: Cell) -> str:
 def _padded(table: Table, escape: Callable[[Cell], str]) -> list[list[str]]:
     rows = [[escape(cell) for cell in row] for row in table.lines]
     widths = [max(map(cell_len, column)) for column in zip(*rows)]
-    return [
-        [
-            " " * (width - cell_len(cell)) + cell
-            if right
-            else cell + " " * (width - cell_len(cell))
-            for cell, width, right in zip(row, widths, table.numeric)
-        ]
-        for row in rows
-    ]
+    return [list(map(_pad, row, widths, table.numeric)) for row in rows]
+
+
+def _pad(cell: str, width: int, right: bool) -> str:
+    gap = " " * (width - cell_len(cell))
+    return gap + cell if right else cell + gap
 
 
 def text(table: Table) -> str:

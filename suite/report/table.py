@@ -62,11 +62,9 @@ def count(value: float | None) -> Number:
 
 
 def p_value(value: float | None) -> Number:
-    return (
-        Number(0.0, "<1e-300")
-        if value == 0
-        else _number(value, ".2g" if value and value < 0.01 else ".3f")
-    )
+    if value == 0:
+        return Number(0.0, "<1e-300")
+    return _number(value, ".2g" if value and value < 0.01 else ".3f")
 
 
 def by_uncertainty(value: float, se: float) -> Number:

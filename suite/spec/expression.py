@@ -113,23 +113,17 @@ def evaluate(tree: Node, lookup: Callable[[str], Any]) -> Num:
     if tree.kind == "call":
         return FUNCTIONS[tree.value](*args)
     if tree.kind == "prefix":
-        return (
-            1.0 * (args[0] == 0)
-            if tree.value == "!"
-            else -args[0]
-            if tree.value == "-"
-            else args[0]
-        )
+        if tree.value == "!":
+            return 1.0 * (args[0] == 0)
+        return -args[0] if tree.value == "-" else args[0]
     if tree.kind == "sum":
         total = args[0]
         for sign, arg in zip(tree.value[1:], args[1:]):
             total = total + arg if sign == "+" else total - arg
         return total
-    return (
-        _ARITHMETIC[tree.value](*args)
-        if tree.value in _ARITHMETIC
-        else 1.0 * _LOGIC[tree.value](*args)
-    )
+    if tree.value in _ARITHMETIC:
+        return _ARITHMETIC[tree.value](*args)
+    return 1.0 * _LOGIC[tree.value](*args)
 
 
 def _compare_labels(tree: Node, args: list[Any]) -> Num:

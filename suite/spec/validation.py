@@ -206,13 +206,9 @@ def _modifiers(model: Model) -> None:
 def _layout(model: Model) -> None:
     family, support = model.distribution, model.distribution.values
     _refuse(model.shared and model.components == 1, "shared needs components of 2 or more.")
+    layouts = [family.by_name[name].layout for name in model.shared if name in family.by_name]
     _refuse(
-        model.components > 1
-        and any(
-            family.by_name[n].layout is Layout.THRESHOLDS
-            for n in model.shared
-            if n in family.by_name
-        ),
+        model.components > 1 and Layout.THRESHOLDS in layouts,
         "components cannot share thresholds, which hold their intercepts. Share mu instead.",
     )
     _refuse(

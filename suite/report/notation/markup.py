@@ -89,11 +89,8 @@ def expression(tree: Node, names: dict[str, Math]) -> Math:
     def inside(node: Node, *loose: str) -> Math:
         kind = node.value if node.kind == "infix" else node.kind
         own = expression(node, names)
-        return (
-            markup("({x})", x=own)
-            if kind in (*loose, "sum", *"&|<>", "==", "!=", "<=", ">=")
-            else own
-        )
+        needs_brackets = kind in (*loose, "sum", *"&|<>", "==", "!=", "<=", ">=")
+        return markup("({x})", x=own) if needs_brackets else own
 
     match tree.kind, tree.value:
         case "number", value:

@@ -119,11 +119,8 @@ def selection_table(result: Simulation) -> Table | None:
     header = [word for c in criteria for word in (c, f"{c} se")]
     note = "A model is not picked where its fit failed, or the data are impossible under it."
     title = "How often each criterion picks each model"
-    return (
-        Table(title, ["model", "n", *header, "failed", "impossible"], rows, [note])
-        if rows
-        else None
-    )
+    columns = ["model", "n", *header, "failed", "impossible"]
+    return Table(title, columns, rows, [note]) if rows else None
 
 
 def power_table(result: Simulation) -> Table | None:
