@@ -70,9 +70,10 @@ def fit_models(
             require_comparable(first.name, first.likelihood, name, likelihood)
         fits[name] = fit_likelihood(name, likelihood, options.backend, level=options.level)
         fits[name].study = study
-        if following and rows.release(
-            r for r in following[1].rules.values() if isinstance(r, Formula)
-        ):
+        if following is None:
+            break
+        needed = [rule for rule in following[1].rules.values() if isinstance(rule, Formula)]
+        if rows.release(needed):
             for done in fits.values():
                 done.likelihood.release()
     return fits

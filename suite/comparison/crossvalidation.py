@@ -44,15 +44,12 @@ def cross_validated(fits: list[Fit], options: Options) -> Scores:
 def _held_out(fits: list[Fit], folds: Folds, options: Options) -> tuple[Array, list[str]]:
     """Each model's log-likelihood of each parcel, and why any model has none."""
     rows = len(fits[0].likelihood.data)
-    tasks = [
-        (at, part)
-        for at, fit in enumerate(fits)
-        if fit.is_sound
-        for part in row_blocks(
-            folds.number,
-            max(1, _CELLS // (rows + fit.likelihood.size**2)) if climbs_together(fit) else 1,
-        )
-    ]
+
+    def parts(fit: Fit) -> list[slice]:
+        size = max(1, _CELLS // (rows + fit.likelihood.size**2)) if climbs_together(fit) else 1
+        return row_blocks(folds.number, size)
+
+    tasks = [(at, part) for at, fit in enumerate(fits) if fit.is_sound for part in parts(fit)]
     done = options.workers.map(_score_folds, ([fit.portable() for fit in fits], folds), tasks)
     logliks, failures = np.full((len(fits), len(folds.row)), np.nan), dict[int, str]()
     for (at, part), (values, failure) in zip(tasks, done):

@@ -47,13 +47,11 @@ class Plan:
     def tasks(self) -> list[Task]:
         """They and their seeds depend on the problem alone, so any workers give the same."""
         most = min(500, max(1, 5_000_000 // self.truth.k**2)) if is_batched(self.truth) else 10
-        return [
-            Task(size, part.stop - part.start, number)
-            for size, (rows, _) in self.samples.items()
-            for number, part in enumerate(
-                row_blocks(self.replicates, min(most, _CELLS // len(rows) or 1))
-            )
-        ]
+        tasks: list[Task] = []
+        for size, (rows, _) in self.samples.items():
+            parts = row_blocks(self.replicates, min(most, _CELLS // len(rows) or 1))
+            tasks += [Task(size, part.stop - part.start, at) for at, part in enumerate(parts)]
+        return tasks
 
     def generator(self, size: int, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(size, *stream)))
