@@ -20,10 +20,11 @@ class Result(ABC):
         """As text, json, csv, markdown, latex or html."""
         return _report().render(self, format)
 
-    def report(self, path: str | os.PathLike[str], *, crosscheck: bool = True) -> Path:
+    def report(self, path: str | os.PathLike[str], *, crosscheck: bool | None = None) -> Path:
         """Write a document. The extension picks the form: .html, .md, .tex or .xlsx.
 
         A comparison's report fits each model on every backend, unless `crosscheck` is False.
+        That of a saved result does so only if it is True.
         """
         return _report().write(self, path, crosscheck=crosscheck)
 

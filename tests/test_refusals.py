@@ -86,3 +86,9 @@ def test_an_unseen_level(cli, tmp_path):
     run = cli("predict", tmp_path / "result.json", "mine", tmp_path / "new.csv")
     assert run.status == 2
     assert "'mine': site is 'c' in row 3 of new.csv" in run.err
+
+
+def test_a_comparison_holds_only_columns(refusals):
+    keys = {"formula": "seen ~ 1", "params": {"mu": "ifelse(dose < c, a, b)"}}
+    for message in refusals(keys, BASE):
+        assert re.search("unknown column 'c'.* can hold only columns", message)

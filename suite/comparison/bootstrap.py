@@ -5,24 +5,18 @@ import numpy as np
 from suite.comparison.options import Options
 from suite.fitting.fit import Fit
 from suite.fitting.refit import suprema
+from suite.fitting.settings import seeded_tasks
 from suite.numerics.jet import Array
-from suite.numerics.threads import row_blocks
 
 _CELLS = 250_000  # simulated values, times starts, in one task
 
 
 def null_statistics(null: Fit, alternative: Fit, replicates: int, options: Options) -> Array:
-    """The statistic on data drawn from the fitted null; NaN where a refit failed.
-
-    Tasks and their seeds depend only on the problem, so any number of workers gives the same.
-    """
+    """The statistic on data drawn from the fitted null; NaN where a refit failed."""
     fits = tuple(fit.portable() for fit in (null, alternative))
-    size = max(
-        1, int(_CELLS // (null.likelihood.expanded().n * len(alternative.likelihood.starts)))
-    )
-    counts = [part.stop - part.start for part in row_blocks(replicates, size)]
-    seeds = np.random.SeedSequence(options.seed).spawn(len(counts))
-    return np.concatenate(options.workers.map(_replicate, fits, zip(counts, seeds)))
+    cells = int(null.likelihood.expanded().n) * len(alternative.likelihood.starts)
+    tasks = seeded_tasks(replicates, _CELLS // cells, options.seed)
+    return np.concatenate(options.workers.map(_replicate, fits, tasks))
 
 
 def _replicate(fits: tuple[Fit, ...], task: tuple[int, np.random.SeedSequence]) -> Array:

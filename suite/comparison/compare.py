@@ -91,6 +91,7 @@ class Comparison(Result):
     nestings: pairs.Nestings
     scores: Scores
     also: dict[str, Scores] = field(default_factory=dict)
+    was_saved: bool = False
 
     @classmethod
     def of(

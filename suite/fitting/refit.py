@@ -35,11 +35,8 @@ def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
     All climb together from the fit's estimate. One that does not reach a supremum, or whose
     likelihood may have several maxima, gets the whole treatment on its own.
     """
-    count = len(
-        batch.weights
-        if batch.weights is not None and batch.weights.ndim > 1
-        else batch.outcome.values[0]
-    )
+    varied = (batch.weights, batch.outcome.values[0])
+    count = next(len(part) for part in varied if part is not None and part.ndim > 1)
     theta, loglik = np.full((count, batch.size), np.nan), np.full(count, np.nan)
     start = fit.theta if fit.status == "ok" else fit.likelihood.starts[0]
     alone = np.ones(count, dtype=bool)

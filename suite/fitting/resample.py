@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from suite.fitting.sandwich import Clusters
-from suite.fitting.settings import Settings
+from suite.fitting.settings import Settings, seeded_tasks
 from suite.fitting.targets import Estimands
 from suite.likelihood import Likelihood
 from suite.numerics.jet import Array
-from suite.numerics.threads import row_blocks
 
 if TYPE_CHECKING:
     from suite.fitting.fit import Fit
@@ -44,9 +43,8 @@ def resample(
     """Draw new responses from the fit, or else rows or whole clusters from the data."""
     likelihood = fit.likelihood
     rows = len((likelihood.expanded() if is_parametric else likelihood).data)
-    size = max(1, _CELLS // max(rows, fit.k**2)) if len(likelihood.starts) == 1 else 5
-    counts = [part.stop - part.start for part in row_blocks(count, size)]
-    tasks = zip(counts, np.random.SeedSequence(settings.seed).spawn(len(counts)))
+    size = _CELLS // max(rows, fit.k**2) if len(likelihood.starts) == 1 else 5
+    tasks = seeded_tasks(count, size, settings.seed)
     parts = settings.workers.map(_replicates, _Job(fit.portable(), is_parametric, clusters), tasks)
     return Replicates(*map(np.concatenate, zip(*parts)))
 

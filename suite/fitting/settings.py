@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
+from suite.numerics.threads import row_blocks
 from suite.parallel import Workers
 from suite.spec.keys import Keys
 
@@ -24,3 +26,9 @@ class Settings(Keys):
     @property
     def workers(self) -> Workers:
         return Workers(self.jobs, self.scheduler)
+
+
+def seeded_tasks(replicates: int, most: int, seed: int) -> list[tuple[int, np.random.SeedSequence]]:
+    """Each task's count and seed. They depend only on these, so any workers give the same draws."""
+    counts = [part.stop - part.start for part in row_blocks(replicates, max(1, most))]
+    return list(zip(counts, np.random.SeedSequence(seed).spawn(len(counts))))

@@ -15,6 +15,7 @@ from suite.errors import InputError, UnknownName, blame, listed
 from suite.likelihood.checks import refuse_rows
 from suite.likelihood.design import Design
 from suite.numerics.jet import Array
+from suite.spec.expression import ONLY_COLUMNS
 from suite.spec.formula import Formula
 from suite.spec.model import Model
 from suite.spec.study import Study
@@ -73,7 +74,10 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
         data = load(study.table, [*needed, *gapped], symbols, study.read, _only_labels(models))
     except UnknownName as error:
         users = [name for name, model in study.models.items() if error.name in model.columns]
-        raise InputError(f"model {users[0]!r}: {error}" if users else str(error)) from None
+        if not users:
+            raise InputError(str(error)) from None
+        hint = f" {ONLY_COLUMNS}" if error.name in study.models[users[0]].compared else ""
+        raise InputError(f"model {users[0]!r}: {error}{hint}") from None
     for name, model in study.models.items():
         with blame(f"model {name!r}"):
             _check_symbols(model, data)

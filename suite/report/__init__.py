@@ -28,12 +28,14 @@ def plots(result: Result) -> Any:
     return Plots(result)
 
 
-def write(result: Result, path: str | os.PathLike[str], crosscheck: bool = True) -> Path:
+def write(result: Result, path: str | os.PathLike[str], crosscheck: bool | None = None) -> Path:
     from suite.report.forms import check_destination, is_document, write_report
     from suite.report.sections import sources_of
     from suite.report.sections.crosscheck import with_crosscheck
 
     check_destination(path, sources_of(result))
+    if crosscheck is None:
+        crosscheck = not getattr(result, "was_saved", False)
     write_report(with_crosscheck(result) if crosscheck and is_document(path) else result, path)
     return Path(path)
 

@@ -44,7 +44,7 @@ def test_both_steps_by_hand():
     residuals = y - columns * (columns * y).sum(0) / information
     ratios = stats.norm.logpdf(residuals) @ [1, -1]
     scores = columns * residuals
-    roots = np.linalg.eigvals(scores.T @ scores / information * [1, -1])
+    roots = np.linalg.eigvals(scores.T @ scores / information * [1, -1]).real
     assert test.statistic == pytest.approx(ratios.sum() / ratios.std() / 60**0.5)
     assert test.p == pytest.approx(2 * stats.norm.sf(abs(test.statistic)))
     assert test.variance_p == pytest.approx(two_weights_sf(60 * ratios.var(), *roots**2))

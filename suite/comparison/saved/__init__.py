@@ -86,7 +86,7 @@ def revised(result: Comparison, **changes: Any) -> Comparison:
         name: known.get(name) or CRITERIA[name](list(fits.values()), options) for name in names
     }
     again = Comparison(
-        result.study, fits, names[0], options, result.nestings, scores.pop(names[0]), scores
+        result.study, fits, names[0], options, result.nestings, scores.pop(names[0]), scores, True
     )
     if not changed & {"seed", "bootstrap"}:
         vars(again)["lrtests"] = result.lrtests
@@ -110,7 +110,7 @@ def _restored(document: saved.Document) -> Comparison:
     }
     also = {name: _scores(scores) for name, scores in document.scores.items()}
     ranking = also.pop(document.criterion)
-    result = Comparison(study, fits, document.criterion, options, nestings, ranking, also)
+    result = Comparison(study, fits, document.criterion, options, nestings, ranking, also, True)
     vars(result)["lrtests"] = [LRTest(**test.model_dump()) for test in document.tests]
     return result
 

@@ -173,3 +173,10 @@ def test_cut_and_corrupted_files_are_refused(tmp_path):
             path.write_bytes(spoiled)
             with pytest.raises(suite.InputError, match=r"damaged|not a saved result"):
                 suite.load(path)
+
+
+def test_the_report_of_a_saved_result_refits_only_when_asked(tmp_path):
+    suite.compare(suite.example("coin")).save(tmp_path / "coin.json")
+    loaded = suite.load(tmp_path / "coin.json")
+    assert "## Cross-check" not in loaded.report(tmp_path / "a.md").read_text("utf-8")
+    assert "## Cross-check" in loaded.report(tmp_path / "b.md", crosscheck=True).read_text("utf-8")
