@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
-from suite.errors import InputError, listed
+from suite.errors import InputError, listed, shortened
 from suite.fitting.fit import Fit
 from suite.fitting.map import MapFit
 from suite.fitting.verify import TOLERANCE, Verdict, is_stationary, verify
@@ -62,24 +62,11 @@ def _fit(
     except InputError as error:
         raise InputError(f"model {name!r}: {error}") from None
     except Exception as error:  # one model's failure must not cost the others
-        cause = (
-            f"{backend.name} raised {type(error).__name__}: {str(error).strip().splitlines()[:1]}"
-        )
-        estimate, verdict, loglik = (
-            Estimate(np.full(likelihood.size, np.nan)),
-            Verdict("failed", cause),
-            np.nan,
-        )
-    return (MapFit if likelihood.model.priors else Fit)(
-        name,
-        likelihood,
-        backend.name,
-        estimate,
-        verdict,
-        loglik,
-        time.perf_counter() - began,
-        level,
-    )
+        said = shortened(str(error).strip().partition("\n")[0]).rstrip(".")
+        verdict = Verdict("failed", f"{backend.name} raised {type(error).__name__}: {said}")
+        estimate, loglik = Estimate(np.full(likelihood.size, np.nan)), np.nan
+    kind, seconds = MapFit if likelihood.model.priors else Fit, time.perf_counter() - began
+    return kind(name, likelihood, backend.name, estimate, verdict, loglik, seconds, level)
 
 
 def _climb(
@@ -89,7 +76,9 @@ def _climb(
     ends = backend.maximize(likelihood, starts, careful=False)
     judged = _judge(likelihood, ends)
     if judged[1].status == "failed" and likelihood.has_walls:
-        judged = _along_barrier(likelihood, backend, starts) or judged
+        edge = _along_barrier(likelihood, backend, starts)
+        if edge and edge[2] > likelihood.value(judged[0].theta) - TOLERANCE:
+            judged = edge
     onward = judged[0].theta if judged[1].higher is None else judged[1].higher
     for again in (onward[None], starts):
         if judged[1].status == "failed":

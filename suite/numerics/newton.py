@@ -69,7 +69,7 @@ def shortfall(point: Point) -> Array:
         return np.where(np.isfinite(point.value), 0.0, np.inf)
     # Along a flat ridge gradient and curvature are both rounding noise; the floor keeps their
     # ratio from counting.
-    floor = 1e-15 * np.abs(np.diagonal(point.hessian, axis1=1, axis2=2)).max(1) + 1e-13
+    floor = 1e-15 * np.abs(np.diagonal(point.hessian, axis1=1, axis2=2)).max(1) + 1e-22
     step, _ = _direction(point.gradient, point.hessian, floor)
     return np.where(np.isfinite(point.value), (step * point.gradient).sum(1), np.inf)
 

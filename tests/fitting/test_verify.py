@@ -145,3 +145,12 @@ def test_a_low_hump_beside_a_plateau_or_a_saddle_is_found(sigma):
         "ok",
         pytest.approx(stats.norm.logpdf(y, 0, abs(y)).sum(), abs=1e-6),
     )
+
+
+@pytest.mark.parametrize("slope", [1e4, 1e5, 1e6])
+def test_a_slow_approach_to_infinity_is_not_a_maximum(backend_that, slope):
+    """The cauchit's tails fall only as 1 / slope, so gradient and curvature vanish long before."""
+    backend = backend_that(lambda *_: np.array([0.0, slope]))
+    model, data = Model("y ~ x", family="binomial", link="cauchit"), {"x": X, "y": X > 3}
+    assert suite.fit(model, data, backend=backend).status == "failed"
+    assert suite.fit(model, data).loglik == pytest.approx(0, abs=1e-6)
