@@ -163,3 +163,10 @@ def test_what_cannot_be_compared_is_refused_together_and_apart(other, words):
 def test_different_trials_are_refused():
     with pytest.raises(InputError, match="trials differ"):
         suite.compare([m("s ~ 1", "binomial", trials=8), m("s ~ x", "binomial", trials=9)], DATA)
+
+
+def test_a_rare_reference_level_does_not_hide_a_nesting_in_many_rows():
+    rng = np.random.default_rng(0)
+    data = {"y": rng.choice(list("abc"), 6_000, p=[0.02, 0.49, 0.49]), "x": rng.normal(size=6_000)}
+    models = [m("y ~ 1", "categorical"), m("y ~ x", "categorical", levels=list("bca"))]
+    assert suite.compare(models, data).tests.df.tolist() == [2]

@@ -37,9 +37,11 @@ class Candidate:
 
     @lazy
     def sample(self) -> RowLikelihood:
+        """The same rows for every model, which `subsample` does not promise."""
         assert isinstance(self.likelihood, RowLikelihood)
-        count = _SAMPLE if len(self.likelihood.data) > 2 * _SAMPLE else 0
-        return self.likelihood.subsample(count) if count else self.likelihood
+        if (rows := len(self.likelihood.data)) <= 2 * _SAMPLE:
+            return self.likelihood
+        return self.likelihood.take(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
 
     @lazy
     def scale(self) -> list[Array]:
