@@ -110,10 +110,6 @@ def _refines(fine: Array | None, coarse: Array | None) -> bool:
     )
 
 
-def _weights(block: Block) -> Array:
-    return np.ones(block.rows) if block.weights is None else block.weights
-
-
 def _least_squares(likelihood: RowLikelihood, source: Source, coefficients: Array) -> None:
     """The white matrix is the Q of a QR decomposition, up to rounding or sampling, so its normal
     equations lose no accuracy."""
@@ -122,7 +118,7 @@ def _least_squares(likelihood: RowLikelihood, source: Source, coefficients: Arra
     assert scale is not None
 
     def equations(block: Block) -> Array:
-        (matrix, offset), weights = block.matrices[index], _weights(block)[None]
+        (matrix, offset), weights = block.matrices[index], block.frequencies[None]
         pull = matrix.project((scale(block.arrays["seen"]["y"]) - offset) * weights)
         return np.vstack([matrix.cross(weights, matrix)[0], pull])
 
@@ -147,7 +143,7 @@ def _cell_estimates(
             bottom = seen["lower"] == seen["upper"] if "lower" in seen else bottom
         bottom = bottom * np.exp(block.matrices[source.predictors[0]][1])
         parts = [*(top if isinstance(top, list) else [top]), bottom]
-        return np.array([np.ravel(part * _weights(block)) for part in parts])
+        return np.array([np.ravel(part * block.frequencies) for part in parts])
 
     sums = np.concatenate(spread(statistic, likelihood.blocks), axis=1)
     sums = (

@@ -33,7 +33,7 @@ def is_worth_screening(likelihood: Likelihood, starts: int) -> bool:
 def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
     """Do the long part of the climb on a few of the rows, and keep the best distinct modes."""
     rows, several = len(likelihood.data), len(starts) > 1
-    count = max(2_000 if several else rows // 16, 2_000, 100 * likelihood.size)
+    count = max(0 if several else rows // 16, 2_000, 100 * likelihood.size)
     sample = likelihood.subsample(count) if rows >= 4 * count else likelihood
     if is_worth_screening(sample, len(starts)):
         theta, point = maximize(sample, starts, iterations=SCREENING_STEPS)

@@ -64,7 +64,7 @@ def _score_folds(shared: tuple[list[Fit], Folds], task: tuple[int, slice]) -> tu
     fit, numbers = fits[at], range(part.start, part.stop)
     likelihood = fit.likelihood
     held = np.array([folds.held_out(fold, len(likelihood.data)) for fold in numbers])
-    left = (1.0 if likelihood.weights is None else likelihood.weights) - held
+    left = likelihood.frequencies - held
     training = likelihood.with_weights(np.where(left > 1e-9 * held, left, 0.0))
     theta, settled = np.tile(fit.theta, (len(held), 1)), np.zeros(len(held), dtype=bool)
     if climbs_together(fit) and fit.status == "ok":

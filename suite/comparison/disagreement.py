@@ -94,6 +94,4 @@ def _distance(fit: Fit, reference: Fit) -> float:
     distance in standard errors, and no relabelling or change of sign can affect it."""
     likelihood = fit.likelihood
     squares = (likelihood.pointwise(fit.theta) - likelihood.pointwise(reference.theta)) ** 2
-    return float(
-        np.sqrt(np.sum(squares * (1 if likelihood.weights is None else likelihood.weights)))
-    )
+    return float(np.sqrt(np.sum(squares * likelihood.frequencies)))

@@ -26,7 +26,7 @@ _DIAGNOSTICS = ("rhat", "ess", "divergences")
 def loo(fits: list[Fit], options: Options) -> Scores:
     """-2 times the sum of each observation's log density under the posterior of the others."""
     likelihood = fits[0].likelihood
-    weights = np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+    weights = likelihood.frequencies
     if (weights != weights.round()).any():
         raise InputError("loo leaves out one observation at a time, so it needs whole weights.")
     free = [fit for fit in fits if fit.is_sound and fit.likelihood.size]

@@ -69,7 +69,7 @@ def _pearson(fit: Fit) -> tuple[float, float]:
     # Over the cells of a multinomial, the statistic divides by the expected count.
     variance = distribution.variance() if len(seen) == 1 else mean
     squares = np.where(variance > 0, (seen - mean) ** 2 / variance, 0.0).sum(0)
-    weights = 1.0 if likelihood.weights is None else likelihood.weights
+    weights = likelihood.frequencies
     df = float(np.sum(weights * (seen.any(0) | (len(seen) == 1)))) * max(len(seen) - 1, 1) - fit.k
     if df <= 0:
         raise InputError(

@@ -78,7 +78,7 @@ def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
     level = Settings(level=level).level
     _require_rivals(a, b)
     ratios = a.likelihood.pointwise(a.theta) - b.likelihood.pointwise(b.theta)
-    weights = np.ones(len(ratios)) if a.likelihood.weights is None else a.likelihood.weights
+    weights = a.likelihood.frequencies
     total = float(weights @ ratios)
     squares = float(weights @ (ratios - total / a.n) ** 2)
     if abs(total) < 10 * TOLERANCE and squares < 10 * TOLERANCE:  # both reach one distribution

@@ -165,9 +165,7 @@ class Fit(Result):
         """Each row's term of `loglik`, with its weight, so that they sum to it."""
         self.require_sound()
         likelihood = self.likelihood
-        values = likelihood.pointwise(self.theta) * (
-            1 if likelihood.weights is None else likelihood.weights
-        )
+        values = likelihood.pointwise(self.theta) * likelihood.frequencies
         return pd.Series(values, predict.index_of(likelihood.data), name="loglik")
 
     def predict(self, data: Any = None, interval: bool = False) -> pd.DataFrame:

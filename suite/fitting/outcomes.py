@@ -85,7 +85,7 @@ def _totals(likelihood: Likelihood) -> tuple[int, float]:
             "a table of outcomes needs one free parameter, and a response that is a count or "
             f"one of two labels. {_INSTEAD}"
         )
-    weights = np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+    weights = likelihood.frequencies
     if not likelihood.outcome.exact.all() or (weights % 1).any():
         raise InputError(f"censored rows and fractional weights have no total. {_INSTEAD}")
     observed = int(weights @ likelihood.outcome.values[-1])
@@ -116,7 +116,7 @@ def _distribution(likelihood: Likelihood, theta: Array, width: int) -> Array:
         by_row = special.binom(trials, counts) * share**counts
         by_row = by_row * (1 - share) ** (trials - counts).clip(0)
     total = 1.0 * (np.arange(width) == 0)
-    weights = np.ones(len(by_row.T)) if likelihood.weights is None else likelihood.weights
+    weights = likelihood.frequencies
     for row, copies in zip(by_row.T, weights.astype(int)):
         for bit in f"{copies:b}"[::-1]:  # by squaring
             total = np.convolve(total, row)[:width] if bit == "1" else total

@@ -65,7 +65,7 @@ def _batch(job: _Job, count: int, rng: np.random.Generator) -> Likelihood:
     if job.is_parametric:
         source = likelihood.expanded()
         return source.with_outcome(source.simulate(job.fit.theta, rng, count))
-    weights = np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+    weights = likelihood.frequencies
     if job.clusters is None:
         drawn = rng.multinomial(round(weights.sum()), weights / weights.sum(), count)
         return likelihood.with_weights(drawn.astype(float))

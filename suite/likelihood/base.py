@@ -82,6 +82,11 @@ class Likelihood(ABC):
     def n(self) -> float:
         return len(self.data) if self.weights is None else float(self.weights.sum(-1).mean())
 
+    @property
+    def frequencies(self) -> Array:
+        """The weights, or ones where there are none."""
+        return np.ones(len(self.data)) if self.weights is None else self.weights
+
     @lazy
     def starts(self) -> Array:
         """Starting points, as rows; several where there may be several maxima."""

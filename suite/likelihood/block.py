@@ -42,6 +42,11 @@ class Block:
         self.weights = arrays["weights"]
         self.seen, self.given = _each(arrays["seen"], Quantity), _each(arrays["given"], Quantity)
 
+    @property
+    def frequencies(self) -> Array:
+        """The weights, or ones where there are none."""
+        return np.ones(self.rows) if self.weights is None else self.weights
+
     def part(self, rows: slice) -> Block:
         blocks = {matrix: matrix.block(rows) for matrix in dict(self.matrices)}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from suite.data import Dataset
 from suite.errors import InputError, listed
@@ -35,6 +35,7 @@ class CovarianceLikelihood(Likelihood):
         self.width, self.size, self.free = self.paths.width, self.paths.size, self.paths.free
         self.estimands = [Estimand(f"mu[{name}]") for name in structure.observed]
         self.estimands += [Estimand(entry.name) for entry in self.free]
+        self.moment_count = self.width * (self.width + 3) // 2  # means and distinct covariances
         self._check()
         self._basis = self._precondition()
 
@@ -43,10 +44,10 @@ class CovarianceLikelihood(Likelihood):
         for name, column in zip(self.structure.observed, self.outcome.values):
             if column.min() == column.max():
                 raise InputError(f"the response {name!r} is constant. Remove it from response.")
-        if self.size > self.width * (self.width + 3) // 2:
+        if self.size > self.moment_count:
             raise InputError(
                 f"it is not identified: it has {self.size} parameters, but {self.width} variables have "
-                f"only {self.width * (self.width + 3) // 2} means and covariances. Fix or remove some."
+                f"only {self.moment_count} means and covariances. Fix or remove some."
             )
         correlation = self.moments[0].covariance / np.sqrt(np.outer(variances, variances))
         spreads, axes = np.linalg.eigh(correlation)
@@ -61,7 +62,7 @@ class CovarianceLikelihood(Likelihood):
     def moments(self) -> list[Moments]:
         """For each member of a batch, or the one data set."""
         values = np.stack(self.outcome.values, axis=-2).reshape(-1, self.width, len(self.data))
-        weights = np.atleast_2d(np.ones(len(self.data)) if self.weights is None else self.weights)
+        weights = np.atleast_2d(self.frequencies)
         found = []
         for member in range(max(len(values), len(weights))):
             y, w = values[member % len(values)], weights[member % len(weights)]
@@ -154,7 +155,7 @@ class CovarianceLikelihood(Likelihood):
 
     @property
     def is_unrestricted(self) -> bool:
-        return self.size == self.width * (self.width + 3) // 2 and not self.structure.has_paths
+        return self.size == self.moment_count and not self.structure.has_paths
 
     @property
     def unrestricted_loglik(self) -> float:
@@ -191,12 +192,10 @@ class CovarianceLikelihood(Likelihood):
 
     def fit_indices(self, loglik: float) -> dict[str, float]:
         """The test against the unrestricted model, with RMSEA and CFI as lavaan defines them."""
-        from scipy import special
-
         n, _, sample = self.moments[0]
         logdet = np.linalg.slogdet(sample)[1]
         statistic = max(2 * (self.unrestricted_loglik - loglik), 0.0)
-        df = self.width * (self.width + 3) // 2 - self.size
+        df = self.moment_count - self.size
         if not df or not np.isfinite(statistic):
             return {}
         baseline = n * (np.log(np.diag(sample)).sum() - logdet) - self.width * (self.width - 1) / 2

@@ -66,9 +66,7 @@ class RowLikelihood(Likelihood):
         if self.response.is_labelled and self.response.support.trials:
             self.notes.append(f"p is the probability of {self.response.labels[1]!r}.")
         if "jacobian" in self.whole.seen and self.response.has_density(self.outcome).any():
-            jacobian = np.sum(
-                self.whole.seen["jacobian"].value * (1 if self.weights is None else self.weights)
-            )
+            jacobian = np.sum(self.whole.seen["jacobian"].value * self.frequencies)
             self.notes.append(
                 f"loglik includes {jacobian:.4f}, the log Jacobian of {self.model.transform}."
             )

@@ -30,10 +30,7 @@ def in_order(block: Block, coefficients: Array) -> Array:
         for name in (*wiring.model.distribution.by_name, *wiring.scopes[0])
         if wiring.scopes[0][name].fixed is None and not wiring.is_shared(wiring.scopes[0][name])
     )
-    keys = []
-    for scope in wiring.scopes:
-        value = values.of(scope, name)
-        keys.append(np.mean((value[0] if hasattr(value, "__len__") else value).value))
+    keys = [np.mean(values.first(scope, name)) for scope in wiring.scopes]
     order = np.argsort(keys, kind="stable")
     own = [own_coefficients(wiring, scope) for scope in wiring.scopes]
     result = coefficients.copy()
@@ -65,7 +62,7 @@ def collapsed(block: Block, values: Values) -> str | None:
     )
     usable = np.isfinite(joint.max(0))
     shares = np.exp(joint - np.logaddexp.reduce(joint))[:, usable]
-    shares = shares * (1.0 if block.weights is None else block.weights[usable])
+    shares = shares * block.frequencies[usable]
     counts = shares.sum(1)
     heights = (shares * joint[:, usable].clip(-1e300)).sum(1) / counts - np.log(
         counts / counts.sum()

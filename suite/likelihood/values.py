@@ -25,6 +25,11 @@ class Values:
             self._known[source] = self._compute(source, scope)
         return self._known[source]
 
+    def first(self, scope: Scope, name: str) -> Num:
+        """The parameter's value, or its first where it has one for each level, column or visit."""
+        value = self.of(scope, name)
+        return (value if isinstance(value, Quantity) else value[0]).value
+
     def _compute(self, source: Source, scope: Scope) -> Any:
         if source.tree is not None:
             value = expression.evaluate(

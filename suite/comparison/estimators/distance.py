@@ -174,7 +174,7 @@ def _seen(batch: RowLikelihood, theta: Array, order: int = 0) -> tuple[Quantity,
 def _outer(batch: RowLikelihood, r: Jet, factor: Num) -> Array:
     """Σ factor ∇r ∇r' over the rows, for each data set."""
     block, predictors = batch.whole, batch.wiring.predictors
-    factor = factor * (1.0 if batch.weights is None else batch.weights)
+    factor = factor * batch.frequencies
     total = np.zeros((len(r.value), batch.size, batch.size))
     for a, left in r.first.items():
         for b, right in r.first.items():
@@ -195,7 +195,7 @@ def _row_variance(
     if additive and all(
         np.ptp(np.atleast_1d(x), axis=-1).max() == 0 or np.shape(x)[-1] == 1 for x in others
     ):
-        weights = 1.0 if batch.weights is None else batch.weights
+        weights = batch.frequencies
         return (r**2 * weights).sum(1, keepdims=True) / df, df
     if family.variance and not family.log_of:
         return np.maximum(family.variance(**values_of(p)), 0.0), None

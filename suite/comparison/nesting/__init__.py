@@ -165,8 +165,8 @@ def _is_singular(likelihood: RowLikelihood, coefficients: Array) -> bool:
     if not places:
         return False
     values = block.values(coefficients[None], order=1)
-    curves = [values.of(scope, n) for n in wiring.model.distribution.by_name if scope[n].tree]
-    slopes = [block.jacobian((c[0] if isinstance(c, list) else c).value) for c in curves]
+    curves = [name for name in wiring.model.distribution.by_name if scope[name].tree]
+    slopes = [block.jacobian(values.first(scope, name)) for name in curves]
     jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, np.r_[places]]
     return np.linalg.matrix_rank(jacobian, rtol=1e-9) < jacobian.shape[1]
 

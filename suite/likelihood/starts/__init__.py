@@ -35,8 +35,7 @@ def _by_likelihood(starter: Starter, points: list[Array]) -> list[Array]:
     scope = wiring.scopes[0] | wiring.outer
     first, *others = wiring.model.parameters
     for name in (name for name in others if scope[name].tree):
-        level = block.values(points[0][None]).of(scope, name)
-        level = np.ravel((level[0] if isinstance(level, list) else level).value)
+        level = np.ravel(block.values(points[0][None]).first(scope, name))
         curve = Curve(block, scope, name, inputs(scope, first), level, points[0], starter.weights)
         if len(curve.at) > 1:
             draws = curve.place(curve.draws(starter.rng))[:1_000]

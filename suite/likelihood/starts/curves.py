@@ -133,8 +133,7 @@ class Curve:
         return levels
 
     def _curve(self, points: Array, order: int = 0) -> Num:
-        value = self.block.values(points, order).of(self.scope, self.name)
-        return (value[0] if isinstance(value, list) else value).value
+        return self.block.values(points, order).first(self.scope, self.name)
 
     def residuals(self, points: Array) -> Array:
         """Outside the parameter's domain they are infinite, which turns a search back."""

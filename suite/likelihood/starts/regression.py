@@ -24,9 +24,8 @@ class Starter:
     def __init__(self, block: Block, rng: np.random.Generator) -> None:
         self.block, self.rng, self.wiring = block, rng, block.wiring
         self.model, self.family = block.wiring.model, block.wiring.model.distribution
-        self.frequencies = np.ones(block.rows) if block.weights is None else block.weights
         self.y, relevance = self._typical_response()
-        self.weights = self.frequencies * (relevance if relevance.any() else 1.0)
+        self.weights = block.frequencies * (relevance if relevance.any() else 1.0)
 
     def _typical_response(self) -> tuple[Any, Array]:
         seen, support = self.block.arrays["seen"], self.family.values
@@ -48,7 +47,7 @@ class Starter:
             points = self.fit(scope, points[0], self.weights, search=True)
         if not self.model.zero:
             return points
-        zeros = averager(self.frequencies)(self.block.arrays["seen"]["y"] == 0)
+        zeros = averager(self.block.frequencies)(self.block.arrays["seen"]["y"] == 0)
         share = np.clip(zeros * (0.5 if self.model.zero == "inflated" else 1.0), 0.02, 0.98)
         return [self.aim(self.wiring.outer, "zi", share, p, self.weights)[0] for p in points]
 

@@ -41,9 +41,7 @@ class Cases:
         self.count = int(np.clip(round(likelihood.n), 1, MOST_CASES))
         self.is_sample = self.count != likelihood.n
         # One draw from each of equal slices of the total weight, which whole weights fill exactly.
-        weights = (
-            np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
-        )
+        weights = likelihood.frequencies
         ends = np.cumsum(weights)
         marks = (np.arange(self.count) + self.rng(0).random(self.count)) * ends[-1] / self.count
         self.likelihood = likelihood.take(np.searchsorted(ends, marks)).with_weights(None)

@@ -32,7 +32,7 @@ def deviance_test(fit: Fit) -> Deviance | str:
         return "that test is for plain Poisson, binomial and multinomial counts"
     observed, expected = _cells(fit)
     likelihood, cases = fit.likelihood, cases_of(fit)
-    weights = np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+    weights = likelihood.frequencies
     if test := _test(observed, expected, weights, fit.k, pooled=False):
         return test
     patterns = np.zeros(len(weights), dtype=int)
