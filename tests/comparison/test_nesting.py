@@ -167,6 +167,7 @@ def test_different_trials_are_refused():
 
 def test_a_rare_reference_level_does_not_hide_a_nesting_in_many_rows():
     rng = np.random.default_rng(0)
-    data = {"y": rng.choice(list("abc"), 6_000, p=[0.02, 0.49, 0.49]), "x": rng.normal(size=6_000)}
-    models = [m("y ~ 1", "categorical"), m("y ~ x", "categorical", levels=list("bca"))]
+    data = {"x": rng.normal(size=6_000), "z": rng.normal(size=6_000)}
+    data["y"] = rng.choice(list("abc"), 6_000, p=[0.02, 0.49, 0.49])
+    models = [m("y ~ x", "categorical"), m("y ~ x + z", "categorical", levels=list("bca"))]
     assert suite.compare(models, data).tests.df.tolist() == [2]
