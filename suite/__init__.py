@@ -12,48 +12,48 @@ if TYPE_CHECKING:
     from suite.backends import register_backend as register_backend
     from suite.comparison.compare import Comparison as Comparison
     from suite.comparison.compare import compare as compare
-    from suite.comparison.crosscheck import crosscheck as crosscheck
-    from suite.comparison.distributions import distributions as distributions
-    from suite.comparison.estimators import estimators as estimators
-    from suite.comparison.imported import from_statsmodels as from_statsmodels
     from suite.comparison.lrtest import lrtest as lrtest
-    from suite.comparison.saved import load as load
-    from suite.comparison.simulation import simulate as simulate
-    from suite.comparison.single import fit as fit
-    from suite.comparison.subsets import subsets as subsets
-    from suite.comparison.terms import terms as terms
     from suite.comparison.vuong import vuong as vuong
     from suite.errors import InputError as InputError
-    from suite.families import Family as Family
     from suite.families import register_family as register_family
-    from suite.fitting.fit import Fit as Fit
+    from suite.families.family import Family as Family
+    from suite.inference.fit import Fit as Fit
+    from suite.inference.fit import fit as fit
+    from suite.io.saved import load as load
+    from suite.io.statsmodels import from_statsmodels as from_statsmodels
     from suite.spec.examples import example as example
     from suite.spec.model import Model as Model
     from suite.spec.study import Study as Study
+    from suite.workflows.crosscheck import crosscheck as crosscheck
+    from suite.workflows.distributions import distributions as distributions
+    from suite.workflows.estimators import estimators as estimators
+    from suite.workflows.simulation import simulate as simulate
+    from suite.workflows.subsets import subsets as subsets
+    from suite.workflows.terms import terms as terms
 
 _MODULES = {
     "Backend": "backends",
     "Comparison": "comparison.compare",
     "Estimate": "backends",
     "Family": "families",
-    "Fit": "fitting.fit",
+    "Fit": "inference.fit",
     "InputError": "errors",
     "Model": "spec.model",
     "Study": "spec.study",
     "compare": "comparison.compare",
-    "crosscheck": "comparison.crosscheck",
-    "distributions": "comparison.distributions",
-    "estimators": "comparison.estimators",
+    "crosscheck": "workflows.crosscheck",
+    "distributions": "workflows.distributions",
+    "estimators": "workflows.estimators",
     "example": "spec.examples",
-    "fit": "comparison.single",
-    "from_statsmodels": "comparison.imported",
-    "load": "comparison.saved",
+    "fit": "inference.fit",
+    "from_statsmodels": "io.statsmodels",
+    "load": "io.saved",
     "lrtest": "comparison.lrtest",
     "register_backend": "backends",
     "register_family": "families",
-    "simulate": "comparison.simulation",
-    "subsets": "comparison.subsets",
-    "terms": "comparison.terms",
+    "simulate": "workflows.simulation",
+    "subsets": "workflows.subsets",
+    "terms": "workflows.terms",
     "vuong": "comparison.vuong",
 }
 __all__ = list(_MODULES)

@@ -1,10 +1,16 @@
 """The one error that users are meant to see, and help with wording it."""
 
 import difflib
+import functools
+import inspect
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class InputError(ValueError):
@@ -24,6 +30,20 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     error = UnknownName(f"unknown {kind} {name!r}.{hint} Valid: {listed(names)}.")
     error.name = name
     return error
+
+
+def checks_options(function: Callable[P, R]) -> Callable[P, R]:
+    """A keyword that the function does not name is refused, with the nearest one that it does."""
+    valid = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **keys: P.kwargs) -> R:
+        for key in keys:
+            if key not in valid:
+                raise unknown("option", key, valid)
+        return function(*args, **keys)
+
+    return checked
 
 
 def shortened(text: str, most: int = 200) -> str:

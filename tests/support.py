@@ -3,7 +3,8 @@
 import numpy as np
 
 import suite
-from suite.likelihood import bind, common_rows
+from suite.design import common_rows
+from suite.likelihood.registry import bind
 
 
 def bound(model, data):

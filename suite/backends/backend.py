@@ -1,11 +1,12 @@
-"""What a backend is. It sees only a `Likelihood`, and is never believed: see `fitting.verify`."""
+"""What a backend is. It sees only an `Objective`, and is never believed: see `fitting.verify`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from suite.likelihood import Likelihood
-from suite.numerics.jet import Array
+from suite.likelihood import Objective
+from suite.numerics import TIE, TOLERANCE, Array
+from suite.priors import Posterior
 
 
 class Estimate(NamedTuple):
@@ -21,20 +22,20 @@ class Backend(ABC):
     name: str
     takes_priors = False
 
-    def refusal(self, likelihood: Likelihood) -> str | None:
+    def refusal(self, objective: Objective) -> str | None:
         """Why this backend cannot fit the model, if it cannot."""
-        if likelihood.model.priors and not self.takes_priors:
+        if isinstance(objective, Posterior) and not self.takes_priors:
             return "it cannot honour priors"
         return None
 
     @abstractmethod
-    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
+    def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
         """The points reached from the rows of `starts`. `careful` asks for the slower, surer
         method, after a quick attempt has been rejected."""
 
 
-def scipy_settings(likelihood: Likelihood, careful: bool) -> tuple[str, dict[str, float]]:
+def scipy_settings(objective: Objective, careful: bool) -> tuple[str, dict[str, float]]:
     """SciPy's method and options, for minimizing the negative log-likelihood per row."""
     if careful:
-        return "trust-exact", {"gtol": 1e-9 / max(likelihood.n, 1e3), "maxiter": 500}
-    return "BFGS", {"gtol": 1e-8, "maxiter": 200 + 20 * likelihood.size}
+        return "trust-exact", {"gtol": TIE / max(objective.n, 1e3), "maxiter": 500}
+    return "BFGS", {"gtol": TOLERANCE / 100, "maxiter": 200 + 20 * objective.size}

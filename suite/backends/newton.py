@@ -4,9 +4,8 @@ import numpy as np
 from scipy import linalg
 
 from suite.backends.backend import Backend, Estimate
-from suite.likelihood import Likelihood, RowLikelihood
-from suite.numerics.jet import Array
-from suite.numerics.newton import maximize
+from suite.likelihood import Likelihood, Objective, Subsamples
+from suite.numerics import Array, maximize
 
 _MODES_KEPT = 3
 SCREENED = 6  # starts that go on after a short climb from all
@@ -17,20 +16,21 @@ _SCREEN_FROM = 5e5  # derivatives in one step of all the starts
 class Newton(Backend):
     name = "newton"
 
-    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
-        if not careful and isinstance(likelihood, RowLikelihood):
-            starts = _from_a_sample(likelihood, starts)
-        ends = maximize(likelihood, starts, iterations=1_000 if careful else 100).theta
+    def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
+        if not careful and isinstance(objective, Subsamples):
+            starts = _from_a_sample(objective, starts)
+        ends = maximize(objective, starts, iterations=1_000 if careful else 100).theta
         return [Estimate(theta) for theta in ends]
 
 
 def is_worth_screening(likelihood: Likelihood, starts: int) -> bool:
-    if not isinstance(likelihood, RowLikelihood) or starts <= 2 * SCREENED:
+    """Whether so many starts are best narrowed down by a short climb from each."""
+    if not isinstance(likelihood, Subsamples) or starts <= 2 * SCREENED:
         return False
-    return starts * len(likelihood.data) * len(likelihood.wiring.predictors) ** 2 > _SCREEN_FROM
+    return starts * len(likelihood.data) * likelihood.predictor_count**2 > _SCREEN_FROM
 
 
-def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
+def _from_a_sample(likelihood: Subsamples, starts: Array) -> Array:
     """Do the long part of the climb on a few of the rows, and keep the best distinct modes."""
     rows, several = len(likelihood.data), len(starts) > 1
     count = max(0 if several else rows // 16, 2_000, 100 * likelihood.size)
@@ -43,14 +43,14 @@ def _from_a_sample(likelihood: RowLikelihood, starts: Array) -> Array:
     # Stopping early also keeps a level that is all zeros in the sample from running off.
     theta, point = maximize(sample, starts, iterations=60, tolerance=1e-3 if several else 0.5)
     kept = _distinct(sample, theta, point.value, _MODES_KEPT, 10.0) if several else [0]
-    if len(kept) != 1 or likelihood.size < 5 * len(likelihood.wiring.predictors):
+    if len(kept) != 1 or likelihood.size < 5 * likelihood.predictor_count:
         return theta[kept]
     information = -point.hessian[kept[0]] * (likelihood.n / sample.n)
     return _with_fixed_curvature(likelihood, theta[kept[0]], information)[None]
 
 
 def _distinct(
-    sample: RowLikelihood, theta: Array, value: Array, most: int, within: float
+    sample: Likelihood, theta: Array, value: Array, most: int, within: float
 ) -> list[int]:
     """The highest points that differ in height and are not degenerate; failing that, the first."""
     kept: list[int] = []
@@ -61,7 +61,7 @@ def _distinct(
     return kept or [0]
 
 
-def _with_fixed_curvature(likelihood: RowLikelihood, theta: Array, information: Array) -> Array:
+def _with_fixed_curvature(likelihood: Likelihood, theta: Array, information: Array) -> Array:
     """Steps on all rows with the sample's curvature are cheap for a wide design; go on while they
     converge fast."""
     root, failed = linalg.lapack.dpotrf(information)

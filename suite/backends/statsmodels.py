@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
-from suite.likelihood import Likelihood
-from suite.likelihood.priors import coefficient_names
-from suite.numerics.jet import Array
+from suite.likelihood import Likelihood, Objective, Predicts, Units, require
+from suite.numerics import Array, Point
 
 
 class Statsmodels(Backend):
     name = "statsmodels"
 
-    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
+    def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
+        likelihood = objective.likelihood
         if not likelihood.size:
             return [Estimate(starts[0])]
         names = [f"theta{j}" for j in range(likelihood.size)]
@@ -32,7 +32,7 @@ class Statsmodels(Backend):
 def result_at(likelihood: Likelihood, theta: Array, covariance: Array) -> Any:
     """statsmodels' result for a verified estimate, in the coefficients of the raw columns."""
     basis = likelihood.to_coefficients
-    model = _model_class()(likelihood, np.linalg.inv(basis), coefficient_names(likelihood))
+    model = _model_class()(likelihood, np.linalg.inv(basis), likelihood.coefficient_names)
     with warnings.catch_warnings(action="ignore"):
         result = model.fit(basis @ theta, method="bfgs", gtol=np.inf, disp=False, skip_hessian=True)
     result.normalized_cov_params = basis @ covariance @ basis.T
@@ -50,23 +50,24 @@ def _model_class() -> Any:
 
         def __init__(self, likelihood: Likelihood, to_theta: Array, names: list[str]) -> None:
             self.likelihood, self.to_theta = likelihood, to_theta
-            super().__init__(np.nan_to_num(likelihood.outcome.values[0]), extra_params_names=names)
+            endog = np.zeros(len(likelihood.data))  # it is only for show
+            if isinstance(likelihood, Predicts):
+                endog = np.nan_to_num(likelihood.outcome.values[0])
+            super().__init__(endog, extra_params_names=names)
             # Without exog, statsmodels counts no parameters, or counts them twice.
             self.df_model, self.df_resid = 0, likelihood.n - likelihood.size
             self.k_constant, self.k_extra = 0, likelihood.size
 
-        def _at(self, params: Array, order: int) -> Any:
+        def _at(self, params: Array, order: int) -> Point:
             return self.likelihood.evaluate((self.to_theta @ params)[None], order)
 
-        def _weighted(self, rows: Array) -> Array:
-            weights = self.likelihood.weights
-            return rows if weights is None else (rows.T * weights).T
-
         def loglikeobs(self, params: Array) -> Array:
-            return self._weighted(self.likelihood.pointwise(self.to_theta @ params))
+            units = require(self.likelihood, Units, "loglikeobs")
+            return units.pointwise(self.to_theta @ params) * units.frequencies
 
         def score_obs(self, params: Array, **_: Any) -> Array:
-            return self._weighted(self.likelihood.scores(self.to_theta @ params)) @ self.to_theta
+            units = require(self.likelihood, Units, "score_obs")
+            return units.scores(self.to_theta @ params) * units.frequencies[:, None] @ self.to_theta
 
         def loglike(self, params: Array) -> float:
             return float(self._at(params, 1).value[0])  # the score is asked for next

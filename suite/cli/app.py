@@ -17,7 +17,7 @@ from suite.errors import say as say
 
 if TYPE_CHECKING:
     from suite.comparison.compare import Comparison
-    from suite.fitting.fit import Fit
+    from suite.inference.fit import Fit
     from suite.results import Result
     from suite.spec.study import Study
 
@@ -66,9 +66,11 @@ class Common:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {
-            key: getattr(self, key) for key in ("backend", "level", "seed", "jobs", "scheduler")
-        }
+        return {"backend": self.backend, "level": self.level, **self.resampling}
+
+    @property
+    def resampling(self) -> dict[str, Any]:
+        return {"seed": self.seed, "jobs": self.jobs, "scheduler": self.scheduler}
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -80,7 +82,7 @@ class Common:
 
     def study(self, source: str | Study) -> Study:
         """The study, with the data and reading settings of the command line."""
-        from suite.comparison.saved import load
+        from suite.io.saved import load
         from suite.spec.study import Study, read_options
 
         if isinstance(source, Study):
@@ -100,7 +102,7 @@ class Common:
     def comparison(self, source: str | Study, **settings: Any) -> Comparison:
         """A study's models compared; or a saved result, with only the stated settings changed."""
         from suite.comparison.compare import compare
-        from suite.comparison.saved import revised
+        from suite.io.saved import revised
 
         settings |= self.options
         if (saved := self._saved(source)) is None:
@@ -109,7 +111,7 @@ class Common:
 
     def fit(self, source: str, name: str) -> Fit:
         """One model of a study, fitted; or of a saved result, as it was saved."""
-        from suite.comparison.single import fit
+        from suite.inference.fit import fit
 
         if (saved := self._saved(source)) is None:
             return fit(self.study(source), name=name, **self.options)
@@ -119,8 +121,8 @@ class Common:
 
     def _saved(self, source: str | Study) -> Comparison | None:
         """The saved result, unless the command line asks for other data or another backend."""
-        from suite.comparison.options import Options
-        from suite.comparison.saved import load
+        from suite.fitting import Options
+        from suite.io.saved import load
 
         if not isinstance(source, str) or not is_saved(source):
             return None
@@ -130,8 +132,8 @@ class Common:
     def fit_pair(self, study: Study, first: str, second: str) -> tuple[Fit, Fit]:
         """Two models on the study's rows. If one fails, there is nothing to test."""
         from suite.comparison.compare import fit_models
-        from suite.comparison.options import Options
-        from suite.likelihood import common_rows
+        from suite.design import common_rows
+        from suite.fitting import Options
 
         rows = common_rows(study)
         fits = fit_models(study, rows, Options(**self.options), [first, second])

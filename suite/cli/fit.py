@@ -7,7 +7,7 @@ from typer import Argument, Option
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command
 
 if TYPE_CHECKING:
-    from suite.fitting.fit import Fit
+    from suite.inference.fit import Fit
 
 Intervals = Annotated[Literal["wald", "profile", "bootstrap"] | None, Option(help="Default: wald.")]
 Errors = Annotated[Literal["observed", "sandwich"] | None, Option(help="Default: observed.")]
@@ -60,5 +60,4 @@ def vuong(common: Common, study: StudyPath, a: ModelName, b: ModelName) -> None:
 def _fitted(common: Common, study: str, model: str, *chosen: Any) -> "Fit":
     found = common.fit(study, model)
     options = dict(zip(("intervals", "errors", "cluster", "bootstrap"), chosen))
-    options |= {key: common.options[key] for key in ("seed", "jobs", "scheduler")}
-    return found.with_intervals(**options)
+    return found.with_intervals(**options, **common.resampling)

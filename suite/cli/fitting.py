@@ -94,10 +94,12 @@ def lrtest(
     loaded = common.study(study)
     fits = common.fit_pair(loaded, null, alternative)
     asserted = assume_nested or (null, alternative) in loaded.nested
-    common.show(suite.lrtest(*fits, assume_nested=asserted, bootstrap=bootstrap, **common.options))
+    common.show(
+        suite.lrtest(*fits, assume_nested=asserted, bootstrap=bootstrap, **common.resampling)
+    )
 
 
 @command
 def crosscheck(common: Common, study: StudyPath) -> None:
     """Fit every model on every backend that can, and check that they agree."""
-    common.show(suite.crosscheck(common.study(study), **common.options))
+    common.show(suite.crosscheck(common.study(study), level=common.level, seed=common.seed))

@@ -20,7 +20,7 @@ def predict(
     Options such as --skip and --sheet describe NEWDATA.
     """
     from suite.data import Described
-    from suite.fitting.prediction import Prediction
+    from suite.inference.prediction import Prediction
     from suite.spec.study import read_options
 
     rows = Described(new, read_options(**common.reading))

@@ -1,1 +1,1 @@
-"""Comparing fits: comparability, criteria, nesting, tests and cross-checks."""
+"""Fits set side by side: criteria, nesting and tests."""

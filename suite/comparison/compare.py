@@ -5,57 +5,67 @@ from __future__ import annotations
 import itertools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import pandas as pd
 
 from suite.comparison import pairs
-from suite.comparison.averaging import averaged_predictions
-from suite.comparison.comparable import require_comparable
-from suite.comparison.criteria import Scores, best_first, relative
+from suite.comparison.criteria import CRITERIA, chosen_criteria
+from suite.comparison.criteria.scores import Scores, best_first, relative
 from suite.comparison.lrtest import LRTest, test_pair
-from suite.comparison.options import Options
-from suite.comparison.scoring import CRITERIA, chosen_criteria
-from suite.errors import InputError
-from suite.fitting.fit import Fit
-from suite.fitting.information import PLAIN
-from suite.fitting.run import fit_likelihood
-from suite.likelihood import Rows, bind, common_rows
-from suite.numerics.lazy import lazy
+from suite.comparison.relations import require_comparable
+from suite.design import Rows, common_rows
+from suite.errors import InputError, checks_options
+from suite.fitting import Options
+from suite.fitting.options import CHAINS, DRAWS, Scheduler
+from suite.inference.averaging import averaged_predictions
+from suite.inference.fit import Fit, fit_likelihood
+from suite.inference.information import PLAIN
+from suite.likelihood.registry import bind
+from suite.numerics import lazy
 from suite.results import Result
-from suite.spec.formula import Formula
 from suite.spec.study import Study
 
 TABLE_REPLICATES = 99
 _MOST_ROWS_TO_BOOTSTRAP = 2_000  # unasked; above it the table says how to get the p
 
 
+@checks_options
 def compare(
     models: Any,
     data: Any = None,
     *,
     criterion: str = "aic",
     also: str | Iterable[str] = (),
-    nested: Any = (),
-    **options: Any,
+    nested: Iterable[Sequence[str]] = (),
+    c_hat: float | None = None,
+    folds: int | None = None,
+    group: str | None = None,
+    draws: int = DRAWS,
+    chains: int = CHAINS,
+    backend: str = "auto",
+    level: float = 0.95,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
 ) -> Comparison:
     """Fit the models on the rows complete for all, rank them, and test neighbouring nested pairs.
 
     `models` is a dict of `Model`s by name, a list, a `Study` or its path. `criterion` is aic, aicc,
     bic, qaic or qaicc (see `c_hat`), cv (see `folds` and `group`) or loo (see `draws` and `chains`);
     `also` names further ones to show beside it. `nested` lists pairs of names (smaller, larger)
-    whose nesting you assert. The other options are `backend`, `level`, `seed`, `bootstrap`, `jobs`
-    and `scheduler`.
+    whose nesting you assert.
     """
-    study, settings = Study.of(models, data), Options(**options)
-    criteria = chosen_criteria(criterion, also, settings)
+    study = Study.of(models, data)
+    options = Options.among(locals())
+    criteria = chosen_criteria(criterion, also, options)
     if nested:
         study = study.replace(nested=(*study.nested, *map(tuple, nested)))
-    rows = common_rows(study, [settings.group] if settings.group else [])
-    fits = fit_models(study, rows, settings)
-    return Comparison.of(study, fits, criteria[0], settings, criteria[1:])
+    fits = fit_models(study, common_rows(study, options.columns), options)
+    return Comparison.of(study, fits, criteria[0], options, criteria[1:])
 
 
 def fit_models(
@@ -68,12 +78,11 @@ def fit_models(
         likelihood = bind(name, model, rows, options.seed)
         for first in itertools.islice(fits.values(), 1):
             require_comparable(first.name, first.likelihood, name, likelihood)
-        fits[name] = fit_likelihood(name, likelihood, options.backend, level=options.level)
+        fits[name] = fit_likelihood(name, likelihood, options)
         fits[name].study = study
         if following is None:
             break
-        needed = [rule for rule in following[1].rules.values() if isinstance(rule, Formula)]
-        if rows.release(needed):
+        if rows.release(following[1].formulas):
             for done in fits.values():
                 done.likelihood.release()
     return fits
@@ -112,7 +121,7 @@ class Comparison(Result):
 
     @property
     def n(self) -> float:
-        return self.rows.n
+        return next(iter(self.fits.values())).n
 
     @property
     def dropped(self) -> int:
@@ -144,8 +153,7 @@ class Comparison(Result):
         rows = [
             {key: getattr(self.fits[name], key) for key in ("loglik", "k", *PLAIN)}
             | ranked
-            | {"status": self.fits[name].status, "backend": self.fits[name].backend}
-            | {"estimator": "MAP" if self.fits[name].model.priors else "ML"}
+            | {key: getattr(self.fits[name], key) for key in ("status", "backend", "estimator")}
             for name, ranked in self.ranking.items()
         ]
         return pd.DataFrame(rows, index=pd.Index(list(self.ranking), name="model"))
@@ -173,7 +181,7 @@ class Comparison(Result):
         """Any bootstrap runs when these are first asked for."""
         replicates = self.options.bootstrap
         if replicates is None:
-            replicates = TABLE_REPLICATES * (self.n <= _MOST_ROWS_TO_BOOTSTRAP)
+            replicates = TABLE_REPLICATES if self.n <= _MOST_ROWS_TO_BOOTSTRAP else 0
         return [
             test_pair(self.fits[a], self.fits[b], self.nestings[a, b], self.options, replicates)
             for a, b in self.neighbours
@@ -202,7 +210,7 @@ class Comparison(Result):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the study, its rows and the results as JSON, which `suite.load` reads back."""
-        from suite.comparison.saved import save
+        from suite.io.saved import save
 
         save(self, path)
 
@@ -221,7 +229,7 @@ class Comparison(Result):
             f"{a} and {b} are equivalent: one model, weighted twice." for a, b in self.equivalent
         ]
         scored = (note for scores in self.all_scores.values() for note in scores.notes)
-        return [*self.rows.notes, *dict.fromkeys(scored), *same]
+        return [*self.rows.notes, *dict.fromkeys(scored), *same, *pairs.untested(self.fits)]
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from suite.comparison.bootstrap import null_statistics
-from suite.comparison.comparable import require_comparable
-from suite.comparison.nesting import Candidate, Nesting, nesting
-from suite.comparison.options import Options
 from suite.comparison.references import chi_square_p, f_test, snapped
-from suite.errors import InputError, listed
-from suite.fitting.fit import Fit
-from suite.fitting.run import fit_likelihood
-from suite.fitting.verify import TOLERANCE, Verdict
-from suite.likelihood import RowLikelihood
+from suite.comparison.relations import candidate, nesting, require_comparable
+from suite.errors import InputError, checks_options, listed
+from suite.fitting import Options, Verdict, solve
+from suite.fitting.options import Scheduler
+from suite.inference.fit import Fit
+from suite.likelihood import Nesting, Nests, Simulates, refusal
+from suite.numerics import TOLERANCE
 from suite.results import Result
 
 REPLICATES = 999
@@ -52,38 +51,45 @@ class LRTest(Result):
         return {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
 
 
-def lrtest(null: Fit, alternative: Fit, *, assume_nested: bool = False, **options: Any) -> LRTest:
+@checks_options
+def lrtest(
+    null: Fit,
+    alternative: Fit,
+    *,
+    assume_nested: bool = False,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+) -> LRTest:
     """Test a fitted model against a larger one in which it is nested.
 
     `bootstrap=N` forces a parametric bootstrap of N replicates, seeded by `seed`.
     `assume_nested` asserts a nesting that cannot be proved.
     """
-    settings = Options(**options)
+    options = Options.among(locals())
     for fit in (null, alternative):
         if not isinstance(fit, Fit):
             raise InputError(f"lrtest takes two fits from suite.fit, not a {type(fit).__name__}.")
         fit.require_sound()
-        if fit.model.priors:
+        fit.require_ml("a chi-square test", ", or compare with the criterion loo")
+        if not assume_nested and (cause := refusal(fit.likelihood, Nests, "lrtest")):
             raise InputError(
-                f"model {fit.name!r} has priors, and a MAP takes no chi-square test. "
-                "Remove the priors, or compare with the criterion loo."
+                f"model {fit.name!r}: {cause}. If you can prove it, use --assume-nested."
             )
     require_comparable(null.name, null.likelihood, alternative.name, alternative.likelihood)
-    relation = nesting(Candidate(null), Candidate(alternative))
+    relation = nesting(candidate(null), candidate(alternative))
     if null.k >= alternative.k or not (relation or assume_nested):
         raise InputError(_why_not(null, alternative, relation))
     relation = relation or Nesting(asserted=True)
     alternative = at_least_as_good(null, alternative, relation)
     alternative.require_sound()
-    replicates = REPLICATES if settings.bootstrap is None else settings.bootstrap
-    return test_pair(
-        null, alternative, relation, settings, replicates, force=bool(settings.bootstrap)
-    )
+    return test_pair(null, alternative, relation, options)
 
 
 def _why_not(null: Fit, alternative: Fit, relation: Nesting | None) -> str:
     pair = f"models {null.name!r} and {alternative.name!r}"
-    backward = nesting(Candidate(alternative), Candidate(null))
+    backward = nesting(candidate(alternative), candidate(null))
     if relation and backward:
         return f"{pair} are equivalent, not nested: one model written two ways. There is nothing to test."
     if backward and null.k > alternative.k:
@@ -105,15 +111,9 @@ def at_least_as_good(null: Fit, alternative: Fit, relation: Nesting) -> Fit:
         return alternative
     if relation.embed:
         backend = "newton" if alternative.backend == "closed-form" else alternative.backend
-        again = fit_likelihood(
-            alternative.name,
-            alternative.likelihood,
-            backend,
-            relation.embed()[None],
-            alternative.level,
-        )
+        again = solve(alternative.name, alternative.objective, backend, relation.embed()[None])
         if again.loglik >= null.loglik - 2 * TOLERANCE:
-            return again
+            return Fit.of(again, alternative.level)
     cause = f"it fits worse than {null.name}, which it contains, so this is not its maximum"
     if relation.asserted:
         raise InputError(
@@ -123,23 +123,27 @@ def at_least_as_good(null: Fit, alternative: Fit, relation: Nesting) -> Fit:
 
 
 def test_pair(
-    null: Fit,
-    alternative: Fit,
-    relation: Nesting,
-    options: Options,
-    replicates: int,
-    force: bool = False,
+    null: Fit, alternative: Fit, relation: Nesting, options: Options, replicates: int | None = None
 ) -> LRTest:
-    statistic, df = 2 * (alternative.loglik - null.loglik), alternative.k - null.k
-    statistic = float(snapped(statistic))
+    """Given `replicates`, a bootstrap runs only where no chi-square applies. Otherwise the option
+    `bootstrap` forces one."""
+    force = replicates is None and bool(options.bootstrap)
+    if replicates is None:
+        replicates = REPLICATES if options.bootstrap is None else options.bootstrap
+    statistic, df = (
+        float(snapped(2 * (alternative.loglik - null.loglik))),
+        alternative.size - null.size,
+    )
     irregular = relation.irregular
-    if len(relation.edges) + (bool(relation.edges) and null.status == "boundary") > 1:
+    if len(relation.edges) > 1 or (relation.edges and null.status == "boundary"):
         irregular = irregular or "several parameters are on a boundary under the null"
     found: dict[str, Any]
     if statistic == math.inf:
         found = {"p": 0.0, "reference": "bootstrap" if irregular else "mixture"}
         reason = "The data are impossible under the null, so p is exactly 0."
     elif irregular or force:
+        for fit in (null, alternative) if force else ():
+            fit.require(Simulates, "a bootstrap")
         found, counted = _bootstrap(null, alternative, statistic, replicates, options)
         why = f"No chi-square applies, as {irregular}" if irregular else "As asked"
         reason = f"{why}: {counted}"
@@ -152,8 +156,8 @@ def test_pair(
     else:
         found = {"p": float(chi_square_p(statistic, df)), "reference": "chi2"}
         reason = "The null lies inside the alternative, so the chi-square applies."
-        if is_normal_linear(null) and is_normal_linear(alternative) and not relation.asserted:
-            spare = null.n - alternative.k + 1
+        spare = alternative.likelihood.residual_df
+        if spare is not None and null.likelihood.residual_df is not None and not relation.asserted:
             f, p = f_test(statistic, df, null.n, spare)
             found |= {"f": float(f), "f_df": spare, "f_p": float(p)}
             reason = "Both are normal linear models, so the F test is exact; the chi-square is its approximation."
@@ -177,13 +181,14 @@ def test_pair(
 def _bootstrap(
     null: Fit, alternative: Fit, statistic: float, replicates: int, options: Options
 ) -> tuple[dict[str, Any], str]:
-    if not replicates or not statistic:
-        remedy = (
-            "the statistic is 0."
-            if not statistic
-            else "set bootstrap to a number of replicates for its p."
-        )
-        return {"p": math.nan, "reference": "bootstrap"}, remedy
+    no_p = {"p": math.nan, "reference": "bootstrap"}
+    if not statistic:
+        return no_p, "the statistic is 0."
+    for fit in (null, alternative):
+        if cause := refusal(fit.likelihood, Simulates, "a bootstrap"):
+            return no_p, f"{cause}."
+    if not replicates:
+        return no_p, "set bootstrap to a number of replicates for its p."
     statistics = null_statistics(null, alternative, replicates, options)
     failed, beyond = (
         int(np.isnan(statistics).sum()),
@@ -209,18 +214,3 @@ def _bootstrap(
         "failed": failed,
         "p_se": error,
     }, said
-
-
-def is_normal_linear(fit: Fit) -> bool:
-    likelihood, model = fit.likelihood, fit.model
-    if not isinstance(likelihood, RowLikelihood) or not model.distribution.least_squares:
-        return False
-    if model.components > 1 or model.zero or model.rounded or not likelihood.outcome.exact.all():
-        return False
-    mean, spread = (likelihood.wiring.scopes[0][name] for name in model.distribution.by_name)
-    untruncated = model.truncate.lower is None and model.truncate.upper is None
-    level = spread.design is None or (
-        spread.design.is_constant and not spread.design.formula.offsets
-    )
-    linear = mean.tree is None and mean.link.name == "identity"
-    return untruncated and linear and level and bool(spread.predictors)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from suite.comparison.lrtest import at_least_as_good
-from suite.comparison.nesting import Candidate, Nesting, nesting
+from suite.comparison.relations import candidate, nesting
 from suite.errors import InputError
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
+from suite.likelihood import Nesting, Nests, refusal
 from suite.spec.study import Study
 
 Nestings: TypeAlias = dict[tuple[str, str], Nesting]
@@ -27,7 +28,7 @@ def reconciled(study: Study, fits: dict[str, Fit]) -> tuple[dict[str, Fit], Nest
 
 def _nestings(study: Study, fits: dict[str, Fit]) -> Nestings:
     candidates = {
-        name: Candidate(fit) for name, fit in fits.items() if fit.is_sound and not fit.model.priors
+        name: candidate(fit) for name, fit in fits.items() if fit.is_sound and fit.estimator == "ML"
     }
     found = {}
     for pair in itertools.permutations(candidates, 2):
@@ -43,6 +44,18 @@ def _nestings(study: Study, fits: dict[str, Fit]) -> Nestings:
     return found
 
 
+def untested(fits: dict[str, Fit]) -> list[str]:
+    """A note for each model that takes no test because its kind cannot prove a nesting."""
+    causes = {
+        name: refusal(fit.likelihood, Nests, "a likelihood-ratio test")
+        for name, fit in fits.items()
+    }
+    remedy = "It is tested only where `nested` asserts a pair"
+    return [
+        f"{name}: {cause}. {remedy}." for name, cause in causes.items() if cause and len(fits) > 1
+    ]
+
+
 def neighbours(fits: dict[str, Fit], nestings: Nestings) -> list[tuple[str, str]]:
     above: dict[str, set[str]] = {name: set() for name in fits}
     for small, large in nestings:
@@ -54,7 +67,7 @@ def neighbours(fits: dict[str, Fit], nestings: Nestings) -> list[tuple[str, str]
 
 @np.errstate(over="ignore")
 def ratios(fits: dict[str, Fit]) -> pd.DataFrame:
-    fixed = [fit for fit in fits.values() if fit.is_sound and not fit.likelihood.size]
+    fixed = [fit for fit in fits.values() if fit.is_sound and not fit.size]
     fixed.sort(key=lambda fit: -fit.loglik)
     rows = [
         (a.name, b.name, a.loglik - b.loglik, np.exp(a.loglik - b.loglik))

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import special
 
-from suite.fitting.verify import TOLERANCE
-from suite.numerics.jet import Num
+from suite.numerics import TOLERANCE, Num
 
 
 def snapped(statistic: Num) -> Num:

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, special
 
-from suite.comparison.comparable import require_comparable
-from suite.comparison.nesting import Candidate, nesting
-from suite.errors import InputError
-from suite.fitting.fit import Fit
-from suite.fitting.settings import Settings
-from suite.fitting.verify import TOLERANCE
+from suite.comparison.relations import candidate, common_units, nesting, require_comparable
+from suite.errors import InputError, checks_options
+from suite.fitting import Options
+from suite.inference.fit import Fit
+from suite.likelihood import Nests, Units
+from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.numerics.chisquares import weighted_chi2_sf
-from suite.numerics.jet import Array
 from suite.results import Result
 
 
@@ -73,17 +72,19 @@ class VuongTest(Result):
         return dataclasses.asdict(self) | {key: getattr(self, key) for key in derived}
 
 
+@checks_options
 def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
     """Test whether two fitted models can be told apart, and then which is closer to the truth."""
-    level = Settings(level=level).level
+    level = Options(level=level).level
     _require_rivals(a, b)
-    ratios = a.likelihood.pointwise(a.theta) - b.likelihood.pointwise(b.theta)
-    weights = a.likelihood.frequencies
+    first, second = common_units([a, b], "Vuong's test")
+    ratios, weights = first.pointwise(a.theta) - second.pointwise(b.theta), first.frequencies
+    n = float(weights.sum())
     total = float(weights @ ratios)
-    squares = float(weights @ (ratios - total / a.n) ** 2)
+    squares = float(weights @ (ratios - total / n) ** 2)
     if abs(total) < 10 * TOLERANCE and squares < 10 * TOLERANCE:  # both reach one distribution
         total = squares = 0.0
-    elif squares < 1e-12 * total**2 / a.n:
+    elif squares < ROUNDING * total**2 / n:
         raise InputError(
             f"the log likelihood ratio of {a.name!r} to {b.name!r} is the same in every row, so it "
             "has no variance to test against. Compare their AIC."
@@ -99,8 +100,9 @@ def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
         for fit in (a, b)
         if fit.status == "boundary"
     ]
-    notes += ["Without standard errors the first step has no p."] * (mixing is None)
-    tests |= {"variance": squares / a.n, "variance_statistic": squares, "variance_p": variance_p}
+    if mixing is None:
+        notes.append("Without standard errors the first step has no p.")
+    tests |= {"variance": squares / n, "variance_statistic": squares, "variance_p": variance_p}
     return VuongTest(a.name, b.name, a.n, total, level=level, notes=notes, **tests)
 
 
@@ -109,6 +111,7 @@ def _require_rivals(a: Fit, b: Fit) -> None:
         if not isinstance(fit, Fit):
             raise InputError(f"vuong takes two fits from suite.fit, not a {type(fit).__name__}.")
         fit.require_sound()
+        fit.require(Nests, "Vuong's test, which is invalid for a nested pair,")
         if fit.k:
             fit.require_maximum("Vuong's test")
         if fit.loglik == -math.inf:
@@ -116,7 +119,7 @@ def _require_rivals(a: Fit, b: Fit) -> None:
                 f"the data are impossible under {fit.name!r}, which rules it out with no test."
             )
     require_comparable(a.name, a.likelihood, b.name, b.likelihood)
-    first, second = Candidate(a), Candidate(b)
+    first, second = candidate(a), candidate(b)
     forward, backward = nesting(first, second), nesting(second, first)
     if forward and backward:
         raise InputError(
@@ -141,5 +144,7 @@ def _mixing_weights(a: Fit, b: Fit, weights: Array) -> Array | None:
         return None
     if not a.k + b.k:
         return np.zeros(0)
-    scores = np.hstack([fit.likelihood.scores(fit.theta) for fit in (a, b) if fit.k])
+    scores = np.hstack(
+        [fit.require(Units, "Vuong's test").scores(fit.theta) for fit in (a, b) if fit.k]
+    )
     return np.linalg.eigvals((scores.T * weights) @ scores @ bread).real ** 2

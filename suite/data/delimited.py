@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 
 from suite.data.dataset import Origin
@@ -16,6 +15,7 @@ from suite.data.layout import TOP_ROWS, find_header, first_column, first_filled
 from suite.data.names import Request, fold
 from suite.data.options import ReadOptions, setting
 from suite.data.tables import Table
+from suite.data.text import encoding_of
 from suite.errors import InputError
 
 _TOP_BYTES = 2**20
@@ -69,13 +69,8 @@ def _top(path: Path, encoding: str | None) -> tuple[str, str]:
         top, more = file.read(_TOP_BYTES), file.read(1)
     while more and top and top[-1] >= 0x80:  # do not cut a character in two
         top = top[:-2]
-    if encoding is None:
-        best = charset_normalizer.from_bytes(
-            top, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-        if best is None:
-            raise InputError(f"this is not UTF-8, UTF-16 or Windows-1252 text. {ENCODING_REMEDY}")
-        encoding = "utf-8" if best.encoding == "ascii" else best.encoding
+    if not (encoding := encoding or encoding_of(top)):
+        raise InputError(f"this is not UTF-8, UTF-16 or Windows-1252 text. {ENCODING_REMEDY}")
     try:
         text = codecs.getincrementaldecoder(encoding)().decode(top).removeprefix("\ufeff")
     except UnicodeError:

@@ -7,8 +7,8 @@ import numpy as np
 from suite.families.family import Family, Parameter, Reduction
 from suite.families.links import LOG, LOGIT
 from suite.families.quantity import Quantity, log_factorial
+from suite.numerics import Num
 from suite.numerics.incomplete import log_beta_tail, log_gamma_tail
-from suite.numerics.jet import Num
 from suite.numerics.stable import below, rising_excess, softplus, weigh, where
 
 _MEAN = Parameter("mu", "log", exact=lambda y: (y, 1.0))

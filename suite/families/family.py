@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from suite.errors import unknown
 from suite.families.links import FISHER, LINKS, Link
-from suite.numerics.jet import Num
+from suite.numerics import Num
 
 
 class Support(NamedTuple):
@@ -90,26 +90,8 @@ class Reduction(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
-    """A response distribution. Only the first four fields are needed.
-
-    Functions take the parameters as keywords (and `trials`, on that support), written with
-    NumPy arithmetic and ufuncs so that they can be differentiated.
-
-    - `logpdf(y, ...)`, `logcdf(y, ...)`, `logsf(y, ...)`: with every constant kept.
-    - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
-    - `guess(y, average)`: a rough value of the first parameter for each row; by default y.
-    - `start(y, first, average)`: the other parameters, given a fit of the first to the guess.
-    - `pymc(pm, y, ...)`: PyMC's matching distribution at y; `pymc_logp` where only the density
-      needs composing differently. Without either, PyTensor differentiates `logpdf`.
-    - `least_squares(y)`: the values whose least-squares fit is the exact first parameter.
-    - `starts`: how many starting points a likelihood with several maxima needs.
-    - `log_of`: the family that the log of the response follows, with the same parameters.
-    - `memoryless`: the estimator stays exact under right censoring and delayed entry.
-    - `additive`: counts add up over exposure, so the estimator stays exact with a log offset.
-    - `covariance_structure`: the family takes `structure`.
-    - `links`: those that the first parameter may take, if not all that suit its domain.
-    """
+class _Declaration:
+    """The arguments of `Family`, which may give a support or a parameter by name."""
 
     name: str
     parameters: Sequence[Parameter] | Mapping[str, str]
@@ -133,8 +115,6 @@ class Family:
     additive: bool = False
     covariance_structure: bool = False
     links: Sequence[str] = ()
-    by_name: dict[str, Parameter] = field(init=False, repr=False)
-    values: Support = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         parameters = self.parameters
@@ -143,11 +123,36 @@ class Family:
         for parameter in parameters:
             if parameter.link_name not in LINKS:
                 raise unknown("link", parameter.link_name, LINKS)
-        if isinstance(self.support, str) and self.support not in SUPPORTS:
-            raise unknown("support", self.support, SUPPORTS)
-        support = SUPPORTS[self.support] if isinstance(self.support, str) else self.support
+        if isinstance(self.support, str):
+            if self.support not in SUPPORTS:
+                raise unknown("support", self.support, SUPPORTS)
+            object.__setattr__(self, "support", SUPPORTS[self.support])
         object.__setattr__(self, "by_name", {p.name: p for p in parameters})
-        object.__setattr__(self, "values", support)
+
+
+class Family(_Declaration):
+    """A response distribution. Only the first four fields are needed.
+
+    Functions take the parameters as keywords (and `trials`, on that support), written with
+    NumPy arithmetic and ufuncs so that they can be differentiated.
+
+    - `logpdf(y, ...)`, `logcdf(y, ...)`, `logsf(y, ...)`: with every constant kept.
+    - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
+    - `guess(y, average)`: a rough value of the first parameter for each row; by default y.
+    - `start(y, first, average)`: the other parameters, given a fit of the first to the guess.
+    - `pymc(pm, y, ...)`: PyMC's matching distribution at y; `pymc_logp` where only the density
+      needs composing differently. Without either, PyTensor differentiates `logpdf`.
+    - `least_squares(y)`: the values whose least-squares fit is the exact first parameter.
+    - `starts`: how many starting points a likelihood with several maxima needs.
+    - `log_of`: the family that the log of the response follows, with the same parameters.
+    - `memoryless`: the estimator stays exact under right censoring and delayed entry.
+    - `additive`: counts add up over exposure, so the estimator stays exact with a log offset.
+    - `covariance_structure`: the family takes `structure`.
+    - `links`: those that the first parameter may take, if not all that suit its domain.
+    """
+
+    support: Support
+    by_name: dict[str, Parameter]
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A built-in family is pickled by name, since its lambdas cannot be."""

@@ -7,7 +7,7 @@ import numpy as np
 from suite.families.family import Family, Layout, Parameter
 from suite.families.links import Link
 from suite.families.quantity import Cases, Quantity, Shares, log_difference, log_factorial
-from suite.numerics.jet import Array, Num
+from suite.numerics import Array, Num
 from suite.numerics.stable import LOG_HALF, below, where
 
 

@@ -9,7 +9,7 @@ from suite.errors import InputError
 from suite.families.counts import BINOMIAL, binomial_pymc
 from suite.families.family import Family, Layout, Parameter
 from suite.families.quantity import Quantity, log_factorial
-from suite.numerics.jet import Array, Num
+from suite.numerics import Array, Num
 from suite.numerics.stable import log_polynomial, logsumexp, weigh
 
 MOST_COUNTED = 5_000

@@ -13,7 +13,7 @@ import numpy as np
 from suite.errors import InputError
 from suite.families.family import Family
 from suite.families.quantity import Cases, Quantity, Shares, log_difference
-from suite.numerics.jet import Array, Num
+from suite.numerics import Array, Num
 from suite.numerics.roots import first_true
 from suite.numerics.stable import LOG_HALF, below, log1mexp, logsumexp, where
 
@@ -67,7 +67,7 @@ class Law(ABC):
 
     def tidy(self, lower: Num, upper: Num, trials: Num = np.inf) -> tuple[Array, Array, Array]:
         """Bounds with ends past the support made infinite, and where they enclose nothing."""
-        support = self.family.values
+        support = self.family.support
         top = np.minimum(support.upper, trials)
         if support.discrete:
             lower, upper = np.floor(lower), np.floor(upper)
@@ -91,7 +91,7 @@ class Law(ABC):
         """The u-quantile of the law truncated to (lower, upper]."""
         total = self.log_probability(lower, upper, p)
         target = np.log(u) + total
-        if self.family.values.discrete:
+        if self.family.support.discrete:
             return self._count_quantile(target, p, lower, upper)
         low, high = np.broadcast_arrays(lower, upper, target)[:2]
         return first_true(lambda x: self.log_probability(lower, x, p) >= target, low, high)
@@ -134,13 +134,13 @@ class Plain(Law):
 
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
         family = self.family
-        if family.values.discrete and not np.any(y.value):
+        if family.support.discrete and not np.any(y.value):
             at_zero = self.logpdf(y, p)
             return log1mexp(at_zero) if upper else at_zero
         wanted, other = (family.logsf, family.logcdf) if upper else (family.logcdf, family.logsf)
         if wanted or other:
             return wanted(y, **p) if wanted else log1mexp(other(y, **p))  # type: ignore[misc]
-        if not family.values.discrete:
+        if not family.support.discrete:
             raise InputError(f"this needs the distribution function: give {family!r} a logcdf.")
         if not upper:
             return self._summed(0 * y.value, y.value, p)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from suite.numerics.jet import Num
+from suite.numerics import Jet, Num
 from suite.numerics.stable import below, log1mexp, softplus, where
 
 
@@ -19,6 +19,10 @@ class Link:
     log1m: Callable[[Num], Num]
     lower: float = 0.0  # the ends of the values that a predictor reaches only at infinity
     upper: float = 1.0
+
+    def slope(self, eta: Num) -> Num:
+        """The derivative of `inverse`."""
+        return self.inverse(Jet.input(eta, 0, 1)).first[0]
 
     def __reduce__(self) -> str:
         return self.name.upper()

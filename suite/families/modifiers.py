@@ -6,7 +6,7 @@ import numpy as np
 
 from suite.families.laws import Law, Params, values_of
 from suite.families.quantity import Cases, Quantity
-from suite.numerics.jet import Num
+from suite.numerics import Num
 from suite.numerics.stable import log1mexp, logsumexp
 
 
@@ -31,14 +31,14 @@ class Mixture(Law):
         for weight, q in zip(values_of(p["weight"]), p["components"]):
             draws = np.where(u >= edge, self.inner.sample(rng, size, q), draws)
             edge = edge + weight
-        return draws if self.family.values.single else list(draws)
+        return draws if self.family.support.single else list(draws)
 
     def moment(self, p: Params, square: bool = False) -> Any:
         moments = [self.inner.moment(q, square) for q in p["components"]]
         if moments[0] is None:
             return None
         weights = values_of(p["weight"])
-        if self.family.values.single:
+        if self.family.support.single:
             return sum(w * m for w, m in zip(weights, moments))
         return [sum(w * m for w, m in zip(weights, column)) for column in zip(*moments)]
 
@@ -52,7 +52,7 @@ class ExtraZeros(Law):
 
     def __init__(self, inner: Law, hurdle: bool) -> None:
         self.inner, self.family = inner, inner.family
-        self.atom = not inner.family.values.discrete
+        self.atom = not inner.family.support.discrete
         self.truncated = hurdle and not self.atom
 
     def _log_rest(self, p: Params) -> Num:
@@ -82,7 +82,7 @@ class ExtraZeros(Law):
         def tail_beyond(y: Quantity, p: Params, upper: bool) -> Num:
             return self.inner.logtail(y, p["base"], upper) + self._log_rest(p)
 
-        bare = self.truncated or (self.atom and self.family.values.lower == 0)
+        bare = self.truncated or (self.atom and self.family.support.lower == 0)
         sides = y.keep("sides", lambda: Cases(1 * (y.value >= 0) + (bare & (y.value == 0))))
         return sides.apply(tail, y, p)
 

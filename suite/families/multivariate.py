@@ -11,7 +11,7 @@ import numpy as np
 from suite.families.family import Family, Layout, Parameter
 from suite.families.quantity import Quantity
 from suite.families.real import residual_spread, standardized
-from suite.numerics.jet import Array, Num
+from suite.numerics import Array, Num
 from suite.numerics.stable import HALF_LOG_2PI
 
 

@@ -9,8 +9,8 @@ from suite.families.family import Family, Parameter, Reduction
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity, log_difference
 from suite.families.real import logistic_logpdf, normal_logpdf, residual_spread, standardized
+from suite.numerics import Num
 from suite.numerics.incomplete import log_beta_tail, log_gamma_tail
-from suite.numerics.jet import Num
 from suite.numerics.stable import HALF_LOG_2PI, logsumexp, softplus, stirling_error
 
 

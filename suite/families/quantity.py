@@ -10,8 +10,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from scipy import special
 
 from suite.families.links import IDENTITY, LOG, Link
-from suite.numerics.jet import Array, Jet, Num, Traced, combine
-from suite.numerics.lazy import lazy
+from suite.numerics import Array, Jet, Num, lazy
+from suite.numerics.jet import Traced, combine
 from suite.numerics.stable import log1mexp, logsumexp, weigh
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from scipy import special
 from suite.families.family import Family, Parameter, Reduction
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity
+from suite.numerics import Num
 from suite.numerics.incomplete import log_beta_tail
-from suite.numerics.jet import Num
 from suite.numerics.stable import (
     HALF_LOG_2PI,
     LOG_HALF,

@@ -2,73 +2,77 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from suite.errors import listed
 from suite.fitting.targets import Estimands, Functions, Targets, at_point, natural
 from suite.fitting.verify import Verdict
-from suite.numerics.jet import Array
+from suite.likelihood import Likelihood, Units
+from suite.numerics import Array
 
-if TYPE_CHECKING:
-    from suite.fitting.fit import Fit
+LOOSE = 1e-4  # the cosine from which a quantity counts as moving along a flat direction
+_SAME_LIMIT = 1e-5  # relative, between the limits along neighbouring rays
 
 
 def is_loose(verdict: Verdict, jacobian: Array) -> Array:
     """The quantities that move along a direction which the data do not pin down."""
     if verdict.flat is None:
         return np.zeros(len(jacobian), dtype=bool)
-    return np.linalg.norm(jacobian @ verdict.flat, axis=1) > 1e-4 * np.linalg.norm(jacobian, axis=1)
+    return np.linalg.norm(jacobian @ verdict.flat, axis=1) > LOOSE * np.linalg.norm(
+        jacobian, axis=1
+    )
 
 
-def limits_of(fit: Fit, targets: Targets, which: Array | None = None) -> Array:
+def limits_of(
+    theta: Array, verdict: Verdict, targets: Targets, which: Array | None = None
+) -> Array:
     """Where the targets go, on their links' scales, as the supremum is approached. One that
     depends on the way there is NaN."""
     which = np.arange(len(targets.names)) if which is None else which
-    values, jacobian, _ = at_point(targets, fit.theta, which)
-    if (ray := fit.verdict.ray) is None:
+    values, jacobian, _ = at_point(targets, theta, which)
+    if (ray := verdict.ray) is None:
         return values
-    loose = is_loose(fit.verdict, jacobian)
+    loose = is_loose(verdict, jacobian)
     if isinstance(targets, Functions):
-        values[loose] = [_followed(fit, targets, j) for j in which[loose]]
+        values[loose] = [_followed(theta, verdict, targets, j) for j in which[loose]]
         return values
     drift = jacobian @ ray
-    moving = np.abs(drift) > 1e-4 * np.linalg.norm(jacobian, axis=1) * np.linalg.norm(ray)
+    moving = np.abs(drift) > LOOSE * np.linalg.norm(jacobian, axis=1) * np.linalg.norm(ray)
     return np.where(loose, np.where(moving, np.copysign(np.inf, drift), np.nan), values)
 
 
 @np.errstate(all="ignore")
-def _followed(fit: Fit, functions: Functions, j: int) -> float:
+def _followed(theta: Array, verdict: Verdict, functions: Functions, j: int) -> float:
     """A function may have a finite limit although its arguments have none."""
-    ray, flat = fit.verdict.ray, fit.verdict.flat
+    ray, flat = verdict.ray, verdict.flat
     assert ray is not None and flat is not None
     beside = ray + 0.01 * np.linalg.norm(ray) * flat.T
-    points = fit.theta + np.r_[np.outer([1e3, 1e5, 1e7], ray), 1e7 * beside]
+    points = theta + np.r_[np.outer([1e3, 1e5, 1e7], ray), 1e7 * beside]
     first, second, last, *others = functions.values(points, j)
     if np.isinf(last):
         return last
     if abs(last - second) > 0.9 * abs(second - first) > 0:
         return np.copysign(np.inf, last - second)
     limit = last if abs(last) > abs(last - second) / 10 else 0.0
-    return limit if np.allclose(others, last, rtol=1e-5, atol=abs(last - second)) else np.nan
+    return limit if np.allclose(others, last, rtol=_SAME_LIMIT, atol=abs(last - second)) else np.nan
 
 
-def notes_on(fit: Fit) -> list[str]:
+def troubles_of(likelihood: Likelihood, theta: Array, verdict: Verdict, loglik: float) -> list[str]:
     """Why the fit is not an ordinary maximum, if it is not."""
-    verdict, likelihood = fit.verdict, fit.likelihood
-    if fit.status == "ok" and fit.loglik == -np.inf:
-        row = likelihood.data.where(int(np.argmin(likelihood.pointwise(fit.theta))))
-        return [f"The data are impossible under it ({row}): its likelihood and weight are zero."]
-    if fit.status == "ok":
+    if verdict.status == "ok" and loglik == -np.inf:
+        where = ""
+        if isinstance(likelihood, Units):
+            where = f" ({likelihood.units.where(int(np.argmin(likelihood.pointwise(theta))))})"
+        return [f"The data are impossible under it{where}: its likelihood and weight are zero."]
+    if verdict.status == "ok":
         return []
     fates = {}
     if verdict.flat is not None:
         estimands = Estimands(likelihood)
-        loose = np.flatnonzero(is_loose(verdict, at_point(estimands, fit.theta).gradient))
-        limits = natural(estimands.links, limits_of(fit, estimands))
+        loose = np.flatnonzero(is_loose(verdict, at_point(estimands, theta).gradient))
+        limits = natural(estimands.links, limits_of(theta, verdict, estimands))
         fates = {estimands.names[j]: _fate(limits[j]) for j in loose}
-    if fit.status == "failed":
+    if verdict.status == "failed":
         remedy = f": the data cannot separate {listed(fates)}; fix or remove one" if fates else ""
         return [f"Failed: {verdict.cause}{remedy}."]
     cause = verdict.cause or listed(f"{name} {fate}" for name, fate in fates.items())

@@ -1,75 +1,85 @@
-"""Many refits of one model at once, for resampling and simulation."""
+"""The one routine that refits a model to many data sets, for resampling and simulation."""
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from suite.backends import BACKENDS
 from suite.backends.newton import SCREENED, SCREENING_STEPS, is_worth_screening
 from suite.errors import InputError
-from suite.fitting.fit import Fit
-from suite.fitting.run import fit_likelihood
-from suite.fitting.verify import is_stationary
-from suite.likelihood import Likelihood
-from suite.likelihood.posterior import posterior_of
-from suite.numerics.jet import Array
-from suite.numerics.newton import maximize, shortfall
+from suite.fitting.run import solve
+from suite.fitting.solution import Solution
+from suite.fitting.verify import Verdict, is_interior
+from suite.likelihood import Batches, Likelihood
+from suite.numerics import Array, maximize
+from suite.numerics.newton import is_stationary, shortfall
 from suite.numerics.surface import Repeated
 
-
-def climbs_together(fit: Fit) -> bool:
-    """Whether one climb from a nearby point finds the maximum of this kind of likelihood."""
-    return len(fit.likelihood.starts) == 1 and fit.model.components == 1
+_ROUGH = 1e-4  # the gain in log-likelihood at which a bootstrap's climb may stop
+_SETTLED = 0.05  # the most that such a climb may have left to gain
 
 
-def member(batch: Likelihood, at: int) -> Likelihood:
-    """One problem of a batch."""
-    if batch.outcome.values[0].ndim > 1:
-        batch = batch.with_outcome(batch.outcome.select(at))
-    if batch.weights is not None and batch.weights.ndim > 1:
-        weights = batch.weights[at]
-        batch = batch.with_weights(weights).take(np.flatnonzero(weights))
-    return batch
+class Refits(NamedTuple):
+    """A row for each data set, NaN where it failed. `verdicts` are of those that were fitted alone,
+    and `failures` say why one failed."""
+
+    theta: Array
+    loglik: Array
+    verdicts: dict[int, Verdict]
+    failures: dict[int, str]
 
 
-def refit(fit: Fit, batch: Likelihood) -> tuple[Array, Array]:
-    """Theta and loglik for each problem of a batch made from `fit.likelihood`; NaN where it failed.
+def refit(
+    fit: Solution,
+    batch: Batches,
+    need: Literal["loglik", "estimates", "independence"] = "estimates",
+) -> Refits:
+    """Fit each data set of a batch that was made from `fit.likelihood`.
 
-    All climb together from the fit's estimate. One that does not reach a supremum, or whose
-    likelihood may have several maxima, gets the whole treatment on its own.
+    They climb together, and one that does not settle is fitted alone. With the `need` of the
+    loglik only, theta may be unsettled. With that of independence, nothing that the original data
+    taught the fit survives along a flat direction, as cross-validation requires.
     """
-    varied = (batch.weights, batch.outcome.values[0])
-    count = next(len(part) for part in varied if part is not None and part.ndim > 1)
-    theta, loglik = np.full((count, batch.size), np.nan), np.full(count, np.nan)
-    start = fit.theta if fit.status == "ok" else fit.likelihood.starts[0]
-    alone = np.ones(count, dtype=bool)
-    if climbs_together(fit):
-        ends, point = maximize(posterior_of(batch), np.tile(start, (count, 1)), iterations=60)
-        alone = ~is_stationary(point) & bool(batch.size)
-        values = batch.evaluate(ends, 0).value if fit.model.priors else point.value
-        theta[~alone], loglik[~alone] = ends[~alone], values[~alone]
-    for at in np.flatnonzero(alone).tolist():
+    count = batch.members
+    found = Refits(np.full((count, batch.size), np.nan), np.full(count, np.nan), {}, {})
+    afresh = need == "independence"
+    if fit.objective.is_unimodal and (fit.status == "ok" or not afresh):
+        objective = fit.objective.on(batch)
+        ends, point = maximize(objective, np.tile(fit.warm_start, (count, 1)), iterations=60)
+        settled = is_interior(point, fit.n) if afresh else is_stationary(point) | (not batch.size)
+        values = point.value if objective is batch else batch.evaluate(ends, 0).value
+        found.theta[settled], found.loglik[settled] = ends[settled], values[settled]
+    elif need == "loglik":
+        _from_every_start(fit, batch, found)
+    for at in np.flatnonzero(np.isnan(found.loglik)).tolist():
         try:
-            single = member(batch, at)
-            again = fit_likelihood(
-                fit.name,
-                single,
-                "auto" if fit.model.priors else "newton",
-                np.vstack([start, single.starts]),
-            )
-        except (InputError, np.linalg.LinAlgError):
+            single = batch.member(at)
+            starts = [fit.warm_start, single.starts]
+            if afresh:  # among equal ends, the earlier start wins
+                starts = starts[::-1] if fit.status == "ok" else starts[1:]
+            again = refit_alone(fit, single, np.vstack(starts))
+        except (InputError, np.linalg.LinAlgError) as error:
+            found.failures[at] = str(error)
             continue
-        if again.status != "failed":
-            theta[at], loglik[at] = again.theta, again.loglik
-    return theta, loglik
+        if again.is_sound:
+            found.theta[at], found.loglik[at] = again.theta, again.loglik
+            found.verdicts[at] = again.verdict
+        else:
+            found.failures[at] = again.notes[0]
+    return found
 
 
-def suprema(fit: Fit, batch: Likelihood) -> Array:
-    """The maximized loglik alone of each problem, to the precision that a bootstrap needs.
+def refit_alone(fit: Solution, likelihood: Likelihood, starts: Array) -> Solution:
+    """The whole treatment, verifier included, for one data set."""
+    objective = fit.objective.on(likelihood)
+    backend = "auto" if BACKENDS["newton"].refusal(objective) else "newton"
+    return solve(fit.name, objective, backend, starts)
 
-    Under a null that leaves parameters unidentified, climbs creep along ridges and rarely
-    converge, although their values soon settle. So all starts of all problems climb together.
-    """
-    if climbs_together(fit):
-        return refit(fit, batch)[1]
-    singles = [member(batch, at) for at in range(len(batch.outcome.values[0]))]
+
+def _from_every_start(fit: Solution, batch: Batches, found: Refits) -> None:
+    """Under a null that leaves parameters unidentified, climbs creep along ridges and rarely
+    converge, although their values soon settle. So all starts of all data sets climb together."""
+    singles = [batch.member(at) for at in range(batch.members)]
     owners = np.repeat(np.arange(len(singles)), [len(single.starts) for single in singles])
     starts = np.vstack([single.starts for single in singles])
     if is_worth_screening(batch, len(fit.likelihood.starts)):  # as the fit itself was
@@ -77,13 +87,10 @@ def suprema(fit: Fit, batch: Likelihood) -> Array:
         order = np.lexsort((-point.value, owners))
         kept = order[np.arange(len(order)) - np.searchsorted(owners, owners) < SCREENED]
         starts, owners = starts[kept], owners[kept]
-    ends, point = maximize(Repeated(batch, owners), starts, iterations=50, tolerance=1e-4)
-    settled, found = shortfall(point) < 0.05, np.full(len(singles), np.nan)
+    ends, point = maximize(Repeated(batch, owners), starts, iterations=50, tolerance=_ROUGH)
+    settled = shortfall(point) < _SETTLED
     for at in np.argsort(-point.value):
-        single = singles[owners[at]]
-        if np.isnan(found[owners[at]]) and settled[at]:
-            if not (single.has_spikes and single.degenerate(ends[at])):
-                found[owners[at]] = point.value[at]
-    if len(rest := np.flatnonzero(np.isnan(found))):
-        found[rest] = refit(fit, batch.with_outcome(batch.outcome.select(rest)))[1]
-    return found
+        owner, single = owners[at], singles[owners[at]]
+        if np.isnan(found.loglik[owner]) and settled[at]:
+            if not (single.is_unbounded and single.degenerate(ends[at])):
+                found.theta[owner], found.loglik[owner] = ends[at], point.value[at]

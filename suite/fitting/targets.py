@@ -8,8 +8,8 @@ import numpy as np
 from suite.errors import InputError, blame, unknown
 from suite.families.links import IDENTITY, Link
 from suite.likelihood import Likelihood
-from suite.numerics.jet import Array, Jet, Num, plain
-from suite.numerics.surface import Point
+from suite.numerics import Array, Jet, Num, Point
+from suite.numerics.jet import plain
 from suite.spec import expression
 from suite.spec.syntax import parse
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from suite.numerics.jet import Array
-from suite.numerics.newton import maximize, shortfall
-from suite.numerics.surface import Point, Restricted, Surface
+from suite.numerics import TOLERANCE, Array, Point, maximize
+from suite.numerics.newton import is_stationary, shortfall
+from suite.numerics.surface import Restricted, Surface
 
-TOLERANCE = 1e-6  # in log-likelihood
 WEAK = 1e-5  # information a row that needs a closer look; theta is scaled so that 1 is usual
 _PLATEAU = "the optimizer stopped on a plateau or at a saddle, below the maximum"
 _PROBE = 0.005  # in standard errors: far enough to see curvature, near enough to be quadratic
@@ -27,11 +26,6 @@ class Verdict:
     flat: Array | None = None
     ray: Array | None = None
     higher: Array | None = None
-
-
-def is_stationary(point: Point) -> Array:
-    """For each member, whether its value is within half the tolerance of a supremum."""
-    return shortfall(point) < TOLERANCE / 2
 
 
 def is_interior(point: Point, n: float) -> Array:

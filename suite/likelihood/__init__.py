@@ -1,16 +1,44 @@
-"""Binding a model to rows."""
+"""What every kind of model offers, and what some do. `registry` picks the kind."""
 
-from suite.errors import blame
-from suite.likelihood.base import Likelihood
-from suite.likelihood.covariance import CovarianceLikelihood
-from suite.likelihood.independent import RowLikelihood
-from suite.likelihood.rows import Rows, common_rows
-from suite.numerics.threads import one_blas_thread
-from suite.spec.model import Model
+from suite.likelihood.base import Coefficient, Estimand, Likelihood, Objective
+from suite.likelihood.capabilities import (
+    Batches,
+    ExactFit,
+    HasCovariance,
+    HasEquations,
+    HasTerms,
+    Predicts,
+    PyMCModel,
+    RowWise,
+    Simulates,
+    Subsamples,
+    Units,
+    refusal,
+    require,
+)
+from suite.likelihood.event import Event
+from suite.likelihood.nesting import Candidate, Nesting, Nests
 
-__all__ = ["CovarianceLikelihood", "Likelihood", "RowLikelihood", "Rows", "bind", "common_rows"]
-
-
-def bind(name: str, model: Model, rows: Rows, seed: int = 0) -> Likelihood:
-    with blame(f"model {name!r}"), one_blas_thread():
-        return (CovarianceLikelihood if model.covariance else RowLikelihood)(model, rows, seed)
+__all__ = [
+    "Batches",
+    "Candidate",
+    "Coefficient",
+    "Estimand",
+    "Event",
+    "ExactFit",
+    "HasCovariance",
+    "HasEquations",
+    "HasTerms",
+    "Likelihood",
+    "Nesting",
+    "Nests",
+    "Objective",
+    "Predicts",
+    "PyMCModel",
+    "RowWise",
+    "Simulates",
+    "Subsamples",
+    "Units",
+    "refusal",
+    "require",
+]

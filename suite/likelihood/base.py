@@ -1,26 +1,21 @@
-"""What backends and inference see of a model bound to rows."""
-
-from __future__ import annotations
+"""What every model offers: an objective to maximize, and the likelihood within it."""
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from suite.data import Dataset
-from suite.errors import InputError
-from suite.families.laws import Params, Plain
+from suite.design import Rows
 from suite.families.links import IDENTITY, Link
-from suite.families.modifiers import modified
-from suite.likelihood.censoring import censor_like
-from suite.likelihood.distribution import Distribution
-from suite.likelihood.response import Outcome, Response
-from suite.likelihood.rows import Rows
-from suite.numerics.jet import Array
-from suite.numerics.lazy import lazy
-from suite.numerics.surface import Point
+from suite.likelihood.event import Event
+from suite.numerics import TOLERANCE, Array, Point, lazy
+from suite.numerics.surface import central_differences
+from suite.spec.keys import Keys
 from suite.spec.model import Model
+
+_FIRST_BARRIER = 1e-2  # a hundredth of a row: enough to hold a climb clear of an edge
 
 
 class Estimand(NamedTuple):
@@ -36,185 +31,248 @@ class Estimand(NamedTuple):
         return self.parameter if self.term is None else f"{self.parameter}.{self.term}"
 
 
-class Likelihood(ABC):
-    """A surface over `theta`, a well-scaled vector of `size` free parameters.
+class Coefficient(NamedTuple):
+    """Something that can take a prior: `link.inverse` of the raw coefficient at `places`, or with
+    no link the `shares` that those scores give. `keys` name it, the most specific first."""
 
-    `take`, `with_outcome` and `with_weights` give the same model on other data, in the same
-    coordinates. An outcome or weights with a leading axis make a batch of problems.
+    keys: list[str]
+    places: list[int]
+    link: Link | None = IDENTITY
+    shares: Sequence[str] = ()
+
+    @staticmethod
+    def spellings(label: str) -> list[str]:
+        """mu[2] also answers to mu."""
+        return list(dict.fromkeys([label, label.partition("[")[0]]))
+
+
+class Objective(ABC):
+    """A log-likelihood, alone or with log priors, as a function of `theta`.
+
+    Theta holds the `size` free parameters, unconstrained, and scaled so that one observation
+    gives each an information of about 1. A method's default suits a smooth function with one
+    maximum.
     """
 
+    model: Model
     size: int
-    estimands: list[Estimand]
-    barrier: float | None = None
-
-    def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
-        self.model, self.rows, self.seed = model, rows, seed
-        self.data, self.weights = rows.data, rows.weights
-        self.law = modified(Plain(model.distribution), model.components, model.zero)
-        self.response = Response(model, self.law, rows.data)
-        self.outcome = self.response.outcome
-        self.notes: list[str] = []
-
-    @abstractmethod
-    def _evaluate(self, theta: Array, order: int, members: Array) -> Point: ...
-
-    @abstractmethod
-    def pointwise(self, theta: Array) -> Array:
-        """Each row's log-likelihood, before its weight."""
-
-    @abstractmethod
-    def _starts(self) -> Array: ...
-
-    @abstractmethod
-    def estimate(self, theta: Array) -> tuple[Array, Array]:
-        """The estimands on the scales of their links, and their Jacobian in theta."""
+    estimator = "ML"
+    barrier: float | None = None  # the strength of a log barrier at the edges
+    _last: tuple[bytes, int, Point] | None = None
 
     @property
     @abstractmethod
-    def to_coefficients(self) -> Array:
-        """The invertible matrix from theta to the coefficients of the raw columns."""
-
-    @abstractmethod
-    def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
-        """The law's parameters on any rows."""
-
-    @property
     def n(self) -> float:
-        return len(self.data) if self.weights is None else float(self.weights.sum(-1).mean())
+        """The number of observations, as AICc and BIC count them."""
 
-    @property
-    def frequencies(self) -> Array:
-        """The weights, or ones where there are none."""
-        return np.ones(len(self.data)) if self.weights is None else self.weights
+    @abstractmethod
+    def starting_points(self) -> Array:
+        """Values of theta, as rows; several where there may be several maxima."""
+
+    @abstractmethod
+    def derivatives(self, theta: Array, order: int, members: Array) -> Point:
+        """What `evaluate` returns, with any value that is not finite where theta is impossible."""
 
     @lazy
+    @np.errstate(all="ignore")
     def starts(self) -> Array:
-        """Starting points, as rows; several where there may be several maxima."""
-        with np.errstate(all="ignore"):
-            return self._starts()
+        return self.starting_points()
 
     def evaluate(self, theta: Array, order: int = 2, members: Array | None = None) -> Point:
-        """See `numerics.surface.Surface`. The last single point is remembered, since the verifier
-        asks for the one at which the optimizer stopped."""
-        key = theta.tobytes() if len(theta) == 1 and not self.is_batch else None
-        last = self.__dict__.get("_last")
-        if key is not None and last and last[0] == key and last[1] >= order:
-            return last[2]
-        point = self._evaluate(theta, order, np.arange(len(theta)) if members is None else members)
-        with np.errstate(all="ignore"):
-            bad = ~np.isfinite(point.value + point.gradient.sum(1) + point.hessian.sum((1, 2)))
-        if bad.any():
-            point.value[bad], point.gradient[bad], point.hessian[bad] = -np.inf, 0.0, 0.0
-        self._last = key, order, point
+        """Values and derivatives up to `order` at each row of theta; see `Surface`.
+
+        The last single point is remembered: the verifier asks for the one where a climb stopped.
+        """
+        key = theta.tobytes() if len(theta) == 1 and not self.is_batch else b""
+        if key and self._last and self._last[0] == key and self._last[1] >= order:
+            return self._last[2]
+        point = self.derivatives(
+            theta, order, np.arange(len(theta)) if members is None else members
+        )
+        self._last = key, order, point.with_impossible_marked()
         return point
 
     def value(self, theta: Array) -> float:
         return float(self.evaluate(theta[None], 0).value[0])
 
-    def scores(self, theta: Array) -> Array:
-        """The gradient of each row's log-likelihood, before its weight: (rows, size)."""
-        steps = 1e-5 * np.eye(self.size)
-        return (
-            np.array([self.pointwise(theta + h) - self.pointwise(theta - h) for h in steps]).T
-            / 2e-5
-        )
-
     @property
     def is_batch(self) -> bool:
-        return self.outcome.values[0].ndim > 1 or (
-            self.weights is not None and self.weights.ndim > 1
-        )
-
-    @property
-    def has_walls(self) -> bool:
-        """Whether the supremum may lie on an edge at finite theta, which needs `with_barrier`."""
+        """Whether it holds several data sets, which `evaluate` calls members."""
         return False
 
     @property
-    def has_spikes(self) -> bool:
-        """Mixtures and heavy tails can always pile density on single rows. By convention their
-        fit is the best of the other maxima."""
-        return self.model.components > 1 or self.model.distribution.starts > 1
+    def is_unimodal(self) -> bool:
+        """Whether one climb from a nearby point finds the maximum, so that refits can be batched."""
+        return len(self.starts) == 1
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether density can always be piled on single rows, as in a mixture. The fit is then,
+        by convention, the best maximum that is not `degenerate`."""
+        return False
 
     def degenerate(self, theta: Array) -> str | None:
         """Why this point cannot count as an estimate, however high it is."""
         return None
 
-    def has_twins(self, theta: Array) -> bool:
-        """Whether two components of a mixture coincide."""
-        return False
+    def redundancy(self, theta: Array, is_flat: bool) -> str | None:
+        """What is superfluous, if a smaller model reaches this maximum, which `is_flat` or not."""
+        return None
 
     def arranged(self, theta: Array) -> Array:
         """The conventional one among points that differ only by a relabelling."""
         return theta
 
+    @property
+    def has_edges(self) -> bool:
+        """Whether the supremum may be on an edge at finite theta, as a mean of 0 is under the
+        identity link. Such an objective honours `barrier`, and names the `edges_reached`."""
+        return False
+
+    def edges_reached(self, theta: Array, earlier: Array) -> list[str]:
+        """The parameters that are still closing on an edge, between two points of a barrier path."""
+        return []
+
+    @abstractmethod
+    def with_barrier(self, strength: float) -> Self: ...
+
+    def barrier_path(self) -> list[Self]:
+        """Ever weaker barriers, whose maxima lead to a supremum on an edge.
+
+        The maximum under a barrier is within its strength times n of the supremum.
+        """
+        strengths = np.geomspace(_FIRST_BARRIER, TOLERANCE / 100 / self.n, 8)
+        return [self.with_barrier(strength) for strength in strengths]
+
+    @property
+    @abstractmethod
+    def likelihood(self) -> "Likelihood":
+        """The part that is the probability of the data."""
+
+    @abstractmethod
+    def on(self, likelihood: "Likelihood") -> "Objective":
+        """The same objective, with the likelihood of other data."""
+
+    def parameter_count(self, theta: Array) -> float:
+        """The k of the information criteria, at the maximum."""
+        return self.size
+
     def remarks(self, theta: Array) -> list[str]:
         """Notes on a verified estimate."""
         return []
 
+    def closing_notes(self, is_sound: bool) -> list[str]:
+        """Notes on the model itself, whatever its estimate."""
+        return self.likelihood.notes
+
     def fit_indices(self, loglik: float) -> dict[str, float]:
-        """Measures of absolute fit that this kind of likelihood defines."""
+        """Measures of absolute fit at the maximum, where this objective has any."""
         return {}
 
-    def at_walls(self, theta: Array, earlier: Array) -> list[str]:
-        """The parameters that are still closing on an edge, between two points of a barrier path."""
+
+class Likelihood(Objective):
+    """A model bound to rows. Each kind of model is a subclass, listed in `registry`.
+
+    A kind sets `size` and `estimands`, and defines `claims`, `event`, `n`, `starting_points` and
+    either `gradient` or `derivatives`. All else that it can do is a capability.
+    """
+
+    title: ClassVar[str]  # what a refusal calls this kind, such as "a covariance structure"
+    shared_keys: ClassVar[Collection[str]] = ()  # of `Model`, that it honours beyond the response
+    own_keys: ClassVar[type[Keys]] = Keys
+    estimands: list[Estimand]
+    residual_df: float | None = None  # n - p of a least-squares model, whose tests are exact
+
+    @classmethod
+    @abstractmethod
+    def claims(cls, model: Model) -> bool:
+        """Whether the model is of this kind."""
+
+    @classmethod
+    def check(cls, model: Model) -> None:
+        """Refuse what can be refused of its own keys before any data is seen."""
+
+    @classmethod
+    def columns(cls, model: Model) -> list[str]:
+        """The columns that its own keys name."""
         return []
 
-    def distribution(self, theta: Array, data: Dataset | None = None) -> Distribution:
-        """Of the fitted rows, as truncated; or of new rows, before any truncation."""
-        if data is not None:
-            return Distribution(self.response, self.params(theta, data), len(data))
-        params = self.params(theta, self.data, self.outcome)
-        return Distribution(self.response, params, len(self.data), *self.response.window(self.data))
+    def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
+        self.model, self.rows, self.seed = model, rows, seed
+        self.data, self.weights = rows.data, rows.weights
+        self.notes: list[str] = []
+        self.identity = object()  # shared by copies that differ only in their barrier
 
-    def simulate(self, theta: Array, rng: np.random.Generator, size: int | None = None) -> Outcome:
-        """A new response for each row, or a batch of `size`, recorded as the real one was."""
-        values = self.distribution(theta).sample(rng, size)
-        if self.response.support.visits:
-            values = [
-                np.where(np.isnan(old), np.nan, new)
-                for old, new in zip(self.outcome.values, values)
-            ]
-        return censor_like(self.outcome, values, self.model.rounded, rng)
+    @property
+    @abstractmethod
+    def event(self) -> Event: ...
 
-    def take(self, positions: Array) -> Self:
-        weights = None if self.weights is None else self.weights[..., positions]
-        outcome = self.outcome.select((..., positions))
-        return self._varied(data=self.data.take(positions), outcome=outcome, weights=weights)
+    def gradient(self, theta: Array, members: Array) -> tuple[Array, Array]:
+        """The log-likelihood, with every constant, and its gradient, at each row of theta."""
+        raise NotImplementedError
 
-    def expanded(self) -> Self:
-        """With each row repeated by its weight, so that each copy can be drawn on its own."""
-        if self.weights is None:
-            return self
-        if (self.weights != self.weights.round()).any() or self.n > 5e7:
-            raise InputError("resampling needs whole weights that sum to at most 50,000,000.")
-        return self.take(
-            np.repeat(np.arange(len(self.data)), self.weights.astype(int))
-        ).with_weights(None)
+    @np.errstate(all="ignore")
+    def derivatives(self, theta: Array, order: int, members: Array) -> Point:
+        """By default the Hessian is from central differences of `gradient`."""
+        hessian = np.zeros((len(theta), 0, 0))
+        if order == 2 and self.size:
+            hessian = central_differences(lambda at: self.gradient(at, members)[1], theta)
+        return Point(*self.gradient(theta, members), (hessian + hessian.mT) / 2)
 
-    def with_outcome(self, outcome: Outcome) -> Self:
-        return self._varied(outcome=outcome)
+    @property
+    def to_coefficients(self) -> Array:
+        """The invertible matrix from theta to the raw coefficients, which a saved result holds."""
+        return np.eye(self.size)
 
-    def with_weights(self, weights: Array | None) -> Self:
-        return self._varied(weights=weights)
+    def estimate(self, theta: Array) -> tuple[Array, Array]:
+        """The estimands on the scales of their links, and their Jacobian in theta.
+
+        By default they are the raw coefficients.
+        """
+        return self.to_coefficients @ theta, self.to_coefficients
+
+    def coefficients(self) -> Iterator[Coefficient]:
+        """What the raw coefficients mean; by default, one estimand each."""
+        for at, estimand in zip(range(self.size), self.estimands, strict=True):
+            yield Coefficient([estimand.name], [at], estimand.link)
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        """Such as "mu.dose" and "log(sigma)"."""
+        names = [""] * self.size
+        for (name, *_), places, link, shares in self.coefficients():
+            for level, at in enumerate(places, 1):
+                if link is None:
+                    names[at] = f"log({shares[level]} / {shares[0]})"
+                else:
+                    names[at] = name if link is IDENTITY else f"{link.name}({name})"
+        return names
+
+    @property
+    def likelihood(self) -> Self:
+        return self
+
+    def on(self, likelihood: "Likelihood") -> Objective:
+        return likelihood
 
     def with_barrier(self, strength: float) -> Self:
-        return self._varied(barrier=strength)
+        return self._varied(barrier=strength, identity=self.identity)
 
     def release(self) -> None:
         """Forget what was derived from the data. It is derived again if it is needed."""
         self.__dict__ = self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
+        def is_derived(name: str) -> bool:
+            return name == "_last" or isinstance(getattr(type(self), name, None), lazy)
+
         return {
-            name: value
-            for name, value in self.__dict__.items()
-            if name == "starts"
-            or not (name == "_last" or isinstance(getattr(type(self), name, None), lazy))
+            name: x for name, x in vars(self).items() if name == "starts" or not is_derived(name)
         }
 
     def _varied(self, **changes: Any) -> Self:
+        """A copy with these attributes changed, and nothing derived from the old ones."""
         other = copy.copy(self)
-        other.__dict__.pop("starts", None)
-        other.__dict__.update(changes)
+        vars(other).pop("starts", None)
+        vars(other).update({"identity": object(), **changes})
         return other

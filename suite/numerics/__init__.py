@@ -1,1 +1,24 @@
-"""Arithmetic that knows nothing of models: derivatives, special functions, optimization."""
+"""Derivatives, special functions, Newton's method, and the tolerances that they share."""
+
+from suite.numerics.batching import MEMORY_CELLS, batches, row_blocks
+from suite.numerics.caching import lazy
+from suite.numerics.jet import Array, Jet, Num
+from suite.numerics.newton import maximize
+from suite.numerics.surface import Point
+from suite.numerics.tolerances import ROUNDING, TIE, TINY, TOLERANCE
+
+__all__ = [
+    "MEMORY_CELLS",
+    "ROUNDING",
+    "TIE",
+    "TINY",
+    "TOLERANCE",
+    "Array",
+    "Jet",
+    "Num",
+    "Point",
+    "batches",
+    "lazy",
+    "maximize",
+    "row_blocks",
+]

@@ -7,6 +7,7 @@ from scipy import linalg
 
 from suite.numerics.jet import Array
 from suite.numerics.surface import Point, Surface
+from suite.numerics.tolerances import TOLERANCE
 
 
 class Ascent(NamedTuple):
@@ -72,6 +73,11 @@ def shortfall(point: Point) -> Array:
     floor = 1e-15 * np.abs(np.diagonal(point.hessian, axis1=1, axis2=2)).max(1) + 1e-22
     step, _ = _direction(point.gradient, point.hessian, floor)
     return np.where(np.isfinite(point.value), (step * point.gradient).sum(1), np.inf)
+
+
+def is_stationary(point: Point) -> Array:
+    """For each member, whether its value is within half the tolerance of a supremum."""
+    return shortfall(point) < TOLERANCE / 2
 
 
 def _direction(gradient: Array, hessian: Array, damping: Array) -> tuple[Array, Array]:

@@ -1,10 +1,12 @@
 """Functions to maximize, evaluated for a batch of points at once."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from suite.numerics.jet import Array
+from suite.numerics.tolerances import DIFFERENCE_STEP
 
 
 class Point(NamedTuple):
@@ -14,6 +16,14 @@ class Point(NamedTuple):
     gradient: Array
     hessian: Array
 
+    @np.errstate(all="ignore")
+    def with_impossible_marked(self) -> Self:
+        """In place: a member with any entry that is not finite gets -inf, and no slope."""
+        bad = ~np.isfinite(self.value + self.gradient.sum(1) + self.hessian.sum((1, 2)))
+        if bad.any():
+            self.value[bad], self.gradient[bad], self.hessian[bad] = -np.inf, 0.0, 0.0
+        return self
+
 
 class Surface(Protocol):
     def evaluate(self, theta: Array, order: int = 2, members: Array | None = None) -> Point:
@@ -22,6 +32,13 @@ class Surface(Protocol):
         A surface may be a batch of problems, such as one model on many responses. `members`
         then says which problem each row belongs to; by default they are taken in order.
         """
+
+
+def central_differences(function: Callable[[Array], Array], theta: Array) -> Array:
+    """The derivatives of a function along each coordinate of theta, on a new last axis."""
+    steps = DIFFERENCE_STEP * np.eye(theta.shape[-1])
+    changes = [function(theta + step) - function(theta - step) for step in steps]
+    return np.stack(changes, axis=-1) / (2 * DIFFERENCE_STEP)
 
 
 class Restricted:

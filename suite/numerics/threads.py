@@ -13,19 +13,12 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
-BLOCK = 16_384
 _busy, _holders_lock = threading.Lock(), threading.Lock()
 _holders: list[Any] = []
 
 # Freeing one large array raises glibc's threshold for handing memory back to the system. Below
 # it, each block's temporaries are mapped and faulted in afresh, which can double the time.
 np.empty(30_000_000, dtype=np.uint8)
-
-
-def row_blocks(rows: int, size: int = BLOCK) -> list[slice]:
-    """Equal slices of at most `size` rows. They depend on nothing else, so neither do sums."""
-    edges = np.linspace(0, rows, -(-rows // size) + 1).astype(int).tolist()
-    return [slice(start, stop) for start, stop in zip(edges, edges[1:])]  # noqa: RUF007
 
 
 @contextmanager

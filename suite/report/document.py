@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from suite.notation import Line
 from suite.report.table import Table
 
 
@@ -31,18 +32,8 @@ class Code(NamedTuple):
     language: str = ""
 
 
-class Math(NamedTuple):
-    """One formula, as LaTeX, as HTML and as plain text."""
-
-    latex: str
-    html: str
-    text: str
-
-
 class Equations(NamedTuple):
-    """Each line is a left side, a relation and a right side."""
-
-    lines: list[tuple[Math, Math, Math]]
+    lines: list[Line]
 
 
 Block = str | Heading | Table | Figure | Equations | Code  # a string is a paragraph

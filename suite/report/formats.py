@@ -12,19 +12,8 @@ from collections.abc import Callable
 from rich.cells import cell_len
 
 from suite.errors import printable
+from suite.notation.escapes import html_text, latex_text
 from suite.report.table import Cell, Number, Table
-
-_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "`": r"\textasciigrave{}",
-}
 
 
 def _text_of(cell: Cell) -> str:
@@ -90,8 +79,7 @@ def markdown(table: Table) -> str:
 
 def escape_latex(cell: Cell) -> str:
     if isinstance(cell, str):
-        text = "".join(_LATEX.get(character, character) for character in printable(cell))
-        return re.sub(r"([-,'])(?=\1)", r"\1{}", text)  # or they would merge into one glyph
+        return latex_text(cell)
     number, detail = (
         re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text).replace("inf", r"\infty")
         for text in (cell.text, cell.detail)
@@ -117,7 +105,7 @@ def latex(table: Table) -> str:
 
 def escape_html(cell: Cell) -> str:
     if isinstance(cell, str):
-        return html.escape(printable(cell))
+        return html_text(cell)
     number, detail = (
         html.escape(re.sub(r"(?<!e)-", "−", text).replace("inf", "∞"))
         for text in (cell.text, cell.detail)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from suite.errors import InputError
-from suite.fitting.fit import Fit
-from suite.fitting.outcomes import OutcomeTable
-from suite.fitting.views import Contour, Profile
+from suite.inference.fit import Fit
+from suite.inference.outcomes import OutcomeTable
+from suite.inference.views import Contour, Profile
 from suite.results import Result
 
 MOST_CURVES, MOST_OUTCOMES = 12, 26

@@ -1,1 +1,1 @@
-"""What users declare: validated, immutable, and free of data."""
+"""Models and studies as they are declared: validated, immutable and free of data."""

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from suite.errors import InputError, unknown
-from suite.numerics.jet import Num
+from suite.numerics import Num
 from suite.numerics.stable import softplus, where
 from suite.spec.syntax import Node
 

@@ -1,7 +1,7 @@
 """A base for user-facing specs, whose mistakes are refused by name."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -15,13 +15,22 @@ class Keys(BaseModel):
     )
 
     def __init__(self, /, **keys: Any) -> None:
-        for key in keys:
-            if key not in type(self).model_fields:
-                raise unknown("key", key, type(self).model_fields)
+        self.check_names(keys)
         try:
             super().__init__(**keys)
         except ValidationError as error:
             raise refusal(error, type(self)) from None
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return list(cls.model_fields)
+
+    @classmethod
+    def check_names(cls, keys: Iterable[str]) -> None:
+        valid = cls.key_names()
+        for key in keys:
+            if key not in valid:
+                raise unknown("key", key, valid)
 
 
 def refusal(error: ValidationError, spec: type[BaseModel]) -> InputError:

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, InstanceOf, field_validator
+from pydantic import ConfigDict, Field, InstanceOf, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from suite.errors import blame
-from suite.families import Family, find_family
-from suite.families.family import Layout, Parameter
+from suite.families import find_family
+from suite.families.family import Family, Layout, Parameter, Support
 from suite.families.links import LINKS, Link
 from suite.spec import expression, validation
 from suite.spec.formula import Formula, read_formula
 from suite.spec.keys import Keys
 from suite.spec.rules import Rule, read_rule
-from suite.spec.structure import Structure, read_structure
 from suite.spec.syntax import Node, parse
+
+if TYPE_CHECKING:
+    from suite.likelihood import Likelihood
 
 MOST_COMPONENTS = 20
 
@@ -43,6 +45,8 @@ class Truncate(Keys):
 
 class Model(Keys):
     """A model, with no data. Its keys are those of a study file: see docs/study-files.md."""
+
+    model_config = ConfigDict(extra="allow")  # the keys that its kind owns, and checks
 
     formula: str | None = Field(None, description="A formula such as 'y ~ x + z'")
     family: str | SkipJsonSchema[InstanceOf[Family]] = Field(
@@ -76,12 +80,28 @@ class Model(Keys):
         (), description="A list of the parameters that components share"
     )
     visits: dict[str, tuple[str, ...]] = Field({}, description="For each name, a column a visit")
-    structure: str | None = Field(None, description="Text in lavaan's syntax, or 'diagonal'")
     priors: dict[str, str] = Field({}, description="For each parameter, text like 'Normal(0, 1)'")
 
     def __init__(self, /, formula: str | None = None, **keys: Any) -> None:
         super().__init__(**keys if formula is None else {"formula": formula, **keys})
         validation.check(self)
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        from suite.likelihood.registry import KINDS
+
+        return [*cls.model_fields, *(key for kind in KINDS for key in kind.own_keys.model_fields)]
+
+    @functools.cached_property
+    def kind(self) -> type[Likelihood]:
+        from suite.likelihood.registry import kind_of
+
+        return kind_of(self)
+
+    @property
+    def own_keys(self) -> dict[str, Any]:
+        """The keys that belong to one kind of model, as they were given."""
+        return {key: value for key, value in (self.model_extra or {}).items() if value is not None}
 
     @field_validator("shared", mode="before")
     @classmethod
@@ -108,7 +128,11 @@ class Model(Keys):
     def declared(self) -> dict[str, Any]:
         """The keys that differ from their defaults, as a study file would hold them."""
         keys = self.model_dump(exclude_defaults=True, exclude={"family"})
-        return {"family": self.family, **keys}
+        return {"family": self.family} | {key: x for key, x in keys.items() if x is not None}
+
+    def stored(self) -> dict[str, Any]:
+        """The declared keys as plain values: a family goes by its name."""
+        return self.declared() | {"family": self.resolved_family.name}
 
     def replace(self, **changes: Any) -> Model:
         """A copy with some keys changed; None removes one."""
@@ -120,23 +144,36 @@ class Model(Keys):
     __str__ = __repr__
 
     @functools.cached_property
-    def distribution(self) -> Family:
+    def resolved_family(self) -> Family:
+        """The family itself, where `family` may be only its name."""
         return find_family(self.family) if isinstance(self.family, str) else self.family
+
+    @property
+    def support(self) -> Support:
+        return self.resolved_family.support
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.truncate.lower is not None or self.truncate.upper is not None
+
+    @property
+    def is_censored(self) -> bool:
+        return bool(self.conditions) or self.censor.upper is not None
 
     @functools.cached_property
     def parameters(self) -> dict[str, Parameter]:
         """The family's parameters, and those that its modifiers add."""
         extra = [MIXING_WEIGHT] * (self.components > 1) + [ZERO_SHARE] * bool(self.zero)
-        return self.distribution.by_name | {parameter.name: parameter for parameter in extra}
+        return self.resolved_family.by_name | {parameter.name: parameter for parameter in extra}
 
     @functools.cached_property
     def chosen_link(self) -> Link:
-        family = self.distribution
+        family = self.resolved_family
         default = family.links[0] if family.links else family.first.link_name
         return LINKS[(self.link or default).lower()]
 
     def link_of(self, name: str) -> Link:
-        if name == self.distribution.first.name and not self.distribution.values.ordered:
+        if name == self.resolved_family.first.name and not self.support.ordered:
             return self.chosen_link
         return self.parameters.get(name, Parameter(name)).link
 
@@ -146,7 +183,7 @@ class Model(Keys):
         rules: dict[str, Rule] = {}
         if self.formula is not None:
             with blame("formula"):
-                rules[self.distribution.first.name] = read_formula(self.formula)[1]
+                rules[self.resolved_family.first.name] = read_formula(self.formula)[1]
         for name, setting in self.params.items():
             with blame(f"params.{name}"):
                 rules[name] = read_rule(setting)
@@ -174,13 +211,9 @@ class Model(Keys):
                     found[side] = expression.check(parse(text))
         return found
 
-    @functools.cached_property
-    def covariance(self) -> Structure | None:
-        """The covariance structure, for a model that sufficient statistics can fit."""
-        if not self.distribution.covariance_structure or self.rules or self.components > 1:
-            return None
-        with blame("structure"):
-            return read_structure(self.structure, self.responses)
+    @property
+    def formulas(self) -> list[Formula]:
+        return [rule for rule in self.rules.values() if isinstance(rule, Formula)]
 
     @property
     def _expressions(self) -> list[Node]:
@@ -235,9 +268,10 @@ class Model(Keys):
             self.truncate.upper,
         )
         names = [
-            *(() if self.distribution.values.visits else self.responses),
+            *(() if self.support.visits else self.responses),
             *(name for name in self.predictor_columns if name not in self.visits),
             *(name for name in named if isinstance(name, str)),
             *(name for tree in self.conditions.values() for name in expression.symbols(tree)),
+            *self.kind.columns(self),
         ]
         return list(dict.fromkeys(names))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from suite.errors import InputError, blame, listed, unknown
-from suite.numerics.jet import Num
+from suite.numerics import Num
 from suite.numerics.stable import HALF_LOG_2PI, softplus
 from suite.spec import expression
 from suite.spec.syntax import Node, parse

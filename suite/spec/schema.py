@@ -6,6 +6,7 @@ from typing import Any
 from suite.data import ReadOptions
 from suite.families import FAMILIES
 from suite.families.links import LINKS
+from suite.likelihood.registry import KINDS
 from suite.spec.model import Model
 from suite.spec.study import MOST_MODELS
 from suite.spec.study_file import StudyFile
@@ -18,6 +19,9 @@ def study_schema() -> dict[str, Any]:
     model = _of(Model)
     definitions = model.pop("$defs")
     keys = model["properties"]
+    for kind in KINDS:
+        keys |= _of(kind.own_keys)["properties"]
+    model["additionalProperties"] = False
     # Suggested in lower case, and accepted in any.
     for key, names in (("family", FAMILIES), ("link", LINKS)):
         spellings = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in n) for n in names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 import re
@@ -71,13 +72,19 @@ class Study:
         return cls(named, data)
 
     def replace(self, **changes: Any) -> Study:
-        kept = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return Study(**kept | changes)
+        return dataclasses.replace(self, **changes)
 
     def model(self, name: str) -> Model:
         if name not in self.models:
             raise unknown("model", name, self.models)
         return self.models[name]
+
+    def chosen(self, name: str | None, remedy: str = "Pick one with name=.") -> str:
+        """The name of the model that is meant: this one, or else the only one."""
+        if name is None and len(self.models) > 1:
+            raise InputError(f"there are {len(self.models)} models. {remedy}")
+        self.model(name := name or next(iter(self.models)))
+        return name
 
     @functools.cached_property
     def data(self) -> pd.DataFrame:
@@ -104,7 +111,7 @@ def _is_path(text: str) -> bool:
 def study_of_keys(keys: dict[str, Any], path: Path | None = None) -> Study:
     """The study that a file with these keys declares."""
     for key in keys:
-        if key in Model.model_fields:
+        if key in Model.key_names():
             raise InputError(f"{key} is a model's key. Put it under [defaults] or [models.NAME].")
     file = StudyFile(**keys)
     return Study(
@@ -162,5 +169,4 @@ def _check_keys(keys: dict[str, Any]) -> None:
     for key in keys:
         if key in StudyFile.model_fields:
             raise InputError(f"{key} is a key of the study. Move it above the first [heading].")
-        if key not in Model.model_fields:
-            raise unknown("key", key, Model.model_fields)
+    Model.check_names(keys)

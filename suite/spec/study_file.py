@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from suite.data.text import encoding_of
 from suite.errors import InputError
 from suite.spec.keys import Keys
 
@@ -95,17 +96,9 @@ def _text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{error.strerror}. Check the path, or try `suite example`.") from None
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        import charset_normalizer
-
-        found = charset_normalizer.from_bytes(
-            content, cp_isolation=["utf_16", "cp1252"], threshold=1
-        )
-    if found.best() is None:
+    if not (encoding := encoding_of(content)):
         raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return str(found.best())
+    return content.decode(encoding).removeprefix("\ufeff")
 
 
 def _remedy(text: str, error: Exception) -> str:

@@ -12,20 +12,19 @@ from suite.families.links import LINKS
 from suite.spec import expression
 from suite.spec.formula import Formula, read_formula
 from suite.spec.priors import read_priors
-from suite.spec.structure import MOST_VARIABLES
 from suite.spec.syntax import MOST_CHARACTERS, MOST_DEPTH, Node
 
 if TYPE_CHECKING:
     from suite.spec.model import Model
 
-MOST_SYMBOLS = 100
+MOST_SYMBOLS = MOST_VARIABLES = 100
 
 
 def check(model: Model) -> None:
     most = MOST_SYMBOLS + len(model.parameters)
     _refuse(len(model.params) > most, f"params has over {MOST_SYMBOLS} names, the limit.")
     model.rules  # noqa: B018  (reads every formula, so that a fault is blamed on its key)
-    for step in (_response, _link, _names, _chains, _values, _modifiers, _layout):
+    for step in (_response, _link, _names, _chains, _values, _modifiers, _layout, _kind):
         step(model)
     read_priors(model.priors)
 
@@ -36,7 +35,7 @@ def _refuse(condition: object, message: str) -> None:
 
 
 def _response(model: Model) -> None:
-    family, support = model.distribution, model.distribution.values
+    family, support = model.resolved_family, model.support
     first, count = family.first.name, len(model.responses)
     if model.formula is not None:
         left = read_formula(model.formula)[0]
@@ -71,7 +70,7 @@ def _link(model: Model) -> None:
         return
     if model.link.lower() not in LINKS:
         raise unknown("link", model.link, LINKS)
-    family = model.distribution
+    family = model.resolved_family
     _refuse(
         model.link.lower() not in family.allowed_links,
         f"the link {model.link} does not suit {family.name}. Use {', '.join(family.allowed_links)}.",
@@ -153,13 +152,12 @@ def _values(model: Model) -> None:
 
 
 def _modifiers(model: Model) -> None:
-    name, support = model.distribution.name, model.distribution.values
-    censored = bool(model.conditions) or model.censor.upper is not None
+    name, support = model.resolved_family.name, model.support
     lower, upper = model.truncate.lower, model.truncate.upper
     used = {
         "zero": model.zero,
-        "censor": censored,
-        "truncate": lower is not None or upper is not None,
+        "censor": model.is_censored,
+        "truncate": model.is_truncated,
         "rounded": model.rounded,
     }
     for key, setting in used.items():
@@ -204,7 +202,7 @@ def _modifiers(model: Model) -> None:
 
 
 def _layout(model: Model) -> None:
-    family, support = model.distribution, model.distribution.values
+    family, support = model.resolved_family, model.support
     _refuse(model.shared and model.components == 1, "shared needs components of 2 or more.")
     layouts = [family.by_name[name].layout for name in model.shared if name in family.by_name]
     _refuse(
@@ -229,12 +227,13 @@ def _layout(model: Model) -> None:
                 isinstance(rule, Formula) and name in rule.columns and not by_visit,
                 f"{name} varies by visit, but {user} belongs to the site. Use it in params.p.",
             )
-    _refuse(
-        model.structure is not None and not family.covariance_structure,
-        "structure is for the family mvnormal. Remove it, or set that family.",
-    )
-    _refuse(
-        not model.covariance and model.structure is not None,
-        "structure cannot be combined with params or components. For a regression, list the "
-        "predictor in response and write 'y ~ x' in the structure; for independence, params.rho = 0.",
-    )
+
+
+def _kind(model: Model) -> None:
+    """A key that the model's kind would not read is refused, never ignored."""
+    kind = model.kind
+    taken = {"family", "response", "priors", *kind.shared_keys, *kind.own_keys.model_fields}
+    kind.own_keys(**{key: value for key, value in model.own_keys.items() if key in taken})
+    kind.check(model)
+    for key in model.declared():
+        _refuse(key not in taken, f"{key} does not apply to {kind.title}. Remove it.")

@@ -5,9 +5,9 @@ import pytensor.tensor as pt
 import pytest
 from scipy import special
 
-from suite.backends.pymc.incomplete import with_differenced_shapes
 from suite.backends.pymc.program import Program
-from suite.backends.pymc.symbolic import Symbolic
+from suite.families.pymc.incomplete import with_differenced_shapes
+from suite.families.pymc.symbolic import Symbolic
 from suite.numerics.jet import COMPOSITES, RULES
 from suite.spec.expression import FUNCTIONS
 

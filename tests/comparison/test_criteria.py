@@ -9,11 +9,10 @@ from scipy import stats
 
 import suite
 from suite import InputError, Model
-from suite.comparison.folds import deal
-from suite.comparison.options import Options
-from suite.data import Dataset
-from suite.likelihood import Rows
+from suite.comparison.criteria.folds import deal
+from suite.fitting.options import Options
 from tests.cluster import cluster  # noqa: F401
+from tests.support import bound
 
 DATA = pd.DataFrame(
     {
@@ -111,7 +110,7 @@ def test_weights_are_repeated_rows(criterion, columns):
 
 @given(st.lists(st.sampled_from([0.3, 1, 2.5, 7, 3e7]), min_size=3, max_size=9), st.integers(0, 99))
 def test_each_observation_is_held_out_once(weights, seed):
-    rows = Rows(Dataset.of({"w": np.array(weights)}), np.array(weights, dtype=float))
+    rows = bound(Model(response="w", weights="w", params={"mu": 0, "sigma": 1}), {"w": weights})
     folds = deal(rows, Options(folds=3, seed=seed))
     held = np.array([folds.held_out(fold, len(weights)) for fold in range(3)])
     assert_allclose(held.sum(0), weights)

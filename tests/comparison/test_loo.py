@@ -8,8 +8,8 @@ from scipy import optimize, stats
 
 import suite
 from suite import InputError, Model
-from suite.comparison.loo import stacking
-from suite.likelihood.default_priors import default_priors
+from suite.comparison.criteria.loo import stacking
+from suite.priors.defaults import default_priors
 
 COUNTS, WEIGHTS = np.arange(8), np.array([4, 9, 11, 8, 5, 2, 2, 1])
 DATA = {"y": COUNTS, "w": WEIGHTS}

@@ -8,7 +8,7 @@ from scipy import stats
 import suite
 from suite import InputError, Model
 from suite.comparison import lrtest as module
-from suite.fitting.run import fit_likelihood
+from suite.fitting import solve
 
 RNG = np.random.default_rng(0)
 GROUPS = {"g": np.repeat(list("abc"), 4), "y": RNG.normal(np.repeat([0, 1, 1], 4))}
@@ -68,7 +68,7 @@ def test_a_larger_model_that_fits_worse_is_refitted_from_the_smaller():
         data, Model(response="y", params=wave | {"f": 3}), Model(response="y", params=wave)
     )
     elsewhere = np.linalg.solve(large.likelihood.to_coefficients, [0.1, 1.0, 0.0])
-    stuck = fit_likelihood("large", large.likelihood, "newton", elsewhere[None])
+    stuck = suite.Fit.of(solve("large", large.likelihood, "newton", elsewhere[None]), 0.95)
     assert stuck.status == "ok" and stuck.loglik < small.loglik - 10
     assert suite.lrtest(small, stuck).statistic == pytest.approx(
         2 * (large.loglik - small.loglik), abs=1e-6

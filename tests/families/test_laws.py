@@ -24,7 +24,9 @@ def fixed_distribution(family):
 
 
 def test_the_table_is_whole(family):
-    built_in = {name for name, f in FAMILIES.items() if f.values.single and (f.pymc or f.pymc_logp)}
+    built_in = {
+        name for name, f in FAMILIES.items() if f.support.single and (f.pymc or f.pymc_logp)
+    }
     assert family in built_in == set(CASES)
 
 

@@ -16,7 +16,7 @@ import suite
 from suite import InputError, Model
 from suite.report.document import Document, Section
 from suite.report.forms import latex
-from suite.report.notation import equations_of
+from suite.report.sections.methods import equations_of
 from tests.report.cases import AWKWARD, CASES, TITLE, awkward, fitted
 
 

@@ -5,14 +5,14 @@ import pytest
 
 import suite
 from suite import Model
-from suite.comparison.crosscheck import ModelCheck
-from suite.likelihood import common_rows
-from suite.report.notation import equations_of
+from suite.design import common_rows
 from suite.report.sections import document_of
 from suite.report.sections.crosscheck import with_crosscheck
 from suite.report.sections.finding import finding
+from suite.report.sections.methods import equations_of
 from suite.report.sections.provenance import study_text
 from suite.spec.examples import titles
+from suite.workflows.crosscheck import ModelCheck
 from tests.report.cases import awkward, fitted, frame
 
 COUNTS = {"y": [3, 4, 3, 5, 4, 4, 3, 4, None]}

@@ -10,12 +10,12 @@ import pytest
 
 import suite
 from suite.families import FAMILIES
+from suite.kinds.sem.structure import read_structure
 from suite.spec import expression
 from suite.spec.examples import FOLDER
 from suite.spec.formula import read_formula
 from suite.spec.priors import KINDS, read_prior
 from suite.spec.rules import read_rule
-from suite.spec.structure import read_structure
 from suite.spec.syntax import parse
 from tests.support import bound
 

@@ -7,31 +7,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
-from suite.likelihood import Likelihood
-from suite.likelihood.posterior import Posterior
-from suite.numerics.jet import Array
+from suite.likelihood import Objective, PyMCModel, refusal
+from suite.numerics import Array
+from suite.priors import Posterior
 
 
 class PyMC(Backend):
     name = "pymc"
     takes_priors = True
 
-    def maximize(self, likelihood: Likelihood, starts: Array, careful: bool) -> list[Estimate]:
-        if isinstance(likelihood, Posterior):
-            starts = likelihood.inside(starts)
-        with quiet():
-            from suite.backends.pymc.objective import climb, objective_of
+    def refusal(self, objective: Objective) -> str | None:
+        return refusal(objective.likelihood, PyMCModel, "it")
 
-            objective = objective_of(likelihood)
-            function = functools.partial(objective, barrier=likelihood.barrier)
-            settings = scipy_settings(likelihood, careful)
-            ends = [climb(function, start, likelihood.n, *settings) for start in starts]
+    def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
+        if isinstance(objective, Posterior):
+            starts = objective.inside(starts)
+        with quiet():
+            from suite.backends.pymc.density import climb, density_of
+
+            compiled = density_of(objective)
+            function = functools.partial(compiled, barrier=objective.barrier)
+            settings = scipy_settings(objective, careful)
+            ends = [climb(function, start, objective.n, *settings) for start in starts]
 
         def density(theta: Array) -> float:
             with quiet():
-                return objective(theta)[0]
+                return compiled(theta)[0]
 
-        return [Estimate(theta, density, objective.model) for theta in ends]
+        return [Estimate(theta, density, compiled.model) for theta in ends]
 
 
 @contextmanager

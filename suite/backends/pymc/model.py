@@ -7,23 +7,20 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from suite.backends.pymc.graph import pointwise
-from suite.backends.pymc.symbolic import Symbolic, tensor
+from suite.families.pymc.symbolic import Symbolic, tensor
 from suite.families.quantity import Shares
-from suite.likelihood import Likelihood
-from suite.likelihood.default_priors import Defaults
-from suite.likelihood.posterior import Posterior
-from suite.likelihood.priors import Term, coefficient_names
+from suite.likelihood import Likelihood, Objective, PyMCModel, require
+from suite.priors import Defaults, Posterior, PriorTerm
 
 
-def build(surface: Likelihood, barrier: Any = None, defaults: Defaults | None = None) -> Any:
+def build(objective: Objective, barrier: Any = None, defaults: Defaults | None = None) -> Any:
     """One free vector, `theta`, and potentials for the data and for each prior.
 
     With `jacobian=False` its log density is that of the declared parameters, whose mode is the
     MAP. With the Jacobian it is that of theta, which a sampler needs.
     """
-    likelihood = surface.likelihood if isinstance(surface, Posterior) else surface
-    terms = surface.terms if isinstance(surface, Posterior) else []
+    likelihood = require(objective.likelihood, PyMCModel, "PyMC")
+    terms = objective.terms if isinstance(objective, Posterior) else []
     basis, strength = likelihood.to_coefficients, None if barrier is None else Symbolic(barrier)
     with pm.Model(model=None) as model:
         theta = pm.Flat(
@@ -31,8 +28,10 @@ def build(surface: Likelihood, barrier: Any = None, defaults: Defaults | None = 
             shape=(likelihood.size,),
             default_transform=_Declared(terms, basis) if terms else None,
         )
-        rows = pm.Deterministic("pointwise", pointwise(likelihood, theta, strength))
-        pm.Potential("loglik", (rows if surface.weights is None else rows * surface.weights).sum())
+        rows = pm.Deterministic("pointwise", likelihood.pymc_terms(theta, barrier))
+        pm.Potential(
+            "loglik", (rows if likelihood.weights is None else rows * likelihood.weights).sum()
+        )
         if terms:
             raw = pt.dot(basis, theta)
             pm.Potential(
@@ -47,14 +46,14 @@ def build(surface: Likelihood, barrier: Any = None, defaults: Defaults | None = 
 def name_coefficients(model: Any, likelihood: Likelihood) -> None:
     """Add what theta means to the user."""
     with model:
-        model.add_coord("coefficient", coefficient_names(likelihood))
+        model.add_coord("coefficient", likelihood.coefficient_names)
         raw = pt.dot(likelihood.to_coefficients, model["theta"])
         pm.Deterministic("coefficients", raw, dims="coefficient")
 
 
-def _factors(terms: list[Term], raw: Any) -> list[tuple[Term, list[Symbolic]]]:
+def _factors(terms: list[PriorTerm], raw: Any) -> list[tuple[PriorTerm, list[Symbolic]]]:
     """Terms with their coefficients. Those that are alike, such as all slopes, make one vector."""
-    alike: dict[Any, list[Term]] = {}
+    alike: dict[Any, list[PriorTerm]] = {}
     for term in terms:
         alike.setdefault((id(term.prior), term.link or term.name), []).append(term)
     return [
@@ -63,7 +62,7 @@ def _factors(terms: list[Term], raw: Any) -> list[tuple[Term, list[Symbolic]]]:
     ]
 
 
-def _log_prior(term: Term, inputs: list[Symbolic], barrier: Symbolic | None) -> Any:
+def _log_prior(term: PriorTerm, inputs: list[Symbolic], barrier: Symbolic | None) -> Any:
     prior, value = term.prior, tensor(term.value(inputs))
     given = {name: np.float64(x) for name, x in prior.arguments.items() if np.isfinite(x).all()}
     distribution = getattr(pm, prior.name).dist(**given)
@@ -79,7 +78,7 @@ class _Declared(Transform):
     name = "declared"
     ndim_supp = 1
 
-    def __init__(self, terms: list[Term], basis: Any) -> None:
+    def __init__(self, terms: list[PriorTerm], basis: Any) -> None:
         self.terms, self.basis = terms, basis
 
     def forward(self, value: Any, *inputs: Any) -> Any:
@@ -92,7 +91,7 @@ class _Declared(Transform):
         return sum(_log_slope(*factor).sum() for factor in _factors(self.terms, raw))
 
 
-def _log_slope(term: Term, inputs: list[Symbolic]) -> Any:
+def _log_slope(term: PriorTerm, inputs: list[Symbolic]) -> Any:
     if term.link is None:
         shares = Shares([np.float64(0), *inputs])
         return sum(tensor(shares[j].log) for j in range(len(shares)))

@@ -9,25 +9,24 @@ import pytensor.tensor as pt
 from pytensor.graph.op import Op
 from scipy import special
 
-from suite.backends.pymc.objective import Differentiable, Objective, climb, curvature
-from suite.likelihood import Likelihood
-from suite.likelihood.default_priors import Defaults
-from suite.likelihood.posterior import Posterior
-from suite.numerics.jet import Array
+from suite.backends.pymc.density import Density, Differentiable, climb, curvature
+from suite.likelihood import Objective
+from suite.numerics import Array
 from suite.numerics.stable import softplus
+from suite.priors import Defaults, Posterior
 
 
 class Sampler:
     """`theta` is a point near the mode."""
 
-    def __init__(self, surface: Likelihood, defaults: Defaults, theta: Array) -> None:
-        self.objective, self.walls = Objective(surface, defaults), _Walls(surface)
-        self.mode = climb(self._unbounded, theta, surface.n, "BFGS", {"gtol": 1e-3 / surface.n})
+    def __init__(self, objective: Objective, defaults: Defaults, theta: Array) -> None:
+        self.density, self.bounds = Density(objective, defaults), _Bounds(objective)
+        self.mode = climb(self._unbounded, theta, objective.n, "BFGS", {"gtol": 1e-3 / objective.n})
         precisions, axes = np.linalg.eigh(-curvature(self._unbounded, self.mode))
         self.root = axes / np.sqrt(np.abs(precisions).clip(1e-6))
 
     def _unbounded(self, free: Array) -> tuple[float, Array]:
-        return self.walls.density(self.objective, free)
+        return self.bounds.density(self.density, free)
 
     def _standard(self, z: Array) -> tuple[float, Array]:
         value, gradient = self._unbounded(self.mode + self.root @ z)
@@ -46,7 +45,7 @@ class Sampler:
         rng = np.random.default_rng(seed)
         with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""), pm.Model(model=None):
             z = pm.Flat("z", shape=(len(self.mode),))
-            pm.Potential("density", _Density(self._standard).make_node(z).outputs[0])
+            pm.Potential("density", _DensityOp(self._standard).make_node(z).outputs[0])
             trace = pm.sample(
                 draws,
                 tune=max(300, draws // 3),
@@ -60,21 +59,25 @@ class Sampler:
                 return_inferencedata=False,
             )
         free = self.mode + trace["z"] @ self.root.T
-        return self.walls.theta(free), np.asarray(trace.get_sampler_stats("diverging"))
+        return self.bounds.theta(free), np.asarray(trace.get_sampler_stats("diverging"))
 
 
-class _Walls:
+class _Bounds:
     """Bends each coefficient whose prior has an end, so that it never gets there.
 
     For x between a and b, x = a + softplus(u - a) - softplus(u - b), in units of about a standard
     error. Away from the ends that leaves it alone.
     """
 
-    def __init__(self, surface: Likelihood) -> None:
-        terms = [t for t in surface.terms if t.is_bounded] if isinstance(surface, Posterior) else []
-        rows = surface.to_coefficients[[term.places[0] for term in terms]]
+    def __init__(self, objective: Objective) -> None:
+        terms = (
+            [t for t in objective.terms if t.is_bounded] if isinstance(objective, Posterior) else []
+        )
+        rows = objective.likelihood.to_coefficients[[term.places[0] for term in terms]]
         bounds = np.reshape([term.bounds for term in terms], (-1, 2)).T
-        unit = np.minimum(np.linalg.norm(rows, axis=1) / np.sqrt(surface.n), np.ptp(bounds, axis=0))
+        unit = np.minimum(
+            np.linalg.norm(rows, axis=1) / np.sqrt(objective.n), np.ptp(bounds, axis=0)
+        )
         self.rows, (self.lower, self.upper) = rows / unit[:, None], bounds / unit
         self.back = np.linalg.pinv(self.rows).T
 
@@ -94,7 +97,7 @@ class _Walls:
         return value + log_slope.sum(), gradient + pull @ self.rows
 
 
-class _Density(Op):
+class _DensityOp(Op):
     """A function that returns its value and gradient, as one node of a graph."""
 
     itypes, otypes = [pt.dvector], [pt.dscalar, pt.dvector]

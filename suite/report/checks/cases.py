@@ -5,11 +5,10 @@ import weakref
 import numpy as np
 import pandas as pd
 
-from suite.fitting.fit import Fit
-from suite.likelihood import Likelihood, RowLikelihood
-from suite.likelihood.distribution import Distribution
-from suite.numerics.jet import Array
-from suite.numerics.lazy import lazy
+from suite.inference.fit import Fit
+from suite.likelihood import RowWise
+from suite.numerics import Array, lazy
+from suite.response import Distribution
 
 MOST_CASES = 5_000
 MOST_GROUPS = 6
@@ -21,22 +20,14 @@ _KNOWN: "weakref.WeakKeyDictionary[Fit, Cases]" = weakref.WeakKeyDictionary()
 def cases_of(fit: Fit) -> "Cases":
     fit.require_sound()
     if fit not in _KNOWN:
-        _KNOWN[fit] = Cases(fit.likelihood, fit.theta)
+        _KNOWN[fit] = Cases(fit.require(RowWise, "a check of fit"), fit.theta)
     return _KNOWN[fit]
-
-
-def covariates(likelihood: Likelihood) -> list[str]:
-    """The columns on which the parameters depend."""
-    model = likelihood.model
-    found = likelihood.wiring.columns if isinstance(likelihood, RowLikelihood) else []
-    names = (model.visits.get(name, [name]) for name in (*model.predictor_columns, *found))
-    return list(dict.fromkeys(column for columns in names for column in columns))
 
 
 class Cases:
     """Rows repeated by their weights; beyond `MOST_CASES`, a seeded sample of that many."""
 
-    def __init__(self, likelihood: Likelihood, theta: Array) -> None:
+    def __init__(self, likelihood: RowWise, theta: Array) -> None:
         self.theta, self.model, self.seed = theta, likelihood.model, likelihood.seed
         self.count = int(np.clip(round(likelihood.n), 1, MOST_CASES))
         self.is_sample = self.count != likelihood.n
@@ -47,7 +38,12 @@ class Cases:
         self.likelihood = likelihood.take(np.searchsorted(ends, marks)).with_weights(None)
         self.data, self.outcome = self.likelihood.data, self.likelihood.outcome
         self.response, self.support = likelihood.response, likelihood.response.support
-        self.covariates = covariates(likelihood)
+        self.covariates = [
+            column
+            for name in likelihood.covariates
+            for column in self.model.visits.get(name, [name])
+        ]
+        self.whole = likelihood
 
     def rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, purpose])
@@ -91,7 +87,7 @@ class Cases:
     @property
     def has_distribution(self) -> bool:
         """A user's continuous family may declare nothing but its density."""
-        family = self.model.distribution
+        family = self.model.resolved_family
         summed = self.support.single and self.support.discrete
         return bool(
             summed or (family.logcdf or family.logsf if self.support.single else family.sample)
@@ -102,21 +98,16 @@ class Cases:
         return not self.outcome.exact.all()
 
     @property
-    def is_truncated(self) -> bool:
-        return self.model.truncate.lower is not None or self.model.truncate.upper is not None
-
-    @property
     def is_binary(self) -> bool:
         return self.support.trials and bool((self.trials == 1).all())
 
     @lazy
     def factors(self) -> list[str]:
         """The covariates that are labels, or numbers that act as labels."""
-        rules = self.model.rules.values()
         coded = {
             name
-            for rule in rules
-            for factor in getattr(rule, "factors", ())
+            for formula in self.model.formulas
+            for factor in formula.factors
             if factor.value in ("C", "factor")
             for name in factor.names()
         }
@@ -145,5 +136,5 @@ class Cases:
         """The one numeric covariate, if curves along it, one for each group, show the whole fit."""
         numeric = [name for name in self.covariates if name not in self.factors]
         most = 1 if self.support.levels else MOST_GROUPS
-        drawable = len(numeric) == 1 and not (self.support.columns or self.is_truncated)
+        drawable = len(numeric) == 1 and not (self.support.columns or self.model.is_truncated)
         return numeric[0] if drawable and len(self.groups(self.factors)) <= most else None

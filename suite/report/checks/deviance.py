@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from suite.fitting.fit import Fit
-from suite.numerics.jet import Array
+from suite.inference.fit import Fit
+from suite.likelihood import RowWise, refusal
+from suite.numerics import Array
 from suite.report.checks.cases import cases_of
 
 AMPLE_COUNT = 5
@@ -26,14 +27,17 @@ class Deviance(NamedTuple):
 
 def deviance_test(fit: Fit) -> Deviance | str:
     """The test, or why it does not apply."""
-    if fit.status != "ok" or fit.model.priors or not np.isfinite(fit.loglik):
+    if fit.status != "ok" or fit.estimator != "ML" or not np.isfinite(fit.loglik):
         return "the estimate is not an interior maximum of the likelihood"
+    if cause := refusal(fit.likelihood, RowWise, "that test"):
+        return cause
     if not _is_plain_counts(fit):
         return "that test is for plain Poisson, binomial and multinomial counts"
     observed, expected = _cells(fit)
-    likelihood, cases = fit.likelihood, cases_of(fit)
+    cases = cases_of(fit)
+    likelihood = cases.whole
     weights = likelihood.frequencies
-    if test := _test(observed, expected, weights, fit.k, pooled=False):
+    if test := _test(observed, expected, weights, fit.size, pooled=False):
         return test
     patterns = np.zeros(len(weights), dtype=int)
     for name in cases.covariates:
@@ -43,9 +47,9 @@ def deviance_test(fit: Fit) -> Deviance | str:
         np.array([np.bincount(patterns, weights * column) for column in cells])
         for cells in (observed, expected)
     )
-    if _df(observed, np.ones(observed.shape[1]), fit.k) <= 0:
+    if _df(observed, np.ones(observed.shape[1]), fit.size) <= 0:
         return "the model is saturated"
-    test = _test(observed, expected, np.ones(observed.shape[1]), fit.k, pooled=True)
+    test = _test(observed, expected, np.ones(observed.shape[1]), fit.size, pooled=True)
     return test or "the expected counts are too small for the chi-square"
 
 
@@ -53,8 +57,8 @@ def _is_plain_counts(fit: Fit) -> bool:
     """Whether the counts are multinomial, binomial or Poisson, judged by their variance."""
     cases, model = cases_of(fit), fit.model
     support = cases.support
-    modified = model.zero or model.components > 1 or model.transform or cases.is_truncated
-    if modified or not fit.likelihood.outcome.exact.all() or support.columns:
+    modified = model.zero or model.components > 1 or model.transform or cases.model.is_truncated
+    if modified or not cases.whole.outcome.exact.all() or support.columns:
         return False
     if support.levels or not support.discrete:
         return support.levels
@@ -67,7 +71,7 @@ def _is_plain_counts(fit: Fit) -> bool:
 
 def _cells(fit: Fit) -> tuple[Array, Array]:
     """Observed and expected counts, (cells of a row, rows)."""
-    likelihood = fit.likelihood
+    likelihood = cases_of(fit).whole
     observed = np.array(likelihood.outcome.values)
     expected = np.atleast_2d(likelihood.distribution(fit.theta).mean())
     if not likelihood.response.support.trials:

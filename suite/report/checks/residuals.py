@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from suite.fitting.fit import Fit
-from suite.likelihood import CovarianceLikelihood
-from suite.numerics.jet import Array
+from suite.inference.fit import Fit
+from suite.likelihood import HasCovariance
+from suite.numerics import TIE, TINY, Array
 from suite.report.checks.cases import Cases, cases_of
 
 
@@ -40,12 +40,12 @@ def _tails(cases: Cases) -> tuple[Array, Array]:
     if cases.response.is_labelled:
         levels, seen = np.arange(len(values))[:, None], values.argmax(0)
         return (cases.means * (levels < seen)).sum(0), (cases.means * (levels > seen)).sum(0)
-    if isinstance(cases.likelihood, CovarianceLikelihood):
+    if isinstance(cases.likelihood, HasCovariance):
         distance = _distance(values - cases.means, fitted_covariance(cases))
         return special.chdtr(len(values), distance), special.chdtrc(len(values), distance)
     seen, drawn = _statistic(cases, values[:, None]), _statistic(cases, cases.draws)
     ranks = len(drawn) + 1
-    return (drawn < seen - 1e-9).sum(0) / ranks, (drawn > seen + 1e-9).sum(0) / ranks
+    return (drawn < seen - TIE).sum(0) / ranks, (drawn > seen + TIE).sum(0) / ranks
 
 
 def _statistic(cases: Cases, values: Array) -> Array:
@@ -53,7 +53,7 @@ def _statistic(cases: Cases, values: Array) -> Array:
         return np.nansum(values, axis=0)
     means = cases.means[:, None]
     if cases.support.levels:
-        return ((values - means) ** 2 / means.clip(1e-300)).sum(0)
+        return ((values - means) ** 2 / means.clip(TINY)).sum(0)
     return _distance(values - means, fitted_covariance(cases))
 
 
@@ -64,7 +64,7 @@ def _distance(residuals: Array, covariance: Array) -> Array:
 
 def fitted_covariance(cases: Cases) -> Array:
     """Of the response's columns about their fitted means."""
-    if isinstance(cases.likelihood, CovarianceLikelihood):
+    if isinstance(cases.likelihood, HasCovariance):
         return cases.likelihood.implied(cases.theta)[1]
     residuals = (cases.draws - cases.means[:, None]).reshape(len(cases.means), -1)
     return residuals @ residuals.T / residuals.shape[1]
@@ -73,8 +73,8 @@ def fitted_covariance(cases: Cases) -> Array:
 def residual_correlations(fit: Fit) -> Array:
     """The observed correlations less the fitted ones."""
     cases = cases_of(fit)
-    if isinstance(fit.likelihood, CovarianceLikelihood):
-        observed = fit.likelihood.moments[0].covariance
+    if isinstance(fit.likelihood, HasCovariance):
+        observed = fit.likelihood.sample_covariance
     else:
         residuals = np.array(cases.outcome.values) - cases.means
         observed = residuals @ residuals.T

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suite.numerics.jet import Array
+from suite.numerics import Array
 
 _ITERATIONS = 2_000
 

@@ -6,7 +6,7 @@ from scipy import special
 
 from suite.errors import InputError
 from suite.families.family import Layout
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
 from suite.report.checks import cases_of, quantile_residuals
 from suite.report.figures import style
 from suite.report.figures.registry import figure
@@ -35,7 +35,7 @@ def pictures(fit: Fit) -> list[str]:
     if cases.is_censored or isinstance(model.truncate.lower, str):
         return ["survival", *["curve"] * bool(cases.axis and not cases.factors)]
     if not support.discrete:
-        shaped = not conditional or model.components > 1 or model.zero or cases.is_truncated
+        shaped = not conditional or model.components > 1 or model.zero or cases.model.is_truncated
         return [*conditional, *["density"] * bool(shaped)]
     counts = "frequencies" if cases.count < _FEW_CASES or cases.is_binary else "rootogram"
     return conditional or [counts] if support.trials else [counts, *conditional]

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from suite.data import Dataset
 from suite.errors import InputError
-from suite.fitting import predict
-from suite.fitting.fit import Fit
-from suite.numerics.jet import Array
+from suite.inference import predict
+from suite.inference.fit import Fit
+from suite.numerics import Array
 from suite.report.checks import Cases, cases_of
 from suite.report.checks.cases import MOST_GROUPS
 from suite.report.figures import style
@@ -80,7 +80,7 @@ def _along(cases: Cases, axis: str, rows: Array) -> Dataset:
 
 @np.errstate(all="ignore")
 def _draw_curves(fit: Fit, ax: Axes, grid: Dataset, first: int, names: list[str]) -> None:
-    cases, likelihood = cases_of(fit), fit.likelihood
+    cases, likelihood = cases_of(fit), cases_of(fit).whole
     x, distribution = grid.numeric(cases.axis or ""), likelihood.distribution(fit.theta, grid)
     top = cases.response.given(grid, None).get("trials", 1.0)
     means = np.atleast_2d(distribution.mean())
@@ -88,7 +88,7 @@ def _draw_curves(fit: Fit, ax: Axes, grid: Dataset, first: int, names: list[str]
         name = f"{names[0]} (median)".strip()
         ax.plot(x, distribution.quantile(0.5), **style.line(first), label=style.plain(name, 24))
         return
-    errors = predict.mean_errors(fit, grid)
+    errors = predict.mean_errors(fit, fit.theta_covariance, grid)
     ends = predict.mean_interval(likelihood, grid, means, errors, fit.level)
     for j, (name, mean, lower, upper) in enumerate(zip(names[:MOST_GROUPS], means, *ends), first):
         ax.fill_between(x, lower / top, upper / top, color=style.colour(j), alpha=0.18, lw=0)

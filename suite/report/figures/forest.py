@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from suite.comparison.compare import Comparison
 from suite.errors import InputError, unknown
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
 from suite.report.figures import style
 from suite.report.figures.registry import figure
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from suite.comparison.loo import LooRuns
+from suite.comparison.criteria.loo import LooRuns
 from suite.report.figures import style
 from suite.report.figures.registry import figure
 

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from suite.fitting.fit import Fit
-from suite.fitting.outcomes import OutcomeTable
-from suite.fitting.views import Contour, Profile
+from suite.inference.fit import Fit
+from suite.inference.outcomes import OutcomeTable
+from suite.inference.views import Contour, Profile
 from suite.report.figures import style
 from suite.report.figures.registry import figure
 from suite.report.table import by_uncertainty

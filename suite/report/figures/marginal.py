@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from suite.errors import InputError
-from suite.fitting.fit import Fit
-from suite.likelihood.distribution import Distribution
-from suite.numerics.jet import Array
+from suite.inference.fit import Fit
+from suite.numerics import Array
 from suite.report.checks import Cases, cases_of
 from suite.report.figures import style
 from suite.report.figures.registry import figure
+from suite.response import Distribution
 
 _MOST_BARS = 30
 
@@ -37,7 +37,7 @@ def components(cases: Cases, distribution: Distribution) -> Iterator[tuple[Array
 
 def _parts(cases: Cases) -> Iterator[tuple[Array, Distribution]]:
     """Components, where their shares add up to the fitted distribution."""
-    reshaped = cases.is_truncated or (cases.model.zero == "hurdle" and cases.support.discrete)
+    reshaped = cases.model.is_truncated or (cases.model.zero == "hurdle" and cases.support.discrete)
     return iter(()) if reshaped else components(cases, cases.distribution)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
 from suite.report.checks import Cases, cases_of
 from suite.report.checks.residuals import residual_correlations
 from suite.report.figures import style

@@ -5,17 +5,16 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from suite.comparison.distributions import Distributions
-from suite.comparison.subsets.ranked import Ranked
-from suite.comparison.subsets.stepwise import Stepwise
-from suite.comparison.subsets.weighed import Subsets
 from suite.errors import InputError
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
 from suite.report.checks import cases_of
 from suite.report.figures import marginal, style, survival
 from suite.report.figures.comparison import draw_bars, draw_deltas, draw_weights
 from suite.report.figures.registry import figure
 from suite.report.tables.comparison import criterion_name
+from suite.workflows.distributions import Distributions
+from suite.workflows.subsets import Stepwise, Subsets
+from suite.workflows.subsets.ranked import Ranked
 
 MOST_SUBMODELS = 12
 _MOST_FAMILIES = 4

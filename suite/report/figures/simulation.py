@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 from scipy import special
 
-from suite.comparison.estimators import Estimators
-from suite.comparison.estimators.rivals import MEANINGS
-from suite.comparison.simulation import Simulation
 from suite.errors import InputError, unknown
 from suite.report.figures.registry import figure
 from suite.report.figures.style import GREY, label, legend, line, name_rows, plain, points
+from suite.workflows.estimators import Estimators
+from suite.workflows.estimators.rivals import MEANINGS
+from suite.workflows.simulation import Simulation
 
 _MOST_POINTS = 300
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from suite.fitting.fit import Fit
-from suite.numerics.jet import Array
+from suite.inference.fit import Fit
+from suite.numerics import Array
 from suite.report.checks import Cases, cases_of
 from suite.report.checks.survival import expected_curve, product_limit, turnbull
 from suite.report.figures import style

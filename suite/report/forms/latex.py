@@ -7,10 +7,10 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
+from suite.notation.typeset import COMMANDS
 from suite.report.document import Block, Code, Document, Equations, Figure, Heading
 from suite.report.formats import escape_latex, tabular
 from suite.report.forms import drawing
-from suite.report.notation.markup import COMMANDS
 from suite.report.table import Number, Table
 
 _LINES_ON_A_PAGE = 44

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from suite.comparison.compare import Comparison
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
+from suite.likelihood import RowWise
 from suite.report.checks import Cases, Deviance, cases_of, deviance_test
 from suite.report.checks.residuals import statistic_name
 from suite.report.document import Block, Figure
@@ -14,7 +15,7 @@ from suite.report.figures.survival import estimator_name
 from suite.report.sections.finding import spoken
 from suite.report.sections.registry import section
 from suite.report.table import Cell, Table, count, fixed, p_value
-from suite.report.tables.comparison import indices_table
+from suite.report.tables.fit import indices_table
 
 TITLE = "Goodness of fit"
 _MOST_PICTURED = 2
@@ -45,19 +46,20 @@ def _(result: Comparison) -> Iterator[Block | None]:
 
 @section(Fit, TITLE, order=50)
 def _(fit: Fit) -> Iterator[Block | None]:
-    yield from adequacy([fit] * math.isfinite(fit.loglik))
+    yield from adequacy([fit] if math.isfinite(fit.loglik) else [])
 
 
 def adequacy(fits: list[Fit]) -> Iterator[Block | None]:
     """Pictures of the first fits, and tests of all."""
     shown: dict[str, list[Fit]] = defaultdict(list)
-    for fit in fits[:_MOST_PICTURED]:
+    pictured = [fit for fit in fits[:_MOST_PICTURED] if isinstance(fit.likelihood, RowWise)]
+    for fit in pictured:
         for name in pictures(fit):
             shown[name].append(fit)
-    for fit in fits[:_MOST_PICTURED]:
+    for fit in pictured:
         if cases_of(fit).has_distribution and cases_of(fit).count >= _FEWEST_RESIDUALS:
             shown["residuals"].append(fit)
-    if shown and len(fits) > 1:
+    if shown and len(pictured) > 1:
         yield "A ranking is only relative. These are the two leading models against the data."
     for name, group in shown.items():
         caption = _caption(name, cases_of(group[0]), group[0].level)

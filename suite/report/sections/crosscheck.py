@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from suite.comparison.compare import Comparison
-from suite.comparison.crosscheck import Crosscheck, crosscheck
 from suite.report.document import Block
 from suite.report.sections.registry import section
 from suite.report.tables.crosscheck import crosscheck_tables
 from suite.results import Result
+from suite.workflows.crosscheck import Crosscheck, check_study
 
 TITLE = "Cross-check"
 R = TypeVar("R", bound=Result)
@@ -41,7 +41,7 @@ def with_crosscheck(result: R) -> "R | Crosschecked":
     # The very rows that were compared, unless they are counts of repeated values.
     if rows.weights is None or next(iter(study.models.values())).weights:
         study = study.replace(table=rows.data)
-    return Crosschecked(result, crosscheck(study, seed=options.seed, level=options.level))
+    return Crosschecked(result, check_study(study, options))
 
 
 @section(Crosschecked, TITLE, order=70)

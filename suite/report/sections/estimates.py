@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from suite.comparison.compare import Comparison
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
 from suite.report.document import Block, Document, Figure
 from suite.report.figures.forest import MOST_MODELS, by_scale, leading_fits
 from suite.report.sections.registry import front_of, section
@@ -87,7 +87,10 @@ def side_by_side(fits: list[Fit]) -> Table:
         [name, *(_cell(column.get(name)) for column in columns)]
         for name in sorted(owners, key=lambda name: places[owners[name]])
     ]
-    header = ["parameter", *(fit.name + " (MAP)" * bool(fit.model.priors) for fit in fits)]
+    header = [
+        "parameter",
+        *(f"{fit.name} (MAP)" if fit.estimator == "MAP" else fit.name for fit in fits),
+    ]
     return Table(f"Estimates with {100 * fits[0].level:g}% intervals", header, rows, in_full=[])
 
 

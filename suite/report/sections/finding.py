@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from suite.comparison.compare import Comparison
-from suite.fitting.fit import Fit
+from suite.inference.fit import Fit
+from suite.likelihood import RowWise
 from suite.report.checks import Deviance, cases_of, deviance_test
 from suite.report.checks.residuals import departure
 from suite.report.document import Block
@@ -115,7 +116,7 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
         "{} ended on a boundary": [fit for fit in fits if fit.status == "boundary"],
         "{} reached an improper solution": [fit for fit in fits if _is_improper(fit)],
         "priors make the estimates of {} a posterior mode (MAP)": [
-            f for f in fits if f.model.priors
+            f for f in fits if f.estimator == "MAP"
         ],
     }
     for words, group in groups.items():
@@ -149,5 +150,9 @@ def _misfit(fit: Fit) -> Iterator[str]:
         yield f"even the leader fits worse than an unrestricted covariance ({shown(fit.fit_indices['p'])})"
     elif isinstance(test, Deviance) and test.p < 0.05:
         yield f"even the leader fits worse than the saturated model ({shown(test.p)})"
-    elif cases_of(fit).has_distribution and departure(fit) < 0.001:
+    elif (
+        isinstance(fit.likelihood, RowWise)
+        and cases_of(fit).has_distribution
+        and departure(fit) < 0.001
+    ):
         yield "even the leader's residuals depart from its distribution (p < 0.001)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from suite.comparison.imported import StatsmodelsCheck
+from suite.io.statsmodels import StatsmodelsCheck
 from suite.report.document import Block, Code, Heading
 from suite.report.sections.registry import section
 from suite.report.tables import tables_of

@@ -7,9 +7,9 @@ from typing import Any
 
 from suite.comparison.compare import Comparison
 from suite.errors import InputError
-from suite.fitting.fit import Fit
-from suite.fitting.outcomes import OutcomeTable
-from suite.fitting.views import Contour, Profile
+from suite.inference.fit import Fit
+from suite.inference.outcomes import OutcomeTable
+from suite.inference.views import Contour, Profile
 from suite.report.document import Block, Document, Figure
 from suite.report.figures.forest import leading_fits
 from suite.report.figures.likelihood import draw_contour

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from suite.comparison.compare import Comparison
-from suite.fitting.fit import Fit
-from suite.report.document import Block, Heading
-from suite.report.notation import equations_of
-from suite.report.notation.families import NAMES
+from suite.inference.fit import Fit
+from suite.likelihood import HasEquations, refusal
+from suite.notation import line, word
+from suite.notation.families import NAMES
+from suite.report.document import Block, Equations, Heading
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -36,13 +37,24 @@ _BACKENDS = {
 
 def equations(fits: Iterable[Fit]) -> Iterator[Block]:
     fits = list(fits)
-    several = any(not fit.likelihood.response.support.single for fit in fits)
+    several = any(not fit.model.support.single for fit in fits)
     mixed = any(fit.model.components > 1 for fit in fits)
     indices = ["i is a row", *["j a level, column or visit"] * several, *["m a component"] * mixed]
     yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     for fit in fits:
         yield Heading(fit.name)
-        yield equations_of(fit)
+        if cause := refusal(fit.likelihood, HasEquations, "Writing it out"):
+            yield f"{cause}. The last section has its declaration."
+        else:
+            yield equations_of(fit)
+
+
+def equations_of(fit: Fit) -> Equations:
+    model, lines = fit.model, list(fit.require(HasEquations, "writing it out").equations())
+    if model.weights:
+        lines.append(line("log~L", "=", "∑_i {w}_i~log~L_i", w=word(model.weights)))
+    lines += [line("{a}", "∼", "{b}", a=word(a), b=word(b)) for a, b in model.priors.items()]
+    return Equations(lines)
 
 
 @section(Comparison, "Models", order=80)
@@ -78,7 +90,7 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     rows, model = fits[0].likelihood.rows, fits[0].model
     subject = "one model" if len(fits) == 1 else f"{len(fits)} models"
     families = spoken(list(dict.fromkeys(_family(fit) for fit in fits)), 12)
-    unit = ("site" if model.distribution.values.visits else "observation") + "s" * (rows.n != 1)
+    unit = ("site" if model.support.visits else "observation") + "s" * (rows.n != 1)
     dropped = (
         f", after excluding {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values in "
         f"{spoken(list(rows.missing))}"
@@ -87,16 +99,16 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to "
         f"{'the same ' * (len(fits) > 1 and rows.n != 1)}{rows.n:,} {unit}{dropped * bool(rows.dropped)}."
     )
-    if plain := [fit for fit in fits if fit.k and fit.is_sound and not fit.model.priors]:
+    if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
         used = spoken(list(dict.fromkeys(_BACKENDS.get(fit.backend, fit.backend) for fit in plain)))
         yield f"Parameters were estimated by maximum likelihood, with {used}."
-    if modes := [fit.name for fit in fits if fit.model.priors]:
+    if modes := [fit.name for fit in fits if fit.estimator == "MAP"]:
         yield (
             f"For {spoken(modes)}, estimates are the mode of the posterior on the declared scale, "
             "without a Jacobian; the log-likelihood is the data's there, and k the effective "
             "number of parameters."
         )
-    if fixed := [fit.name for fit in fits if not fit.likelihood.size]:
+    if fixed := [fit.name for fit in fits if not fit.size]:
         yield f"All parameters of {spoken(fixed)} were fixed in advance."
     if failed := [fit.name for fit in fits if not fit.is_sound]:
         yield f"No maximum was found for {spoken(failed)}."
@@ -112,7 +124,7 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
 def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
-    name = NAMES.get(model.distribution.name, model.distribution.name)
+    name = NAMES.get(model.resolved_family.name, model.resolved_family.name)
     return prefix + name + " mixture" * (model.components > 1)
 
 
@@ -142,12 +154,12 @@ def _testing(result: Comparison) -> Iterator[str]:
 
 def _intervals(fits: list[Fit]) -> Iterator[str]:
     fits = [fit for fit in fits if fit.k and fit.is_sound]
-    if any(not fit.intervals_note and not fit.model.priors for fit in fits):
+    if any(not fit.intervals_note and fit.estimator == "ML" for fit in fits):
         yield (
             f"Intervals are {100 * fits[0].level:g}% Wald intervals from the observed information, "
             "formed on the scale of each parameter's link."
         )
-    if any(fit.model.priors for fit in fits):
+    if any(fit.estimator == "MAP" for fit in fits):
         yield "Under priors, intervals come from the curvature of the posterior."
     yield from dict.fromkeys(filter(None, (fit.intervals_note for fit in fits)))
 

@@ -9,15 +9,15 @@ from importlib import metadata
 from typing import Any
 
 from suite.comparison.compare import Comparison
-from suite.comparison.crosscheck import Crosscheck
-from suite.fitting.fit import Fit
-from suite.likelihood import Rows
+from suite.design import Rows
+from suite.inference.fit import Fit
 from suite.report.document import Block, Code
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.registry import section, sources_of
 from suite.report.table import Cell, Table
 from suite.report.views import Views
 from suite.spec.study import Study
+from suite.workflows.crosscheck import Crosscheck
 
 TITLE = "Reproducing this"
 _MOST_INLINE_VALUES = 200
@@ -126,7 +126,7 @@ def study_text(study: Study, rows: Rows) -> str:
     if read := study.read.model_dump(exclude_defaults=True):
         parts.append(f"[read]\n{_keys(read)}")
     for name, model in study.models.items():
-        keys = model.declared() | {"family": model.distribution.name}
+        keys = model.declared() | {"family": model.resolved_family.name}
         parts.append(f"[models.{_key(name)}]\n{_keys(keys)}")
     return "\n\n".join(filter(None, parts))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from suite.comparison.compare import Comparison
-from suite.comparison.loo import LooRuns
+from suite.comparison.criteria.loo import LooRuns
 from suite.report.document import Block, Document, Figure
 from suite.report.figures.comparison import MOST_RANKED
 from suite.report.figures.nesting import layers, shown_models

@@ -2,13 +2,8 @@
 
 from collections.abc import Iterator
 
-from suite.comparison.distributions import Distributions
-from suite.comparison.subsets.ranked import Ranked
-from suite.comparison.subsets.stepwise import Stepwise
-from suite.comparison.subsets.weighed import Subsets
-from suite.comparison.terms import Terms
-from suite.fitting.fit import Fit
-from suite.fitting.prediction import Prediction
+from suite.inference.fit import Fit
+from suite.inference.prediction import Prediction
 from suite.report.document import Block, Document, Figure
 from suite.report.figures.selection import MOST_SUBMODELS
 from suite.report.sections import provenance
@@ -16,6 +11,10 @@ from suite.report.sections.methods import equations
 from suite.report.sections.ranking import needs_width, ranking_figure, row_height
 from suite.report.sections.registry import front_of, section, sources_of
 from suite.report.tables import tables_of
+from suite.workflows.distributions import Distributions
+from suite.workflows.subsets import Stepwise, Subsets
+from suite.workflows.subsets.ranked import Ranked
+from suite.workflows.terms import Terms
 
 
 def _fit_of(result: Ranked | Terms | Prediction) -> Fit:

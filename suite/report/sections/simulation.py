@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from suite.comparison.estimators import Estimators
-from suite.comparison.simulation import Simulation
 from suite.report.document import Block, Document, Figure, Heading
 from suite.report.sections.provenance import TITLE, provenance
 from suite.report.sections.registry import front_of, section, sources_of
 from suite.report.tables import simulation as tables
 from suite.report.tables import tables_of
+from suite.workflows.estimators import Estimators
+from suite.workflows.simulation import Simulation
 
 _MOST_DRAWN = 4  # parameters that get figures
 

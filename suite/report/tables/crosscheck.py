@@ -1,10 +1,10 @@
 """Each model on each backend."""
 
-from suite.comparison.crosscheck import Crosscheck, ModelCheck
-from suite.comparison.disagreement import MOST_GAP
-from suite.fitting.verify import TOLERANCE
+from suite.numerics import TOLERANCE
 from suite.report.table import Cell, Table, by_uncertainty, fixed, significant
 from suite.report.tables.registry import tables_of
+from suite.workflows.crosscheck import Crosscheck, ModelCheck
+from suite.workflows.disagreement import MOST_GAP
 
 
 @tables_of.register

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from suite.fitting.derived import Derived
-from suite.fitting.fit import Fit
+from suite.inference.derived import Derived
+from suite.inference.fit import Fit
 from suite.report.table import Cell, Table, by_uncertainty, count, fixed, p_value
 from suite.report.tables.registry import tables_of
 
@@ -25,8 +25,8 @@ def estimates_table(fit: Fit) -> Table:
             f"{key} {value:.3f}" for key, value in criteria.items() if not math.isnan(value)
         )
         notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}.")
-    status = f"MAP, {fit.status}" if fit.model.priors else fit.status
-    title = f"{fit.name}: {fit.model.distribution.name}, {status} on {fit.backend}"
+    status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
+    title = f"{fit.name}: {fit.model.resolved_family.name}, {status} on {fit.backend}"
     return Table(title, ["parameter", "term", *_header(fit.level)], rows, notes)
 
 

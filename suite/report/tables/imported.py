@@ -1,6 +1,6 @@
 """statsmodels' own numbers beside ours."""
 
-from suite.comparison.imported import StatsmodelsCheck
+from suite.io.statsmodels import StatsmodelsCheck
 from suite.report.table import Cell, Table, count, fixed
 from suite.report.tables.registry import tables_of
 

@@ -1,6 +1,6 @@
 """The diagnostics and the priors behind a ranking by LOO."""
 
-from suite.comparison.loo import LooRuns
+from suite.comparison.criteria.loo import LooRuns
 from suite.report.table import Cell, Table, count, fixed
 from suite.report.tables.registry import tables_of
 

@@ -1,6 +1,6 @@
 """Predictions for new rows."""
 
-from suite.fitting.prediction import Prediction
+from suite.inference.prediction import Prediction
 from suite.report.table import Cell, Table, count, significant
 from suite.report.tables.registry import tables_of
 

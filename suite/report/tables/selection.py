@@ -1,12 +1,12 @@
 """Searches of sub-models, and the tests of a model's terms."""
 
-from suite.comparison.subsets import Stepwise, Subsets
-from suite.comparison.subsets.ranked import Ranked
-from suite.comparison.terms import Terms
-from suite.fitting.information import PLAIN
+from suite.inference.information import PLAIN
 from suite.report.table import Cell, Table, by_uncertainty, count, fixed, p_value
 from suite.report.tables.comparison import criterion_name, grouped_notes, ranked_table
 from suite.report.tables.registry import tables_of
+from suite.workflows.subsets import Stepwise, Subsets
+from suite.workflows.subsets.ranked import Ranked
+from suite.workflows.terms import Terms
 
 TOP = 20
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from suite.comparison.estimators import Estimators
-from suite.comparison.estimators.quantities import STATUSES
-from suite.comparison.estimators.rivals import MEANINGS
-from suite.comparison.simulation import Simulation
 from suite.report.table import Cell, Table, by_uncertainty, count, fixed, significant
 from suite.report.tables.registry import tables_of
+from suite.workflows.estimators import Estimators
+from suite.workflows.estimators.quantities import STATUSES
+from suite.workflows.estimators.rivals import MEANINGS
+from suite.workflows.simulation import Simulation
 
 _MEASURES = {
     "bias": "bias",

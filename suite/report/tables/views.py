@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from suite.fitting.outcomes import OutcomeTable
-from suite.fitting.views import Contour, Profile
+from suite.inference.outcomes import OutcomeTable
+from suite.inference.views import Contour, Profile
 from suite.report.table import Cell, Number, Table, by_uncertainty, count, fixed, significant
 from suite.report.tables.registry import tables_of
 

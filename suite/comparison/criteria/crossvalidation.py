@@ -1,0 +1,89 @@
+"""The K-fold cross-validated log-likelihood."""
+
+import numpy as np
+
+from suite.comparison.criteria.folds import Folds, deal
+from suite.comparison.criteria.scores import Scores
+from suite.comparison.relations import common_units
+from suite.fitting import Options, Verdict
+from suite.fitting.refit import refit
+from suite.inference.fit import Fit
+from suite.likelihood import Units
+from suite.numerics import TIE, Array, batches, row_blocks
+
+_FALLING = 0.1  # the loss in a row's loglik, a little further toward an edge, that shows no limit
+
+
+def cross_validated(fits: list[Fit], options: Options) -> Scores:
+    """-2 times the log-likelihood of each observation under the fit to the other folds."""
+    folds = deal(common_units(fits, "cross-validation")[0], options)
+    logliks, failures = _held_out(fits, folds, options)
+    with np.errstate(invalid="ignore"):
+        totals = logliks @ folds.weight
+        best = logliks[np.where(np.isfinite(totals), totals, -np.inf).argmax()]
+        errors = np.array([folds.standard_error(2 * (best - own)) for own in logliks])
+    by = f", by {options.group}" if options.group else ""
+    method = (
+        f"CV is -2 times the held-out loglik ({folds.number:,} folds{by}, seed {options.seed}). "
+        "CV delta se is the standard error of the difference from the best."
+    )
+    impossible = [
+        f"{fit.name}: CV is infinite, as a fit to the other folds rules out a held-out row."
+        for fit, total in zip(fits, totals)
+        if total == -np.inf
+    ]
+    columns = {"cv_delta_se": errors, "cv_loglik": totals}
+    return Scores(-2 * totals, columns, (method, *failures, *impossible))
+
+
+def _held_out(fits: list[Fit], folds: Folds, options: Options) -> tuple[Array, list[str]]:
+    """Each model's log-likelihood of each parcel, and why any model has none."""
+
+    def parts(fit: Fit) -> list[slice]:
+        cells = len(fit.likelihood.data) + fit.size**2
+        return (
+            batches(folds.number, cells)
+            if fit.objective.is_unimodal
+            else row_blocks(folds.number, 1)
+        )
+
+    tasks = [(at, part) for at, fit in enumerate(fits) if fit.is_sound for part in parts(fit)]
+    done = options.workers.map(_score_folds, ([fit.portable() for fit in fits], folds), tasks)
+    logliks, failures = np.full((len(fits), len(folds.row)), np.nan), dict[int, str]()
+    for (at, part), (values, failure) in zip(tasks, done):
+        logliks[at, (folds.fold >= part.start) & (folds.fold < part.stop)] = values
+        if failure:
+            failures.setdefault(at, f"{fits[at].name}: {failure}")
+    return logliks, list(failures.values())
+
+
+def _score_folds(shared: tuple[list[Fit], Folds], task: tuple[int, slice]) -> tuple[Array, str]:
+    (fits, folds), (at, part) = shared, task
+    fit, numbers = fits[at], range(part.start, part.stop)
+    likelihood = fit.require(Units, "cross-validation")
+    held = np.array([folds.held_out(fold, len(likelihood.units)) for fold in numbers])
+    left = likelihood.frequencies - held
+    refits = refit(
+        fit, likelihood.with_weights(np.where(left > TIE * held, left, 0.0)), need="independence"
+    )
+    inside = (folds.fold >= part.start) & (folds.fold < part.stop)
+    row, fold_of, values = folds.row[inside], folds.fold[inside], np.full(inside.sum(), np.nan)
+    for j, fold in enumerate(numbers):
+        if j in refits.failures:
+            return values, (
+                f"it has no CV, as it cannot be fitted without fold {fold + 1}. {refits.failures[j]} "
+                "A level that occurs in one fold alone has this effect."
+            )
+        scores = _limits(likelihood, refits.theta[j], refits.verdicts.get(j))
+        values[fold_of == fold] = np.where(np.isnan(scores), -np.inf, scores)[row[fold_of == fold]]
+    return values, ""
+
+
+@np.errstate(all="ignore")
+def _limits(likelihood: Units, theta: Array, verdict: Verdict | None) -> Array:
+    """Every unit's log-likelihood under one fold's fit; at a boundary, its limit."""
+    scores = likelihood.pointwise(theta)
+    if verdict is None or verdict.ray is None:
+        return scores
+    further = likelihood.pointwise(theta + 0.25 * verdict.ray)
+    return np.where(further < scores - _FALLING, -np.inf, scores)

@@ -1,0 +1,173 @@
+"""Leave-one-out cross-validation of the posterior, by Pareto-smoothed importance sampling."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from suite.backends.pymc import quiet
+from suite.comparison.criteria.scores import Scores, standard_error
+from suite.comparison.relations import common_units
+from suite.errors import InputError, listed
+from suite.fitting import Options
+from suite.inference.fit import Fit
+from suite.inference.sampling import Draws, sample
+from suite.likelihood import Units
+from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, batches
+from suite.results import Result
+
+_DIAGNOSTICS = ("rhat", "ess", "divergences")
+
+
+def loo(fits: list[Fit], options: Options) -> Scores:
+    """-2 times the sum of each observation's log density under the posterior of the others."""
+    weights = common_units(fits, "loo")[0].frequencies
+    if (weights != weights.round()).any():
+        raise InputError("loo leaves out one observation at a time, so it needs whole weights.")
+    free = [fit for fit in fits if fit.is_sound and fit.size]
+    drawn = sample(free, options.draws, options.chains, options.seed, options.workers)
+    runs = {d.fit.name: _smoothed(d, weights) for d in drawn}
+    runs = {f.name: runs.get(f.name) or _exact(f, weights) for f in fits if f.is_sound}
+    elpd = np.full((len(fits), len(weights)), np.nan)
+    for at, fit in enumerate(fits):
+        if fit.is_sound and not runs[fit.name].doubts:
+            elpd[at] = runs[fit.name].pointwise
+    totals = elpd @ weights
+    best = elpd[np.where(np.isfinite(totals), totals, -np.inf).argmax()]
+    with np.errstate(invalid="ignore"):
+        errors = np.array([2 * standard_error(best - own, weights) for own in elpd])
+    method = (
+        f"LOO is -2 times the leave-one-out log predictive density (PSIS, seed {options.seed}). "
+        "LOO delta se is the standard error of the difference from the best. Its weights are for stacking."
+    )
+    doubts = [f"{name}: {run.verdict}" for name, run in runs.items() if run.doubts]
+    effective = np.array([runs[fit.name].p if fit.is_sound else np.nan for fit in fits])
+    return Scores(
+        -2 * totals,
+        {"loo_delta_se": errors, "loo_p": effective},
+        (method, *doubts),
+        stacking(elpd, weights),
+        details=LooRuns(runs),
+    )
+
+
+@dataclass(eq=False)
+class Run:
+    """One model's LOO. `pointwise` and `pareto_k` are by row, for one observation of each."""
+
+    pointwise: Array
+    weights: Array
+    p: float = 0.0
+    pareto_k: Array = field(default_factory=lambda: np.zeros(0))
+    draws: Draws | None = None
+
+    @property
+    def unreliable(self) -> Array:
+        """The rows whose importance ratios have too heavy a tail (Vehtari and others, 2024)."""
+        limit = min(1 - 1 / np.log10(self.draws.diverging.size), 0.7) if self.draws else 0.7
+        return np.flatnonzero(~(self.pareto_k <= limit))
+
+    @property
+    def doubts(self) -> list[str]:
+        if self.draws is None:
+            return []
+        rows = [
+            self.draws.fit.require(Units, "loo").units.where(int(row)) for row in self.unreliable
+        ]
+        heavy = f"Pareto k reaches {self.pareto_k.max():.2f} ({listed(rows, 3)})"
+        return [*self.draws.doubts, heavy] if rows else self.draws.doubts
+
+    @property
+    def verdict(self) -> str:
+        remedy = (
+            "Use more draws or firmer priors"
+            if self.draws and self.draws.doubts
+            else "The fit depends heavily on those rows; the criterion cv refits without them"
+        )
+        return f"its LOO is UNTRUSTWORTHY, and not ranked: {'; '.join(self.doubts)}. {remedy}."
+
+    @np.errstate(invalid="ignore")
+    def summary(self) -> dict[str, Any]:
+        return {
+            "elpd": self.pointwise @ self.weights,
+            "se": standard_error(self.pointwise, self.weights),
+            "p": self.p,
+            "pareto_k": self.pareto_k.max() if self.draws else np.nan,
+            "high_k": len(self.unreliable),
+            **(self.draws.diagnostics if self.draws else dict.fromkeys(_DIAGNOSTICS, np.nan)),
+            "trusted": not self.doubts,
+        }
+
+
+@dataclass(eq=False, repr=False)
+class LooRuns(Result):
+    """The diagnostics and the priors behind a ranking by LOO."""
+
+    runs: dict[str, Run]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """elpd, se, p, pareto_k, high_k, rhat, ess, divergences and trusted, by model."""
+        rows = [run.summary() for run in self.runs.values()]
+        return pd.DataFrame(rows, index=pd.Index(list(self.runs), name="model"))
+
+    def to_dict(self) -> dict[str, Any]:
+        models = [
+            {"name": name, **run.summary(), "doubts": run.doubts}
+            | {"priors": run.draws.priors if run.draws else []}
+            for name, run in self.runs.items()
+        ]
+        return {"models": models}
+
+
+def _exact(fit: Fit, weights: Array) -> Run:
+    """A model with nothing to estimate predicts a row equally well without it."""
+    return Run(fit.require(Units, "loo").pointwise(fit.theta), weights)
+
+
+def _smoothed(draws: Draws, weights: Array) -> Run:
+    elpd, within, pareto_k = np.zeros((3, len(weights)))
+    count = draws.diverging.size
+    for block in batches(len(weights), count, MEMORY_CELLS):
+        rows = np.arange(block.start, block.stop)
+        logliks = draws.pointwise(draws.fit.require(Units, "loo").take(rows))
+        elpd[rows] = within[rows] = special.logsumexp(logliks, axis=(0, 1)) - np.log(count)
+        # A row that hardly moves with the parameters has no tail to fit, and needs none.
+        varies = np.ptp(logliks, axis=(0, 1)) > TOLERANCE
+        if varies.any():
+            with quiet():
+                import arviz_stats as azs
+
+                result = azs.loo(draws.tree(logliks[..., varies]), pointwise=True)
+            elpd[rows[varies]], pareto_k[rows[varies]] = result.elpd_i, result.pareto_k
+    return Run(elpd, weights, float((within - elpd) @ weights), pareto_k, draws)
+
+
+def stacking(elpd: Array, weights: Array) -> Array:
+    """The mixture of the models that predicts left-out observations best (Yao and others, 2018).
+
+    ArviZ's own takes no frequencies. A model with no values gets no weight.
+    """
+    from scipy import optimize
+
+    known = ~np.isnan(elpd).any(1)
+    usable = known & np.isfinite(elpd).all(1)
+    result = np.where(known, 0.0, np.nan)
+    if usable.any():
+        density, share = np.exp(elpd[usable] - elpd[usable].max(0)), weights / weights.sum()
+
+        def loss(w: Array) -> tuple[float, Array]:
+            """Its minimum over w >= 0 sums to one without being made to."""
+            mixed = w @ density + 1e-100
+            return w.sum() - share @ np.log(mixed), 1 - density @ (share / mixed)
+
+        even = np.full(len(density), 1 / len(density))
+        found = optimize.minimize(
+            loss, even, jac=True, bounds=[(1e-12, None)] * len(even), tol=1e-15
+        ).x
+        result[usable] = (found / found.sum()).round(9)
+    return result

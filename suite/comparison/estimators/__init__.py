@@ -1,5 +1,0 @@
-"""Rival estimators beside maximum likelihood. Each works on a batch of data sets at once."""
-
-from suite.comparison.estimators.rivals import Estimators, estimators
-
-__all__ = ["Estimators", "estimators"]

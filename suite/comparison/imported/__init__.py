@@ -1,6 +1,0 @@
-"""Fits that were made with statsmodels: carrying them over, and accounting for their numbers."""
-
-from suite.comparison.imported.carry import from_statsmodels, is_statsmodels
-from suite.comparison.imported.check import StatsmodelsCheck, check_statsmodels
-
-__all__ = ["StatsmodelsCheck", "check_statsmodels", "from_statsmodels", "is_statsmodels"]

@@ -1,0 +1,224 @@
+"""A design matrix, whitened so that no backend sees the units or collinearity of its columns."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from suite.data import Dataset
+from suite.design.encoding import Encoding, Run
+from suite.design.matrix import Matrix, Ones, solve_least_squares
+from suite.errors import InputError
+from suite.numerics import Array, row_blocks
+from suite.numerics.threads import spread
+from suite.spec.formula import Formula
+
+_SAMPLE = 4_096
+_ESTIMABLE = 1e-6  # the relative error of a column that is rebuilt from its aliases
+
+
+class Design:
+    """Dense columns are made orthonormal, or nearly, under the weights; sparse ones are scaled.
+
+    `kept` indexes the columns that are not aliased, and `to_coefficients` takes coefficients of
+    the white matrix to theirs. An intercept stays the first column, all ones.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
+        self.formula, self.data = formula, data
+        self.encoding = Encoding(formula, data, weights)
+        dense, sparse = self.encoding.runs(data)
+        width, rows = self.encoding.dense_width, len(data)
+        sample = slice(0, rows, rows // _SAMPLE + 1)
+        self._centre = np.zeros(width)
+        if formula.intercept:  # any shift near the mean will do
+            self._centre[1:] = self._raw(dense, sample)[1:].mean(1)
+        # Columns that are clearly independent on a sample are so on all rows.
+        quick = self._by_cholesky(dense, [sample], weights, 0.05) if rows > 50_000 else None
+        kept, self._whiten = (
+            quick
+            or self._by_cholesky(dense, row_blocks(rows), weights, 1e-3)
+            or self._by_qr(dense, weights)
+        )
+
+        white = self._white(dense, sparse, data)
+        self._sparse_kept, self._sparse_scale = np.zeros(0, dtype=int), np.zeros(0)
+        if sparse:
+            self._scale_sparse(Matrix(white, _indicators(sparse, rows)), weights)
+        self.kept = np.r_[kept, width + self._sparse_kept].astype(int)
+        self.rank = len(self.kept)
+        self._held: Matrix | None = self._assemble(white, sparse)
+
+        self.to_coefficients = np.diag(np.r_[np.zeros(len(kept)), self._sparse_scale])
+        self.to_coefficients[: len(kept), : len(kept)] = self._whiten[:, kept].T
+        if formula.intercept:
+            self.to_coefficients[0, : len(kept)] -= self._whiten @ self._centre
+
+    @property
+    def names(self) -> list[str]:
+        return self.encoding.names
+
+    @property
+    def aliased(self) -> list[str]:
+        kept = set(self.kept.tolist())
+        return [name for j, name in enumerate(self.names) if j not in kept]
+
+    @property
+    def numeric_width(self) -> int:
+        """The columns that involve no factor, so that no empty cell explains their aliasing."""
+        return sum(len(coding.names) for coding in self.encoding.codings if not coding.skips)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.formula.intercept and self.rank == 1
+
+    @property
+    def bytes_held(self) -> int:
+        return self._held.dense.nbytes if self._held and not self.is_constant else 0
+
+    def release(self) -> None:
+        self._held = None
+
+    def on(self, data: Dataset) -> Matrix:
+        """The white matrix of any rows."""
+        if data is self.data and self._held:
+            return self._held
+        dense, sparse = self.encoding.runs(data)
+        matrix = self._assemble(self._white(dense, sparse, data), sparse)
+        if data is self.data:
+            self._held = matrix
+        return matrix
+
+    def is_estimable(self, data: Dataset) -> Array:
+        """The new rows in which the aliased columns follow from the others as in the fitted rows."""
+        mixture = np.random.default_rng(0).uniform(1, 2, len(self.names))
+        mixture[self.kept] = 0.0
+
+        def mixed(rows: Dataset) -> Array:
+            total, at = np.zeros(len(rows)), 0
+            for values, cell, cells in itertools.chain(*self.encoding.runs(rows)):
+                own = np.r_[mixture[at : at + cells], 0.0]
+                total += values * own[0 if cell is None else cell.clip(-1)]
+                at += cells
+            return total
+
+        fitted, new = mixed(self.data), mixed(data)
+        rule = solve_least_squares(self.on(self.data), fitted, np.ones(len(fitted)))
+        implied = self.on(data).times(rule[None])[0]
+        return np.abs(implied - new) <= _ESTIMABLE * (np.abs(new) + np.abs(fitted).max())
+
+    def _raw(self, runs: list[Run], rows: slice, weights: Array | None = None) -> Array:
+        """Some rows of the centred columns, times the roots of their weights."""
+        out, at = np.empty((len(self._centre), len(range(rows.stop)[rows]))), 0
+        for run in runs:
+            run.fill(out[at : at + run.cells], rows, self._centre[at : at + run.cells])
+            at += run.cells
+        return out if weights is None else out * np.sqrt(weights[rows])
+
+    def _white(self, dense: list[Run], sparse: list[Run], data: Dataset) -> Array:
+        white = np.empty((len(self._whiten), len(data)))
+
+        def fill(rows: slice) -> float:
+            np.matmul(self._whiten, self._raw(dense, rows), out=white[:, rows])
+            return white[-1:, rows].sum()  # an infinity in any column reaches every white one
+
+        if not np.isfinite(sum(spread(fill, row_blocks(len(data))))) or sparse:
+            self.encoding.require_finite(data)
+        return white
+
+    def _assemble(self, dense: Array, sparse: list[Run]) -> Matrix:
+        if self.is_constant:
+            return Ones(dense.shape[1])
+        if not len(self._sparse_kept):
+            return Matrix(dense)
+        columns = _indicators(sparse, dense.shape[1])
+        if len(self._sparse_kept) < columns.shape[1]:
+            columns = columns[:, self._sparse_kept]
+        columns.data *= self._sparse_scale[columns.indices]
+        return Matrix(dense, columns)
+
+    @np.errstate(all="ignore")
+    def _by_cholesky(
+        self, runs: list[Run], parts: list[slice], weights: Array | None, least: float
+    ) -> tuple[Array, Array] | None:
+        """Every column, and the whitening; None if one is within the angle `least` of the rest."""
+
+        def gram_of(rows: slice) -> Array:
+            block = self._raw(runs, rows, weights)
+            return block @ block.T
+
+        gram = np.sum(spread(gram_of, parts), axis=0)
+        if not len(gram):
+            return np.arange(0), gram
+        if not np.isfinite(gram).all():
+            self.encoding.require_finite(self.data)
+            raise InputError("its columns are too large to square. Rescale them.")
+        norms = np.sqrt(np.diag(gram))
+        upper, failed = linalg.lapack.dpotrf(gram / norms / norms[:, None])
+        total = sum(len(range(p.stop)[p]) if weights is None else weights[p].sum() for p in parts)
+        if failed or not np.all(np.diag(upper) * norms > least * norms + self._rounding(total)):
+            return None
+        return np.arange(len(gram)), linalg.lapack.dtrtri(upper * norms)[0].T * total**0.5
+
+    def _by_qr(self, runs: list[Run], weights: Array | None) -> tuple[Array, Array]:
+        """The columns that earlier ones do not span, and the whitening."""
+        parts = row_blocks(len(self.data))
+        upper = _triangle(
+            np.vstack(spread(lambda rows: _triangle(self._raw(runs, rows, weights).T), parts))
+        )
+        total = len(self.data) if weights is None else weights.sum()
+        kept = _independent(upper, 1e-10 * np.linalg.norm(upper, axis=0) + self._rounding(total))
+        whiten = np.zeros((len(kept), upper.shape[1]))
+        if len(kept):
+            upper = _triangle(upper[:, kept])
+            upper *= np.sign(np.diag(upper))[:, None]
+            whiten[:, kept] = linalg.lapack.dtrtri(upper)[0].T * total**0.5
+        return kept, whiten
+
+    def _rounding(self, total: float) -> Array:
+        """The norm of each column's rounding errors, which scale with it before centring."""
+        return 1e-14 * np.abs(self._centre) * total**0.5
+
+    def _scale_sparse(self, matrix: Matrix, weights: Array | None) -> None:
+        """Keep the sparse columns that add to the span, by pivoted Cholesky."""
+        weights = np.ones(matrix.rows) if weights is None else weights
+        gram, p = matrix.cross(weights[None], matrix)[0], len(matrix.dense)
+        norms = np.sqrt(np.diag(gram)[p:])
+        norms[norms == 0] = np.inf
+        rest = gram[p:, p:] - gram[p:, :p] @ np.linalg.solve(gram[:p, :p], gram[:p, p:])
+        rest /= np.outer(norms, norms)
+        _, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=1e-10)
+        self._sparse_kept = np.sort(pivots[: rank if rest.max() > 1e-10 else 0] - 1)
+        self._sparse_scale = weights.sum() ** 0.5 / norms[self._sparse_kept]
+
+
+def _triangle(columns: Array) -> Any:
+    return np.linalg.qr(columns, mode="r")
+
+
+def _independent(columns: Array, tolerance: Array) -> Array:
+    basis, kept = np.zeros((min(columns.shape), len(columns))), list[int]()
+    for j, column in enumerate(columns.T):
+        found = basis[: len(kept)]
+        for _ in range(2):
+            column = column - (found @ column) @ found
+        if (norm := np.linalg.norm(column)) > tolerance[j] and len(kept) < len(basis):
+            basis[len(kept)] = column / norm
+            kept.append(j)
+    return np.array(kept, dtype=int)
+
+
+def _indicators(runs: list[Run], rows: int) -> Any:
+    from scipy import sparse
+
+    blocks = []
+    for values, cell, cells in runs:
+        assert cell is not None
+        inside = cell >= 0
+        entries = np.broadcast_to(values, rows)[inside], cell[inside], np.r_[0, inside.cumsum()]
+        blocks.append(sparse.csr_array(entries, shape=(rows, cells)))
+    return sparse.hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0]

@@ -1,0 +1,134 @@
+"""A formula's terms as raw columns, with treatment contrasts."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suite.data import Dataset
+from suite.design.checks import finite_values
+from suite.design.factors import Levels, Numbers, learn_factor
+from suite.errors import InputError
+from suite.numerics import Array, Num
+from suite.spec.formula import Formula, Term, term_name
+from suite.spec.syntax import Node
+
+MOST_COLUMNS = 10_000
+MOST_DENSE_COLUMNS = 2_000
+MOST_DENSE_CELLS = 2e9
+_SPARSE_FROM = 24  # indicator columns in one term
+
+
+class Run(NamedTuple):
+    """Adjacent columns: `values`, split into `cells` columns by `cell` (negative for none)."""
+
+    values: Num
+    cell: Array | None = None
+    cells: int = 1
+
+    def fill(self, out: Array, rows: slice, centre: Array) -> None:
+        values = self.values[rows] if np.ndim(self.values) else self.values
+        if self.cell is None:
+            np.subtract(values, centre[0], out=out[0])
+        else:
+            np.multiply(self.cell[rows] == np.arange(self.cells)[:, None], values, out=out)
+            out -= centre[:, None]
+
+
+class _Coding(NamedTuple):
+    term: Term
+    skips: dict[Node, int]  # 1 where a categorical factor leaves out its reference level
+    names: list[str]
+    sparse: bool
+
+
+class Encoding:
+    """Columns come in this order: the intercept, dense terms, then sparse ones."""
+
+    def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
+        self.formula = formula
+        self.factors: dict[Node, Any] = {f: learn_factor(f, data, weights) for f in formula.factors}
+        self.codings: list[_Coding] = [_Coding((), {}, ["Intercept"], False)] * formula.intercept
+        covered = {frozenset[Node](): [frozenset[Node]()]} if formula.intercept else {}
+        for term in formula.terms:
+            self.codings.append(self._code(term, covered, len(data)))
+        self.codings.sort(key=lambda coding: coding.sparse)
+        self.names = [name for coding in self.codings for name in coding.names]
+        self.terms = [coding.term for coding in self.codings for _ in coding.names]
+        self.dense_width = sum(len(coding.names) for coding in self.codings if not coding.sparse)
+        if self.dense_width > MOST_DENSE_COLUMNS or self.dense_width * len(data) > MOST_DENSE_CELLS:
+            raise InputError(
+                f"its design has {self.dense_width:,} dense columns of {len(data):,} rows; the limits "
+                f"are {MOST_DENSE_COLUMNS:,} columns and {MOST_DENSE_CELLS:,.0f} cells. Use fewer terms."
+            )
+
+    def _code(self, term: Term, covered: dict[Any, list[frozenset[Node]]], rows: int) -> _Coding:
+        """A factor drops its reference level if the term without it is already spanned."""
+        labels = frozenset(f for f in term if isinstance(self.factors[f], Levels))
+        earlier = covered.setdefault(frozenset(term) - labels, [])
+        skips = {f: int(any(labels - {f} <= seen for seen in earlier)) for f in term if f in labels}
+        earlier.append(labels)
+        parts = {f: self.factors[f].names[skips.get(f, 0) :] for f in term}
+        width = math.prod(map(len, parts.values()))
+        if width + sum(len(coding.names) for coding in self.codings) > MOST_COLUMNS:
+            raise InputError(
+                f"the term {term_name(term)} takes the design past the limit of {MOST_COLUMNS:,} "
+                "columns. Merge levels, or drop interactions."
+            )
+        order = sorted(term, key=lambda f: f in labels)  # as in `runs`: levels vary fastest
+        names = []
+        for chosen in itertools.product(*(parts[f] for f in order)):
+            names.append(":".join(chosen[order.index(f)] for f in term))
+        if names == ["Intercept"]:
+            names = ["`Intercept`"]
+        cells = math.prod(len(parts[f]) for f in labels)
+        return _Coding(term, skips, names, cells >= _SPARSE_FROM and cells * rows > 100_000)
+
+    @property
+    def constant_factors(self) -> list[str]:
+        return [
+            str(f)
+            for f, kind in self.factors.items()
+            if isinstance(kind, Levels) and len(kind.levels) == 1
+        ]
+
+    def runs(self, data: Dataset) -> tuple[list[Run], list[Run]]:
+        """The dense columns and the sparse ones."""
+        values = {
+            f: kind.codes(data) if isinstance(kind, Levels) else kind.columns(data)
+            for f, kind in self.factors.items()
+        }
+        dense: list[Run] = []
+        sparse: list[Run] = []
+        for coding in self.codings:
+            cell, cells = None, 1
+            for factor, skip in coding.skips.items():
+                level, count = values[factor] - skip, len(self.factors[factor].levels) - skip
+                cell = level if cell is None else np.where(level < 0, -1, cell * count + level)
+                cells *= count
+            for numbers in itertools.product(
+                *(values[f] for f in coding.term if f not in coding.skips)
+            ):
+                product = functools.reduce(np.multiply, numbers) if numbers else 1.0
+                (sparse if coding.sparse else dense).append(Run(product, cell, cells))
+        return dense, sparse
+
+    def columns(self, data: Dataset) -> Array:
+        """All of the raw columns, dense: (columns, rows)."""
+        matrix, at = np.empty((len(self.names), len(data))), 0
+        for run in itertools.chain(*self.runs(data)):
+            run.fill(matrix[at : at + run.cells], slice(None), np.zeros(run.cells))
+            at += run.cells
+        return matrix
+
+    def require_finite(self, data: Dataset) -> None:
+        for factor, kind in self.factors.items():
+            if type(kind) is Numbers:
+                finite_values(factor, data)
+
+    def offset(self, data: Dataset) -> Num:
+        return sum((finite_values(tree, data) for tree in self.formula.offsets), 0.0)

@@ -1,0 +1,162 @@
+"""The factors of a formula, each remembering what it learned so that new rows match."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.data import Dataset
+from suite.design.checks import finite_values, refuse_rows
+from suite.errors import InputError, listed, unknown
+from suite.numerics import Array
+from suite.spec.expression import is_condition
+from suite.spec.formula import is_expansion, settings, subject
+from suite.spec.syntax import Node
+
+
+def label(value: Any) -> str:
+    return f"{value:.15g}" if isinstance(value, float | int) else str(value)
+
+
+def coded(column: Any) -> tuple[Array, list[str]]:
+    """Each row's level, and the levels' names: in the column's own order, else sorted."""
+    if isinstance(column, pd.Categorical):
+        return column.codes, [label(level) for level in column.categories]
+    codes, levels = pd.factorize(np.asarray(column) + 0.0, sort=True)
+    names = [label(level) for level in levels.tolist()]
+    return codes, names if len(set(names)) == len(names) else [repr(v) for v in levels.tolist()]
+
+
+def levels_present(codes: Array, names: list[str]) -> list[str]:
+    return [name for name, count in zip(names, np.bincount(codes, minlength=len(names))) if count]
+
+
+def recoded(column: Any, levels: list[str], data: Dataset, what: str) -> Array:
+    """Each row's position among `levels`."""
+    codes, names = coded(column)
+    position = {name: j for j, name in enumerate(levels)}
+    positions = np.array([position.get(name, -1) for name in names], dtype=np.int32)[codes]
+    if (unseen := positions < 0).any():
+        row = int(unseen.argmax())
+        raise InputError(
+            f"{what} is {names[codes[row]]!r} in {data.where(row)}, which is not among the "
+            f"model's levels: {listed(levels)}. Correct or remove the row."
+        )
+    return positions
+
+
+def learn_factor(tree: Node, data: Dataset, weights: Array | None) -> Levels | Numbers:
+    declared = is_expansion(tree) and tree.value in ("C", "factor")
+    if (
+        declared
+        or is_condition(tree)
+        or (tree.kind == "name" and isinstance(data[tree.value], pd.Categorical))
+    ):
+        return Levels(tree, data)
+    return Basis(tree, data, weights) if is_expansion(tree) else Numbers(tree)
+
+
+class Levels:
+    def __init__(self, tree: Node, data: Dataset) -> None:
+        self.tree = tree
+        self.levels = levels_present(*coded(self._column(data)))
+        if is_expansion(tree) and "ref" in (given := settings(tree)):
+            if (reference := label(given["ref"])) not in self.levels:
+                raise unknown(f"level in {tree}:", reference, self.levels)
+            self.levels.sort(key=lambda level: level != reference)
+        stem = (
+            f"{tree.value}({tree.args[0]})"
+            if tree.kind == "call"
+            else str(tree)
+            if tree.args
+            else tree.value
+        )
+        shown = {"0": "FALSE", "1": "TRUE"} if is_condition(tree) else {}
+        self.names = [f"{stem}[{shown.get(level, level)}]" for level in self.levels]
+
+    def _column(self, data: Dataset) -> Any:
+        inner = subject(self.tree)
+        if inner.kind == "name" and isinstance(data[inner.value], pd.Categorical):
+            return data[inner.value]
+        return finite_values(inner, data)
+
+    def codes(self, data: Dataset) -> Array:
+        return recoded(self._column(data), self.levels, data, str(subject(self.tree)))
+
+
+class Numbers:
+    def __init__(self, tree: Node) -> None:
+        self.tree = tree
+        self.names = [tree.value if tree.kind == "name" else str(tree)]
+
+    def columns(self, data: Dataset) -> list[Array]:
+        """A plain column is not yet known to be finite: `Design` sees that in passing."""
+        plain = self.tree.kind == "name"
+        return [data.numeric(self.tree.value) if plain else finite_values(self.tree, data)]
+
+
+class Basis(Numbers):
+    """poly, bs, ns, scale and center, with R's knots and scalings."""
+
+    def __init__(self, tree: Node, data: Dataset, weights: Array | None) -> None:
+        super().__init__(tree)
+        self.given, self.state = settings(tree), dict[str, Any]()
+        x = finite_values(subject(tree), data)
+        if weights is not None and weights.sum() < 1e7 and (weights == weights.round()).all():
+            x = np.repeat(x, weights.astype(int))  # learn what the repeated rows would teach
+        self.ends = x.min(), x.max()
+        order = int(self.given.get("degree", 1)) if tree.value == "poly" else 1
+        if tree.value != "center" and (
+            self.ends[0] == self.ends[1] or (order > 1 and len(np.unique(x)) <= order)
+        ):
+            raise InputError(f"{tree} needs more than {order} distinct values. Simplify the term.")
+        if tree.value in ("bs", "ns"):
+            self._place_knots(x)
+        self.state.update(mean=x.mean(), sd=x.std(ddof=1) if tree.value == "scale" else 1.0)
+        if len(columns := self._expand(x)) > 1:
+            self.names = [f"{tree}[{j + 1}]" for j in range(len(columns))]
+
+    def _place_knots(self, x: Array) -> None:
+        least = int(self.given.get("degree", 3)) if self.tree.value == "bs" else 1
+        count = int(self.given.get("df", least)) - least
+        if count < 0:
+            raise InputError(f"df in {self.tree} must be at least {least}.")
+        inner = self.given.get("knots", np.quantile(x, np.linspace(0, 1, count + 2)[1:-1]))
+        self.knots = np.r_[self.ends[0], np.sort(np.ravel(inner)), self.ends[1]]
+        if (np.diff(self.knots) <= 0).any():
+            raise InputError(
+                f"the knots of {self.tree} must be distinct and inside the data's range. "
+                "Lower df, or give knots."
+            )
+
+    def _expand(self, x: Array) -> list[Array]:
+        if self.tree.value in ("scale", "center"):
+            return [(x - self.state["mean"]) / self.state["sd"]]
+        if self.tree.value == "poly":
+            from formulaic.transforms import poly
+
+            degree, raw = int(self.given.get("degree", 1)), bool(self.given.get("raw"))
+            # In units of the range, so that high powers of a tiny column do not underflow.
+            x = x if raw else (x - self.ends[0]) / (self.ends[1] - self.ends[0])
+            return list(np.asarray(poly(x, degree, raw, _state=self.state)).T)
+        from scipy.interpolate import BSpline
+
+        degree = int(self.given.get("degree", 3))
+        knots = np.pad(self.knots, degree, mode="edge")
+        splines = BSpline(knots, np.eye(len(knots) - degree - 1)[:, 1:], degree)
+        if self.tree.value == "bs":
+            return list(splines(x).T)
+        # A natural spline has no curvature at its ends, and is straight beyond them.
+        free = np.linalg.qr(splines(self.ends, 2).T, mode="complete")[0][:, 2:]
+        inside = x.clip(*self.ends)
+        return list(((splines(inside) + (x - inside)[:, None] * splines(inside, 1)) @ free).T)
+
+    def columns(self, data: Dataset) -> list[Array]:
+        x = finite_values(subject(self.tree), data)
+        if self.tree.value == "bs":
+            outside = (x < self.ends[0]) | (x > self.ends[1])
+            remedy = f"That is outside the range fitted by {self.tree}. Use ns() to extrapolate."
+            refuse_rows(data, outside, str(subject(self.tree)), x, remedy)
+        return self._expand(x)

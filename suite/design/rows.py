@@ -1,0 +1,169 @@
+"""The rows that all the models of a study have in common."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.data import Dataset, complete_rows, load
+from suite.design.checks import refuse_rows
+from suite.design.design import Design
+from suite.errors import InputError, UnknownName, blame, listed
+from suite.numerics import Array
+from suite.spec.expression import ONLY_COLUMNS
+from suite.spec.formula import Formula
+from suite.spec.model import Model
+from suite.spec.study import Study
+
+_KEPT_BYTES = 100e6
+
+
+@dataclass(eq=False)
+class Rows:
+    """`missing` counts the gaps by column; `dropped` rows had at least one."""
+
+    data: Dataset
+    weights: Array | None = None
+    dropped: int = 0
+    missing: dict[str, int] = field(default_factory=dict)
+    weightless: int = 0
+    designs: dict[Any, Design] = field(default_factory=dict, repr=False)
+
+    @property
+    def n(self) -> float:
+        total = len(self.data) if self.weights is None else float(self.weights.sum())
+        return int(total) if total == int(total) else total
+
+    @property
+    def notes(self) -> list[str]:
+        gaps = listed(f"{name} ({count:,})" for name, count in self.missing.items())
+        total = len(self.data) + self.dropped + self.weightless
+        dropped = (
+            f"Dropped {self.dropped:,} of {total:,} rows, for all models, for gaps in: {gaps}."
+        )
+        weightless = f"{self.weightless:,} of {total:,} rows have weight 0 and count for nothing."
+        return [dropped] * bool(self.dropped) + [weightless] * bool(self.weightless)
+
+    def release(self, keep: Iterable[Formula] = ()) -> bool:
+        """Free the design matrices if they are large. They are built again if they are needed."""
+        large = sum(design.bytes_held for design in self.designs.values()) > _KEPT_BYTES
+        wanted = list(keep)
+        for design in self.designs.values() if large else ():
+            if design.formula not in wanted:
+                design.release()
+        return large
+
+
+def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
+    """Read the columns that the models use, and `also` those, and keep the complete rows."""
+    if study.table is None:
+        raise InputError("there is no data. Set data = 'FILE' in the study, or pass the data.")
+    models = list(study.models.values())
+    needed = list(dict.fromkeys([*(name for model in models for name in model.columns), *also]))
+    by_visit = [model for model in models if model.support.visits]
+    gapped = [
+        name for m in by_visit for cols in (m.responses, *m.used_visits.values()) for name in cols
+    ]
+    symbols = list(dict.fromkeys(name for model in models for name in model.open_symbols))
+    try:
+        data = load(study.table, [*needed, *gapped], symbols, study.read, _only_labels(models))
+    except UnknownName as error:
+        users = [name for name, model in study.models.items() if error.name in model.columns]
+        if not users:
+            raise InputError(str(error)) from None
+        hint = f" {ONLY_COLUMNS}" if error.name in study.models[users[0]].compared else ""
+        raise InputError(f"model {users[0]!r}: {error}{hint}") from None
+    for name, model in study.models.items():
+        with blame(f"model {name!r}"):
+            _check_symbols(model, data)
+            _check_interval_ends(model, data)
+
+    total = len(data)
+    complete, missing = complete_rows(data, [*needed, *(name for name in symbols if name in data)])
+    if by_visit:
+        data, visited = _mark_missed_visits(data, by_visit)
+        if not visited.all():
+            missing["every visit"] = int((~visited).sum())
+            complete = visited if complete is None else complete & visited
+    if complete is not None:
+        data = data.take(complete)
+    dropped, weights = total - len(data), _weights(study, data)
+    if weights is not None and not weights.all():
+        data, weights = data.take(weights > 0), weights[weights > 0]
+    if not len(data):
+        cause = "all weights are 0. Check the column of weights"
+        if dropped == total:
+            cause = f"every row has a gap in {listed(missing)}. Fill them, or use other columns"
+        raise InputError(f"no rows of {data.source} are left: {cause}.")
+    return Rows(data, weights, dropped, missing, total - dropped - len(data))
+
+
+def _only_labels(models: list[Model]) -> list[str]:
+    """Columns inside C() or factor(), where numbers and text may mix."""
+    formulas = [formula for model in models for formula in model.formulas]
+    inside = [
+        factor.args[0].value
+        for formula in formulas
+        for factor in formula.factors
+        if factor.kind == "call"
+        and factor.value in ("C", "factor")
+        and factor.args[0].kind == "name"
+    ]
+    bare = {factor.value for formula in formulas for factor in formula.factors}
+    by_visit = {name for model in models for name in model.visits}
+    return [name for name in inside if name not in bare | by_visit]
+
+
+def _check_symbols(model: Model, data: Dataset) -> None:
+    """A mistyped column in an expression would otherwise be fitted as a parameter."""
+    unused = [name for name in data.header if name not in data]
+    for name in model.open_symbols:
+        near = difflib.get_close_matches(name, unused, n=1, cutoff=0.75)
+        if name not in data and name not in model.parameters and len(name) > 3 and near:
+            raise InputError(
+                f"{name!r} is not a column. Did you mean {near[0]!r}? "
+                f"If it is a parameter, give start.{name}."
+            )
+
+
+def _check_interval_ends(model: Model, data: Dataset) -> None:
+    """Elsewhere an empty end means an open interval, and dropping such rows would bias the fit."""
+    if model.censor.upper is not None:
+        ends = (model.responses[0], "-inf"), (model.censor.upper, "inf")
+        for (name, open_end), (other, _) in (ends, ends[::-1]):
+            alone = np.isnan(data.numeric(name)) & ~np.isnan(data.numeric(other))
+            remedy = f"For an open interval write {open_end}; to drop the row, empty {other!r} too."
+            refuse_rows(data, alone, name, None, remedy)
+
+
+def _mark_missed_visits(data: Dataset, models: list[Model]) -> tuple[Dataset, Array]:
+    counts = {name: data.numeric(name) for model in models for name in model.responses}
+    for model in models:
+        for columns in model.used_visits.values():
+            for response, covariate in zip(model.responses, columns):
+                counts[response] = np.where(pd.isna(data[covariate]), np.nan, counts[response])
+    return data.with_columns(counts), np.isnan(list(counts.values())).sum(0) < len(counts)
+
+
+def _weights(study: Study, data: Dataset) -> Array | None:
+    (first, model), *others = study.models.items()
+    for name, other in others:
+        if other.weights != model.weights:
+            raise InputError(
+                f"models {first!r} and {name!r} have different weights, so they describe different "
+                "data. Give both the same weights."
+            )
+    if model.weights is None:
+        return None
+    with blame(f"model {first!r}"):
+        weights = data.numeric(model.weights)
+        bad = ~np.isfinite(weights) | (weights < 0)
+        refuse_rows(
+            data, bad, f"the weight {model.weights!r}", weights, "Weights are frequencies, from 0."
+        )
+    return weights

@@ -1,0 +1,1 @@
+"""Families as PyMC has them. Importing any module here loads PyMC."""

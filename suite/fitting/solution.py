@@ -1,0 +1,117 @@
+"""Where a backend stopped, and what the verifier made of it."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from suite.backends import Estimate
+from suite.errors import InputError, blame
+from suite.fitting.edges import troubles_of
+from suite.fitting.verify import Verdict
+from suite.likelihood import Likelihood, Objective, require
+from suite.likelihood.capabilities import C
+from suite.numerics import Array, lazy
+from suite.spec.model import Model
+
+
+@dataclass(eq=False, repr=False)
+class Solution:
+    """`loglik` is the data's: NaN if the fit failed, and -inf if a fixed model rules them out."""
+
+    name: str
+    objective: Objective
+    backend: str
+    estimate: Estimate
+    verdict: Verdict
+    loglik: float
+    seconds: float = 0.0
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.objective.likelihood
+
+    @property
+    def model(self) -> Model:
+        return self.objective.model
+
+    @property
+    def estimator(self) -> str:
+        """ML, or with priors MAP."""
+        return self.objective.estimator
+
+    @property
+    def status(self) -> str:
+        """ok, boundary or failed."""
+        return self.verdict.status
+
+    @property
+    def is_sound(self) -> bool:
+        return self.status != "failed"
+
+    @property
+    def theta(self) -> Array:
+        return self.estimate.theta
+
+    @property
+    def size(self) -> int:
+        """The number of free parameters."""
+        return self.objective.size
+
+    @lazy
+    def k(self) -> float:
+        """What the criteria charge for: `size`, or with priors an effective number."""
+        return self.objective.parameter_count(self.theta) if self.is_sound else self.size
+
+    @property
+    def n(self) -> float:
+        n = self.likelihood.n
+        return int(n) if n == int(n) else n
+
+    @property
+    def observed_covariance(self) -> Array:
+        """Of theta, from the observed information."""
+        covariance = self.verdict.covariance
+        return np.full((self.size, self.size), np.nan) if covariance is None else covariance
+
+    @property
+    def warm_start(self) -> Array:
+        """A point from which to climb on similar data. An estimate on an edge would not come back."""
+        return self.theta if self.status == "ok" else self.likelihood.starts[0]
+
+    @lazy
+    def notes(self) -> list[str]:
+        remarks = self.objective.remarks(self.theta) if self.is_sound else []
+        troubles = troubles_of(self.likelihood, self.theta, self.verdict, self.loglik)
+        return [*troubles, *remarks, *self.objective.closing_notes(self.is_sound)]
+
+    def portable(self) -> Self:
+        """A copy without the backend's own objects, to send to workers."""
+        return dataclasses.replace(self, estimate=Estimate(self.theta))
+
+    def require(self, capability: type[C], feature: str) -> C:
+        """Its likelihood, unless this kind of model lacks what the feature needs."""
+        with blame(f"model {self.name!r}"):
+            return require(self.likelihood, capability, feature)
+
+    def require_sound(self) -> None:
+        if not self.is_sound:
+            raise InputError(f"model {self.name!r} has no estimates. {self.notes[0]}")
+
+    def require_ml(self, feature: str, instead: str = "") -> None:
+        if self.estimator != "ML":
+            raise InputError(
+                f"model {self.name!r} has priors, so its fit is a MAP, and {feature} needs a "
+                f"maximum of the likelihood. Remove the priors{instead}."
+            )
+
+    def require_maximum(self, feature: str) -> None:
+        """Some features need free parameters, estimated by the likelihood alone."""
+        self.require_sound()
+        self.require_ml(feature, ", or use the posterior")
+        if not self.size:
+            raise InputError(
+                f"model {self.name!r} has no free parameter, which {feature} needs. "
+                "Leave one out of params."
+            )

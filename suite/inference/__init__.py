@@ -1,0 +1,1 @@
+"""`Fit`, and what follows from one: intervals, profiles, predictions and posterior draws."""

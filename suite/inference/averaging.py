@@ -1,0 +1,64 @@
+"""Averages over models, with errors that include the models' disagreement."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.errors import InputError
+from suite.inference import predict
+from suite.inference.fit import Fit
+from suite.inference.new_rows import new_rows
+from suite.likelihood import Predicts
+from suite.numerics import Array
+
+NEGLIGIBLE = 1e-8  # a weight too small to move an average
+
+
+@np.errstate(all="ignore")
+def unconditional(values: Array, variances: Array, weights: Array) -> tuple[Array, Array]:
+    """The mean over the first axis and its standard error (Burnham and Anderson 2004, eq. 4)."""
+    total = weights.sum(0)
+    mean = (weights * values).sum(0) / total
+    return mean, np.sqrt((weights * (variances + (values - mean) ** 2)).sum(0) / total)
+
+
+def averaged_predictions(
+    weighted: Iterable[tuple[Fit, float]], data: Any, interval: bool, level: float, c_hat: float
+) -> pd.DataFrame:
+    kept = [(fit, weight) for fit, weight in weighted if weight > NEGLIGIBLE]
+    if not kept:
+        raise InputError("no model could be ranked, so there is nothing to average. See the notes.")
+    fits, weights = zip(*kept)
+    frames = [fit.predict(data, interval=interval) for fit in fits]
+    tags = [name[4:] for name in frames[0] if name == "mean" or name.startswith("mean[")]
+
+    def gathered(stem: str) -> Array:
+        columns = [stem + tag for tag in tags]
+        if not all(set(columns) <= set(frame) for frame in frames):
+            raise InputError("the models predict different things, so they cannot be averaged.")
+        return np.array([frame[columns].to_numpy().T for frame in frames])
+
+    means = gathered("mean")
+    variances = c_hat * gathered("se") ** 2 if interval else np.zeros(1)
+    mean, se = unconditional(means, variances, np.reshape(weights, (-1, 1, 1)))
+    found = {"mean": mean}
+    if interval:
+        found |= dict(zip(("se", "lower", "upper"), (se, *_ends(fits, data, mean, se, level))))
+    columns = {stem + tag: row for stem, rows in found.items() for tag, row in zip(tags, rows)}
+    return pd.DataFrame(columns, index=frames[0].index)
+
+
+def _ends(
+    fits: tuple[Fit, ...], data: Any, mean: Array, se: Array, level: float
+) -> tuple[Array, Array]:
+    """On the scale of the model that allows the mean the widest range."""
+    likelihoods = [fit.require(Predicts, "a prediction") for fit in fits]
+    rows = new_rows(likelihoods[0], data)[0]
+
+    def reach(likelihood: Predicts) -> tuple[float, float]:
+        link = predict.mean_scale(likelihood, rows)[0]
+        return -link.lower, link.upper
+
+    return predict.mean_interval(max(likelihoods, key=reach), rows, mean, se, level)

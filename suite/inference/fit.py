@@ -1,0 +1,286 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from suite.design import common_rows
+from suite.errors import blame, checks_options
+from suite.fitting import Options, Solution, solve
+from suite.fitting.options import CHAINS, DRAWS, Scheduler
+from suite.inference import derived, handover, outcomes, predict, views
+from suite.inference.information import information
+from suite.inference.intervals import Inferred, of_estimands
+from suite.inference.method import Choice, Method, method_for
+from suite.inference.sandwich import Cluster
+from suite.likelihood import Likelihood, Units
+from suite.likelihood.registry import bind
+from suite.numerics import Array, lazy
+from suite.parallel import Workers
+from suite.priors import objective_of
+from suite.results import Result
+from suite.spec.study import Study
+
+
+@dataclass(eq=False, repr=False)
+class Fit(Solution, Result):
+    """A `Solution` with its estimates, intervals and predictions."""
+
+    level: float = 0.95
+    _: KW_ONLY
+    method: Method = field(default_factory=Method)
+    study: Study | None = None  # for columns that the model does not use
+
+    @classmethod
+    def of(cls, solution: Solution, level: float) -> Self:
+        return cls(
+            **{f.name: getattr(solution, f.name) for f in dataclasses.fields(Solution)}, level=level
+        )
+
+    @property
+    def log_posterior(self) -> float:
+        """loglik plus any log priors."""
+        return self.objective.value(self.theta) if self.is_sound else np.nan
+
+    @property
+    def aic(self) -> float:
+        return self._information("aic")
+
+    @property
+    def aicc(self) -> float:
+        return self._information("aicc")
+
+    @property
+    def bic(self) -> float:
+        return self._information("bic")
+
+    def _information(self, name: str) -> float:
+        return float(information(name, np.asarray(self.loglik), np.asarray(self.k), self.n))
+
+    @lazy
+    def fit_indices(self) -> dict[str, float]:
+        """For a covariance structure: the test against the unrestricted model, RMSEA and CFI."""
+        return self.objective.fit_indices(self.loglik) if self.is_sound else {}
+
+    @property
+    def theta_covariance(self) -> Array:
+        """The one that the standard errors come from."""
+        return self.method.covariance_of(self)
+
+    @lazy
+    def inferred(self) -> Inferred:
+        self.require_sound()
+        return of_estimands(self, self.method, self.level)
+
+    @property
+    def estimates(self) -> Array:
+        """In the order of `coefficients`; at a boundary, the limits."""
+        return self.inferred.estimate
+
+    @property
+    def intervals_note(self) -> str:
+        """How the errors and intervals were made, unless in the default way."""
+        return " ".join(self.inferred.notes) if self.is_sound else ""
+
+    def _columns(self) -> dict[str, Any]:
+        estimands = self.likelihood.estimands
+        if not self.is_sound:
+            return {name: [] for name in ("parameter", "term", "estimate", "se", "lower", "upper")}
+        names = {"parameter": [e.parameter for e in estimands], "term": [e.term for e in estimands]}
+        return names | self.inferred.columns
+
+    @lazy
+    def coefficients(self) -> pd.DataFrame:
+        """parameter, term, estimate, se, lower and upper, indexed by names such as "mu.dose"."""
+        names = [estimand.name for estimand in self.likelihood.estimands if self.is_sound]
+        return pd.DataFrame(self._columns(), index=pd.Index(names, name="name"))
+
+    @lazy
+    def covariance(self) -> pd.DataFrame:
+        """Of the estimates as reported: its diagonal is the square of `se`."""
+        jacobian, names = self.inferred.jacobian, self.coefficients.index
+        return pd.DataFrame(jacobian @ self.theta_covariance @ jacobian.T, names, names)
+
+    @checks_options
+    def with_intervals(
+        self,
+        intervals: str | None = None,
+        *,
+        errors: str | None = None,
+        cluster: Cluster = None,
+        level: float | None = None,
+        bootstrap: int | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: Scheduler = None,
+    ) -> Self:
+        """The same fit with `intervals` "wald", "profile" or "bootstrap".
+
+        `errors` is "observed" or "sandwich", `cluster` a column or its labels, and `bootstrap`
+        the number of replicates.
+        """
+        level = self.level if level is None else level
+        options = Options.among(locals())
+        method = method_for(self, self.study, Choice.of(intervals, errors, cluster, options))
+        return dataclasses.replace(self, level=options.level, method=method)
+
+    def derive(
+        self,
+        functions: derived.Wanted,
+        intervals: str | None = None,
+        *,
+        level: float | None = None,
+        **method: Any,
+    ) -> derived.Derived:
+        """Functions of the coefficients, such as "-Intercept / dose", with errors and intervals.
+
+        Give one, a list, or a dict by name. The intervals are made as this fit's are, unless
+        `intervals` or another argument of `with_intervals` says otherwise.
+        """
+        level = self.level if level is None else Options(level=level).level
+        source = (
+            self.with_intervals(intervals, level=level, **method) if intervals or method else self
+        )
+        return derived.derive(self, functions, source.method, level)
+
+    @property
+    def pointwise(self) -> pd.Series:
+        """Each row's term of `loglik`, with its weight, so that they sum to it."""
+        self.require_sound()
+        likelihood = self.require(Units, "a pointwise log-likelihood")
+        values = likelihood.pointwise(self.theta) * likelihood.frequencies
+        return pd.Series(values, predict.index_of(likelihood.units), name="loglik")
+
+    def predict(self, data: Any = None, interval: bool = False) -> pd.DataFrame:
+        """The `mean` response and every parameter, for new rows or the fitted ones.
+
+        It describes the population, before censoring and truncation. `interval` adds `se`,
+        `lower` and `upper` for the mean. A row stays empty if it has a gap, needs an aliased
+        coefficient, or takes a parameter out of its range.
+        """
+        self.require_sound()
+        return predict.table(self, data, self.theta_covariance if interval else None, self.level)
+
+    def simulate(self, data: Any = None, seed: int | None = None) -> pd.DataFrame:
+        """A new response for each row, before censoring and rounding."""
+        self.require_sound()
+        checked = None if seed is None else Options(seed=seed).seed
+        return predict.draw(self, data, np.random.default_rng(checked))
+
+    def profile(
+        self, name: str | None = None, values: ArrayLike | None = None, points: int = 61
+    ) -> views.Profile:
+        """The likelihood of one coefficient or expression, maximized over all else."""
+        return views.profile(self, name, values, points, self.level)
+
+    def contour(self, a: str, b: str, points: int = 25) -> views.Contour:
+        """The likelihood of two coefficients on a grid, maximized over all else."""
+        return views.contour(self, a, b, points, self.level)
+
+    def outcome_table(self, values: ArrayLike | None = None) -> outcomes.OutcomeTable:
+        """For a discrete model of one parameter: each outcome's probability at each value."""
+        return outcomes.outcome_table(self, values, self.level)
+
+    def to_pymc(self) -> Any:
+        """The `pm.Model`, with the model's priors if it has any."""
+        return handover.to_pymc(self)
+
+    @checks_options
+    def to_arviz(
+        self,
+        *,
+        draws: int = DRAWS,
+        chains: int = CHAINS,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: Scheduler = None,
+    ) -> Any:
+        """Posterior draws by NUTS, with pointwise log-likelihoods, as a DataTree for ArviZ."""
+        return handover.to_arviz(self, draws, chains, seed, Workers(jobs, scheduler))
+
+    def to_statsmodels(self) -> Any:
+        """The result of statsmodels' GenericLikelihoodModel."""
+        return handover.to_statsmodels(self, self.theta_covariance)
+
+    def portable(self) -> Self:
+        return dataclasses.replace(super().portable(), method=Method(), study=None)
+
+    def summary(self) -> dict[str, Any]:
+        """This fit's entry of `models` in JSON."""
+        columns = self._columns()
+        fields = ("name", "backend", "status", "loglik", "k", "aic", "aicc", "bic", "notes")
+        entry = {key: getattr(self, key) for key in fields}
+        entry["coefficients"] = [dict(zip(columns, row)) for row in zip(*columns.values())]
+        if self.intervals_note:
+            entry |= self.method.to_dict() | {"intervals_note": self.intervals_note}
+        if self.fit_indices:
+            entry["fit_indices"] = self.fit_indices
+        if self.estimator == "MAP":
+            entry |= {"estimator": "MAP", "priors": self.model.priors, "parameters": self.size}
+            entry["log_posterior"] = self.log_posterior
+        return entry
+
+    def to_dict(self) -> dict[str, Any]:
+        possible = math.isfinite(self.loglik)
+        alone = {
+            "delta": 0.0 if possible else None,
+            "weight": float(possible) if self.is_sound else None,
+        }
+        return {
+            "n": self.n,
+            "dropped": self.likelihood.rows.dropped,
+            "level": self.level,
+            "models": [self.summary() | alone],
+            "tests": [],
+        }
+
+
+def fit_likelihood(name: str, likelihood: Likelihood, options: Options) -> Fit:
+    """Fit a bound model, with any priors that it declares."""
+    with blame(f"model {name!r}"):
+        objective = objective_of(likelihood)
+    return Fit.of(solve(name, objective, options.backend), options.level)
+
+
+def fit_model(study: Study, name: str, options: Options) -> Fit:
+    """One model of a study, on the rows that are complete for all."""
+    likelihood = bind(name, study.model(name), common_rows(study), options.seed)
+    return dataclasses.replace(fit_likelihood(name, likelihood, options), study=study)
+
+
+@checks_options
+def fit(
+    model: Any,
+    data: Any = None,
+    *,
+    name: str | None = None,
+    backend: str = "auto",
+    intervals: str | None = None,
+    errors: str | None = None,
+    cluster: Cluster = None,
+    level: float = 0.95,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+) -> Fit:
+    """Fit one model. Given a study, `name` picks the model, and the rows are the study's.
+
+    See `Fit.with_intervals` for `intervals` and the options after it.
+    """
+    study = Study.of(model, data)
+    options = Options.among(locals())
+    choice = Choice.of(intervals, errors, cluster, options)
+    is_bare = not isinstance(model, Study) and study.path is None and len(study.models) == 1
+    if name is not None and is_bare:
+        study = study.replace(models={name: next(iter(study.models.values()))})
+    found = fit_model(study, study.chosen(name, "Pick one with name=, or use compare."), options)
+    found.method = method_for(found, study, choice)
+    return found

@@ -1,0 +1,57 @@
+"""A fit as the objects of PyMC, ArviZ and statsmodels."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from suite.backends import find_backend
+from suite.backends.pymc import quiet
+from suite.backends.statsmodels import result_at
+from suite.errors import InputError, listed
+from suite.fitting import Solution
+from suite.inference.sampling import sample
+from suite.likelihood import PyMCModel, Units
+from suite.numerics import Array
+from suite.parallel import Workers
+
+MOST_CELLS = 250_000_000  # draws times rows
+
+
+def to_pymc(fit: Solution) -> Any:
+    """The `pm.Model` that the pymc backend maximizes, with the estimate as its initial point."""
+    fit.require_sound()
+    fit.require(PyMCModel, "to_pymc")
+    with quiet():
+        from suite.backends.pymc.model import build, name_coefficients
+
+        model = build(fit.objective)
+        name_coefficients(model, fit.likelihood)
+        model.set_initval(model["theta"], fit.theta)
+    return model
+
+
+def to_arviz(fit: Solution, draws: int, chains: int, seed: int, workers: Workers) -> Any:
+    """Posterior draws, with a row of weight 3 as three rows of the log-likelihood."""
+    for name, value, least in (("draws", draws, 100), ("chains", chains, 2), ("seed", seed, 0)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} is {value!r}. Give a whole number from {least}.")
+    if draws * chains * fit.n > MOST_CELLS:
+        raise InputError(f"draws × chains × rows is over the limit of {MOST_CELLS:,}. Draw fewer.")
+    rows = fit.require(Units, "to_arviz").expanded()
+    (drawn,) = sample([fit], draws, chains, seed, workers)
+    if drawn.doubts:
+        warnings.warn(f"do not trust these draws: {listed(drawn.doubts)}.", stacklevel=4)
+    tree = drawn.tree(drawn.pointwise(rows))
+    tree.attrs["priors"] = [f"{line['parameter']} ~ {line['prior']}" for line in drawn.priors]
+    return tree
+
+
+def to_statsmodels(fit: Solution, covariance: Array) -> Any:
+    """A `GenericLikelihoodModelResults` whose parameters are the coefficients, by name."""
+    fit.require_sound()
+    if reason := find_backend("statsmodels").refusal(fit.objective):
+        raise InputError(f"model {fit.name!r} has no statsmodels result: {reason}. Use to_pymc().")
+    if not fit.size:
+        raise InputError(f"model {fit.name!r} has no free parameter for statsmodels to report.")
+    return result_at(fit.likelihood, fit.theta, covariance)

@@ -1,0 +1,102 @@
+"""Estimates, errors and intervals of any targets, by any method."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from suite.errors import listed
+from suite.families.links import IDENTITY
+from suite.fitting import Solution
+from suite.fitting.edges import is_loose, limits_of
+from suite.fitting.targets import Estimands, Functions, Targets, at_point, in_order, natural
+from suite.inference.constrained import Profiler
+from suite.inference.method import Method
+from suite.inference.profile import profile_ends, root_of
+from suite.inference.resample import Replicates, percentiles
+from suite.numerics import Array
+
+
+class Inferred(NamedTuple):
+    """On the targets' own scales. `jacobian` is in theta, and NaN where there is no error."""
+
+    estimate: Array
+    se: Array
+    lower: Array
+    upper: Array
+    jacobian: Array
+    notes: list[str]
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return dict(zip(self._fields, self[:4]))
+
+
+def of_estimands(fit: Solution, method: Method, level: float) -> Inferred:
+    aliased = np.array([estimand.aliased for estimand in fit.likelihood.estimands], dtype=bool)
+    return infer(fit, Estimands(fit.likelihood), ~aliased, method, level)
+
+
+@np.errstate(all="ignore")
+def infer(fit: Solution, targets: Targets, exists: Array, method: Method, level: float) -> Inferred:
+    """The estimates, errors and intervals of the targets; NaN for any that `exists` leaves out."""
+    links = targets.links
+    centre, gradient, _ = at_point(targets, fit.theta)
+    is_firm = exists & ~is_loose(fit.verdict, gradient)
+    gradient = np.where(is_firm[:, None], gradient, np.nan)
+    se = np.sqrt(((gradient @ method.covariance_of(fit)) * gradient).sum(1).clip(0))
+    notes = method.notes
+    if method.intervals == "profile":
+        ends = np.full((2, len(links)), np.nan)
+        which = np.flatnonzero(exists)
+        ends[:, which] = profile_ends(Profiler(fit, targets), which, root_of(level))
+        if lost := _names(targets, exists & np.isnan(ends).any(0)):
+            notes += [f"The profile of {lost} could not be followed to an end, left empty."]
+    elif method.replicates:
+        is_firm &= np.isfinite(se)
+        values = _replicated(targets, method.replicates)
+        ends = np.where(is_firm, percentiles(values, level), np.nan)
+        notes += _losses(targets, np.isnan(values) & is_firm, method.replicates, level)
+        if loose := _names(targets, exists & ~is_firm):
+            notes += [f"A bootstrap fails at an edge, so it gives none for {loose}; use profile."]
+    else:
+        ends = centre + root_of(level) * se * np.array([[-1], [1]])
+    # The square root and the inverse are monotone on one side of zero only.
+    sided = np.array([link is not IDENTITY and link.lower < -1 for link in links], dtype=bool)
+    ends = np.where(sided & (ends * centre < 0), np.copysign(0.0, centre), ends)
+    slopes = np.array(
+        [1.0 if link is IDENTITY else link.slope(eta) for link, eta in zip(links, centre)]
+    )
+    estimate = natural(links, np.where(exists, limits_of(fit.theta, fit.verdict, targets), np.nan))
+    lower, upper = in_order(natural(links, ends))
+    return Inferred(estimate, se * np.abs(slopes), lower, upper, gradient * slopes[:, None], notes)
+
+
+def _names(targets: Targets, chosen: Array) -> str:
+    return listed(np.array(targets.names)[chosen]) if chosen.any() else ""
+
+
+def _replicated(targets: Targets, replicates: Replicates) -> Array:
+    if not isinstance(targets, Functions):
+        return replicates.linked
+    columns = []
+    for j in range(len(targets.names)):
+        unknown = np.isnan(replicates.linked[:, targets.inputs(j)]).any(1)
+        columns.append(np.where(unknown, np.nan, targets.values(replicates.theta, j)))
+    return np.transpose(columns)
+
+
+def _losses(targets: Targets, lost: Array, replicates: Replicates, level: float) -> list[str]:
+    """Every replicate that gave no value is counted, with what that can cost."""
+    counts, failed, notes = lost.sum(0), replicates.failed, []
+    if failed:
+        notes += [f"{failed:,} could not be refitted."]
+    if silent := _names(targets, counts > failed):
+        notes += [f"Up to {counts.max() - failed:,} left {silent} undetermined."]
+    if notes:
+        held = 100 * level * (1 - counts.max() / len(lost))
+        notes += [f"Those are left out, so each interval holds at least {held:.1f}% of all."]
+    if counts.max() > len(lost) / 2:
+        notes += ["Where over half are lost there is none."]
+    return notes

@@ -1,0 +1,127 @@
+"""How a fit's errors and intervals are made: the user's choice, and what it takes to honour it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, Self, cast
+
+from pydantic import Field
+
+from suite.errors import InputError, blame
+from suite.fitting import Options, Solution
+from suite.fitting.options import MOST_REPLICATES
+from suite.inference.resample import Replicates, resample
+from suite.inference.sandwich import Cluster, Clusters, clusters_of, sandwich
+from suite.likelihood import Units, require
+from suite.numerics import TIE, Array
+from suite.spec.keys import Keys
+from suite.spec.study import Study
+
+REPLICATES = 999
+_FEW_CLUSTERS = 30
+
+
+class Choice(Keys):
+    """What the user asked for, checked before any work is done."""
+
+    intervals: Literal["wald", "profile", "bootstrap"] = Field(
+        description="Use wald, profile or bootstrap"
+    )
+    errors: Literal["observed", "sandwich"] = Field(description="Use observed or sandwich")
+    cluster: Cluster
+    options: Options
+
+    @classmethod
+    def of(
+        cls, intervals: str | None, errors: str | None, cluster: Cluster, options: Options
+    ) -> Self:
+        """Replicates imply a bootstrap, and clusters a sandwich."""
+        replicates, level = options.bootstrap, options.level
+        intervals = intervals or ("wald" if replicates is None else "bootstrap")
+        errors = errors or ("observed" if cluster is None else "sandwich")
+        choice = cls(
+            intervals=cast(Any, intervals),
+            errors=cast(Any, errors),
+            cluster=cluster,
+            options=options,
+        )
+        fewest = math.ceil(2 / (1 - level) - 1 - TIE)
+        if replicates is not None and intervals != "bootstrap":
+            raise InputError(f"{intervals} intervals take no replicates. Leave bootstrap out.")
+        if replicates is not None and replicates < fewest:
+            raise InputError(
+                f"{replicates} replicates cannot give a {100 * level:g}% interval. "
+                f"Set bootstrap to at least {fewest:,}."
+            )
+        if cluster is not None and errors == "observed":
+            raise InputError("clustered errors are sandwich errors. Leave errors or cluster out.")
+        if intervals == "profile" and errors == "sandwich":
+            raise InputError(
+                "profile intervals trust the model, so they cannot follow sandwich or clustered "
+                "errors. Use wald or bootstrap intervals."
+            )
+        return choice
+
+
+@dataclass(frozen=True)
+class Method:
+    """`covariance` is of theta, where it is not the observed information's."""
+
+    intervals: str = "wald"
+    errors: str = "observed"
+    covariance: Array | None = None
+    clusters: Clusters | None = None
+    replicates: Replicates | None = None
+    seed: int = 0
+
+    def covariance_of(self, fit: Solution) -> Array:
+        return fit.observed_covariance if self.covariance is None else self.covariance
+
+    @property
+    def notes(self) -> list[str]:
+        notes, source = [], "data sets drawn from the fit"
+        if self.clusters:
+            name, _, size = self.clusters
+            source = "resamples of whole clusters"
+            notes += [f"Errors are sandwich errors, clustered by {name} ({size:,} clusters)."]
+            if size < _FEW_CLUSTERS:
+                notes += ["With so few clusters they tend to be too small."]
+        elif self.errors == "sandwich":
+            source = "resamples of the rows"
+            notes += ["Errors are sandwich errors."]
+        if self.intervals == "profile":
+            notes += ["Intervals are from the profile likelihood."]
+        if self.replicates:
+            count = len(self.replicates.theta)
+            notes += [f"Intervals are percentiles over {count:,} {source} (seed {self.seed})."]
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        entry: dict[str, Any] = {"intervals": self.intervals, "errors": self.errors}
+        if self.clusters:
+            entry |= {"cluster": self.clusters.name, "clusters": self.clusters.size}
+        if self.replicates:
+            count, failed = len(self.replicates.theta), self.replicates.failed
+            entry |= {"replicates": count, "failed": failed, "seed": self.seed}
+        return entry
+
+
+def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
+    """Do the work that the choice takes. The `study` has any column of clusters."""
+    intervals, errors, options = choice.intervals, choice.errors, choice.options
+    if (intervals, errors) == ("wald", "observed") or not (fit.is_sound and fit.size):
+        return Method()
+    fit.require_maximum("a sandwich error" if intervals == "wald" else f"a {intervals} interval")
+    clusters = covariance = replicates = None
+    with blame(f"model {fit.name!r}"):
+        if errors == "sandwich":
+            units = require(fit.likelihood, Units, "a sandwich error")
+            clusters = None if choice.cluster is None else clusters_of(units, study, choice.cluster)
+            covariance = sandwich(units, fit.theta, fit.observed_covariance, clusters)
+        if intervals == "bootstrap":
+            count = options.bootstrap or max(REPLICATES, round(10 / (1 - options.level)) - 1)
+            replicates = resample(
+                fit, min(count, MOST_REPLICATES), errors == "observed", clusters, options
+            )
+    return Method(intervals, errors, covariance, clusters, replicates, options.seed)

@@ -1,0 +1,155 @@
+"""Predictions and draws from a fit, on its own rows or new ones."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from suite.data import Dataset
+from suite.errors import InputError, blame
+from suite.families.links import IDENTITY, LOG, LOGIT, Link
+from suite.fitting import Solution
+from suite.inference.new_rows import new_rows, with_every_visit
+from suite.inference.profile import root_of
+from suite.likelihood import Predicts, RowWise
+from suite.numerics import Array, Num
+
+_STEP = 1e-4  # in standard errors, for the derivatives of a mean
+_DRIFT = 1e-3  # the relative change along a flat direction from which a mean is undetermined
+
+
+def index_of(data: Dataset) -> pd.Index:
+    return dataclasses.replace(data, columns={}).to_frame().index
+
+
+class _Chosen(NamedTuple):
+    """The `rows` that can be predicted, `at` these positions of `everything`."""
+
+    everything: Dataset
+    rows: Dataset
+    at: Array
+    missed: Array  # (visits, rows)
+
+    def framed(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """Any other row stays, empty."""
+        frame = pd.DataFrame(columns, index=self.at).reindex(range(len(self.everything)))
+        return frame.set_axis(index_of(self.everything))
+
+
+def _choose(likelihood: Predicts, theta: Array, data: Any) -> _Chosen:
+    everything, complete = new_rows(likelihood, data)
+    if not complete.any():
+        raise InputError("every row to predict has a gap. Fill in the predictors.")
+    rows = everything if complete.all() else everything.take(complete)
+    rows, missed = with_every_visit(likelihood, rows)
+    if not (known := likelihood.is_predictable(theta, rows)).any():
+        raise InputError(
+            "it cannot predict any of these rows: a parameter leaves its range there, or they need "
+            "an aliased coefficient. Give rows more like the fitted ones."
+        )
+    rows = rows if known.all() else rows.take(known)
+    return _Chosen(everything, rows, np.flatnonzero(complete)[known], missed[:, known])
+
+
+def means(likelihood: Predicts, theta: Array, rows: Dataset) -> Array:
+    """(columns, rows); one column unless the response has several, or levels."""
+    return np.atleast_2d(likelihood.distribution(theta, rows).mean())
+
+
+@np.errstate(all="ignore")
+def mean_errors(fit: Solution, covariance: Array, rows: Dataset) -> Array:
+    """The standard errors of `means`, by the delta method along the covariance's own axes."""
+    likelihood = fit.require(Predicts, "a prediction")
+    variance = np.zeros_like(means(likelihood, fit.theta, rows))
+    if not np.isfinite(covariance).all():
+        return variance + np.nan
+    spreads, axes = np.linalg.eigh(covariance)
+    for step in (axes * np.sqrt(spreads.clip(0))).T * _STEP:
+        variance += (
+            (means(likelihood, fit.theta + step, rows) - means(likelihood, fit.theta - step, rows))
+            / (2 * _STEP)
+        ) ** 2
+    if fit.verdict.flat is not None:  # a mean that the data do not pin down has no Wald error
+        link, top = mean_scale(likelihood, rows)
+        steps = [0.0, *(0.1 * fit.verdict.flat.T)]
+        steps += [] if fit.verdict.ray is None else [-0.1 * fit.verdict.ray]
+        here, *moved = (link.forward(means(likelihood, fit.theta + h, rows) / top) for h in steps)
+        size = np.abs(here) + np.sqrt(variance) if link is IDENTITY else 1.0
+        variance[~(np.abs(np.array(moved) - here) <= _DRIFT * size).all(0)] = np.nan
+    return np.sqrt(variance)
+
+
+def mean_scale(likelihood: Predicts, rows: Dataset) -> tuple[Link, Num]:
+    """The link, of the mean over its upper limit, on which an interval stays in range."""
+    support, transform = likelihood.response.support, likelihood.response.transform
+    if transform:
+        return LOG if transform.domain[0] >= 0 else IDENTITY, 1.0
+    if support.lower == -np.inf:
+        return IDENTITY, 1.0
+    if support.trials or support.levels or support.upper == 1:
+        return LOGIT, likelihood.response.given(rows, None).get("trials", 1.0)
+    return LOG, 1.0
+
+
+@np.errstate(all="ignore")
+def mean_interval(
+    likelihood: Predicts, rows: Dataset, mean: Array, se: Array, level: float
+) -> tuple[Array, Array]:
+    link, top = mean_scale(likelihood, rows)
+    share = mean / top
+    slope = {IDENTITY: 1.0, LOG: share, LOGIT: share * (1 - share)}[link]
+    half = np.where(se == 0, 0.0, root_of(level) * se / top / slope)
+    centre = link.forward(share)
+    return link.inverse(centre - half) * top, link.inverse(centre + half) * top
+
+
+def named(likelihood: Predicts, stem: str, values: Array) -> dict[str, Array]:
+    """Columns such as `mean`, or `mean[mild]` for each level."""
+    if len(values) == 1:
+        return {stem: values[0]}
+    return {f"{stem}[{label}]": column for label, column in zip(likelihood.response.labels, values)}
+
+
+@np.errstate(all="ignore")
+def table(fit: Solution, data: Any, covariance: Array | None, level: float) -> pd.DataFrame:
+    """The means and parameters; given the `covariance` of theta, the means' intervals too."""
+    likelihood = fit.require(Predicts, "a prediction")
+    with blame(f"model {fit.name!r}"):
+        chosen = _choose(likelihood, fit.theta, data)
+        rows = chosen.rows
+        mean = means(likelihood, fit.theta, rows)
+        columns = named(likelihood, "mean", mean)
+        if covariance is not None:
+            se = mean_errors(fit, covariance, rows)
+            lower, upper = mean_interval(likelihood, rows, mean, se, level)
+            for stem, values in {"se": se, "lower": lower, "upper": upper}.items():
+                columns |= named(likelihood, stem, values)
+        columns |= likelihood.parameter_values(fit.theta, rows)
+    if likelihood.model.used_visits:
+        for label, missed in zip(likelihood.response.labels, chosen.missed):
+            for name in (name for name in columns if name.endswith(f"[{label}]")):
+                columns[name] = np.where(missed, np.nan, columns[name])
+    return chosen.framed(columns)
+
+
+def draw(fit: Solution, data: Any, rng: np.random.Generator) -> pd.DataFrame:
+    """A new response for each row, fitted or new."""
+    likelihood = fit.require(RowWise, "a draw for each row")
+    response = likelihood.response
+    with blame(f"model {fit.name!r}"):
+        chosen = _choose(likelihood, fit.theta, data)
+        distribution = likelihood.distribution(fit.theta, None if data is None else chosen.rows)
+        try:
+            values = distribution.sample(rng)
+        except ValueError as error:  # NumPy's limits, such as a Poisson mean of 1e19
+            raise InputError(f"it cannot be drawn from on these rows: {error}.") from None
+    if response.support.visits:
+        values = list(np.where(chosen.missed, np.nan, values))
+    columns: dict[str, Any] = dict(zip(response.labels, values))
+    if response.is_labelled:
+        codes = np.argmax(values, axis=0) if len(values) > 1 else values[0].astype(int)
+        columns = {response.name: pd.Categorical.from_codes(codes, response.labels)}
+    return chosen.framed(columns)

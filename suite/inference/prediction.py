@@ -1,0 +1,36 @@
+"""Predictions as a result, so that they print in every format."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from suite.inference.fit import Fit
+from suite.results import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Result):
+    """`table` has a row for each new row, counted from 1."""
+
+    fit: Fit
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, fit: Fit, data: Any, interval: bool) -> Self:
+        table = fit.predict(data, interval=interval)
+        return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)))
+
+    @property
+    def notes(self) -> list[str]:
+        empty = int(self.table.isna().all(axis=1).sum())
+        gaps = f"Left empty, for a gap in a predictor: {empty:,} of {len(self.table):,} rows."
+        return [gaps, *self.fit.notes] if empty else self.fit.notes
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.fit.name,
+            "level": self.fit.level,
+            "predictions": self.table.to_dict("records"),
+            "notes": self.notes,
+        }

@@ -1,0 +1,177 @@
+"""Where profile likelihoods fall to a given depth: every end of every interval in one batch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from suite.fitting.edges import is_loose, limits_of
+from suite.fitting.targets import at_point
+from suite.inference.constrained import Penalties, ProfilePoints, Profiler
+from suite.numerics import Array
+
+_ROUNDS = 120
+_CLOSE = 3e-4  # in the root of the deviance; a last Newton step squares it
+_FAR = 40.0  # in theta, whose unit is about the spread of one row
+
+
+def root_of(level: float) -> float:
+    """The root of the deviance at the ends of an interval; the normal quantile."""
+    return float(special.ndtri((1 + level) / 2))
+
+
+@np.errstate(all="ignore")
+def profile_ends(profiler: Profiler, which: Array, roots: Array | float) -> Array:
+    """The lower and upper ends, (2, targets), on the links' scales.
+
+    An end is infinite where the profile never falls that far, and NaN where it was not found.
+    """
+    fit, roots = profiler.fit, np.broadcast_to(roots, len(which))
+    centre, gradient, _ = at_point(profiler.targets, fit.theta, which)
+    unit = np.linalg.norm(gradient, axis=1)
+    se = np.sqrt(((gradient @ fit.observed_covariance) * gradient).sum(1))
+    se = np.where(np.isfinite(se), se, unit / math.sqrt(fit.n))
+    strides = np.where(is_loose(fit.verdict, gradient), unit, np.minimum(roots * se, 3 * unit))
+    limits = limits_of(fit.theta, fit.verdict, profiler.targets, which)
+
+    ends = np.full((2, len(which)), np.nan)
+    searches: dict[tuple[int, ...], _Search] = {}
+    for at, j in np.ndindex(ends.shape):
+        side = 2.0 * at - 1
+        if limits[j] == side * np.inf:
+            ends[at, j] = limits[j]
+        elif np.isfinite(centre[j]):
+            searches[at, j] = _Search(
+                profiler, int(which[j]), side, strides[j] or 1e-6, float(roots[j])
+            )
+    for _ in range(_ROUNDS):
+        if not searches:
+            break
+        requests = [search.request() for search in searches.values()]
+        *penalties, warm, restart = map(np.array, zip(*requests))
+        points = profiler.climb(Penalties(*(part[:, None] for part in penalties)), warm, restart)
+        for member, key in enumerate(list(searches)):
+            if (
+                end := searches[key].advance(ProfilePoints(*(part[member] for part in points)))
+            ) is not None:
+                ends[key] = searches.pop(key).side * end
+    is_at_limit = np.isfinite(limits) & (np.abs(ends - limits) <= np.abs(centre - limits))
+    return np.where(is_at_limit, limits, ends)
+
+
+class _Mark(NamedTuple):
+    position: float
+    unit: float  # how far the target moves for a step of 1 in theta
+    root: float
+    theta: Array
+
+
+class _Search:
+    """For one end: Newton's method on the root of the deviance, which is nearly linear.
+
+    Positions are values of the target times `side`, so that outward is up. The end lies between
+    `inner` and `outer`. A `restart` search also climbs from the model's own starts.
+    """
+
+    def __init__(
+        self, profiler: Profiler, which: int, side: float, stride: float, wanted: float
+    ) -> None:
+        self.profiler, self.which, self.side, self.wanted = profiler, which, side, wanted
+        self.centre = self.inner = self._mark(profiler.fit.theta, 0.0)
+        self.outer, self.stalls, self.restart = math.inf, 0, profiler.fit.status != "ok"
+        self.first_stride = stride
+        self._stride_out(stride)
+
+    def _mark(self, theta: Array, root: float) -> _Mark:
+        value, gradient, _ = at_point(self.profiler.targets, theta, np.array([self.which]))
+        return _Mark(self.side * value[0], float(np.linalg.norm(gradient)), root, theta)
+
+    def _go(self, start: _Mark, aim: float, stride: float = 0.0) -> None:
+        self.start, self.aim, self.stride = start, aim, stride or abs(aim - start.position)
+
+    def _stride_out(self, stride: float) -> None:
+        is_blind = self.inner.root < 0.05 and not self.profiler.targets.is_linear
+        visible = (1e-7 if is_blind else 1e-13) * abs(self.inner.position)  # above its rounding
+        self._go(self.inner, self.inner.position + max(stride, visible))
+
+    def request(self) -> tuple[int, float, float, Array, bool]:
+        return self.which, self.side * self.aim, self.stride, self.start.theta, self.restart
+
+    @property
+    def _covered(self) -> float:
+        return self.inner.position - self.centre.position
+
+    def _is_cornered(self, beyond: float) -> bool:
+        size = min(self._covered, abs(self.inner.position) + abs(beyond))
+        return beyond - self.inner.position <= 1e-9 * size
+
+    def advance(self, points: ProfilePoints) -> float | None:
+        """The end, if this point of the profile settles it."""
+        root = np.sqrt(2 * np.maximum(self.profiler.top - points.loglik, 0.0))
+        mark, wanted = self._mark(points.theta, root), self.wanted
+        if not (points.settled or root < wanted):  # too low, but perhaps not yet on the ridge
+            self._go(self.inner, (2 * self.inner.position + self.aim) / 3)
+            return math.nan if self._is_cornered(self.aim) else None
+        step = (wanted - root) * root / (-self.side * points.slope[0])
+        if abs(root - wanted) < _CLOSE and points.settled:
+            if self.restart or len(self.profiler.likelihood.starts) == 1:
+                return mark.position + (step if abs(step) < self.stride else 0.0)
+            self.restart = True  # another ridge may be higher here
+            self._go(mark, mark.position, 0.02 * (mark.position - self.centre.position))
+            return None
+        if root > wanted:
+            self.outer = min(self.outer, mark.position)
+        else:
+            before, self.inner = self.inner, mark
+            if self.outer <= mark.position:  # that was a lower ridge
+                self.outer = math.inf
+            gained = mark.position - before.position
+            if abs(root**2 - before.root**2) > 1e-4 * (wanted**2 - root**2):
+                self.stalls = 0
+            elif (self.aim > self.start.position and gained < 1e-3 * self.stride) or (
+                mark.unit < before.unit and self._has_faded()
+            ):
+                return self._stalled()
+            elif self.outer == math.inf and gained > self._covered / 2 and self._is_far():
+                return math.inf
+        if self._is_cornered(self.outer):
+            return self.inner.position
+        self._step(mark, step)
+        return None
+
+    def _step(self, mark: _Mark, step: float) -> None:
+        travelled = float(np.linalg.norm(self.inner.theta - self.centre.theta))
+        most = min(2 * max(self.stride, self._covered), 3 * self.inner.unit * max(travelled, 1.0))
+        aim = mark.position + step
+        if self.outer == math.inf:
+            self._stride_out(step if 0 < step < most else most or self.stride)
+            return
+        if not self.inner.position < aim < self.outer:
+            aim = (self.inner.position + self.outer) / 2
+        # From far outside, the way back may be on another ridge.
+        self._go(mark if mark.root < self.wanted + 0.5 else self.inner, aim)
+
+    def _stalled(self) -> float | None:
+        """The target's range ends here, if ever stiffer penalties cannot move it either."""
+        self.stalls += 1
+        if self.stalls < 3:
+            self._stride_out(1e-3 * self.stride)
+            return None
+        return (
+            math.inf if self.profiler.targets.is_linear and self._is_far() else self.inner.position
+        )
+
+    def _has_faded(self) -> bool:
+        """Whether the target has all but stopped moving, as exp(x) does on its way to 0."""
+        return self.inner.unit < 1e-10 * self._mark(self.profiler.likelihood.starts[0], 0.0).unit
+
+    def _is_far(self) -> bool:
+        """Whether a profile that is still level can be taken to stay so."""
+        if self.profiler.targets.is_linear:
+            origin = self.centre.theta
+            travelled = np.linalg.norm(self.inner.theta - origin)
+            return bool(travelled > _FAR + 2 * np.linalg.norm(origin))
+        if self.inner.root > 0.05:
+            return self._covered > 300 * self.first_stride
+        return self._covered > 1e9 * max(self.first_stride, 1.0)

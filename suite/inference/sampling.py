@@ -1,0 +1,138 @@
+"""Draws from the posterior of a fitted model, and whether they can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suite.backends.pymc import quiet
+from suite.errors import InputError
+from suite.fitting import Solution
+from suite.fitting.targets import natural
+from suite.likelihood import Objective, PyMCModel, Units
+from suite.numerics import Array, lazy
+from suite.parallel import Workers
+from suite.priors import Defaults, default_priors, prior_terms
+
+MOST_RHAT, LEAST_ESS = 1.01, 400  # as Vehtari and others (2021) advise
+_ACCEPTANCES = (0.8, 0.98)  # the second, with its shorter steps, is tried after divergences
+
+
+@dataclass(eq=False)
+class Draws:
+    """`theta` is (chains, draws, size), and `diverging` (chains, draws)."""
+
+    fit: Solution
+    defaults: Defaults
+    theta: Array
+    diverging: Array
+
+    @lazy
+    def estimates(self) -> dict[str, Array]:
+        """The draws of each line of the fit's table of estimates."""
+        likelihood = self.fit.likelihood
+        linked = [[likelihood.estimate(theta)[0] for theta in chain] for chain in self.theta]
+        values = np.moveaxis(
+            natural([e.link for e in likelihood.estimands], np.array(linked)), -1, 0
+        )
+        return {e.name: x for e, x in zip(likelihood.estimands, values) if not e.aliased}
+
+    def pointwise(self, likelihood: Units) -> Array:
+        """(chains, draws, rows), for some of the fitted rows, before their weights."""
+        return np.array([[likelihood.pointwise(theta) for theta in chain] for chain in self.theta])
+
+    def tree(self, pointwise: Array | None = None) -> Any:
+        """As ArviZ takes it."""
+        import xarray as xr
+
+        def group(name: str, values: Array, **coords: Any) -> Any:
+            axes = {"chain": np.arange(len(values)), "draw": np.arange(values.shape[1])} | coords
+            return xr.Dataset({name: (list(axes), values)}, axes)
+
+        values = np.stack(list(self.estimates.values()), axis=-1)
+        groups = {
+            "posterior": group("estimate", values, parameter=list(self.estimates)),
+            "sample_stats": group("diverging", self.diverging),
+        }
+        if pointwise is not None:
+            groups["log_likelihood"] = group("y", pointwise, row=np.arange(pointwise.shape[-1]))
+        return xr.DataTree.from_dict(groups)
+
+    @lazy
+    def diagnostics(self) -> dict[str, float]:
+        """The worst R-hat and effective sample size (bulk or tail), and the divergences."""
+        with quiet():
+            import arviz_stats as azs
+
+            tree = self.tree()
+            sizes = [azs.ess(tree), azs.ess(tree, method="tail", prob=(0.05, 0.95))]
+            return {
+                "rhat": float(np.max(azs.rhat(tree)["estimate"].values)),
+                "ess": float(np.min([size["estimate"].values for size in sizes])),
+                "divergences": int(self.diverging.sum()),
+            }
+
+    @property
+    def doubts(self) -> list[str]:
+        rhat, ess, divergences = self.diagnostics.values()
+        doubts = []
+        if not rhat <= MOST_RHAT:
+            doubts.append(f"R-hat is {rhat:.3f}, above {MOST_RHAT}")
+        if not ess >= LEAST_ESS:
+            doubts.append(f"the effective sample size is {ess:.0f}, below {LEAST_ESS}")
+        if divergences:
+            doubts.append(f"{divergences:,} transition(s) diverged")
+        return doubts
+
+    @property
+    def priors(self) -> list[dict[str, Any]]:
+        """Those declared, then the defaults' margins."""
+        declared = [
+            (term.name, str(term.prior), False) for term in prior_terms(self.fit.likelihood)
+        ]
+        defaults = [
+            (name, f"Normal({round(mean / sd, 9) * sd + 0:.4g}, {sd:.3g})", True)
+            for name, (mean, sd) in self.defaults.margins.items()
+        ]
+        return [dict(zip(("parameter", "prior", "default"), row)) for row in declared + defaults]
+
+
+def sample(
+    fits: Sequence[Solution], draws: int, chains: int, seed: int, workers: Workers
+) -> list[Draws]:
+    """By NUTS. A chain depends only on its model, its number and the seed."""
+    problems = [(fit.objective, _defaults(fit), fit.theta) for fit in fits]
+    done: dict[int, Draws] = {}
+    todo = list(range(len(fits)))
+    for acceptance in _ACCEPTANCES:
+        tasks = [(at, draws, acceptance, [seed, chain]) for at in todo for chain in range(chains)]
+        results = workers.map(_chain, problems, tasks)
+        for j, at in enumerate(todo):
+            theta, diverging = map(np.array, zip(*results[j * chains : (j + 1) * chains]))
+            done[at] = Draws(fits[at], problems[at][1], theta, diverging)
+        todo = [at for at in todo if done[at].diverging.any()]
+    return list(done.values())
+
+
+def _defaults(fit: Solution) -> Defaults:
+    fit.require_sound()
+    fit.require(PyMCModel, "a posterior")
+    if not fit.size:
+        raise InputError(f"model {fit.name!r} has no free parameter, so it has no posterior.")
+    covariance = fit.verdict.covariance if fit.status == "ok" else None
+    return default_priors(fit.likelihood, fit.theta, covariance)
+
+
+def _chain(
+    problems: list[tuple[Objective, Defaults, Array]], task: tuple[int, int, float, list[int]]
+) -> tuple[Array, Array]:
+    at, draws, acceptance, seed = task
+    objective, defaults, theta = problems[at]
+    with quiet():
+        from suite.backends.pymc.sampler import Sampler
+
+        thetas, diverging = Sampler(objective, defaults, theta).chain(draws, acceptance, seed)
+    return np.array([objective.arranged(theta) for theta in thetas]), diverging

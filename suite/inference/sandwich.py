@@ -1,0 +1,106 @@
+"""Standard errors that hold even if the model's variance, or its independence, is wrong."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from suite.data import Dataset, load
+from suite.data.dataset import Column
+from suite.errors import InputError, blame
+from suite.inference.predict import index_of
+from suite.likelihood import Units
+from suite.numerics import Array
+from suite.spec.study import Study
+
+Cluster: TypeAlias = Any  # a column's name, a label for each row, or None
+
+
+class Clusters(NamedTuple):
+    name: str
+    codes: Array  # of each fitted row, from 0
+    size: int
+
+
+def sandwich(likelihood: Units, theta: Array, bread: Array, clusters: Clusters | None) -> Array:
+    """The covariance of theta (White 1982), given the inverse of the observed information.
+
+    Clusters take the factor G / (G - 1), as R's `vcovCL` does.
+    """
+    if (count := likelihood.frequencies.sum()) <= likelihood.size:
+        raise InputError(
+            f"sandwich errors come from the spread among rows, and {count:g} row(s) are too few for "
+            f"{likelihood.size} parameter(s). Use the observed errors."
+        )
+    scores = likelihood.scores(theta)
+    weighted = scores * likelihood.frequencies[:, None]
+    if clusters is None:
+        meat = weighted.T @ scores
+    else:
+        sums = np.array([np.bincount(clusters.codes, column) for column in weighted.T])
+        meat = sums @ sums.T * clusters.size / (clusters.size - 1)
+    return bread @ meat @ bread
+
+
+def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clusters:
+    """From a column's name, or from a label for each row of the data or of the fit."""
+    data = likelihood.units
+    with blame("cluster"):
+        if isinstance(cluster, str):
+            name, labels = cluster, _column(likelihood, study, cluster)
+        else:
+            name, labels = (
+                str(getattr(cluster, "name", None) or "cluster"),
+                _aligned(likelihood, cluster),
+            )
+        codes, levels = pd.factorize(labels)
+        if (codes < 0).any():
+            raise InputError(
+                f"{name!r} has a gap in {data.where(np.argmin(codes))}. Fill it, or remove the row."
+            )
+        if len(levels) < 2:
+            raise InputError(f"{name!r} puts all rows in one cluster. Use a column with several.")
+    return Clusters(name, codes, len(levels))
+
+
+def _column(likelihood: Units, study: Study | None, name: str) -> Column:
+    """Only the models' columns were read, so any other is fetched from the study's data."""
+    data, response = likelihood.units, likelihood.model.responses[0]
+    if name in data:
+        return data[name]
+    if study is None:
+        raise InputError(
+            f"this fit does not hold the column {name!r}. Pass the labels themselves, "
+            "or fit it again from its data with cluster set."
+        )
+    whole = load(study.table, [response], (), study.read, [name])
+    if len(whole) != _all_rows(likelihood) or not _agree(
+        whole.take(likelihood.data.rows), likelihood.data, response
+    ):
+        raise InputError("the data has changed since the fit. Fit it again with cluster set.")
+    return whole.take(data.rows)[name]
+
+
+def _agree(now: Dataset, then: Dataset, name: str) -> bool:
+    return bool(((np.asarray(now[name]) == np.asarray(then[name])) | pd.isna(then[name])).all())
+
+
+def _all_rows(likelihood: Units) -> int:
+    rows = likelihood.rows
+    return len(rows.data) + rows.dropped + rows.weightless
+
+
+def _aligned(likelihood: Units, labels: Cluster) -> Array:
+    data, values = likelihood.units, np.asarray(labels, dtype=object)
+    if isinstance(labels, pd.Series) and data.origin.index is not None and labels.index.is_unique:
+        if (index := index_of(data)).isin(labels.index).all():
+            return labels.loc[index].to_numpy()
+    if values.shape == (len(data),):
+        return values
+    if values.shape == (_all_rows(likelihood),):
+        return values[np.asarray(data.rows)]
+    raise InputError(
+        f"give a column's name, or one label for each of the {_all_rows(likelihood):,} rows."
+    )

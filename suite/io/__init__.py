@@ -1,0 +1,1 @@
+"""Results from elsewhere: saved files, and statsmodels' fits."""

@@ -1,0 +1,144 @@
+"""A comparison as versioned JSON, which loads again without refitting.
+
+The file holds what has a meaning outside this package: the declared models, the rows, and
+coefficients of the raw columns. Loading binds the models again and checks each log-likelihood.
+"""
+
+import dataclasses
+import importlib.metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suite.comparison.compare import Comparison
+from suite.comparison.criteria import CRITERIA, chosen_criteria
+from suite.comparison.criteria.scores import Scores
+from suite.comparison.lrtest import LRTest
+from suite.design import common_rows
+from suite.errors import InputError, blame
+from suite.files import PathLike, write_file
+from suite.fitting import Options
+from suite.io.saved import document as saved
+from suite.io.saved.fits import restored_fit, stored_fit
+from suite.io.saved.rows import restored_data, stored_data
+from suite.likelihood import Nesting
+from suite.likelihood.registry import bind
+from suite.spec.model import Model
+from suite.spec.study import Study
+
+__all__ = ["load", "revised", "save"]
+
+_OF_THE_MACHINE = {"jobs", "scheduler"}
+
+
+def save(result: Comparison, path: PathLike) -> None:
+    if Path(path).suffix.lower() != ".json":
+        raise InputError(f"a result is saved as JSON, so end {path} with .json.")
+    study = result.study
+    is_weighted = any(model.weights for model in study.models.values())
+    document = saved.Document(
+        release=importlib.metadata.version("likelihood-suite"),
+        title=study.title,
+        description=study.description,
+        source=study.source,
+        nested=list(study.nested),
+        criterion=result.criterion,
+        options=result.options.model_dump(exclude=_OF_THE_MACHINE),
+        models=list(map(stored_fit, result.fits.values())),
+        scores={name: _stored_scores(scores) for name, scores in result.all_scores.items()},
+        nestings=[
+            saved.Nesting(
+                pair=pair, edges=how.edges, irregular=how.irregular, asserted=how.asserted
+            )
+            for pair, how in result.nestings.items()
+        ],
+        tests=[saved.Test(**test.to_dict()) for test in result.lrtests],
+        data=stored_data(result.rows, is_weighted),
+    )
+    write_file(path, document.dumped(), inputs=(study.path, study.table))
+
+
+def load(path: PathLike) -> Comparison:
+    """A comparison that `Comparison.save` wrote. Nothing is fitted or resampled again."""
+    with blame(str(path)):
+        document = saved.Document.read(Path(path).expanduser())
+        try:
+            return _restored(document)
+        except InputError:
+            raise
+        except (ValueError, TypeError, LookupError):
+            raise saved.damaged("its parts do not fit together") from None
+
+
+def revised(result: Comparison, **changes: Any) -> Comparison:
+    """The same fits under another criterion or options. What these do not affect is kept."""
+    criterion, also = changes.pop("criterion", result.criterion), changes.pop("also", None)
+    earlier = dict(result.options)
+    options = Options(**earlier | changes)
+    changed = {key for key, value in options if value != earlier[key]}
+    if options.group and options.group not in result.rows.data:
+        raise InputError(f"the column {options.group!r} was not saved. Run the study itself.")
+    known = {} if changed - {"level", "bootstrap", *_OF_THE_MACHINE} else result.all_scores
+    # Settings that only a criterion which is now left out used are no mistake of the user's.
+    names = chosen_criteria(criterion, result.also if also is None else also, Options(**changes))
+    fits = {name: dataclasses.replace(f, level=options.level) for name, f in result.fits.items()}
+    scores = {
+        name: known.get(name) or CRITERIA[name](list(fits.values()), options) for name in names
+    }
+    again = Comparison(
+        result.study, fits, names[0], options, result.nestings, scores.pop(names[0]), scores, True
+    )
+    if not changed & {"seed", "bootstrap"}:
+        vars(again)["lrtests"] = result.lrtests
+    return again
+
+
+def _restored(document: saved.Document) -> Comparison:
+    study, options, data = _study(document), Options(**document.options), document.data
+    rows = common_rows(study, options.columns)
+    rows.dropped, rows.missing, rows.weightless = data.dropped, data.missing, data.weightless
+    fits = {}
+    for entry in document.models:
+        likelihood = bind(entry.name, study.models[entry.name], rows, options.seed)
+        with blame(f"model {entry.name!r}"):
+            fits[entry.name] = restored_fit(entry, likelihood, options.level)
+        if rows.release():
+            likelihood.release()
+    nestings = {
+        how.pair: Nesting(how.edges, how.irregular, asserted=how.asserted)
+        for how in document.nestings
+    }
+    also = {name: _scores(scores) for name, scores in document.scores.items()}
+    ranking = also.pop(document.criterion)
+    result = Comparison(study, fits, document.criterion, options, nestings, ranking, also, True)
+    vars(result)["lrtests"] = [LRTest(**test.model_dump()) for test in document.tests]
+    return result
+
+
+def _study(document: saved.Document) -> Study:
+    models = {}
+    for entry in document.models:
+        with blame(f"model {entry.name!r}"):
+            models[entry.name] = Model(**entry.keys)
+    data = restored_data(document.data)
+    about: dict[str, Any] = document.model_dump(include={"title", "description", "source"})
+    return Study(models, data, **about, read=data.options, nested=tuple(document.nested))
+
+
+def _stored_scores(scores: Scores) -> saved.Scores:
+    return saved.Scores(
+        values=scores.values.tolist(),
+        columns={key: np.asarray(values).tolist() for key, values in scores.columns.items()},
+        notes=list(scores.notes),
+        weights=None if scores.weights is None else scores.weights.tolist(),
+    )
+
+
+def _scores(scores: saved.Scores) -> Scores:
+    return Scores(
+        np.array(scores.values),
+        {key: np.array(values) for key, values in scores.columns.items()},
+        tuple(scores.notes),
+        None if scores.weights is None else np.array(scores.weights),
+    )

@@ -1,0 +1,99 @@
+"""A fit in terms of the raw columns, which do not depend on how theta is scaled."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from suite.backends import Estimate
+from suite.errors import InputError
+from suite.fitting import Verdict
+from suite.inference.fit import Fit
+from suite.io.saved import document as saved
+from suite.likelihood import Likelihood
+from suite.numerics import ROUNDING, TINY, TOLERANCE, Array
+from suite.priors import objective_of
+from suite.spec.model import Model
+
+
+@np.errstate(all="ignore")
+def stored_fit(fit: Fit) -> saved.Fit:
+    verdict, basis = fit.verdict, fit.likelihood.to_coefficients
+
+    def raw(columns: Array | None) -> Any:
+        return None if columns is None else (basis @ columns).T.tolist()
+
+    return saved.Fit(
+        name=fit.name,
+        keys=_keys(fit.model),
+        backend=fit.backend,
+        status=verdict.status,  # type: ignore[arg-type]
+        cause=verdict.cause,
+        loglik=fit.loglik,
+        seconds=fit.seconds,
+        coefficients=raw(fit.theta),
+        spread=raw(_root(verdict.covariance)),
+        flat=raw(verdict.flat),
+        ray=raw(verdict.ray),
+    )
+
+
+@np.errstate(all="ignore")
+def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
+    size, basis = likelihood.size, likelihood.to_coefficients
+    if len(entry.coefficients) != size:
+        raise _not_reproduced(f"it had {len(entry.coefficients)} parameters, and now has {size}")
+    scale = np.abs(basis).max(1, initial=0)  # the columns' units must not steer the pivoting
+
+    def white(raw: Any) -> Any:
+        if raw is None:
+            return None
+        vectors = np.array(raw) if raw else np.zeros((0, size) if size else 0)
+        return np.linalg.solve(basis / scale[:, None], (vectors / scale).T)
+
+    theta, root, flat = white(entry.coefficients), white(entry.spread), white(entry.flat)
+    if entry.status != "failed":
+        value = likelihood.value(theta)
+        if not math.isclose(value, entry.loglik, rel_tol=10 * ROUNDING, abs_tol=10 * TOLERANCE):
+            raise _not_reproduced(f"its loglik was {entry.loglik:.6f}, and is now {value:.6f}")
+    verdict = Verdict(
+        entry.status,
+        entry.cause,
+        None if root is None else (root @ root.T if size else np.zeros((0, 0))),
+        None if flat is None else np.linalg.qr(flat)[0],
+        white(entry.ray),
+    )
+    return Fit(
+        entry.name,
+        objective_of(likelihood),
+        entry.backend,
+        Estimate(theta),
+        verdict,
+        entry.loglik,
+        entry.seconds,
+        level,
+    )
+
+
+def _root(covariance: Array | None) -> Array | None:
+    """A square root keeps the digits that the covariance of collinear raw columns would lose."""
+    if covariance is None or not np.isfinite(covariance).all():
+        return None
+    deviations = np.sqrt(np.diag(covariance).clip(TINY))
+    variances, axes = np.linalg.eigh(covariance / deviations / deviations[:, None])
+    return deviations[:, None] * axes * np.sqrt(variances.clip(0))
+
+
+def _keys(model: Model) -> dict[str, Any]:
+    keys = model.stored()
+    if "truncate" in keys:  # an infinite bound is none, and JSON could only spell it as a column
+        bounds = keys["truncate"].items()
+        keys["truncate"] = {end: at for end, at in bounds if at not in (math.inf, -math.inf)}
+    return keys
+
+
+def _not_reproduced(evidence: str) -> InputError:
+    return InputError(
+        f"its saved fit is not reproduced: {evidence}. Load it with the release that saved it, "
+        "or run the study and save it again."
+    )

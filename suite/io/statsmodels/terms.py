@@ -1,0 +1,175 @@
+"""A patsy or formulaic design as one of our formulas, with the very same columns.
+
+Their terms are Python, which is translated but never run. A translation is kept only if it gives
+their numbers; any other term is carried over as the columns that statsmodels computed.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from suite.design import common_rows
+from suite.design.encoding import Encoding
+from suite.errors import InputError
+from suite.numerics import Array
+from suite.spec import expression
+from suite.spec.formula import read_formula
+from suite.spec.model import Model
+from suite.spec.study import Study
+from suite.spec.syntax import parse, quoted
+
+_OPERATORS: dict[type, str] = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^", ast.USub: "-"},
+    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
+    **{ast.BitAnd: "&", ast.BitOr: "|"},
+}
+_RENAMED = {"minimum": "pmin", "maximum": "pmax", "where": "ifelse"}
+
+
+class _Term(NamedTuple):
+    name: str
+    factors: list[str]
+    columns: range
+
+
+def column_of(data: pd.DataFrame, name: str, values: Array) -> str:
+    """The name of a column that holds these values, which is added unless it is there."""
+    name = " ".join(name.replace("`", "'").split())
+    while name in data and not holds(data, name, values):
+        name += "_"
+    if name not in data:
+        data[name] = np.asarray(values, dtype=float)
+    return name
+
+
+def holds(data: pd.DataFrame, name: Any, values: Array) -> bool:
+    return pd.api.types.is_numeric_dtype(data[name]) and _same(
+        data[name].to_numpy(float, na_value=np.nan), values
+    )
+
+
+def _same(ours: Array, theirs: Array) -> bool:
+    return np.allclose(ours, theirs, rtol=1e-11, atol=1e-13 * np.abs(theirs).max())
+
+
+def translated(code: str) -> str | None:
+    """Python arithmetic in our grammar, or None."""
+    try:
+        return str(parse(_spelled(ast.parse(code.strip(), mode="eval").body)))
+    except (SyntaxError, ValueError, KeyError):
+        return None
+
+
+def _spelled(node: ast.AST) -> str:
+    match node:
+        case ast.Name(name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+            return quoted(name)
+        case ast.Constant(str(value) | int(value) | float(value)):
+            return repr(value)
+        case ast.UnaryOp(operator, operand):
+            return f"({_OPERATORS[type(operator)]}{_spelled(operand)})"
+        case ast.BinOp(left, sign, right):
+            return f"({_spelled(left)} {_OPERATORS[type(sign)]} {_spelled(right)})"
+        case ast.Compare(left, [test], [right]):
+            return f"({_spelled(left)} {_OPERATORS[type(test)]} {_spelled(right)})"
+        case ast.Call(ast.Name("C"), [subject, *_]):
+            return f"C({_spelled(subject)})"
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), args, keywords):
+            named = (f"{keyword.arg}={_spelled(keyword.value)}" for keyword in keywords)
+            return f"{_RENAMED.get(name, name)}({', '.join([*map(_spelled, args), *named])})"
+    raise ValueError(ast.dump(node))
+
+
+def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
+    """The right side of the formula, and the terms that became new columns of `data`."""
+    exog, names = np.asarray(model.exog, dtype=float), list(model.data.xnames)
+    terms = list(_terms(model.data.model_spec))
+    intercept = any(not term.factors for term in terms)
+    terms = [term for term in terms if term.factors and term.columns]
+    texts = {term.name: _term_text(term, names, data) for term in terms}
+    while True:
+        parts = [
+            texts[term.name]
+            or " + ".join(quoted(column_of(data, names[j], exog[:, j])) for j in term.columns)
+            for term in terms
+        ]
+        right = " + ".join(["0"] * (not intercept) + parts) or "1"
+        ours = _design(right, data)
+        missed = set(range(exog.shape[1])) if ours is None else _unmatched(exog, ours)
+        if ours is not None and not missed and ours.any(1).sum() == exog.any(0).sum():
+            return right, [name for name, text in texts.items() if not text]
+        written = [term for term in terms if texts[term.name]]
+        if not written:
+            raise InputError("its design could not be reproduced. Declare it as a suite.Model.")
+        for term in [term for term in written if missed & set(term.columns)] or written:
+            texts[term.name] = None
+
+
+def _terms(spec: Any) -> Iterator[_Term]:
+    for term, at in spec.term_slices.items():
+        if hasattr(spec, "factor_infos"):  # patsy
+            yield _Term(term.name(), [f.name() for f in term.factors], range(at.start, at.stop))
+        else:
+            codes = {"lookup": "Q({!r})", "python": "{}"}
+            factors = [
+                codes[f.eval_method.value].format(f.expr)
+                for f in term.factors
+                if f.eval_method.value in codes
+            ]
+            yield _Term(str(term), factors, range(at.start, at.stop))
+
+
+def _term_text(term: _Term, names: list[str], data: pd.DataFrame) -> str | None:
+    factors = [_factor_text(code, names, data) for code in term.factors]
+    text = ":".join(factor for factor in factors if factor)
+    return text if all(factors) and _design(text, data) is not None else None
+
+
+def _factor_text(code: str, names: list[str], data: pd.DataFrame) -> str | None:
+    """The reference level of a factor is the one that names none of their columns."""
+    text = translated(code)
+    if not text or not text.startswith("C(") or "," not in code:
+        return text
+    (column, *others) = expression.symbols(parse(text)) or [""]
+    if others or column not in data:
+        return text
+    absent = [
+        level
+        for level in data[column].drop_duplicates().tolist()
+        if not any(f"{code}[T.{level}]" in name for name in names)
+    ]
+    return f"{text[:-1]}, ref={absent[0]!r})" if len(absent) == 1 else text
+
+
+def _design(right: str, data: pd.DataFrame) -> Array | None:
+    """Our raw columns, as (columns, rows), by the road that a fit takes; None if it is refused."""
+    scratch = data.copy(deep=False)
+    response = quoted(column_of(scratch, "response", np.arange(len(data)) + 0.5))
+    try:
+        rows = common_rows(Study({"": Model(f"{response} ~ {right}")}, scratch))
+        encoding = Encoding(read_formula(f"~ {right}")[1], rows.data, None)
+        dense, sparse = encoding.runs(rows.data)
+    except InputError:
+        return None
+    matrix, at = np.empty((len(encoding.names), len(rows.data))), 0
+    for run in (*dense, *sparse):
+        run.fill(matrix[at : at + run.cells], slice(None), np.zeros(run.cells))
+        at += run.cells
+    return None if rows.dropped else matrix
+
+
+def _unmatched(theirs: Array, ours: Array) -> set[int]:
+    """Their columns that are not among ours, whose order may differ.
+
+    A level that no row has gives them a column of zeros, which needs no match.
+    """
+    probe = np.random.default_rng(0).normal(size=len(theirs))
+    keys = ours @ probe
+    return {
+        j
+        for j, key in enumerate(probe @ theirs)
+        if theirs[:, j].any() and not _same(ours[np.abs(keys - key).argmin()], theirs[:, j])
+    }

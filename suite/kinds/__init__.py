@@ -1,0 +1,1 @@
+"""A package for each kind of model. Only `likelihood.registry` imports them."""

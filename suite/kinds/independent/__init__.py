@@ -1,0 +1,1 @@
+"""Independent rows from any family, with its modifiers, formulas and expressions."""

@@ -1,0 +1,78 @@
+"""What can be refused about a model only once it is wired to its rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from suite.design import finite_values, refuse_rows
+from suite.errors import InputError
+from suite.families.family import Layout
+from suite.kinds.independent.parameters import Parameters
+from suite.likelihood import RowWise
+from suite.spec import expression
+from suite.spec.syntax import Node
+
+MOST_PARAMETERS = 10_000
+MOST_PREDICTORS = 120
+MOST_CORRELATED = 10  # columns, where their correlations are differentiated row by row
+
+
+def check_size(likelihood: RowWise, parameters: Parameters) -> None:
+    values, rows = likelihood.outcome.values, len(likelihood.data)
+    if any(s.layout is Layout.PAIRS for s in parameters.bound) and len(values) > MOST_CORRELATED:
+        raise InputError(
+            f"with params or components, the limit is {MOST_CORRELATED} response columns. "
+            "Use fewer, or write the regressions in structure."
+        )
+    if len(parameters.predictors) > MOST_PREDICTORS or parameters.size > MOST_PARAMETERS:
+        raise InputError(
+            f"it has {parameters.size:,} parameters in {len(parameters.predictors):,} predictors; the limits "
+            f"are {MOST_PARAMETERS:,} and {MOST_PREDICTORS}. Use fewer terms, levels or components."
+        )
+    wide = [
+        len(design.names)
+        for design in {parameter.design for parameter in parameters.bound}
+        if design and design.numeric_width > design.rank == rows
+    ]
+    if wide or parameters.size > max(likelihood.n, rows) * len(values):
+        raise InputError(
+            f"it has more parameters ({max([parameters.size, *wide]):,}) than rows "
+            f"({likelihood.rows.n:,}). Use fewer terms, or fix some parameters."
+        )
+    free = [
+        s for s in parameters.bound if s.fixed is None and s.name in likelihood.model.parameters
+    ]
+    if (
+        len(free) > 1
+        and not likelihood.response.support.discrete
+        and likelihood.outcome.exact.any()
+    ):
+        for name, column in zip(likelihood.response.labels, values):
+            if column.min() == column.max():
+                raise InputError(
+                    f"the response {name!r} is constant, {column[0]:g} in every row, so its "
+                    "spread cannot be estimated. Check the column."
+                )
+
+
+def check_expressions(likelihood: RowWise, parameters: Parameters) -> None:
+    """When no start is possible, name the row that is to blame, if the columns alone are."""
+    columns, data = set(parameters.columns), likelihood.data
+
+    def of_columns(tree: Node) -> Iterator[Node]:
+        names = set(expression.symbols(tree))
+        if names and names <= columns:
+            yield tree
+        elif names & columns:
+            for arg in tree.args:
+                yield from of_columns(arg)
+
+    for parameter in parameters.bound:
+        for part in of_columns(parameter.tree) if parameter.tree else ():
+            values = finite_values(part, data)
+            if part is parameter.tree and parameter.name in likelihood.model.parameters:
+                domain = likelihood.model.parameters[parameter.name].link
+                closed = likelihood.response.support.discrete  # a mean or a chance may be 0
+                low = (np.less if closed else np.less_equal)(values, domain.lower)
+                remedy = f"It must lie between {domain.lower:g} and {domain.upper:g}."
+                refuse_rows(data, low | (values > domain.upper), parameter.name, values, remedy)

@@ -1,0 +1,161 @@
+"""The log-likelihood of a block of independent rows, and its derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from suite.data.dataset import Column
+from suite.design import Matrix
+from suite.families.laws import Law
+from suite.families.links import INVERSE
+from suite.families.quantity import Quantity
+from suite.kinds.independent.parameters import Parameters
+from suite.kinds.independent.values import Values
+from suite.numerics import Array, Jet, Num, Point
+from suite.numerics.jet import plain
+from suite.numerics.stable import below, where
+from suite.response import Observed
+
+
+class RowData(NamedTuple):
+    """What a block reads of its rows. Arrays with a leading axis belong to a batch of data sets.
+
+    `given` holds the family's keywords beside its parameters, and `columns` those of expressions.
+    """
+
+    observed: Observed
+    given: dict[str, Any]
+    columns: dict[str, Column]
+    weights: Array | None
+
+
+@dataclass(eq=False)
+class Block:
+    """`matrices` holds each linear predictor's white matrix and offset."""
+
+    parameters: Parameters
+    law: Law
+    matrices: list[tuple[Matrix, Num]]
+    data: RowData
+    rows: int
+
+    def __post_init__(self) -> None:
+        self.observed, self.weights = self.data.observed, self.data.weights
+        # As quantities, which keep what a density derives from them, such as their logs.
+        self.quantities: Observed = _each(self.observed, Quantity)
+        self.given = _each(self.data.given, Quantity)
+
+    @property
+    def frequencies(self) -> Array:
+        """The weights, or ones where there are none."""
+        return np.ones(self.rows) if self.weights is None else self.weights
+
+    def part(self, rows: slice) -> Block:
+        blocks = {matrix: matrix.block(rows) for matrix in dict(self.matrices)}
+
+        def cut(x: Any) -> Any:
+            return x[..., rows] if np.ndim(x) > 1 else x[rows] if np.ndim(x) else x
+
+        matrices = [(blocks[matrix], cut(offset)) for matrix, offset in self.matrices]
+        return replace(
+            self, matrices=matrices, data=_each(self.data, cut), rows=rows.stop - rows.start
+        )
+
+    def of_members(self, members: Array) -> Block:
+        return replace(self, data=_each(self.data, lambda x: x[members] if np.ndim(x) > 1 else x))
+
+    def values(self, coefficients: Array, order: int = 0) -> Values:
+        etas = []
+        for index, (predictor, (matrix, offset)) in enumerate(
+            zip(self.parameters.predictors, self.matrices)
+        ):
+            eta = matrix.times(coefficients[:, predictor.at])
+            etas.append(Jet.input(eta + offset if np.ndim(offset) else eta, index, order))
+        return Values(self.parameters, etas, self.data.columns)
+
+    def pointwise(self, values: Values, barrier: Num = None, law: Law | None = None) -> Num:
+        """Each row's log-likelihood, before its weight."""
+        law, seen, params = law or self.law, self.quantities, values.params(self.given)
+        if seen.is_censored:
+            loglik = law.between(seen.lower, seen.upper, params)
+        else:
+            loglik = law.logpdf(seen.y, params)
+        if seen.is_truncated:
+            loglik = loglik - law.between(seen.floor, seen.ceiling, params)
+        if seen.log_jacobian is not None:
+            loglik = loglik + seen.log_jacobian.value
+        if barrier is not None:
+            for _, _, log in self.clearances(values):
+                loglik = loglik + barrier * where(below(log, -1e300), 0.0, log)
+        return loglik
+
+    def clearances(self, values: Values) -> list[tuple[str, str, Num]]:
+        """For each edge: its parameter, its value, and the log of each row's distance from it."""
+        logs = []
+        for component, name, top in self.parameters.edges:
+            value = values.of(component, name)
+            for quantity in value if isinstance(value, list) else [value]:
+                if top:
+                    logs.append((name, "1", quantity.log1m))
+                elif quantity.link is INVERSE:
+                    logs.append((name, "infinity", -quantity.log))
+                else:
+                    logs.append((name, "0", quantity.log))
+        return logs
+
+    def evaluate(self, coefficients: Array, order: int, barrier: float | None) -> Point:
+        loglik = self.pointwise(self.values(coefficients, order), barrier)
+        batch, size = coefficients.shape
+        gradient, hessian = (
+            np.zeros((batch, size)),
+            np.zeros((batch, size * (order == 2), size * (order == 2))),
+        )
+        if isinstance(loglik, Jet):
+            predictors = self.parameters.predictors
+            for a, slope in loglik.first.items():
+                gradient[:, predictors[a].at] += self.matrices[a][0].project(
+                    self._weighted(slope, batch)
+                )
+            for (a, b), curvature in (loglik.second or {}).items():
+                cross = self.matrices[a][0].cross(
+                    self._weighted(curvature, batch), self.matrices[b][0]
+                )
+                hessian[:, predictors[a].at, predictors[b].at] += cross
+                if a != b:
+                    hessian[:, predictors[b].at, predictors[a].at] += np.swapaxes(cross, 1, 2)
+        return Point(self._weighted(plain(loglik), batch).sum(1), gradient, hessian)
+
+    def _weighted(self, values: Num, batch: int) -> Array:
+        if self.weights is not None:
+            values = values * self.weights
+        if np.shape(values) == (batch, self.rows):
+            return values
+        full = np.empty((batch, self.rows))
+        full[...] = values
+        return full
+
+    def jacobian(self, jet: Num) -> Array:
+        """The derivatives of a per-row value in the coefficients, as (rows, size)."""
+        jacobian = np.zeros((self.rows, self.parameters.size))
+        for a, slope in jet.first.items() if isinstance(jet, Jet) else ():
+            jacobian[:, self.parameters.predictors[a].at] += (
+                np.reshape(slope, (-1, 1)) * self.matrices[a][0].to_array()
+            )
+        return jacobian
+
+
+def _each(nest: Any, function: Callable[[Any], Any]) -> Any:
+    """The same nest of records, dicts and lists, with the function applied to every column."""
+    match nest:
+        case RowData() | Observed():
+            return type(nest)(*(_each(item, function) for item in nest))
+        case dict():
+            return {name: _each(item, function) for name, item in nest.items()}
+        case list():
+            return [_each(item, function) for item in nest]
+    return function(nest) if isinstance(nest, np.ndarray | np.floating | pd.Categorical) else nest

@@ -1,0 +1,352 @@
+"""The likelihood of independent rows: every family, modifier, expression and mixture."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from suite.data import Dataset
+from suite.design import Rows, finite_values
+from suite.errors import listed
+from suite.families.laws import Params, Plain
+from suite.families.residuals import Residual
+from suite.kinds.independent import coefficients, distance, exact, mixtures
+from suite.kinds.independent.admission import check_expressions, check_size
+from suite.kinds.independent.block import Block, RowData
+from suite.kinds.independent.nesting import RowCandidate
+from suite.kinds.independent.notation import model_lines
+from suite.kinds.independent.parameters import Parameters
+from suite.kinds.independent.starts import natural_units, starting_points
+from suite.kinds.independent.values import Values
+from suite.kinds.rowwise import FamilyRows
+from suite.likelihood import (
+    Candidate,
+    Coefficient,
+    ExactFit,
+    HasEquations,
+    HasTerms,
+    Nests,
+    PyMCModel,
+    Subsamples,
+)
+from suite.likelihood.capabilities import LinearPredictor
+from suite.likelihood.rivals import DistanceFit, ErrorScale, MinimumDistance, NormalErrors
+from suite.notation import Line
+from suite.numerics import Array, Num, Point, batches, lazy, row_blocks
+from suite.numerics.batching import BLOCK
+from suite.numerics.threads import spread
+from suite.response import Observed, Outcome
+from suite.spec.model import Model
+from suite.spec.syntax import Node
+
+_SAMPLE = 4_000  # rows that suffice for starting values
+
+
+_CACHED = 650_000  # numbers that a block may hold and stay near the cache
+_TWINS = 1e-3  # in theta: components that are nearer than this coincide
+
+
+class IndependentLikelihood(
+    FamilyRows,
+    HasTerms,
+    Subsamples,
+    Nests,
+    ExactFit,
+    PyMCModel,
+    MinimumDistance,
+    NormalErrors,
+    HasEquations,
+):
+    """theta * `unit` are the coefficients of the white design matrices."""
+
+    title = "a model of independent rows"
+    shared_keys = tuple(Model.model_fields)
+
+    @classmethod
+    def claims(cls, model: Model) -> bool:
+        return True
+
+    def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
+        super().__init__(model, rows, seed)
+        self.parameters = Parameters(model, rows, self.response.labels)
+        self.size, self.predictor_count = self.parameters.size, len(self.parameters.predictors)
+        self.covariates = list(dict.fromkeys([*model.predictor_columns, *self.parameters.columns]))
+        self.estimands = coefficients.estimands(self.parameters)
+        self._check_columns(self.data)
+        check_size(self, self.parameters)
+        self._describe()
+        if exact.is_least_squares(self.whole):
+            self.residual_df = rows.n - (self.size - 1)
+        self.unit = np.ones(self.size)
+        if self.size:
+            with np.errstate(all="ignore"):
+                self.unit = natural_units(self.sample, self.starts[0])
+            self.__dict__["starts"] = self.starts / self.unit
+        if model.symbols and not np.isfinite(self.value(self.starts[0])):
+            check_expressions(self, self.parameters)
+
+    def _check_columns(self, data: Dataset) -> None:
+        for name in self.parameters.columns:
+            if name not in self.model.predictor_columns:
+                finite_values(Node("name", name), data)
+
+    def _describe(self) -> None:
+        for parameter in self.parameters.bound:
+            if design := parameter.design:
+                if design.aliased:
+                    self.notes.append(
+                        f"Aliased in {parameter.name}, and not counted: {listed(design.aliased)}."
+                    )
+                if constant := design.encoding.constant_factors:
+                    self.notes.append(f"{listed(constant)} has only one level in these rows.")
+        if self.response.is_labelled and self.response.support.trials:
+            self.notes.append(f"p is the probability of {self.response.labels[1]!r}.")
+        slopes = self.whole.observed.log_jacobian
+        if slopes is not None and self.response.has_density(self.outcome).any():
+            jacobian = np.sum(slopes * self.frequencies)
+            self.notes.append(
+                f"loglik includes {jacobian:.4f}, the log Jacobian of {self.model.transform}."
+            )
+        self.notes = list(dict.fromkeys(self.notes))
+
+    @lazy
+    def whole(self) -> Block:
+        return self._block(self.data, self.outcome, self.weights)
+
+    def _block(self, data: Dataset, outcome: Outcome | None, weights: Array | None) -> Block:
+        observed = Observed(None) if outcome is None else self.response.observed(outcome, data)
+        columns = {name: data[name] for name in self.parameters.columns}
+        own = RowData(observed, self.response.given(data, outcome), columns, weights)
+        return Block(self.parameters, self.law, self.parameters.matrices(data), own, len(data))
+
+    @property
+    def _rows_at_once(self) -> int:
+        """How many rows to work on at once: enough to outweigh Python, few enough that their
+        columns, and their derivatives for every two predictors, stay near the cache."""
+        footprint = max(self.size, self.predictor_count**2 // 2, 1)
+        return int(np.clip(_CACHED // footprint, 2_048, 4 * BLOCK))
+
+    @lazy
+    def blocks(self) -> list[Block]:
+        # Each block returns a Hessian, so wide models take longer blocks.
+        widest = max((p.at.stop - p.at.start for p in self.parameters.predictors), default=0)
+        parts = row_blocks(len(self.data), max(self._rows_at_once, widest**2 // 2))
+        return [self.whole] if len(parts) == 1 else [self.whole.part(rows) for rows in parts]
+
+    @lazy
+    def sample(self) -> Block:
+        """Enough of the rows to start from."""
+        count = max(_SAMPLE, 20 * self.size)
+        return self.whole if len(self.data) <= 2 * count else self.subsample(count).whole
+
+    def subsample(self, count: int) -> Self:
+        """About `count` random rows, in runs of eight that share a cache line.
+
+        Rare events carry most of the information, so many are kept and the rest are weighted up.
+        """
+        rng, rows, first = np.random.default_rng(0), len(self.data), self.outcome.values[0]
+        runs = np.sort(rng.choice(rows // 8, count // 8, replace=False))
+        chosen = (8 * runs[:, None] + np.arange(8)).ravel()
+        share = np.mean(first[chosen] != 0)
+        if 0.05 < share < 0.95 or not len(rare := np.flatnonzero((first != 0) == (share < 0.5))):
+            return self.take(chosen)
+        common = chosen[(first[chosen] != 0) != (share < 0.5)]
+        kept = rare[:: 2 * len(rare) // count + 1]
+        sample = self.take(np.r_[kept, common])
+        stand_for = len(rare) / len(kept), (rows - len(rare)) / len(common)
+        weights = np.repeat(stand_for, (len(kept), len(common))) * count / rows
+        return sample.with_weights(weights if sample.weights is None else weights * sample.weights)
+
+    def starting_points(self) -> Array:
+        if not self.size:
+            return np.zeros((1, 0))
+        return starting_points(self.sample, np.random.default_rng(self.seed)) / self.unit
+
+    def derivatives(self, theta: Array, order: int, members: Array) -> Point:
+        scaled, blocks, batched = theta * self.unit, self.blocks, self.is_batch
+        chunks = batches(len(theta), blocks[0].rows, self._rows_at_once)
+
+        def work(task: tuple[slice, Block]) -> Point:
+            chunk, block = task
+            block = block.of_members(members[chunk]) if batched else block
+            return block.evaluate(scaled[chunk], order, self.barrier)
+
+        points = spread(work, [(chunk, block) for chunk in chunks for block in blocks])
+        value, gradient, hessian = points[0]
+        with np.errstate(all="ignore"):
+            if len(points) > 1:
+                groups = [
+                    points[at : at + len(blocks)] for at in range(0, len(points), len(blocks))
+                ]
+                value, gradient, hessian = (
+                    np.concatenate([sum(point[part] for point in group) for group in groups])
+                    for part in range(3)
+                )
+            if order == 2:
+                hessian = hessian * self.unit * self.unit[:, None]
+            return Point(value, gradient * self.unit, hessian)
+
+    def _values(self, block: Block, theta: Array, order: int = 0) -> Values:
+        return block.values((theta * self.unit)[None], order)
+
+    def _pointwise(self, block: Block, theta: Array) -> Array:
+        return np.broadcast_to(block.pointwise(self._values(block, theta)), (1, block.rows))[0]
+
+    def pointwise(self, theta: Array) -> Array:
+        return np.concatenate(spread(lambda block: self._pointwise(block, theta), self.blocks))
+
+    def scores(self, theta: Array) -> Array:
+        def score(block: Block) -> Array:
+            return block.jacobian(block.pointwise(self._values(block, theta, order=1))) * self.unit
+
+        return np.concatenate(spread(score, self.blocks))
+
+    @np.errstate(all="ignore")
+    def _on_rows(
+        self, theta: Array, data: Dataset, outcome: Outcome | None = None
+    ) -> tuple[Values, Block]:
+        """Every parameter on any rows, and the block of those rows."""
+        if data is not self.data:
+            self._check_columns(data)
+        block = self.whole if data is self.data and outcome else self._block(data, outcome, None)
+        values = self._values(block, theta)
+        values.etas = [eta[0] for eta in values.etas]
+        return values, block
+
+    @np.errstate(all="ignore")
+    def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
+        values, block = self._on_rows(theta, data, outcome)
+        return values.params(block.given)
+
+    @np.errstate(all="ignore")
+    def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:
+        labelled = self._on_rows(theta, data)[0].by_label()
+        return {label: np.broadcast_to(value, len(data)) for label, value in labelled}
+
+    @np.errstate(all="ignore")
+    def is_predictable(self, theta: Array, data: Dataset) -> Array:
+        known = np.ones(len(data), dtype=bool)
+        if data is self.data:
+            return known
+        if self.has_edges:
+            for *_, log in self.whole.clearances(self._on_rows(theta, data)[0]):
+                known &= ~np.isnan(log)
+        for design in {p.design for p in self.parameters.predictors if p.visit is None}:
+            if design and design.aliased:
+                known &= design.is_estimable(data)
+        return known
+
+    @property
+    def to_coefficients(self) -> Array:
+        return coefficients.linear_map(self.parameters) * self.unit
+
+    def estimate(self, theta: Array) -> tuple[Array, Array]:
+        return coefficients.estimate(self.parameters, self.to_coefficients, theta)
+
+    def coefficients(self) -> Iterator[Coefficient]:
+        return coefficients.raw_coefficients(self.parameters)
+
+    def linear_predictors(self) -> list[LinearPredictor]:
+        everything = list(zip(self.parameters.predictors, self.whole.matrices))
+        found = []
+        for parameter in self.parameters.bound:
+            for p in self.parameters.predictors_of(parameter):
+                matrices = [matrix for other, (matrix, _) in everything if other.label == p.label]
+                about = parameter.name, p.label, parameter.link, p.design
+                found.append(LinearPredictor(*about, matrices, p.at, self.unit[p.at], p.absorbed))
+        return found
+
+    @property
+    def is_unimodal(self) -> bool:
+        return len(self.starts) == 1 and self.model.components == 1
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.model.components > 1 or self.model.resolved_family.starts > 1
+
+    @property
+    def has_edges(self) -> bool:
+        return bool(self.parameters.edges)
+
+    @np.errstate(all="ignore")
+    def edges_reached(self, theta: Array, earlier: Array) -> list[str]:
+        now, before = (self.whole.clearances(self._values(self.whole, t)) for t in (theta, earlier))
+        closing = [
+            f"{name} reaches {edge} on some rows"
+            for (name, edge, log), (_, _, old) in zip(now, before)
+            if np.any(log < old - 1)
+        ]
+        return list(dict.fromkeys(closing))
+
+    @np.errstate(all="ignore")
+    def degenerate(self, theta: Array) -> str | None:
+        block = self.sample
+        if self.response.support.discrete or self.model.rounded or not self.size:
+            return None
+        seen = block.observed
+        size = np.log(np.abs(np.atleast_2d(seen.y))).sum(0)
+        if seen.log_jacobian is not None:
+            size = size - seen.log_jacobian
+        point = seen.lower == seen.upper if seen.is_censored else True
+        # A density this high means a spread near the precision of the data.
+        highest = (20 if self.is_unbounded else 29) * len(self.response.labels)
+        if np.any(point & (self._pointwise(block, theta) + size > highest)):
+            return "some rows are fitted exactly, so the likelihood grows without bound"
+        if self.model.components == 1:
+            return None
+        return mixtures.collapsed(block, self._values(block, theta))
+
+    def redundancy(self, theta: Array, is_flat: bool) -> str | None:
+        if self.model.components == 1:
+            return None
+        places = [mixtures.own_coefficients(self.parameters, c) for c in self.parameters.components]
+        own, unit = [(theta * self.unit)[at] for at in places], self.unit[places[0]]
+        gaps = (np.abs((a - b) / unit).max() for a, b in itertools.combinations(own, 2))
+        return "fewer components fit as well" if is_flat or min(gaps) < _TWINS else None
+
+    @np.errstate(all="ignore")
+    def arranged(self, theta: Array) -> Array:
+        if self.model.components == 1:
+            return theta
+        return mixtures.in_order(self.sample, theta * self.unit) / self.unit
+
+    @lazy
+    def _exact_plan(self) -> exact.Plan | None:
+        return exact.plan(self.whole)
+
+    @property
+    def has_exact_fit(self) -> bool:
+        return self._exact_plan is not None
+
+    def exact_fit(self) -> Array:
+        plan = self._exact_plan or []
+        del self._exact_plan  # it holds each row's cell
+        return exact.solve(plan, self.whole, self.blocks) / self.unit
+
+    def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
+        from suite.kinds.independent.pymc import row_terms
+
+        return row_terms(self.whole, theta * self.unit, barrier)
+
+    def candidate(self, theta: Array, is_interior: bool) -> Candidate:
+        return RowCandidate(self, theta, is_interior)
+
+    @property
+    def moves_mean(self) -> Array:
+        return distance.moves_mean(self.whole)
+
+    def minimize(self, residual: Residual, start: Array, ml: Array) -> DistanceFit:
+        return distance.minimize(self, residual, start, ml)
+
+    def with_logpdf(self, logpdf: Callable[..., Num]) -> Self:
+        return self._varied(law=Plain(dataclasses.replace(self.law.family, logpdf=logpdf)))
+
+    def error_scale(self) -> ErrorScale | str:
+        return exact.error_scale(self.parameters, self.estimands)
+
+    def equations(self) -> Iterator[Line]:
+        return model_lines(self.parameters, self.response)

@@ -1,0 +1,185 @@
+"""Nesting between models of independent rows.
+
+It is never guessed from names or counts. The smaller model is taken to a generic point, and the
+larger must be able to reproduce every parameter there, row by row.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from suite.families import FAMILIES
+from suite.families.family import Family, Reduction
+from suite.kinds.independent.embedding import Embedding, embedding, level_names
+from suite.kinds.independent.parameters import BoundParameter
+from suite.likelihood import Candidate, Nesting
+from suite.likelihood.nesting import LOST_PARAMETERS, MORE_COMPONENTS
+from suite.numerics import ROUNDING, TIE, Array, lazy
+
+if TYPE_CHECKING:
+    from suite.kinds.independent.likelihood import IndependentLikelihood
+
+_LEAST_STEP = 1e-6  # in theta: an estimate this near an edge is generic enough
+
+_SAMPLE = 2_000  # rows on which most pairs are already seen not to nest
+
+
+@dataclass(eq=False)
+class RowCandidate(Candidate):
+    likelihood: IndependentLikelihood
+    theta: Array
+    is_interior: bool
+
+    @lazy
+    def family(self) -> Family:
+        """The one on whose scale models are matched: the normal, for the lognormal."""
+        declared = self.likelihood.model.resolved_family
+        return FAMILIES[declared.log_of] if declared.log_of else declared
+
+    @lazy
+    def sample(self) -> IndependentLikelihood:
+        """The same rows for every model, which `subsample` does not promise."""
+        if (rows := len(self.likelihood.data)) <= 2 * _SAMPLE:
+            return self.likelihood
+        return self.likelihood.take(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
+
+    @lazy
+    def scale(self) -> list[Array]:
+        """The response and its truncation, as the family sees them."""
+        seen = self.sample.whole.observed
+        y = np.log(seen.y) if self.likelihood.model.resolved_family.log_of else seen.y
+        window = self.sample.response.window(self.sample.data)
+        return [np.asarray(y), *(np.broadcast_to(end, len(self.sample.data)) for end in window)]
+
+    @lazy
+    def generic(self) -> Array:
+        """Coefficients near the estimate, with no special relation among them."""
+        likelihood = self.sample
+        centre = self.theta if self.is_interior else likelihood.starts[0]
+        step = np.random.default_rng(1).normal(size=likelihood.size) / np.sqrt(1 + likelihood.size)
+        while (
+            not np.isfinite(likelihood.value(centre + step))
+            and np.abs(step).max(initial=0) > _LEAST_STEP
+        ):
+            step /= 3
+        return (centre + step) * likelihood.unit
+
+    def contains(self, small: Candidate) -> Nesting | None:
+        return _nesting(small, self) if isinstance(small, RowCandidate) else None
+
+
+def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:
+    a, b = small.likelihood, large.likelihood
+    near = large.theta * b.unit
+    for reduction in _reductions(small, large):
+        embed = functools.partial(embedding, reduction=reduction, near=near)
+        found = embed(small.sample.whole, small.generic, large.sample.whole)
+        if found.exists and small.sample is not a and not _is_plain_subset(small, large, reduction):
+            found.exists = embed(a.whole, small.generic, b.whole).exists
+            for likelihood in (a, b):
+                likelihood.release()
+                likelihood.rows.release()
+        if found.exists:
+            irregular = None
+            if a.model.components < b.model.components:
+                irregular = MORE_COMPONENTS
+            elif found.lost or _is_singular(large.sample, found.point):
+                irregular = LOST_PARAMETERS
+            return Nesting(found.edges, irregular, functools.partial(_embedded, embed, small, b))
+    return None
+
+
+def _reductions(small: RowCandidate, large: RowCandidate) -> Iterator[Reduction | None]:
+    """The ways in which the larger model's family becomes the smaller's. None stands for
+    comparing two models of labels by each level's probability."""
+    a, b = small.sample, large.sample
+    if a.model.components > b.model.components or (
+        a.model.zero and b.model.zero not in (a.model.zero, "hurdle")
+    ):
+        return
+    same_curve = not a.response.support.ordered or a.model.chosen_link is b.model.chosen_link
+    if level_names(a.whole) and level_names(b.whole):
+        if (
+            small.family.name != large.family.name
+            or a.response.labels != b.response.labels
+            or not same_curve
+        ):
+            if sorted(level_names(a.whole)) == sorted(level_names(b.whole)):
+                yield None
+            return
+    same_scale = all(
+        x.shape == y.shape and np.allclose(x, y, rtol=ROUNDING, atol=0, equal_nan=True)
+        for x, y in zip(small.scale, large.scale)
+    )
+    if not (same_scale and same_curve and a.response.labels == b.response.labels):
+        return
+    for own in _simpler(small.family):  # a Weibull whose shape is fixed at 1 is an exponential
+        if all(a.model.rules.get(name) == value for name, value in own.at.items()):
+            for way in _simpler(large.family):
+                if way.family == own.family:
+                    yield way._replace(names={own.names[n]: way.names[n] for n in own.names})
+
+
+def _simpler(family: Family) -> Iterator[Reduction]:
+    """The family itself, and each that it reduces to in any number of steps."""
+    yield Reduction(family.name, {}, {name: name for name in family.by_name})
+    for step in family.reductions:
+        for further in _simpler(FAMILIES[step.family]):
+            at = {step.names.get(name, name): value for name, value in further.at.items()}
+            names = {low: step.names.get(name, name) for low, name in further.names.items()}
+            yield Reduction(further.family, {**step.at, **at}, names)
+
+
+def _is_plain_subset(small: RowCandidate, large: RowCandidate, reduction: Reduction | None) -> bool:
+    """Whether every column of the smaller is a column of the larger, which needs no arithmetic."""
+    a, b = small.sample.parameters, large.sample.parameters
+    if (
+        not reduction
+        or small.likelihood.data is not large.likelihood.data
+        or a.model.zero != b.model.zero
+    ):
+        return False
+
+    def within(mine: BoundParameter, other: BoundParameter | None) -> bool:
+        if not other or mine.tree != other.tree or (mine.design and mine.link is not other.link):
+            return False
+        columns = [set(s.design.names) if s.design else {"Intercept"} for s in (mine, other)]
+        offsets = {s.design.formula.offsets if s.design else () for s in (mine, other)}
+        return columns[0] <= columns[1] and len(offsets) == 1
+
+    ours, theirs = a.first_component, b.first_component
+    return all(within(ours[name], theirs.get(reduction.names.get(name, name))) for name in ours)
+
+
+def _is_singular(likelihood: IndependentLikelihood, coefficients: Array) -> bool:
+    """Whether some parameter of an expression has no effect of its own at this point."""
+    block, parameters = likelihood.whole, likelihood.parameters
+    component = parameters.components[0]
+    inner = [
+        parameter
+        for name, parameter in component.items()
+        if name not in parameters.model.parameters
+    ]
+    places = tuple(
+        parameters.predictors[index].at for parameter in inner for index in parameter.predictors
+    )
+    if not places:
+        return False
+    values = block.values(coefficients[None], order=1)
+    curves = [name for name in parameters.model.resolved_family.by_name if component[name].tree]
+    slopes = [block.jacobian(values.first(component, name)) for name in curves]
+    jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, np.r_[places]]
+    return np.linalg.matrix_rank(jacobian, rtol=TIE) < jacobian.shape[1]
+
+
+@np.errstate(all="ignore")
+def _embedded(
+    embed: Callable[..., Embedding], small: RowCandidate, large: IndependentLikelihood
+) -> Array:
+    own = small.likelihood
+    return embed(own.whole, small.theta * own.unit, large.whole).point / large.unit

@@ -1,0 +1,111 @@
+"""Starting values, and the units that make theta well scaled."""
+
+import numpy as np
+
+from suite.families.family import Layout
+from suite.kinds.independent.block import Block
+from suite.kinds.independent.parameters import Parameters
+from suite.kinds.independent.starts.curves import Curve, inputs
+from suite.kinds.independent.starts.groups import mixture_starts
+from suite.kinds.independent.starts.regression import Starter
+from suite.numerics import Array, batches
+
+
+def starting_points(block: Block, rng: np.random.Generator) -> Array:
+    """Coefficients of the white matrices, as rows, the most promising first."""
+    parameters, model = block.parameters, block.parameters.model
+    starter = Starter(block, rng)
+    points = starter.with_components_alike()
+    if model.components > 1:
+        return _feasible(block, np.array(mixture_starts(starter, points[0])))
+    points = _by_likelihood(starter, points)
+    if (more := _wanted(parameters) - len(points)) > 0:
+        scale = natural_units(block, points[0]) * np.linspace(0.7, 2.0, more)[:, None]
+        points += list(points[0] + scale * rng.standard_normal(scale.shape))
+    if model.start and not model.symbols:  # the search for a curve has used them already
+        points.insert(0, _declared(parameters, points[0]))
+    return _feasible(block, np.array(points))
+
+
+def _by_likelihood(starter: Starter, points: list[Array]) -> list[Array]:
+    """Least squares flattens the expression of a spread toward a constant, which may be a plateau.
+    So add the user's own start, and the random draws of the highest likelihood."""
+    block, parameters = starter.block, starter.parameters
+    component = parameters.first_component
+    first, *others = parameters.model.parameters
+    for name in (name for name in others if component[name].tree):
+        level = np.ravel(block.values(points[0][None]).first(component, name))
+        curve = Curve(
+            block, component, name, inputs(component, first), level, points[0], starter.weights
+        )
+        if len(curve.at) > 1:
+            draws = curve.place(curve.draws(starter.rng))[:1_000]
+            rivals = np.vstack([points, curve.own_start(), draws[_likeliest(block, draws)[:60:20]]])
+            points = list(rivals[_likeliest(block, rivals)]) or points
+    return points
+
+
+def _likeliest(block: Block, points: Array) -> Array:
+    """The positions of the possible points, best first."""
+    parts = batches(len(points), block.rows)
+    values = np.concatenate([block.evaluate(points[part], 0, None).value for part in parts])
+    return np.argsort(-values, kind="stable")[: np.isfinite(values).sum()]
+
+
+def _wanted(parameters: Parameters) -> int:
+    """More than one where the likelihood is known to have several maxima."""
+    model = parameters.model
+    inflated_by_row = model.zero == "inflated" and parameters.modifiers["zi"].design is not None
+    return max(
+        model.resolved_family.starts, 4 * (model.chosen_link.name == "cauchit"), 3 * inflated_by_row
+    )
+
+
+def natural_units(block: Block, start: Array) -> Array:
+    """For predictors in the units of the data, the change that matters about as much to a row
+    as a unit change on a log or logit scale."""
+    parameters, unit = block.parameters, np.ones(len(start))
+    scaled = [s for s in parameters.bound if s.predictors and s.link.lower == -np.inf]
+    if not scaled or (parameters.model.support.ordered and not parameters.model.symbols):
+        return unit
+    curvatures = block.pointwise(block.values(start[None], order=2)).second
+    for parameter in scaled:
+        for index in parameter.predictors:
+            at = parameters.predictors[index].at
+            size = np.mean(np.abs(curvatures.get((index, index), 0.0))) ** -0.5
+            largest = np.abs(start[at]).max(initial=0.0)
+            if (
+                parameter.name not in parameters.model.parameters
+            ):  # it may have no effect at the start
+                size = min(size, 1e3 * max(largest, 1.0))
+            unit[at] = size if 0 < size < np.inf else largest or 1.0
+    return unit
+
+
+def _declared(parameters: Parameters, point: Array) -> Array:
+    """With the user's values: a constant's own, or a predictor's intercept."""
+    point = point.copy()
+    for parameter in parameters.bound:
+        if parameter.name in parameters.model.start and parameter.layout is not Layout.SHARES:
+            value = parameters.model.start[parameter.name]
+            for at in (parameters.predictors[index].at for index in parameter.predictors):
+                point[at] = 0.0
+                point[at][:1] = value if parameter.design else parameter.link.forward(value)
+    return point
+
+
+def _feasible(block: Block, points: Array) -> Array:
+    """Drop points outside the domain. Where it has walls, add ones with flatter predictors."""
+    parameters = block.parameters
+    if len(points) == 1 and not parameters.edges and parameters.model.chosen_link.name != "inverse":
+        return points
+    slopes = np.zeros(points.shape[1], dtype=bool)
+    for p in parameters.predictors:
+        slopes[p.at.start + 1 : p.at.stop] = p.design is not None and p.design.formula.intercept
+    inside = np.isfinite(block.evaluate(points, 0, None).value)
+    if inside.any() and not (parameters.edges and slopes.any()):
+        return points[inside]
+    # The rows seen here may be a sample, so the flat predictor stays as a last resort.
+    shrunk = np.where(slopes, points[:1] * np.array([[0.9], [0.7], [0.4], [0.0]]), points[:1])
+    possible = shrunk[np.isfinite(block.evaluate(shrunk, 0, None).value)]
+    return np.vstack([points[inside], possible[[0, -1]] if len(possible) else points[:1]])

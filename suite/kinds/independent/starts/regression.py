@@ -1,0 +1,145 @@
+"""Starting values by least squares on the family's rough guess of each parameter."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from suite.design import Ones, solve_least_squares
+from suite.families.family import Layout
+from suite.families.laws import values_of
+from suite.families.links import Link
+from suite.kinds.independent.block import Block
+from suite.kinds.independent.parameters import BoundParameter, Component
+from suite.kinds.independent.starts import curves
+from suite.numerics import Array, Num
+
+Average = Callable[[Num], float]
+
+
+class Starter:
+    """`y` is a value inside the support for each row, and `weights` say how much each row speaks
+    of the family itself."""
+
+    def __init__(self, block: Block, rng: np.random.Generator) -> None:
+        self.block, self.rng, self.parameters = block, rng, block.parameters
+        self.model, self.family = block.parameters.model, block.parameters.model.resolved_family
+        self.y, relevance = self._typical_response()
+        self.weights = block.frequencies * (relevance if relevance.any() else 1.0)
+
+    def _typical_response(self) -> tuple[Any, Array]:
+        seen, support = self.block.observed, self.family.support
+        y = seen.y
+        if not support.single:
+            return y, np.ones(self.block.rows)
+        if seen.is_censored:
+            lower, upper = seen.lower, seen.upper
+            lower = np.where(np.isfinite(lower), lower, np.where(np.isfinite(y), y, upper))
+            y = (lower + np.where(np.isfinite(upper), upper, lower)) / 2
+        usable = np.isfinite(y) & (support.discrete or (y > support.lower) & (y < support.upper))
+        y = np.where(usable, y, np.median(y[usable]) if usable.any() else 0.5)
+        return y, usable * np.where(y == 0, 0.3 if self.model.zero else 1.0, 1.0)
+
+    def with_components_alike(self) -> list[Array]:
+        """One point, or several where an expression gives rival curves."""
+        points = [np.zeros(self.parameters.size)]
+        for component in self.parameters.components:
+            points = self.fit(component, points[0], self.weights, search=True)
+        if not self.model.zero:
+            return points
+        zeros = averager(self.block.frequencies)(self.block.observed.y == 0)
+        share = np.clip(zeros * (0.5 if self.model.zero == "inflated" else 1.0), 0.02, 0.98)
+        return [
+            self.aim(self.parameters.modifiers, "zi", share, p, self.weights)[0] for p in points
+        ]
+
+    def guess(self, average: Average) -> Any:
+        guess = self.family.guess
+        return guess(self.y, average, **self.block.data.given) if guess else self.y
+
+    def fitted(self, component: Component, point: Array) -> Any:
+        """The first parameter at a point: an array, or a list of them."""
+        value = values_of(self.block.values(point[None]).of(component, self.family.first.name))
+        return list(map(np.ravel, value)) if isinstance(value, list) else np.ravel(value)
+
+    def fit(self, component: Component, point: Array, weights: Array, search: bool) -> list[Array]:
+        """Points like `point`, with one component's parameters suited to the weighted rows."""
+        average, family = averager(weights), self.family
+        first, *others = family.by_name.values()
+        points = self.aim(component, first.name, self.guess(average), point, weights, search)
+        settled = curves.inputs(component, first.name)
+        for at in range(len(points)):
+            fitted, given = self.fitted(component, points[at]), self.block.data.given
+            if first.link.lower == 0 and not isinstance(fitted, list):
+                fitted = _inside(fitted, first.link, average)
+            targets = family.start(self.y, fitted, average, **given) if family.start else {}
+            for other in others:
+                target = targets.get(other.name, other.link.inverse(0.0))
+                found = self.aim(
+                    component, other.name, target, points[at], weights, search, settled
+                )
+                points[at] = found[0]
+        return points
+
+    def aim(
+        self,
+        component: Component,
+        name: str,
+        target: Any,
+        point: Array,
+        weights: Array,
+        search: bool = False,
+        settled: Collection[str] = (),
+    ) -> list[Array]:
+        """Points like `point`, with this parameter near its target and `settled` ones unmoved."""
+        parameter, point = component[name], point.copy()
+        if parameter.tree is not None:
+            curve = curves.Curve(self.block, component, name, settled, target, point, weights)
+            return curves.search(curve, self.rng) if search else [curve.refined()]
+        targets = target if isinstance(target, list) else [target] * len(parameter.predictors)
+        if parameter.layout is Layout.SHARES and parameter.predictors:
+            etas = [np.log(share / targets[0]) for share in targets[1:]]
+        else:
+            etas = [
+                parameter.link.forward(self._clear(parameter, t, averager(weights)))
+                for t in targets
+            ]
+        for index, eta in zip(parameter.predictors, etas):
+            point[self.parameters.predictors[index].at] = self._regress(index, eta, weights)
+        return [point]
+
+    def _clear(self, parameter: BoundParameter, target: Num, average: Average) -> Num:
+        """Keep a target away from values that its link cannot take."""
+        domain = self.model.parameters[parameter.name].link
+        if self.family.support.discrete and np.ndim(target):
+            target = 0.7 * target + 0.3 * average(target)
+        if domain.lower == -np.inf and parameter.link.name != "identity":
+            sign = -1.0 if parameter.link.name == "inverse" and average(target) < 0 else 1.0
+            return sign * np.maximum(sign * target, 0.05 * (average(np.abs(target)) or 1e-3))
+        return _inside(target, domain, average) if domain.lower == 0 else target
+
+    def _regress(self, index: int, eta: Num, weights: Array) -> Array:
+        predictor, (matrix, offset) = self.parameters.predictors[index], self.block.matrices[index]
+        eta = np.nan_to_num(eta - offset, posinf=0.0, neginf=0.0)
+        level = averager(weights)(eta)
+        if isinstance(matrix, Ones):
+            return np.array([level])
+        intercept = predictor.design is not None and predictor.design.formula.intercept
+        coefficients = np.zeros(matrix.width)
+        if matrix.width and (np.ndim(eta) or not intercept):
+            coefficients = solve_least_squares(matrix, eta - level * intercept, weights, ridge=1e-9)
+        coefficients[:1] += level * (intercept and not predictor.absorbed)
+        return coefficients
+
+
+def averager(weights: Array) -> Average:
+    total = weights.sum()
+    return lambda x: float((x * weights).sum() / total)
+
+
+def _inside(values: Num, domain: Link, average: Average) -> Num:
+    """Strictly inside the unit interval, or above zero."""
+    if domain.upper == 1:
+        margin = 1e-6 if 1e-9 < average(values) < 1 - 1e-9 else 0.01  # even if all are at one edge
+        return np.clip(values, margin, 1 - margin)
+    return np.where(values > 0, values, 0.05 * (average(np.abs(values)) or 1e-3))

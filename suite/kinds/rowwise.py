@@ -1,0 +1,119 @@
+"""What kinds share whose rows are independent draws from a family."""
+
+import copy
+from abc import abstractmethod
+from typing import Self
+
+import numpy as np
+
+from suite.data import Dataset
+from suite.design import Rows
+from suite.errors import InputError
+from suite.families.laws import Params
+from suite.likelihood import Event, RowWise
+from suite.numerics import Array
+from suite.numerics.surface import central_differences
+from suite.response import Distribution, Outcome, Response
+from suite.response.censoring import censor_like
+from suite.spec.model import Model
+
+_MOST_EXPANDED = 50_000_000  # rows, once each is repeated by its weight
+
+
+class FamilyRows(RowWise):
+    """A kind adds its `pointwise` density, and the family's `params` on any rows."""
+
+    def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
+        super().__init__(model, rows, seed)
+        self.response = Response(model, rows.data)
+        self.outcome, self.law = self.response.outcome, self.response.law
+
+    @abstractmethod
+    def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
+        """The law's parameters on any rows."""
+
+    @property
+    def event(self) -> Event:
+        response, outcome, support = self.response, self.outcome, self.model.support
+        return Event(
+            self.rows,
+            self.model.responses,
+            response.has_density(outcome),
+            trials=response.given(self.data, None)["trials"] if support.trials else None,
+            censored=None if outcome.lower is None or outcome.exact.all() else outcome,
+            step=self.model.rounded,
+            has_atom=self.law.atom,
+            censored_counts=support.discrete if self.model.conditions else None,
+        )
+
+    @property
+    def n(self) -> float:
+        return len(self.data) if self.weights is None else float(self.weights.sum(-1).mean())
+
+    @property
+    def units(self) -> Dataset:
+        return self.data
+
+    @property
+    def frequencies(self) -> Array:
+        return np.ones(len(self.data)) if self.weights is None else self.weights
+
+    def scores(self, theta: Array) -> Array:
+        return central_differences(self.pointwise, theta)
+
+    @property
+    def _weight_axes(self) -> int:
+        return 0 if self.weights is None else self.weights.ndim
+
+    @property
+    def is_batch(self) -> bool:
+        return max(self.outcome.values[0].ndim, self._weight_axes) > 1
+
+    @property
+    def members(self) -> int:
+        return len(self.frequencies if self._weight_axes > 1 else self.outcome.values[0])
+
+    def member(self, at: int) -> Self:
+        if self._weight_axes < 2:
+            return self.with_outcome(self.outcome.select(at))
+        weights = self.frequencies[at]
+        return self.with_weights(weights).take(np.flatnonzero(weights))
+
+    def distribution(self, theta: Array, data: Dataset | None = None) -> Distribution:
+        if data is not None:
+            return Distribution(self.response, self.params(theta, data), len(data))
+        params = self.params(theta, self.data, self.outcome)
+        return Distribution(self.response, params, len(self.data), *self.response.window(self.data))
+
+    def simulate(self, theta: Array, rng: np.random.Generator, size: int | None = None) -> Outcome:
+        values = self.distribution(theta).sample(rng, size)
+        if self.model.support.visits:
+            missed = np.isnan(self.outcome.values)
+            values = [np.where(gaps, np.nan, new) for gaps, new in zip(missed, values)]
+        return censor_like(self.outcome, values, self.model.rounded, rng)
+
+    def take(self, positions: Array) -> Self:
+        weights = None if self.weights is None else self.weights[..., positions]
+        outcome = self.outcome.select((..., positions))
+        return self._varied(data=self.data.take(positions), outcome=outcome, weights=weights)
+
+    def expanded(self) -> Self:
+        if self.weights is None:
+            return self
+        if (self.weights != self.weights.round()).any() or self.n > _MOST_EXPANDED:
+            raise InputError(
+                f"resampling needs whole weights that sum to at most {_MOST_EXPANDED:,}."
+            )
+        copies = np.repeat(np.arange(len(self.data)), self.weights.astype(int))
+        return self.take(copies).with_weights(None)
+
+    def with_outcome(self, outcome: Outcome) -> Self:
+        return self._varied(outcome=outcome)
+
+    def with_weights(self, weights: Array | None) -> Self:
+        return self._varied(weights=weights)
+
+    def with_trials(self, trials: int) -> Self:
+        response = copy.copy(self.response)
+        response.model = self.model.replace(trials=trials)
+        return self._varied(model=response.model, response=response)

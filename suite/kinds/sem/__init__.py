@@ -1,0 +1,1 @@
+"""Covariance structures: factor, path and structural equation models."""

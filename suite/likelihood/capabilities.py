@@ -1,0 +1,224 @@
+"""What only some kinds of model can do. Nothing here has a default, so a kind that lacks a
+capability is refused, and never gets a wrong number."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+
+import numpy as np
+
+from suite.data import Dataset
+from suite.design import Design, Matrix
+from suite.errors import InputError
+from suite.families.links import Link
+from suite.likelihood.base import Likelihood
+from suite.notation import Line
+from suite.numerics import Array
+from suite.response import Distribution, Outcome, Response
+
+
+class Capability(Likelihood):
+    """`lack` completes the refusal "... needs", for a kind without the capability."""
+
+    lack: ClassVar[str]
+
+
+C = TypeVar("C", bound=Capability)
+
+
+def refusal(
+    subject: Likelihood | type[Likelihood], capability: type[Capability], feature: str
+) -> str | None:
+    """Why the feature does not apply to this kind of model, if it does not."""
+    if issubclass(subject if isinstance(subject, type) else type(subject), capability):
+        return None
+    return f"{feature} needs {capability.lack}, which {subject.title} does not have"
+
+
+def require_kind(kind: type[Likelihood], capability: type[Capability], feature: str) -> None:
+    """Refuse the feature unless the kind has the capability. This needs no data."""
+    if cause := refusal(kind, capability, feature):
+        raise InputError(f"{cause}. Leave that out, or use another kind of model.")
+
+
+def require(likelihood: Likelihood, capability: type[C], feature: str) -> C:
+    """The likelihood, if it has the capability; otherwise the feature is refused."""
+    require_kind(type(likelihood), capability, feature)
+    return cast(C, likelihood)
+
+
+class Batches(Capability):
+    """Other data in the same coordinates. With a leading axis it is a batch of data sets."""
+
+    @property
+    @abstractmethod
+    def members(self) -> int:
+        """The number of data sets in a batch."""
+
+    @abstractmethod
+    def member(self, at: int) -> Self:
+        """One data set of a batch."""
+
+    @abstractmethod
+    def expanded(self) -> Self:
+        """With each unit repeated by its weight, so that each copy stands on its own."""
+
+
+class Units(Batches):
+    """The log-likelihood is a weighted sum over independent units: rows, groups or strata."""
+
+    lack = "independent units"
+
+    @property
+    @abstractmethod
+    def units(self) -> Dataset:
+        """A row for each unit, with the columns that are constant within it."""
+
+    @property
+    @abstractmethod
+    def frequencies(self) -> Array:
+        """Each unit's weight."""
+
+    @abstractmethod
+    def pointwise(self, theta: Array) -> Array:
+        """Each unit's log-likelihood, before its weight."""
+
+    @abstractmethod
+    def scores(self, theta: Array) -> Array:
+        """The gradient of each unit's log-likelihood, before its weight: (units, size)."""
+
+    @abstractmethod
+    def take(self, positions: Array) -> Self:
+        """The same model on these units."""
+
+    @abstractmethod
+    def with_weights(self, weights: Array | None) -> Self: ...
+
+
+class Simulates(Batches):
+    """New responses can be drawn from the model, with whatever dependence it has."""
+
+    lack = "a way to draw new data"
+    response: Response
+    outcome: Outcome
+
+    @abstractmethod
+    def simulate(self, theta: Array, rng: np.random.Generator, size: int | None = None) -> Outcome:
+        """A new response, or a batch of `size`, recorded as the real one was."""
+
+    @abstractmethod
+    def with_outcome(self, outcome: Outcome) -> Self: ...
+
+
+class Predicts(Capability):
+    """Each row, fitted or new, has a distribution of its own, given its `covariates`."""
+
+    lack = "a distribution for each row"
+    response: Response
+    outcome: Outcome
+    covariates: list[str]  # a covariate of visits goes by its own name
+
+    @abstractmethod
+    def distribution(self, theta: Array, data: Dataset | None = None) -> Distribution:
+        """Of the fitted rows, as truncated; or of new rows, before any truncation."""
+
+    @abstractmethod
+    def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:
+        """The parameters to print beside a prediction, by their labels."""
+
+    @abstractmethod
+    def is_predictable(self, theta: Array, data: Dataset) -> Array:
+        """False where a parameter leaves its range, or an aliased coefficient would matter."""
+
+
+class RowWise(Units, Simulates, Predicts):
+    """The units are the rows, so they can be drawn, left out and repeated one at a time."""
+
+    lack = "independent rows"
+
+    @abstractmethod
+    def with_trials(self, trials: int) -> Self:
+        """With this many trials in each row."""
+
+
+class LinearPredictor(NamedTuple):
+    """One value of a parameter, on its link's scale: `matrix @ (theta[at] * scale)` plus offsets.
+
+    There is a matrix for each visit, and a constant has no `design`. An `absorbed` intercept is
+    left to an ordinal model's thresholds.
+    """
+
+    parameter: str
+    label: str
+    link: Link
+    design: Design | None
+    matrices: list[Matrix]
+    at: slice
+    scale: Array
+    absorbed: bool
+
+
+class HasTerms(Capability):
+    """Leaving a term out of a formula gives the sub-model in which its coefficients are 0."""
+
+    lack = "formulas with terms"
+
+    @abstractmethod
+    def linear_predictors(self) -> list[LinearPredictor]: ...
+
+
+class Subsamples(Capability):
+    """A sample of the data has nearly the same maximum, so a climb can begin on one."""
+
+    predictor_count: int  # the work in a row grows with its square
+
+    @abstractmethod
+    def subsample(self, count: int) -> Self:
+        """The same model on about `count` rows."""
+
+
+class ExactFit(Capability):
+    """Some models of the kind have a closed-form estimator."""
+
+    @property
+    @abstractmethod
+    def has_exact_fit(self) -> bool: ...
+
+    @abstractmethod
+    def exact_fit(self) -> Array:
+        """Theta at the maximum."""
+
+
+class PyMCModel(Capability):
+    """The density can be built from PyMC's own distributions."""
+
+    lack = "a PyMC model"
+
+    @abstractmethod
+    def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
+        """A PyTensor vector whose sum, under any `weights`, is the log-likelihood."""
+
+
+class HasCovariance(Capability):
+    """The response's columns are jointly normal, with one mean and covariance for all rows."""
+
+    @abstractmethod
+    def implied(self, theta: Array) -> tuple[Array, Array]:
+        """That mean and covariance."""
+
+    @property
+    @abstractmethod
+    def sample_covariance(self) -> Array: ...
+
+    @abstractmethod
+    def theta_of(self, mean: Array, covariance: Array) -> Array:
+        """The inverse of `implied`, for a model that has an exact fit."""
+
+
+class HasEquations(Capability):
+    """The model can be written out for a report."""
+
+    lack = "a notation"
+
+    @abstractmethod
+    def equations(self) -> Iterator[Line]: ...

@@ -1,0 +1,93 @@
+"""What a likelihood is the probability of. Two can be compared only if their events are equal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from suite.design import Rows
+from suite.errors import listed
+from suite.numerics import Array, Num
+from suite.response import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """That these `columns` of these `rows` have the values that were recorded.
+
+    `has_density` marks the rows that get a density, not a probability. The others are known to
+    the `step` of their rounding, or only to the intervals of a `censored` outcome. `has_atom`
+    says that exact zeros get a probability, and `censored_counts` that a limit is a count.
+    """
+
+    rows: Rows
+    columns: Sequence[str]
+    has_density: Array | bool
+    basis: Literal["full", "partial", "conditional", "restricted"] = "full"
+    trials: Num = None
+    censored: Outcome | None = None
+    step: float | None = None
+    has_atom: bool = False
+    censored_counts: bool | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Event) and self.difference(other) is None
+
+    def difference(self, other: "Event", names: tuple[str, str] = ("", "")) -> str | None:
+        """How the two differ and a remedy, if they do. `names` are those of their models."""
+        return _in_data(self, other) or _in_measure(self, other, names)
+
+
+def _same(a: Any, b: Any) -> bool:
+    if a is b:
+        return True
+    if isinstance(a, pd.Categorical) or isinstance(b, pd.Categorical):
+        return np.array_equal(np.asarray(a), np.asarray(b))
+    return a is not None and b is not None and bool(np.all((a == b) | ((a != a) & (b != b))))
+
+
+def _in_data(a: Event, b: Event) -> str | None:
+    first, second = sorted(a.columns), sorted(b.columns)
+    if first != second:
+        return f"their responses differ, {listed(first)} and {listed(second)}. Give both the same response."
+    ours, theirs = a.rows.data, b.rows.data
+    one_table = a.rows.dropped == b.rows.dropped > 0
+    if (
+        len(ours) != len(theirs)
+        or (one_table and not _same(np.asarray(ours.rows), np.asarray(theirs.rows)))
+        or not all(_same(ours[name], theirs[name]) for name in first)
+    ):
+        return (
+            f"they were fitted to different rows ({len(ours):,} and {len(theirs):,}). "
+            "Fit them together with compare, which uses the rows complete for both."
+        )
+    if not _same(*(1.0 if x.rows.weights is None else x.rows.weights for x in (a, b))):
+        return "their weights differ. Give both the same weights."
+    if a.trials is not None and b.trials is not None and not _same(a.trials, b.trials):
+        return "their trials differ. Give both the same trials."
+    ends = [(x.censored.lower, x.censored.upper) if x.censored else (None, None) for x in (a, b)]
+    if not all(map(_same, *ends)):
+        return "they are censored differently. Give both the same censor keys."
+    return None
+
+
+def _in_measure(a: Event, b: Event, names: tuple[str, str]) -> str | None:
+    if a.basis != b.basis:
+        return f"one has a {a.basis} likelihood, and the other a {b.basis} one. Compare them apart."
+    if not _same(a.has_density, b.has_density):
+        dense, other = names if np.mean(a.has_density) > np.mean(b.has_density) else names[::-1]
+        remedy = f"Set rounded = {(a.step or b.step or 1):g} on {dense!r}"
+        if a.has_atom != b.has_atom and np.any(a.has_density) and np.any(b.has_density):
+            remedy = "Set zero = 'hurdle' on both"
+        return f"{other!r} gives rows a probability where {dense!r} gives a density. {remedy}."
+    has_steps = not np.any(a.has_density) and (a.censored is None or a.censored.exact.any())
+    if has_steps and (a.step or 1) != (b.step or 1):
+        return "they give the probabilities of steps of different widths. Set rounded alike (1 for counts)."
+    if {a.censored_counts, b.censored_counts} == {True, False}:
+        return (
+            "a count above y and a rounded value above y are half a step apart. "
+            "Compare censored counts only with other counts."
+        )
+    return None

@@ -1,0 +1,22 @@
+"""The kinds of model. No other module outside `suite.kinds` imports them."""
+
+from suite.design import Rows
+from suite.errors import blame
+from suite.kinds.independent.likelihood import IndependentLikelihood
+from suite.kinds.sem.likelihood import CovarianceLikelihood
+from suite.likelihood.base import Likelihood
+from suite.numerics.threads import one_blas_thread
+from suite.spec.model import Model
+
+# The first kind that claims a model gets it, so the most general one comes last.
+KINDS: list[type[Likelihood]] = [CovarianceLikelihood, IndependentLikelihood]
+
+
+def kind_of(model: Model) -> type[Likelihood]:
+    return next(kind for kind in KINDS if kind.claims(model))
+
+
+def bind(name: str, model: Model, rows: Rows, seed: int = 0) -> Likelihood:
+    """The model's likelihood on these rows. `seed` is for its random starting points."""
+    with blame(f"model {name!r}"), one_blas_thread():
+        return model.kind(model, rows, seed)

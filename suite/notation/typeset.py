@@ -1,0 +1,135 @@
+"""Formulas in three spellings at once. Templates are ours; users' text enters through `word`."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from suite.errors import printable
+from suite.notation.escapes import html_text, latex_text
+from suite.spec.syntax import Node
+
+_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Pi Sigma Phi Psi Omega"
+)
+GREEK = dict(zip(_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΠΣΦΨΩ", strict=True))
+_SIGNS = "sim leq geq neq sum cdots ldots infty mid cdot times in"
+COMMANDS = {letter: rf"\{name} " for name, letter in GREEK.items()} | {
+    **{sign: rf"\{name} " for name, sign in zip(_SIGNS.split(), "∼≤≥≠∑⋯…∞∣·×∈", strict=True)},
+    "−": "-",
+}
+_TOKEN = re.compile(r"\{(\w+)\}|([_^])(?:\[(.*?)\]|(.))|([A-Za-z][A-Za-z' ]*[A-Za-z])|(.)")
+_SMALL = {
+    "_": dict(zip("0123456789ijm", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₘ")),
+    "^": dict(zip("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")),
+}
+_OPERATORS = {"*": "·", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "-": "−"}
+
+
+class Math(NamedTuple):
+    """One formula, as LaTeX, as HTML and as plain text."""
+
+    latex: str
+    html: str
+    text: str
+
+
+Line = tuple[Math, Math, Math]  # a left side, a relation and a right side
+
+
+def line(left: str, relation: str, right: str, /, **slots: Math) -> Line:
+    return markup(left, **slots), markup(relation), markup(right, **slots)
+
+
+def join(parts: Iterable[Math], between: str = "") -> Math:
+    glue, parts = markup(between) if between else Math("", "", ""), list(parts)
+    return Math(*(glue[form].join(part[form] for part in parts) for form in range(3)))
+
+
+def word(text: str) -> Math:
+    """Any text, upright."""
+    return Math(rf"\text{{{latex_text(text)}}}", html_text(text), printable(text))
+
+
+def number(value: float) -> Math:
+    digits, _, power = f"{value:.12g}".replace("-", "−").replace("inf", "∞").partition("e")
+    power = re.sub(r"^\+?(−?)0*", r"\1", power)
+    return markup(f"{digits}×10^[{power}]" if power else digits)
+
+
+def script(mark: str, inner: Math) -> Math:
+    """A subscript ("_") or a superscript ("^")."""
+    tag, small = "sub" if mark == "_" else "sup", _SMALL[mark]
+    text = mark + (inner.text if len(inner.text) == 1 else f"({inner.text})")
+    if set(inner.text) <= set(small):
+        text = "".join(map(small.__getitem__, inner.text))
+    return Math(f"{mark}{{{inner.latex}}}", f"<{tag}>{inner.html}</{tag}>", text)
+
+
+def grouped(inner: Math) -> Math:
+    """So that LaTeX accepts a further script."""
+    return inner._replace(latex=f"{{{inner.latex}}}")
+
+
+def markup(template: str, /, **slots: Math) -> Math:
+    """`{name}` is a slot, `_` and `^` take one character or [several], and words are upright."""
+    parts = []
+    for slot, mark, several, one, words, sign in _TOKEN.findall(template):
+        if slot:
+            parts.append(slots[slot])
+        elif mark:
+            inner = several or one
+            lifted = join(map(_sign, inner)) if inner.isalpha() else markup(inner, **slots)
+            base = parts.pop()
+            parts.append(
+                join([grouped(base) if base.latex[-1] == "}" else base, script(mark, lifted)])
+            )
+        else:
+            parts.append(word(words) if words else _sign(sign))
+    return Math(*("".join(part[form] for part in parts) for form in range(3)))
+
+
+def _sign(sign: str) -> Math:
+    if sign == "`":  # a space within a product, which no line breaks at
+        return Math(r"\,", "&nbsp;", " ")
+    if sign == "~":  # a space that LaTeX keeps, and may break at
+        return Math(r"\ \allowbreak ", " ", " ")
+    shown = f"<var>{sign}</var>" if sign.isalpha() and not "Γ" <= sign <= "Ω" else html_text(sign)
+    return Math(COMMANDS.get(sign, r"\&" if sign == "&" else sign), shown, sign)
+
+
+def expression(tree: Node, names: dict[str, Math]) -> Math:
+    """A user's arithmetic. `names` has the symbols of the parameters; all else is a column."""
+
+    def inside(node: Node, *loose: str) -> Math:
+        kind = node.value if node.kind == "infix" else node.kind
+        own = expression(node, names)
+        needs_brackets = kind in (*loose, "sum", *"&|<>", "==", "!=", "<=", ">=")
+        return markup("({x})", x=own) if needs_brackets else own
+
+    match tree.kind, tree.value:
+        case "number", value:
+            return number(value)
+        case "name", name:
+            return names.get(name) or (
+                markup("π") if name == "pi" else markup("{x}_i", x=word(name))
+            )
+        case "call", name:
+            arguments = join((expression(arg, names) for arg in tree.args), ", ")
+            return markup("{f}({x})", f=word(name), x=arguments)
+        case "prefix", sign:
+            return markup({"-": "−{x}", "!": "not~{x}"}.get(sign, "{x}"), x=inside(tree.args[0]))
+        case "sum", signs:
+            terms = [inside(arg, "prefix") if j else inside(arg) for j, arg in enumerate(tree.args)]
+            rest = (
+                markup(f" {_OPERATORS.get(s, s)} {{x}}", x=x) for s, x in zip(signs[1:], terms[1:])
+            )
+            return join([terms[0], *rest])
+        case "infix", "^":
+            base = inside(tree.args[0], *"*/^", "prefix")
+            return join([grouped(base), script("^", expression(tree.args[1], names))])
+        case "infix", sign:
+            left, right = inside(tree.args[0]), inside(tree.args[1], *"*/" * (sign == "/"))
+            between = {"&": "~and~", "|": "~or~"}.get(sign, f" {_OPERATORS.get(sign, sign)} ")
+            return join([left, right], between)
+    return word(str(tree))

@@ -1,0 +1,145 @@
+"""A likelihood times its model's priors, as a surface to climb."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numpy as np
+
+from suite.errors import listed
+from suite.likelihood import Likelihood, Objective
+from suite.numerics import TIE, Array, Jet, Point
+from suite.numerics.jet import plain
+from suite.priors.terms import PriorTerm, prior_terms
+
+
+def objective_of(likelihood: Likelihood) -> Objective:
+    """What a fit of this model maximizes: without priors, the likelihood itself."""
+    return Posterior(likelihood, prior_terms(likelihood)) if likelihood.model.priors else likelihood
+
+
+class Posterior(Objective):
+    """The log-likelihood plus the log priors, on their declared scales and with no Jacobian."""
+
+    estimator = "MAP"
+
+    def __init__(self, likelihood: Likelihood, terms: list[PriorTerm]) -> None:
+        self._likelihood, self.terms, self.barrier = likelihood, terms, likelihood.barrier
+        self.model, self.size = likelihood.model, likelihood.size
+        self.to_coefficients = likelihood.to_coefficients
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self._likelihood
+
+    def on(self, likelihood: Likelihood) -> Self:
+        return type(self)(likelihood, self.terms)
+
+    def with_barrier(self, strength: float) -> Self:
+        return self.on(self.likelihood.with_barrier(strength))
+
+    @property
+    def n(self) -> float:
+        return self.likelihood.n
+
+    @np.errstate(all="ignore")
+    def log_prior(self, theta: Array, order: int = 0) -> Point:
+        basis, (batch, size) = self.to_coefficients, theta.shape
+        raw, side = theta @ basis.T, size * (order == 2)
+        value, gradient = np.zeros(batch), np.zeros((batch, size))
+        hessian = np.zeros((batch, side, side))
+        for term in self.terms:
+            inputs = [Jet.input(raw[:, at], at, order) for at in term.places]
+            log = term.prior.logpdf(term.value(inputs))
+            for clearance in term.clearances(inputs):
+                value[~(plain(clearance) >= 0)] = -np.inf
+                log = log + self.barrier * np.log(clearance) if self.barrier else log
+            value += plain(log)
+            for a, slope in log.first.items() if order else ():
+                gradient[:, a] += slope
+            for (a, b), curvature in log.second.items() if order == 2 else ():
+                hessian[:, a, b] = hessian[:, b, a] = hessian[:, a, b] + curvature
+        return Point(value, gradient @ basis, basis.T @ hessian @ basis if side else hessian)
+
+    def derivatives(self, theta: Array, order: int, members: Array) -> Point:
+        data, prior = (
+            self.likelihood.derivatives(theta, order, members),
+            self.log_prior(theta, order),
+        )
+        with np.errstate(all="ignore"):
+            return Point(*(a + b for a, b in zip(data, prior)))
+
+    def starting_points(self) -> Array:
+        return self.inside(np.array([self.likelihood.arranged(s) for s in self.likelihood.starts]))
+
+    def inside(self, theta: Array) -> Array:
+        """Each row of theta, moved as little as brings it within the priors' supports."""
+        bounded = [term for term in self.terms if term.is_bounded]
+        if not bounded:
+            return theta
+        rows = self.to_coefficients[[term.places[0] for term in bounded]]
+        lower, upper = np.transpose([term.bounds for term in bounded])
+        margin = np.minimum(np.linalg.norm(rows, axis=1) / np.sqrt(self.n), (upper - lower) / 4)
+        raw = theta @ rows.T
+        outside = (raw <= lower) | (raw >= upper)
+        moves = np.where(outside, raw.clip(lower + margin, upper - margin) - raw, 0.0)
+        return theta + moves @ np.linalg.pinv(rows).T
+
+    @property
+    def has_edges(self) -> bool:
+        return self.likelihood.has_edges or any(term.is_bounded for term in self.terms)
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.likelihood.is_unbounded
+
+    @property
+    def is_unimodal(self) -> bool:
+        return self.likelihood.is_unimodal
+
+    @property
+    def is_batch(self) -> bool:
+        return self.likelihood.is_batch
+
+    def edges_reached(self, theta: Array, earlier: Array) -> list[str]:
+        touching = self.likelihood.edges_reached(theta, earlier)
+        for term in self.terms:
+            now, before = (
+                np.array(term.clearances((self.to_coefficients @ point)[term.places]))
+                for point in (theta, earlier)
+            )
+            if any(now < before / 3):
+                touching.append(f"{term.name} reaches the end of its prior")
+        return touching
+
+    def arranged(self, theta: Array) -> Array:
+        """Priors that tell components apart also fix their order."""
+        ordered = self.likelihood.arranged(theta)
+        before, after = self.log_prior(np.array([theta, ordered])).value
+        return ordered if after >= before - TIE else theta
+
+    def degenerate(self, theta: Array) -> str | None:
+        return self.likelihood.degenerate(theta)
+
+    def redundancy(self, theta: Array, is_flat: bool) -> str | None:
+        return self.likelihood.redundancy(theta, is_flat) if is_flat else None
+
+    def parameter_count(self, theta: Array) -> float:
+        """The effective number: tr(I (I + P)^-1), for the data's information I and the priors' P
+        on the scales of the links, with each direction counting from 0 to 1."""
+        data = -self.likelihood.evaluate(theta[None]).hessian[0]
+        prior = -self.log_prior(theta[None], 2).hessian[0]
+        shrinkage = np.linalg.eigvals(np.linalg.pinv(data + prior, hermitian=True) @ prior).real
+        return float(self.size - shrinkage.clip(0, 1).sum())
+
+    def remarks(self, theta: Array) -> list[str]:
+        return self.likelihood.remarks(theta)
+
+    def closing_notes(self, is_sound: bool) -> list[str]:
+        priors = listed(f"{name} ~ {text}" for name, text in self.model.priors.items())
+        mark = (
+            f"A MAP under {priors}: loglik is the data's at the posterior mode, k is the effective "
+            f"number of its {self.size} parameter(s), and it takes no chi-square test."
+        )
+        hint = "A Beta, Gamma or Dirichlet prior with a shape below 1 can leave no mode at all."
+        return [*self.likelihood.notes, mark if is_sound else hint]

@@ -1,0 +1,119 @@
+"""The fitted distribution of each row's response, on the scale on which it was recorded."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from suite.families.laws import Params
+from suite.families.quantity import Quantity
+from suite.numerics import Array, Num
+from suite.response.reading import Response
+
+_SCORES = np.linspace(-7.0, 7.0, 57)  # a trapezoid rule in normal scores, for moments
+
+
+class Distribution:
+    """Arguments broadcast against the rows, which are the last axis: pass x[:, None] for a grid.
+
+    Only `mean` and `sample` apply to a response of several columns or levels.
+    """
+
+    def __init__(
+        self,
+        response: Response,
+        params: Params,
+        rows: int,
+        floor: Num = -np.inf,
+        ceiling: Num = np.inf,
+    ) -> None:
+        self.law, self.params, self.rows = response.law, params, rows
+        self.support, self.transform = response.support, response.transform
+        self.floor, self.ceiling = floor, ceiling
+        self.window = floor, ceiling
+        if self.transform:
+            self.window = self.transform.interval(floor, ceiling)
+            # A value that no recorded one maps to was censored, or else could not have been seen.
+            if response.outcome.lower is None and not response.model.rounded:
+                low, high = self.transform.image
+                self.window = np.maximum(self.window[0], low), np.minimum(self.window[1], high)
+        self.is_whole = bool(np.isinf(np.r_[self.window]).all())
+
+    @np.errstate(all="ignore")
+    def _log_mass(self) -> Num:
+        return 0.0 if self.is_whole else self.law.log_probability(*self.window, self.params)
+
+    @np.errstate(all="ignore")
+    def probability(self, lower: Num, upper: Num) -> Array:
+        """P(lower < Y <= upper)."""
+        if self.transform:
+            lower, upper = self.transform.interval(lower, upper)
+        lower, upper = np.maximum(lower, self.window[0]), np.minimum(upper, self.window[1])
+        return self._by_row(
+            np.exp(self.law.log_probability(lower, upper, self.params) - self._log_mass())
+        )
+
+    def cdf(self, x: Num) -> Array:
+        return self.probability(-np.inf, x)
+
+    def sf(self, x: Num) -> Array:
+        return self.probability(x, np.inf)
+
+    @np.errstate(all="ignore")
+    def pdf(self, x: Num) -> Array:
+        """The density, or the probability of a count."""
+        x = self._by_row(np.asarray(x, dtype=float))
+        y = self.transform(x) if self.transform else x
+        trials = self.law.given(self.params).get("trials")
+        top = self.support.upper if trials is None else trials.value
+        inside = (y >= self.support.lower) & (y <= top) & (x > self.floor) & (x <= self.ceiling)
+        log = self.law.logpdf(Quantity(np.where(inside, y, 0.0)), self.params) - self._log_mass()
+        if self.transform and not self.support.discrete:
+            log = log + self.transform.log_slope(x)
+        return np.nan_to_num(np.where(inside, np.exp(log), 0.0), posinf=np.inf)
+
+    @np.errstate(all="ignore")
+    def quantile(self, u: Num) -> Array:
+        falling = self.transform is not None and self.transform.sign < 0
+        y = self._by_row(self.law.quantile(1 - u if falling else u, self.params, *self.window))
+        return self._recorded(y)
+
+    @np.errstate(all="ignore")
+    def mean(self) -> Any:
+        """An array, or a list of them for several columns or levels."""
+        if not self.support.single:
+            return [self._by_row(column) for column in self.law.moment(self.params)]
+        return self._moment(1)
+
+    @np.errstate(all="ignore")
+    def variance(self) -> Array:
+        return self._moment(2) - self._moment(1) ** 2
+
+    def _moment(self, power: int) -> Array:
+        if self.is_whole and not self.transform:
+            if (moment := self.law.moment(self.params, square=power == 2)) is not None:
+                return self._by_row(moment)
+        if self.support.discrete:
+            counts = np.arange(self.quantile(1 - 1e-10).max() + 1)
+            return sum((count**power * self.pdf(count) for count in counts), np.zeros(self.rows))
+        weights = np.exp(-(_SCORES**2) / 2)
+        nodes = zip(weights / weights.sum(), special.ndtr(_SCORES))
+        return sum((weight * self.quantile(u) ** power for weight, u in nodes), np.zeros(self.rows))
+
+    @np.errstate(all="ignore")
+    def sample(self, rng: np.random.Generator, size: int | None = None) -> list[Array]:
+        """An array for each column or level, of shape (rows,) or (size, rows)."""
+        shape = (self.rows,) if size is None else (size, self.rows)
+        if not self.support.single:
+            return [
+                np.asarray(column, dtype=float)
+                for column in self.law.sample(rng, shape, self.params)
+            ]
+        return [self._recorded(self.law.sample_between(rng, shape, self.params, *self.window))]
+
+    def _recorded(self, y: Array) -> Array:
+        x = self.transform.inverse(np.clip(y, *self.transform.image)) if self.transform else y
+        return np.rint(x) if self.transform and self.support.discrete else x
+
+    def _by_row(self, values: Num) -> Array:
+        return np.broadcast_to(values, np.broadcast_shapes(np.shape(values), (self.rows,)))

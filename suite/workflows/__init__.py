@@ -1,0 +1,1 @@
+"""Analyses made of many fits: searches, term tests, simulations and cross-checks."""

@@ -1,0 +1,167 @@
+"""Every model on every backend that can fit it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.design import Rows, common_rows
+from suite.errors import blame, checks_options
+from suite.fitting import Options, solve
+from suite.fitting.run import able_backends
+from suite.inference.fit import Fit
+from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels, is_statsmodels
+from suite.likelihood import Objective
+from suite.likelihood.registry import bind
+from suite.numerics import TOLERANCE, lazy
+from suite.priors import objective_of
+from suite.results import Result
+from suite.spec.study import Study
+from suite.workflows.disagreement import Finding, density, examine
+
+_VERDICTS = {
+    None: "agrees",
+    "density": "DIFFERENT DENSITY",
+    "stopped": "STOPPED SHORT",
+    "mode": "ANOTHER MODE",
+    "failed": "FAILED",
+}
+
+
+@checks_options
+def crosscheck(
+    models: Any, data: Any = None, *, level: float = 0.95, seed: int = 0
+) -> Crosscheck | StatsmodelsCheck:
+    """Fit each model on each backend, none starting from another's answer.
+
+    Given fitted statsmodels results, it sets their numbers beside ours.
+    """
+    options = Options.among(locals())
+    if is_statsmodels(models):
+        return check_statsmodels(models, data, options)
+    return check_study(Study.of(models, data), options)
+
+
+def check_study(study: Study, options: Options) -> Crosscheck:
+    rows, checks = common_rows(study), {}
+    for name, model in study.models.items():
+        likelihood = bind(name, model, rows, options.seed)
+        with blame(f"model {name!r}"):
+            objective = objective_of(likelihood)
+        checks[name] = _check(name, objective, options.level)
+        if objective is not likelihood:
+            checks[name].mle = _check(name, likelihood, options.level)
+    return Crosscheck(rows, checks)
+
+
+def _check(name: str, objective: Objective, level: float) -> ModelCheck:
+    backends = able_backends(objective) or ["auto"]  # which says why none can fit it
+    fits = [Fit.of(solve(name, objective, backend), level) for backend in backends]
+    if any(fit.status == "boundary" for fit in fits):
+        # As under `auto`, an exact estimator that lies beyond its link's reach does not apply.
+        fits = [fit for fit in fits if fit.is_sound or fit.backend != "closed-form"]
+    return ModelCheck(name, objective, fits)
+
+
+@dataclass(eq=False)
+class ModelCheck:
+    """For a model with priors, `fits` are MAPs, and `mle` checks the model without them."""
+
+    name: str
+    objective: Objective
+    fits: list[Fit]
+    mle: ModelCheck | None = None
+
+    @lazy
+    def reference(self) -> Fit:
+        """The first of the verified fits that climb highest."""
+        heights = {fit: self.objective.value(fit.theta) for fit in self.fits if fit.is_sound}
+        top = max(heights.values(), default=np.inf)
+        return next((f for f in heights if heights[f] >= top - TOLERANCE / 10), self.fits[0])
+
+    @lazy
+    def findings(self) -> dict[str, Finding]:
+        return {fit.backend: examine(fit, self.reference, self.objective) for fit in self.fits}
+
+    @lazy
+    def densities(self) -> pd.DataFrame:
+        """Each backend's log density (rows) at each one's estimate (columns)."""
+        names = [fit.backend for fit in self.fits]
+        values = [[density(a, self.objective, b.theta) for b in self.fits] for a in self.fits]
+        return pd.DataFrame(values, pd.Index(names, name="density"), pd.Index(names, name="at"))
+
+    @property
+    def agree(self) -> bool:
+        """Priors may identify a model that has no MLE on any backend; that is no fault."""
+        mle = self.mle is None or self.mle.agree or not self.mle.reference.is_sound
+        return mle and not any(finding.cause for finding in self.findings.values())
+
+    @lazy
+    def pull(self) -> pd.DataFrame:
+        """mle, its se, map, and the shift between them in standard errors, by coefficient."""
+        if self.mle is None or not self.reference.is_sound:
+            return pd.DataFrame(columns=["mle", "se", "map", "shift"])
+        mode = self.reference.coefficients["estimate"]
+        plain = self.mle.reference.coefficients.reindex(mode.index).astype(
+            {"estimate": float, "se": float}
+        )
+        table = pd.DataFrame({"mle": plain["estimate"], "se": plain["se"], "map": mode})
+        return table.assign(shift=(table["map"] - table["mle"]) / table["se"])
+
+    def entries(self) -> list[dict[str, Any]]:
+        """Of each fit; the MAPs come before the MLEs."""
+        own = [
+            {"estimator": "MLE"}
+            | fit.summary()
+            | finding._asdict()
+            | {"seconds": fit.seconds, "verdict": _VERDICTS[finding.cause]}
+            for fit, finding in zip(self.fits, self.findings.values())
+        ]
+        return own + (self.mle.entries() if self.mle else [])
+
+    def to_dict(self) -> dict[str, Any]:
+        entry = {
+            "name": self.name,
+            "agree": self.agree,
+            "fits": self.entries()[: len(self.fits)],
+            "densities": self.densities.to_dict("index"),
+        }
+        if self.mle is None:
+            return entry
+        return entry | {
+            "mle": self.mle.to_dict(),
+            "pull": self.pull.reset_index().to_dict("records"),
+        }
+
+
+@dataclass(eq=False, repr=False)
+class Crosscheck(Result):
+    rows: Rows
+    models: dict[str, ModelCheck]
+
+    @property
+    def agree(self) -> bool:
+        return all(check.agree for check in self.models.values())
+
+    @property
+    def is_sound(self) -> bool:
+        return self.agree
+
+    @lazy
+    def table(self) -> pd.DataFrame:
+        """estimator, status, loglik, gap (in standard errors), seconds, verdict and reason, by
+        model and backend."""
+        entries = pd.DataFrame([e for check in self.models.values() for e in check.entries()])
+        entries = entries.rename(columns={"name": "model"}).set_index(["model", "backend"])
+        return entries[["estimator", "status", "loglik", "gap", "seconds", "verdict", "reason"]]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "agree": self.agree,
+            "n": self.rows.n,
+            "dropped": self.rows.dropped,
+            "models": [check.to_dict() for check in self.models.values()],
+        }

@@ -1,0 +1,195 @@
+"""Every family that suits a column, ranked."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.comparison.compare import Comparison
+from suite.comparison.criteria import chosen_criteria
+from suite.comparison.relations import require_comparable
+from suite.data import ReadOptions
+from suite.design import Rows, common_rows
+from suite.errors import InputError, checks_options, listed
+from suite.families import FAMILIES, find_family
+from suite.families.family import Family
+from suite.fitting import Options
+from suite.fitting.options import CHAINS, DRAWS, Scheduler
+from suite.inference.fit import fit_likelihood
+from suite.likelihood import Likelihood
+from suite.likelihood.registry import bind
+from suite.spec.model import Model
+from suite.spec.study import Study
+
+KEYS = ("censor", "truncate", "weights", "trials", "rounded", "zero")
+_COLLAPSE_FROM = 2_000  # rows
+
+
+@checks_options
+def distributions(
+    data: Any,
+    column: str,
+    *,
+    families: str | Iterable[str] | None = None,
+    counts: bool | None = None,
+    censor: Mapping[str, str | None] | None = None,
+    truncate: Mapping[str, float | str | None] | None = None,
+    weights: str | None = None,
+    trials: float | str | None = None,
+    rounded: float | None = None,
+    zero: str | None = None,
+    read: ReadOptions | None = None,
+    criterion: str = "aic",
+    also: str | Iterable[str] = (),
+    c_hat: float | None = None,
+    folds: int | None = None,
+    group: str | None = None,
+    draws: int = DRAWS,
+    chains: int = CHAINS,
+    backend: str = "auto",
+    level: float = 0.95,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+) -> Distributions:
+    """Fit every family that suits the column, or those of `families`, and rank them.
+
+    Whole numbers from 0 get the count families, unless they are censored or `counts` is False.
+    `censor`, `truncate`, `weights`, `trials`, `rounded` and `zero` are as in a `Model`; with
+    `rounded=1` count and continuous families compete. The other options are `compare`'s.
+    """
+    arguments = dict(locals())
+    shared = {key: arguments[key] for key in KEYS if arguments[key] is not None}
+    options = Options.among(arguments)
+    criteria = chosen_criteria(criterion, also, options)
+    if not isinstance(column, str):
+        raise InputError(f"column must be the name of one column, not {column!r:.80}.")
+    probe = _model(column, _probe_family(shared), shared)
+    study = Study({column: probe}, data, f"Distributions of {column}", read=read or ReadOptions())
+    rows = _collapsed(common_rows(study, options.columns))
+
+    if families is None:
+        candidates, notes = _candidates(probe, rows, counts)
+    else:
+        names = [families] if isinstance(families, str) else families
+        candidates, notes = [find_family(name) for name in names], []
+    if not candidates:
+        raise InputError("families is empty. Name at least one, or leave it out.")
+    bound, refused = _bind_each(column, candidates, shared, rows, options.seed)
+    # The first of a kind takes any of its values, so what it refuses is a fault in the input.
+    at_fault = families is not None or (candidates[0].name in refused and probe.rounded is None)
+    if refused and (at_fault or not bound):
+        raise next(iter(refused.values()))
+    if refused:
+        notes.append(f"Left out, as they do not suit these values: {listed(refused)}.")
+    for name, likelihood in bound.items():
+        require_comparable(*next(iter(bound.items())), name, likelihood)
+
+    fits = {name: fit_likelihood(name, likelihood, options) for name, likelihood in bound.items()}
+    study = study.replace(models={name: fit.model for name, fit in fits.items()})
+    result = Distributions.of(study, fits, criteria[0], options, criteria[1:])
+    return dataclasses.replace(result, choice=tuple(notes))
+
+
+@dataclass(eq=False, repr=False)
+class Distributions(Comparison):
+    """A comparison whose models are named by family. `choice` says why these families."""
+
+    choice: tuple[str, ...] = ()
+
+    @property
+    def column(self) -> str:
+        return next(iter(self.fits.values())).model.responses[0]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.choice, *super().notes]
+
+
+def _probe_family(shared: dict[str, Any]) -> Family:
+    """A family that takes these keys, so that its model can say which columns to read."""
+    refusals = []
+    for family in FAMILIES.values():
+        try:
+            _model("y", family, shared)
+        except InputError as error:
+            refusals.append((family.support.trials != ("trials" in shared), error))
+        else:
+            return family
+    raise min(refusals, key=lambda refusal: refusal[0])[1]
+
+
+def _model(column: str, family: Family, shared: dict[str, Any]) -> Model:
+    stepless = family.support.discrete and shared.get("rounded") == 1  # counts are whole already
+    keys = {key: value for key, value in shared.items() if not (stepless and key == "rounded")}
+    return Model(response=column, family=family.name, **keys)
+
+
+def _candidates(probe: Model, rows: Rows, counts: bool | None) -> tuple[list[Family], list[str]]:
+    """The families of the right kind; whether the values are in range is seen on binding."""
+    values, notes = rows.data[probe.responses[0]], []
+    if isinstance(values, pd.Categorical):
+        return [f for f in FAMILIES.values() if f.support.levels and not f.support.ordered], []
+    single = [family for family in FAMILIES.values() if family.support.single]
+    if probe.trials is not None:
+        several = isinstance(probe.trials, str) or probe.trials > 1
+        return [f for f in single if f.support.trials and (several or len(f.by_name) == 1)], []
+    whole = bool(values.min() >= 0 and (values == np.rint(values)).all())
+    if counts is None and whole and probe.rounded is None:
+        counts = not probe.is_censored or probe.zero == "inflated"
+        notes.append(
+            "Whole numbers are read as counts. If they are measurements, use --continuous "
+            "(counts=False), or --rounded 1 to have both kinds compete."
+            if counts
+            else "Censored values are read as measurements. If they are counts, use --counts."
+        )
+    both = counts is None and whole and probe.rounded == 1
+    kinds = [family for family in single if both or family.support.discrete == bool(counts)]
+    binary = values.max() <= 1
+    return [f for f in kinds if not f.support.trials or (binary and len(f.by_name) == 1)], notes
+
+
+def _bind_each(
+    column: str, families: list[Family], shared: dict[str, Any], rows: Rows, seed: int
+) -> tuple[dict[str, Likelihood], dict[str, InputError]]:
+    bound, refused = {}, {}
+    for family in families:
+        try:
+            bound[family.name] = bind(family.name, _model(column, family, shared), rows, seed)
+        except InputError as error:
+            refused[family.name] = error
+    return bound, refused
+
+
+@dataclass(eq=False)
+class _Collapsed(Rows):
+    """Each distinct row once, with its frequency as its weight."""
+
+    told: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.told)
+
+
+def _collapsed(rows: Rows) -> Rows:
+    if len(rows.data) < _COLLAPSE_FROM:
+        return rows
+    kinds = np.zeros(len(rows.data), dtype=np.int64)
+    for column in rows.data.columns.values():
+        codes, distinct = pd.factorize(column)
+        if len(distinct) > len(kinds) / 2:
+            return rows
+        kinds = pd.factorize(kinds * len(distinct) + codes)[0]
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(kinds), prepend=-1))
+    if len(first) > len(kinds) / 2:
+        return rows
+    weights = np.bincount(kinds, rows.weights).astype(float)
+    data, told = rows.data.take(first), tuple(rows.notes)
+    return _Collapsed(data, weights, rows.dropped, rows.missing, rows.weightless, told=told)

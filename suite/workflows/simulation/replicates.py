@@ -1,0 +1,170 @@
+"""The tasks that workers run: drawing a batch of data sets, and refitting it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from suite.errors import InputError
+from suite.fitting.refit import refit
+from suite.inference.fit import Fit
+from suite.likelihood import RowWise
+from suite.numerics import MEMORY_CELLS, Array, row_blocks
+from suite.numerics.batching import SIMULATED_CELLS
+from suite.response import Outcome, Response
+from suite.workflows.estimators import maximum
+from suite.workflows.estimators.quantities import Estimates, Quantities
+from suite.workflows.estimators.rivals import beside
+from suite.workflows.simulation.sizes import Sample
+
+_INFORMATION_DRAWS, _INFORMATION_ROWS = 10, 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`truth` is refitted with the `estimators`, and the `rivals` by maximum likelihood.
+
+    `irregular` lists the pairs of rivals whose test needs a bootstrap.
+    """
+
+    truth: Fit
+    estimators: list[str]
+    rivals: dict[str, Fit]
+    irregular: list[tuple[str, str]]
+    samples: dict[int, Sample]
+    replicates: int
+    level: float
+    seed: int
+
+    @property
+    def grow(self) -> str:
+        """What a size counts: rows, or the trials in each row."""
+        return "trials" if any(sample.trials for sample in self.samples.values()) else "rows"
+
+    def tasks(self) -> list[Task]:
+        """They and their seeds depend on the problem alone, so any workers give the same."""
+        most = (
+            min(500, max(1, MEMORY_CELLS // self.truth.size**2))
+            if self.truth.objective.is_unimodal
+            else 10
+        )
+        tasks: list[Task] = []
+        for size, (rows, _) in self.samples.items():
+            parts = row_blocks(self.replicates, min(most, SIMULATED_CELLS // len(rows)))
+            tasks += [Task(size, part.stop - part.start, at) for at, part in enumerate(parts)]
+        return tasks
+
+    def generator(self, size: int, *stream: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(size, *stream)))
+
+
+class Task(NamedTuple):
+    size: int
+    replicates: int
+    number: int
+
+
+class Batch(NamedTuple):
+    """A loglik is NaN where the fit failed, and -inf where the model rules the data out.
+
+    `null_statistics` has, for each irregular pair, one draw from each replicate's fitted null.
+    """
+
+    estimates: dict[str, Estimates]
+    logliks: dict[str, Array]
+    null_statistics: dict[tuple[str, str], Array]
+
+    @classmethod
+    def joined(cls, batches: list[Batch]) -> Batch:
+        first = batches[0]
+        return cls(
+            {
+                name: Estimates(*map(np.concatenate, zip(*(b.estimates[name] for b in batches))))
+                for name in first.estimates
+            },
+            {name: np.concatenate([b.logliks[name] for b in batches]) for name in first.logliks},
+            {
+                pair: np.concatenate([b.null_statistics[pair] for b in batches])
+                for pair in first.null_statistics
+            },
+        )
+
+
+@np.errstate(all="ignore")
+def replicate(plan: Plan, task: Task) -> Batch:
+    truth, sample = plan.truth, plan.samples[task.size]
+    source, rng = sample.of(truth), plan.generator(task.size, 0, task.number)
+    outcome = source.simulate(truth.theta, rng, task.replicates)
+    batch = source.with_outcome(outcome)
+    own = refit(truth, batch)[:2]
+    ml = maximum.of_batch(truth, batch, own[0], Quantities(truth.likelihood), plan.level)
+    fits = {
+        name: own if fit.model == truth.model else _refit(fit, sample, outcome, source.response)
+        for name, fit in plan.rivals.items()
+    }
+    statistics = {
+        (a, b): _under_null(plan.rivals[a], plan.rivals[b], fits[a][0], sample, rng)
+        for a, b in plan.irregular
+    }
+    return Batch(
+        beside(ml, own[0], plan.estimators, truth, batch, plan.level),
+        {name: loglik for name, (_, loglik) in fits.items()},
+        statistics,
+    )
+
+
+def _refit(fit: Fit, sample: Sample, outcome: Outcome, drawn_as: Response) -> tuple[Array, Array]:
+    """Another model's fit to the same draws, some of which may be outside its support."""
+    likelihood = sample.of(fit)
+    outcome = likelihood.response.adopt(outcome, drawn_as)
+    count = len(outcome.values[0])
+    theta, loglik = np.full((count, fit.size), np.nan), np.full(count, -np.inf)
+    possible = np.array([_allows(likelihood, outcome.select(at)) for at in range(count)])
+    if possible.any():
+        batch = likelihood.with_outcome(outcome.select(possible))
+        theta[possible], loglik[possible] = refit(fit, batch)[:2]
+    return theta, loglik
+
+
+def _allows(likelihood: RowWise, outcome: Outcome) -> bool:
+    try:
+        likelihood.response.check(outcome, likelihood.data)
+    except InputError:
+        return False
+    return True
+
+
+def _under_null(
+    null: Fit, alternative: Fit, thetas: Array, sample: Sample, rng: np.random.Generator
+) -> Array:
+    source, fitted = sample.of(null), np.isfinite(thetas).all(1)
+    statistics = np.full(len(thetas), np.nan)
+    if draws := [source.simulate(theta, rng) for theta in thetas[fitted]]:
+        values, *ends = zip(*draws)
+        outcome = Outcome(
+            [np.array(column) for column in zip(*values)],
+            *(None if end[0] is None else np.array(end) for end in ends),
+        )
+        small, large = (
+            _refit(fit, sample, outcome, source.response)[1] for fit in (null, alternative)
+        )
+        statistics[fitted] = 2 * (large - small)
+    return statistics
+
+
+def information(plan: Plan, size: int) -> Array:
+    """Independent estimates of the expected information at the truth: (draws, k, k).
+
+    Each is the observed information of many fresh copies of the design.
+    """
+    rows, trials = plan.samples[size]
+    copies = -(-_INFORMATION_ROWS // len(rows))
+    source = Sample(np.tile(rows, copies), trials).of(plan.truth)
+    theta, rng = plan.truth.theta, plan.generator(size, 1)
+    hessians = [
+        source.with_outcome(source.simulate(theta, rng)).evaluate(theta[None]).hessian[0]
+        for _ in range(_INFORMATION_DRAWS)
+    ]
+    return -np.array(hessians) / copies

@@ -1,0 +1,196 @@
+"""What a simulation found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.errors import InputError, listed, unknown
+from suite.numerics import Array, lazy
+from suite.results import Result
+from suite.workflows.estimators.quantities import FAILED, STATUSES, Quantities
+from suite.workflows.estimators.rivals import estimated_by
+from suite.workflows.simulation import decisions, measures
+from suite.workflows.simulation.replicates import Batch, Plan
+from suite.workflows.simulation.setting import Setting
+
+_ORIGINS = {
+    "fitted": "The true values are its estimates from the real data.",
+    "fixed": "The true values are its fixed ones, which are set free for refitting.",
+    "given": "The true values are those given, and the model's own for any others.",
+}
+
+
+@dataclass(eq=False, repr=False)
+class Simulation(Result):
+    """`table`, `outcomes`, `selection` and `power` are DataFrames. A column NAME_se is the Monte
+    Carlo standard error of NAME."""
+
+    plan: Plan
+    setting: Setting
+    origin: str
+    refused: dict[str, str]
+    informations: dict[int, Array]
+    batches: dict[int, Batch]
+
+    @property
+    def replicates(self) -> int:
+        return self.plan.replicates
+
+    @property
+    def name(self) -> str:
+        return self.plan.truth.name
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(self.batches)
+
+    @lazy
+    def quantities(self) -> Quantities:
+        return Quantities(self.plan.truth.likelihood)
+
+    @lazy
+    def truth(self) -> dict[str, float]:
+        quantities = self.quantities
+        values = quantities.completed(self.plan.truth.estimates).tolist()
+        return {n: x for n, x, out in zip(quantities.names, values, quantities.aliased) if not out}
+
+    @property
+    def is_sound(self) -> bool:
+        """Failed replicates are a finding, unless an estimator has nothing else at some size."""
+        return bool((self.outcomes[FAILED] < self.replicates).all())
+
+    @lazy
+    def table(self) -> pd.DataFrame:
+        """By parameter, estimator and n: true, used, bias, rmse, variance, the Cramér-Rao bound,
+        their ratio, coverage, skewness and (excess) kurtosis."""
+        bounds = {
+            n: measures.cramer_rao(self.quantities, self.plan.truth.theta, draws)
+            for n, draws in self.informations.items()
+        }
+        gives = {name: estimated_by(name, self.quantities) for name in self.plan.estimators}
+        rows = [
+            {"parameter": parameter, "estimator": name, "n": n}
+            | measures.performance(
+                batch.estimates[name], j, self.truth[parameter], bounds[n][0][j], bounds[n][1][j]
+            )
+            for j, parameter in enumerate(self.quantities.names)
+            for name in self.plan.estimators
+            for n, batch in self.batches.items()
+            if gives[name][j]
+        ]
+        return _indexed(rows, "parameter", "estimator", "n")
+
+    @lazy
+    def outcomes(self) -> pd.DataFrame:
+        """How many replicates were ok, on a boundary or failed, by estimator and n."""
+        rows = [
+            {"estimator": name, "n": n}
+            | {status: int((batch.estimates[name].status == status).sum()) for status in STATUSES}
+            for name in self.plan.estimators
+            for n, batch in self.batches.items()
+        ]
+        return _indexed(rows, "estimator", "n")
+
+    @property
+    def _k(self) -> dict[str, int]:
+        return {name: fit.size for name, fit in self.plan.rivals.items()}
+
+    def _rows(self, size: int) -> int:
+        return len(self.plan.samples[size].rows)
+
+    @lazy
+    def selection(self) -> pd.DataFrame:
+        """The rate at which each model is picked, by criterion, n and model."""
+        rows = [
+            row | {"n": n, "is_true": row["model"] == self.name}
+            for n, batch in self.batches.items()
+            if batch.logliks
+            for row in decisions.picks(batch.logliks, self._k, self._rows(n))
+        ]
+        return _indexed(sorted(rows, key=lambda row: row["criterion"]), "criterion", "n", "model")
+
+    @lazy
+    def power(self) -> pd.DataFrame:
+        """The rate of rejection at 1 - level, by null, alternative, reference and n."""
+        rows = []
+        for pair in self.setting.pairs:
+            own = [
+                row | {"n": n}
+                for n, batch in self.batches.items()
+                for row in decisions.rejections(
+                    pair, batch, self._k, self._rows(n), 1 - self.plan.level
+                )
+            ]
+            rows += sorted(own, key=lambda row: pair.references.index(row["reference"]))
+        return _indexed(rows, "null", "alternative", "reference", "n")
+
+    def estimates(self, n: int, estimator: str = "ml") -> pd.DataFrame:
+        """Every replicate's estimates at one size, with its `status` in the index."""
+        if n not in self.batches:
+            raise InputError(f"n cannot be {n!r}. The sizes are {self.sizes}.")
+        if estimator not in self.plan.estimators:
+            raise unknown("estimator", estimator, self.plan.estimators)
+        found, gives = (
+            self.batches[n].estimates[estimator],
+            estimated_by(estimator, self.quantities),
+        )
+        index = pd.MultiIndex.from_arrays(
+            [np.arange(self.replicates), found.status], names=["replicate", "status"]
+        )
+        return pd.DataFrame(found.estimate, index, self.quantities.names).loc[:, gives]
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [
+            f"{self.replicates:,} replicates at each size, from {self.name}, with seed "
+            f"{self.plan.seed}. {_ORIGINS[self.origin]}",
+            *self.setting.notes,
+            *self.plan.truth.likelihood.rows.notes,
+        ]
+        if (self.table["used"] < self.replicates).any():
+            notes.append(
+                "Where used is less than the replicates, the others failed or had no finite "
+                "estimate: they are left out of the moments, and count as misses in coverage."
+            )
+        if vague := list(self.table.index[self.table["bound"].isna()].unique("parameter")):
+            notes.append(
+                f"There is too little information about {listed(vague)} to measure a Cramér-Rao "
+                "bound: the truth is at or near a point where the model is not identified."
+            )
+        if self.plan.grow == "trials":
+            notes.append(f"Here n is the trials in each of {self._rows(self.sizes[0]):,} rows.")
+        elif {"berkson", "min-chi-square"} & set(self.plan.estimators):
+            notes.append(
+                "A larger n adds groups of the same size. Minimum chi-square is consistent only as "
+                "the groups themselves grow, so its bias does not vanish here. To see that it does, "
+                "grow the trials."
+            )
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {
+            "estimates": self.table,
+            "outcomes": self.outcomes,
+            "selection": self.selection,
+            "power": self.power,
+        }
+        return {
+            "name": self.name,
+            "truth": self.truth,
+            "sizes": self.sizes,
+            "grow": self.plan.grow,
+            "replicates": self.replicates,
+            "seed": self.plan.seed,
+            "level": self.plan.level,
+            **{key: table.reset_index().to_dict("records") for key, table in tables.items()},
+            "refused": self.refused,
+            "notes": self.notes,
+        }
+
+
+def _indexed(rows: list[dict[str, Any]], *keys: str) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=None if rows else list(keys)).set_index(list(keys))

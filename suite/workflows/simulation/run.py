@@ -1,0 +1,135 @@
+"""From a study and a truth to a plan of replicates, and running it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from suite.errors import InputError, blame, checks_options
+from suite.fitting import Options
+from suite.fitting.options import Scheduler
+from suite.inference.fit import Fit
+from suite.numerics import ROUNDING, TINY, Array
+from suite.parallel import Workers
+from suite.spec.study import Study
+from suite.workflows.estimators.quantities import Quantities
+from suite.workflows.estimators.rivals import applicable
+from suite.workflows.simulation import sizes as sizing
+from suite.workflows.simulation.replicates import Batch, Plan, information, replicate
+from suite.workflows.simulation.result import Simulation
+from suite.workflows.simulation.setting import Setting, of_fit, of_study
+from suite.workflows.simulation.truth import true_fit
+
+REPLICATES, SLOW_REPLICATES = 1_000, 100
+
+
+@checks_options
+def simulate(
+    model: Any,
+    data: Any = None,
+    *,
+    name: str | None = None,
+    truth: Mapping[str, float] | None = None,
+    sizes: int | Iterable[int] | None = None,
+    replicates: int | None = None,
+    estimators: str | Iterable[str] | None = None,
+    grow: str = "rows",
+    alone: bool = False,
+    backend: str = "auto",
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+) -> Simulation:
+    """Draw data from a model at several sample `sizes`, and refit it with each estimator.
+
+    `model` is a `Fit`, or what `suite.fit` takes. The true values are its estimates, except
+    those in `truth`, such as {"mu.dose": 2}. A model with every parameter fixed is the truth
+    itself, and is refitted with them free. The study's other models are fitted to the same draws,
+    for the criteria and tests, unless `alone`. A size counts rows, or with `grow="trials"` the
+    trials in each row. `backend` fits only the real data.
+    """
+    options, wanted = Options.among(locals()), sizing.Wanted.checked(sizes, replicates, grow)
+    if not isinstance(truth, Mapping | None):
+        raise InputError("truth must map names to values, as in {'mu.dose': 2}.")
+    given = dict(truth or {})
+    setting = (
+        of_fit(model, data)
+        if isinstance(model, Fit)
+        else of_study(Study.of(model, data), name, given, options, alone, grow)
+    )
+    for fit in (setting.fit, *setting.rivals.values()):
+        sizing.rows_of(fit)
+        fit.require_ml("a simulation")
+    with blame(f"model {setting.fit.name!r}"):
+        source = true_fit(setting.fit, given)
+    names, refused = applicable(source.likelihood, estimators)
+    plan = _plan(source, names, setting, wanted, options)
+    origin = "given" if given else "fitted" if setting.fit.k else "fixed"
+    return Simulation(plan, setting, origin, refused, *_run(plan, options.workers))
+
+
+def _plan(
+    truth: Fit, estimators: list[str], setting: Setting, wanted: sizing.Wanted, options: Options
+) -> Plan:
+    fits, refitted = [truth, *setting.rivals.values()], list(setting.rivals.values()) or [truth]
+    slow = sum(not fit.objective.is_unimodal for fit in refitted)
+    replicates = wanted.replicates or (SLOW_REPLICATES if slow else REPLICATES)
+    if wanted.grow == "trials":
+        sizes = wanted.sizes or sizing.TRIALS
+        rows = [round(truth.n)] * len(sizes)
+    else:
+        sizes = rows = wanted.sizes or sizing.default_sizes(list(map(sizing.rows_of, fits)))
+    columns = len(sizing.rows_of(truth).outcome.values) * len(refitted)
+    kept = len(Quantities(truth.likelihood).names) * len(estimators) + len(setting.rivals)
+    sizing.check_work(replicates, rows, columns, kept, slow)
+    samples = {size: _sample(fits, size, wanted.grow) for size in sizes}
+    irregular = [(p.null, p.alternative) for p in setting.pairs if "bootstrap" in p.references]
+    return Plan(
+        truth,
+        estimators,
+        setting.rivals,
+        irregular,
+        samples,
+        replicates,
+        options.level,
+        options.seed,
+    )
+
+
+def _run(plan: Plan, workers: Workers) -> tuple[dict[int, Array], dict[int, Batch]]:
+    """The expected information and the replicates, by size."""
+    informations = dict(zip(plan.samples, workers.map(information, plan, plan.samples)))
+    for size, draws in informations.items():
+        _require_identified(plan.truth.name, size, draws)
+    tasks = plan.tasks()
+    done = workers.map(replicate, plan, tasks)
+    return informations, {
+        size: Batch.joined([batch for task, batch in zip(tasks, done) if task.size == size])
+        for size in plan.samples
+    }
+
+
+def _sample(fits: list[Fit], size: int, grow: str) -> sizing.Sample:
+    if grow == "trials":
+        return sizing.in_trials(list(map(sizing.rows_of, fits)), size)
+    largest = max(fits, key=lambda fit: fit.k)
+    rows = None
+    if size * len(sizing.rows_of(largest).outcome.values) >= largest.k:
+        rows = sizing.design_rows(list(map(sizing.rows_of, fits)), size)
+    if rows is None:
+        raise InputError(
+            f"a sample of {size:,} from these rows cannot identify up to {largest.k} parameters. "
+            "Use larger sizes, or merge rare levels."
+        )
+    return sizing.Sample(rows)
+
+
+def _require_identified(name: str, size: int, draws: Array) -> None:
+    expected = draws.mean(0)
+    scale = np.abs(np.diag(expected)).clip(TINY) ** -0.5
+    if np.abs(np.linalg.eigvalsh(expected * scale * scale[:, None])).min() < ROUNDING:
+        raise InputError(
+            f"model {name!r} is not identified at these true values with n = {size:,}, so there "
+            "is no Cramér-Rao bound. Use larger sizes, or other true values."
+        )

@@ -1,0 +1,181 @@
+"""The model that generates the data, as a point of the model that is refitted."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.backends import Estimate
+from suite.design import common_rows
+from suite.errors import InputError, listed, unknown
+from suite.fitting import Verdict
+from suite.inference.fit import Fit
+from suite.likelihood import HasCovariance, Likelihood, RowWise, require
+from suite.likelihood.registry import bind
+from suite.numerics import TOLERANCE, Array
+from suite.spec.study import Study
+
+_STAND_IN_ROWS, _SMALL_DESIGN = 200, 50
+
+
+def true_fit(fit: Fit, given: Mapping[str, Any]) -> Fit:
+    """A fit that sits at the truth: the `given` values, and `fit`'s for the rest."""
+    likelihood = own = require(fit.likelihood, RowWise, "a simulation")
+    if not fit.k:
+        likelihood, known = _freed(own)
+    else:
+        if not given and fit.status == "ok":
+            return fit.portable()
+        firm = fit.coefficients.dropna(subset="se")
+        known = dict(zip(firm.index, firm["estimate"]))
+    why = f" Its fit cannot supply them. {fit.notes[0]}" if fit.status != "ok" else ""
+    truth = _at_values(fit.name, likelihood, known | dict(given), why)
+    if (
+        not fit.k
+        and not given
+        and not np.allclose(
+            likelihood.pointwise(truth.theta), own.pointwise(fit.theta), atol=TOLERANCE / 10
+        )
+    ):
+        raise InputError(
+            "its fixed values are not a point of its freed version. Give them as truth."
+        )
+    return truth
+
+
+def _freed(fixed: RowWise) -> tuple[RowWise, dict[str, float]]:
+    """The model with its fixed parameters set free, and their values."""
+    model = fixed.model
+    names = {name for name in model.params if isinstance(model.rules[name], float | tuple)}
+    if model.support.ordered:  # free thresholds take the place of a free location
+        names.discard(model.resolved_family.first.name)
+    if not names:
+        raise InputError("it has no parameter to set free. Fix one by name, as in params.a = 2.")
+    values = fixed.parameter_values(np.zeros(0), fixed.data)
+    known = {label: float(x[0]) for label, x in values.items()}
+    known |= {name: rule for name in names if isinstance(rule := model.rules[name], float)}
+    freed = model.replace(
+        params={name: rule for name, rule in model.params.items() if name not in names},
+        start={name: known[name] for name in names - set(model.parameters) if name in known},
+    )
+    likelihood = require(freed.kind(freed, fixed.rows, fixed.seed), RowWise, "a simulation")
+    if isinstance(likelihood, HasCovariance):
+        width = len(model.responses)
+        means, spreads, rho = np.split(
+            np.array([x[0] for x in values.values()]), [width, 2 * width]
+        )
+        correlation = np.eye(width) / 2
+        correlation[np.triu_indices(width, 1)] = rho
+        theta = likelihood.theta_of(
+            means, (correlation + correlation.T) * np.outer(spreads, spreads)
+        )
+        known = dict(zip((e.name for e in likelihood.estimands), likelihood.estimate(theta)[0]))
+    return likelihood, {e.name: known[e.name] for e in likelihood.estimands if e.name in known}
+
+
+@np.errstate(all="ignore")
+def _at_values(name: str, likelihood: RowWise, values: Mapping[str, Any], why: str = "") -> Fit:
+    free = {e.name: e for e in likelihood.estimands if not e.aliased}
+    for key, value in values.items():
+        if key not in free:
+            raise unknown("parameter", str(key), free)
+        if not isinstance(value, Real) or not math.isfinite(
+            free[key].link.forward(np.float64(value))
+        ):
+            raise InputError(
+                f"the truth cannot have {key} = {value!r}. Give a number strictly inside its range."
+            )
+    if lacking := [key for key in free if key not in values]:
+        raise InputError(f"the truth needs values for {listed(lacking)}.{why} Give them as truth.")
+    target = np.array([e.link.forward(values[key]) for key, e in free.items()])
+    theta = _solve(likelihood, target)
+    if theta is None:
+        raise InputError(
+            "the true values contradict each other. Probabilities must sum to 1, and parameters "
+            "that are declared equal must be equal."
+        )
+    theta = likelihood.arranged(theta)
+    if not _is_distribution(likelihood, theta):
+        raise InputError("the true values give some rows no distribution. Choose others.")
+    return Fit(name, likelihood, "", Estimate(theta), Verdict("ok"), math.nan)
+
+
+def _solve(likelihood: Likelihood, target: Array) -> Array | None:
+    """Gauss-Newton, which takes one step unless there are probabilities that sum to 1."""
+    free = [not estimand.aliased for estimand in likelihood.estimands]
+    theta = np.zeros(likelihood.size)
+    for _ in range(100):
+        linked, jacobian = (part[free] for part in likelihood.estimate(theta))
+        norms = np.linalg.norm(jacobian, axis=1)
+        gap = (target - linked) / norms
+        step = np.linalg.lstsq(jacobian / norms[:, None], gap, rcond=1e-15)[0]
+        theta = theta + step
+        if np.abs(gap).max() < 1e-8 * (1 + np.abs(theta).max()):
+            return theta
+    return None
+
+
+def _is_distribution(likelihood: RowWise, theta: Array) -> bool:
+    try:
+        outcome = likelihood.simulate(theta, np.random.default_rng(0))
+    except InputError:
+        raise
+    except (ValueError, np.linalg.LinAlgError):  # how NumPy's samplers refuse a parameter
+        return False
+    return math.isfinite(likelihood.with_outcome(outcome).value(theta))
+
+
+def with_response(
+    study: Study, name: str, given: Mapping[str, Any], seed: int, repeat: bool
+) -> Study:
+    """The study with a response drawn from the truth, in place of one that it lacks.
+
+    A model is bound to data before it can be drawn from, so a stand-in response comes first.
+    `repeat` copies a small design until every model can be fitted to it.
+    """
+    model = study.model(name)
+    if model.is_censored:
+        raise InputError("censoring is copied from the data. Give data with a response.")
+    frame = pd.DataFrame(index=range(_STAND_IN_ROWS)) if study.table is None else study.data
+    if repeat and 0 < len(frame) < _SMALL_DESIGN:
+        frame = pd.concat([frame] * (_STAND_IN_ROWS // len(frame)), ignore_index=True)
+    frame = frame.assign(
+        **{column: _stand_in(study, name, frame, j) for j, column in enumerate(model.responses)}
+    )
+    alone = study.replace(models={name: model}, table=frame, nested=(), read=type(study.read)())
+    likelihood = require(bind(name, model, common_rows(alone), seed), RowWise, "a simulation")
+    if likelihood.size:
+        truth = _at_values(
+            name, likelihood, given, f" The data has no {listed(model.responses)} to fit them to."
+        )
+    else:
+        truth = Fit(name, likelihood, "", Estimate(np.zeros(0)), Verdict("ok"), math.nan)
+    drawn = truth.simulate(seed=seed)
+    if model.rounded:
+        drawn = (drawn / model.rounded).round() * model.rounded
+    return study.replace(table=frame.assign(**drawn), read=alone.read)
+
+
+def _stand_in(study: Study, name: str, frame: pd.DataFrame, column: int) -> Any:
+    model, rows = study.model(name), np.arange(len(frame))
+    support = model.support
+    if support.levels and not (model.levels and len(model.responses) == 1):
+        raise InputError("without a response, it needs one column of labels. Set levels.")
+    if model.levels:
+        return [model.levels[row % len(model.levels)] for row in rows]
+    lower, upper = (
+        frame.get(end, default) if isinstance(end, str) else default if end is None else end
+        for end, default in ((model.truncate.lower, -np.inf), (model.truncate.upper, np.inf))
+    )
+    if support.discrete:
+        return np.clip(rows % 2, np.floor(lower) + 1, np.floor(upper))
+    top = np.minimum(upper, support.upper)
+    low = np.where(
+        np.isfinite(lower), np.maximum(lower, support.lower), np.where(top > 0, 0, top - 1)
+    )
+    width = np.where(np.isfinite(top), top - low, 10 * (model.rounded or 1))
+    values = low + width * np.random.default_rng(column).uniform(0.1, 0.9, len(rows))
+    return np.round(values / model.rounded) * model.rounded if model.rounded else values

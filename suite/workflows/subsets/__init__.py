@@ -1,0 +1,93 @@
+"""Searching the sub-models of one model."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from suite.comparison.criteria import chosen_criteria
+from suite.comparison.criteria.overdispersion import overdispersion
+from suite.errors import InputError, blame, checks_options, listed
+from suite.fitting import Options
+from suite.fitting.options import Scheduler
+from suite.inference.fit import fit_model
+from suite.inference.information import PLAIN, QUASI
+from suite.likelihood import HasTerms
+from suite.likelihood.capabilities import require_kind
+from suite.spec.study import Study
+from suite.workflows.submodels import Submodels, parameters_with_terms
+from suite.workflows.subsets.fitter import Fitter
+from suite.workflows.subsets.ranked import Direction, Limits, Search
+from suite.workflows.subsets.stepwise import Stepwise, step_through
+from suite.workflows.subsets.weighed import Subsets
+
+__all__ = ["Stepwise", "Subsets", "subsets"]
+
+MOST_SUBSETS = 2**17
+MOST_ALONE = 2**13  # of those, the ones that need a fit of their own
+
+
+@checks_options
+def subsets(
+    model: Any,
+    data: Any = None,
+    *,
+    name: str | None = None,
+    parameter: str | None = None,
+    keep: str | Iterable[str] = (),
+    max_terms: int | None = None,
+    criterion: str = "aic",
+    stepwise: bool = False,
+    direction: Direction | None = None,
+    top: int | None = None,
+    c_hat: float | None = None,
+    backend: str = "auto",
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+) -> Subsets | Stepwise:
+    """Fit, rank and average every sub-model that keeps factors whole and respects marginality.
+
+    `model` is a `Model`, or a study with the `name` of one of its models. `parameter` picks the
+    formula to search, `keep` the terms that always stay, and `max_terms` the most that a model may
+    have. `stepwise` searches greedily instead, in the `direction` both, backward or forward.
+    `top` is how many models are printed; `table` always has them all.
+    """
+    options = Options.among(locals())
+    settings = Limits(max_terms=max_terms, direction=direction, top=top)
+    (criterion,) = chosen_criteria(criterion, (), options)
+    if criterion not in (*PLAIN, *QUASI):
+        raise InputError(
+            f"subsets ranks by {listed(PLAIN + QUASI)}. For {criterion}, compare the best few."
+        )
+    study = Study.of(model, data)
+    name = study.chosen(name)
+    with blame(f"model {name!r}"):
+        require_kind(study.model(name).kind, HasTerms, "a search of subsets")
+        space = Submodels(study.model(name), parameters_with_terms(study.model(name), parameter)[0])
+        with blame("keep"):
+            kept = space.mask_of(keep)
+        most = len(kept) if settings.max_terms is None else settings.max_terms
+        if kept.sum() > most:
+            raise InputError(f"{kept.sum()} terms always stay, but max_terms is {most}. Raise it.")
+        greedy = stepwise or direction is not None
+        if (masks := kept[None] if greedy else space.every(kept, most, MOST_SUBSETS)) is None:
+            raise _too_many(f"more than {MOST_SUBSETS:,} sub-models")
+
+    full = fit_model(study, name, options)
+    full.require_ml("a search of subsets")
+    fitter = Fitter(space, full, options.backend)
+    c_hat, note = overdispersion([fitter.full], options.c_hat) if criterion in QUASI else (1.0, "")
+    search = Search(study, fitter, kept, criterion, c_hat, note, options, settings)
+    if greedy:
+        return step_through(search, most)
+    if (alone := len(masks) - fitter.batched(masks).sum()) > MOST_ALONE:
+        with blame(f"model {name!r}"):
+            raise _too_many(f"{alone:,} sub-models to fit one at a time, more than {MOST_ALONE:,}")
+    return Subsets(search, fitter.fit(masks, options.workers))
+
+
+def _too_many(what: str) -> InputError:
+    return InputError(
+        f"it has {what}, the limit. Search stepwise (--stepwise, or stepwise=True), "
+        "or narrow the search with keep or max_terms."
+    )

@@ -1,0 +1,113 @@
+"""Sub-models as subspaces of the full model's theta."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from suite.design import Design, solve_least_squares
+from suite.design.encoding import Encoding
+from suite.design.factors import Levels
+from suite.inference.fit import Fit
+from suite.likelihood import HasTerms
+from suite.numerics import Array, lazy
+from suite.workflows.submodels import Submodels
+from suite.workflows.subsets.sweep import regressions
+
+
+class Columns:
+    """The columns of the searched design, and the estimands that are their coefficients.
+
+    `term` is each column's place among the terms, and `column` each estimand's among the columns;
+    -1 stands for none.
+    """
+
+    def __init__(self, space: Submodels, full: Fit) -> None:
+        self.likelihood, self.theta = full.require(HasTerms, "a search of subsets"), full.theta
+        predictors = [
+            p for p in self.likelihood.linear_predictors() if p.parameter == space.parameter
+        ]
+        assert predictors[0].design is not None
+        self.design: Design = predictors[0].design
+        self.absorbed, self.at = predictors[0].absorbed, predictors[0].at
+        place = {term: at for at, term in enumerate(space.formula.terms)}
+        self.term = np.array(
+            [place.get(term, -1) for term in self.design.encoding.terms], dtype=int
+        )
+        labels = {p.label for p in predictors}
+        named = {name: at for at, name in enumerate(self.design.names)}
+        estimands = self.likelihood.estimands
+        self.column = np.array(
+            [named[str(e.term)] if e.parameter in labels else -1 for e in estimands], dtype=int
+        )
+        self.aliased = np.array([estimand.aliased for estimand in estimands], dtype=bool)
+
+    @property
+    def are_linear(self) -> bool:
+        """Whether `directions` exists. Aliases must be of earlier columns that have coefficients."""
+        design = self.design
+        tangled = self.absorbed or design.encoding.dense_width < len(design.names)
+        return (~self.aliased).sum() == self.likelihood.size and not (design.aliased and tangled)
+
+    def included(self, masks: Array) -> Array:
+        return masks[:, self.term] | (self.term < 0)
+
+    def recoded(self, masks: Array) -> Array:
+        """The sub-models in which a factor has a column more than in the full model, as it lost
+        the term that stood for its reference level: b does when a leaves 0 + a + b."""
+        encoding, recoded = self.design.encoding, np.zeros(len(masks), dtype=bool)
+        terms = encoding.formula.terms
+        labels = _categorical(encoding)
+        for coding in encoding.codings:
+            for factor in (factor for factor, skip in coding.skips.items() if skip):
+                at, rest = terms.index(coding.term), set(coding.term) - {factor}
+                covers = [rest <= set(term) <= rest | labels for term in terms[:at]]
+                if rest or not encoding.formula.intercept:
+                    recoded |= masks[:, at] & ~masks[:, np.flatnonzero(covers)].any(1)
+        return recoded
+
+    @lazy
+    def of_factors(self) -> Array:
+        """The estimands whose meaning depends on how factors are coded."""
+        labels = _categorical(self.design.encoding)
+        coded = [bool(labels & set(term)) for term in self.design.encoding.terms]
+        return np.array([*coded, False])[self.column]
+
+    @lazy
+    def _in_kept(self) -> Array:
+        """Each column as a combination of the kept ones."""
+        design = self.design
+        combination = np.eye(len(design.names))[design.kept]
+        if design.aliased:
+            white, raw = design.on(design.data), design.encoding.columns(design.data)
+            for j in np.setdiff1d(np.arange(len(raw)), design.kept):
+                fitted = solve_least_squares(white, raw[j], np.ones(white.rows), ridge=0.0)
+                combination[:, j] = design.to_coefficients @ fitted
+        return combination
+
+    @lazy
+    def directions(self) -> Array:
+        """How theta moves with each estimand, aliased ones too: (size, estimands)."""
+        directions = np.zeros((self.likelihood.size, len(self.aliased)))
+        jacobian = self.likelihood.estimate(np.nan_to_num(self.theta))[1]
+        directions[:, ~self.aliased] = np.linalg.inv(jacobian[~self.aliased])
+        for at in np.flatnonzero(self.aliased & (self.column >= 0)):
+            column = self.column[at]
+            directions[:, at] = (
+                directions[:, at - column + self.design.kept] @ self._in_kept[:, column]
+            )
+        return directions
+
+    def present(self, masks: Array) -> Array:
+        """The estimands of each sub-model. An aliased column counts once its alias has left."""
+        live, design = self.included(masks), self.design
+        if design.aliased:
+            white = np.linalg.solve(design.to_coefficients, self._in_kept)
+            spread = np.linalg.norm(white[design.formula.intercept :], axis=0)
+            noise = 1e-8 * spread + 1e-13 * np.linalg.norm(white, axis=0)
+            noise[design.kept] = 0.0
+            live = regressions(white, np.zeros(len(white)), live, noise).variances > 0
+        return np.where(self.column < 0, ~self.aliased, live[:, self.column])
+
+
+def _categorical(encoding: Encoding) -> set:
+    return {factor for factor, kind in encoding.factors.items() if isinstance(kind, Levels)}

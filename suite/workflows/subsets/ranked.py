@@ -1,0 +1,202 @@
+"""Sub-models in the order of a criterion."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from suite.comparison.criteria.scores import best_first, relative
+from suite.design import Rows
+from suite.errors import InputError
+from suite.fitting import Options
+from suite.inference.fit import Fit
+from suite.inference.information import PLAIN, information
+from suite.inference.profile import root_of
+from suite.numerics import Array, lazy
+from suite.results import Result
+from suite.spec.keys import Keys
+from suite.spec.study import Study
+from suite.workflows.submodels import reconcile
+from suite.workflows.subsets.fitted import Fitted
+from suite.workflows.subsets.fitter import Fitter
+
+TOP_IN_JSON = 1_024
+
+Direction = Literal["both", "backward", "forward"]
+
+
+class Limits(Keys):
+    max_terms: int | None = Field(default=None, ge=0, description="A number of terms, from 0")
+    direction: Direction | None = Field(default=None, description="'both', 'backward' or 'forward'")
+    top: int | None = Field(None, ge=1, description="A number of models, from 1")
+
+
+@dataclass(frozen=True)
+class Search:
+    """What was searched, and how. `kept` marks the terms that always stay."""
+
+    study: Study
+    fitter: Fitter
+    kept: Array
+    criterion: str
+    c_hat: float
+    c_hat_note: str
+    options: Options
+    settings: Limits
+
+    def score(self, fitted: Fitted, criterion: str | None = None) -> Array:
+        name, n = criterion or self.criterion, self.fitter.full.n
+        return information(name, fitted.loglik, fitted.k, n, self.c_hat)
+
+
+@dataclass(eq=False, repr=False)
+class Ranked(Result):
+    """`fitted` is in the order of the search, and `order` takes it to that of `table`."""
+
+    search: Search
+    fitted: Fitted
+
+    @property
+    def full(self) -> Fit:
+        return self.search.fitter.full
+
+    @property
+    def terms(self) -> list[str]:
+        return self.search.fitter.space.terms
+
+    @property
+    def criterion(self) -> str:
+        return self.search.criterion
+
+    @property
+    def rows(self) -> Rows:
+        return self.full.likelihood.rows
+
+    @property
+    def n(self) -> float:
+        return self.full.n
+
+    @property
+    def is_sound(self) -> bool:
+        return not np.isnan(self.fitted.loglik).any()
+
+    @lazy
+    def order(self) -> Array:
+        return best_first(self.search.score(self.fitted))
+
+    @lazy
+    def table(self) -> pd.DataFrame:
+        """As compare's, with a row for every sub-model, named by its terms."""
+        search, fitted = self.search, self.fitted
+        columns = {"loglik": fitted.loglik, "k": fitted.k}
+        columns |= {name: search.score(fitted, name) for name in (*PLAIN, self.criterion)}
+        columns |= relative(columns[self.criterion])
+        for key, usual in (("status", "ok"), ("backend", search.fitter.batch_backend)):
+            own = [usual if summary is None else summary[key] for summary in fitted.summaries]
+            columns[key] = np.array(own, dtype=object)
+        names = pd.Index(search.fitter.space.names(fitted.masks[self.order]), name="model")
+        return pd.DataFrame({key: column[self.order] for key, column in columns.items()}, names)
+
+    @lazy
+    def included(self) -> pd.DataFrame:
+        """Whether each model of `table` has each term."""
+        return pd.DataFrame(self.fitted.masks[self.order], self.table.index, self.terms)
+
+    def fit(self, name: str) -> Fit:
+        """The whole fit of a model of `table`, such as "x + z"."""
+        return self._fit(self.search.fitter.space.mask_of(name))
+
+    def _fit(self, mask: Array) -> Fit:
+        """The search may have reached a higher maximum, from a sub-model; so must this."""
+        fit = self.search.fitter.one(mask)
+        better = self.fitted.best_inside(mask, fit.loglik)
+        return fit if better is None else reconcile(self._fit(self.fitted.masks[better]), fit)[0]
+
+    @lazy
+    def best(self) -> Fit:
+        if not np.isfinite(self.table["delta"].iloc[0]):
+            raise InputError("no sub-model could be ranked. See the notes of the search.")
+        return self._fit(self.fitted.masks[self.order[0]])
+
+    @property
+    def notes(self) -> list[str]:
+        table, kept = self.table, list(itertools.compress(self.terms, self.search.kept))
+        counts = {
+            "failed, and have no rank": (table["status"] == "failed").sum(),
+            "are at a boundary, so their loglik is a supremum": (
+                table["status"] == "boundary"
+            ).sum(),
+            "have too many parameters for the criterion to be defined": (
+                table["loglik"].notna() & table[self.criterion].isna()
+            ).sum(),
+        }
+        notes = [*self.rows.notes, self.search.c_hat_note]
+        notes += [f"Always in: {', '.join(kept)}."] * bool(kept)
+        notes += [f"{n:,} of {len(table):,} models {what}." for what, n in counts.items() if n]
+        if self.search.fitter.columns.design.aliased:
+            notes.append(
+                "Some columns are aliased. They do not count in k, and a model that can be written "
+                "in several ways is weighted once for each."
+            )
+        return list(filter(None, notes))
+
+    def notes_of(self, rank: int) -> list[str]:
+        summary = self.fitted.summaries[self.order[rank]]
+        return [] if summary is None else summary["notes"]
+
+    @np.errstate(all="ignore")
+    def on_own_scales(self, linked: Array, se: Array) -> dict[str, Array]:
+        """estimate, se, lower and upper of the estimands (the last axis), from their links' scales."""
+        half = root_of(self.full.level) * se
+        values, slopes = np.array([linked, linked - half, linked + half]), np.ones_like(se)
+        for j, estimand in enumerate(self.full.likelihood.estimands):
+            slopes[..., j] = estimand.link.slope(linked[..., j])
+            values[..., j] = estimand.link.inverse(values[..., j])
+        found = values[0], se * np.abs(slopes), values[1:].min(0), values[1:].max(0)
+        return dict(zip(("estimate", "se", "lower", "upper"), found))
+
+    def _entries(self, count: int) -> list[dict[str, Any]]:
+        fitted, chosen, space = self.fitted, self.order[:count], self.search.fitter.space
+        numbers = self.on_own_scales(fitted.estimates[chosen], np.sqrt(fitted.variances[chosen]))
+        entries = self.table.head(count).reset_index(names="name").to_dict("records")
+        for rank, (entry, at) in enumerate(zip(entries, chosen)):
+            coefficients = [
+                {"parameter": e.parameter, "term": e.term}
+                | {key: values[rank, j] for key, values in numbers.items()}
+                for j, e in enumerate(self.full.likelihood.estimands)
+                if fitted.present[at, j]
+            ]
+            entry |= {
+                "terms": list(itertools.compress(self.terms, fitted.masks[at])),
+                "formula": space.declaration(fitted.masks[at]),
+                "notes": self.notes_of(rank),
+                "coefficients": (fitted.summaries[at] or {}).get("coefficients", coefficients),
+            }
+        return entries
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "n": self.n,
+            "dropped": self.rows.dropped,
+            "missing": self.rows.missing,
+            "criterion": self.criterion,
+            "c_hat": self.search.c_hat if self.search.c_hat_note else None,
+            "parameter": self.search.fitter.space.parameter,
+            "count": len(self.table),
+            "models": self._entries(self.search.settings.top or TOP_IN_JSON),
+            "tests": [],
+            "notes": self.notes,
+        }
+
+    def render(self, format: str = "text") -> str:
+        """CSV has every model, unless `top` says otherwise."""
+        if format != "csv" or self.search.settings.top:
+            return super().render(format)
+        whole = dataclasses.replace(self.search, settings=Limits(top=len(self.table)))
+        return dataclasses.replace(self, search=whole).render(format)
