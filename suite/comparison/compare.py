@@ -18,8 +18,7 @@ from suite.comparison.lrtest import LRTest, test_pair
 from suite.comparison.relations import require_comparable
 from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options
-from suite.fitting import Options
-from suite.fitting.options import CHAINS, DRAWS, Scheduler
+from suite.fitting import CHAINS, DRAWS, Options, Scheduler
 from suite.inference.averaging import averaged_predictions
 from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN

@@ -1,7 +1,5 @@
 """The likelihood-ratio test, against the reference distribution that the pair calls for."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from dataclasses import dataclass
@@ -13,8 +11,7 @@ from suite.comparison.bootstrap import null_statistics
 from suite.comparison.references import chi_square_p, f_test, snapped
 from suite.comparison.relations import candidate, nesting, require_comparable
 from suite.errors import InputError, checks_options, listed
-from suite.fitting import Options, Verdict, solve
-from suite.fitting.options import Scheduler
+from suite.fitting import Options, Scheduler, Verdict, solve
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting, Nests, Simulates, refusal
 from suite.numerics import TOLERANCE

@@ -1,7 +1,5 @@
 """Vuong's (1989) test between two models of which neither is nested in the other."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from dataclasses import dataclass

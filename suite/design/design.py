@@ -1,7 +1,5 @@
 """A design matrix, whitened so that no backend sees the units or collinearity of its columns."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A formula's terms as raw columns, with treatment contrasts."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

@@ -1,7 +1,5 @@
 """The rows that all the models of a study have in common."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field

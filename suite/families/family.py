@@ -1,7 +1,5 @@
 """The declaration of a family. Nothing outside this package knows a family by name."""
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

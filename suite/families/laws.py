@@ -3,8 +3,6 @@
 A law takes its parameters as one nest of dicts and lists, so `Cases` can split them by row.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Any, TypeAlias
 

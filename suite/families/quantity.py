@@ -1,7 +1,5 @@
 """What densities are written in: values that know their own logs, and splitting them by row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 

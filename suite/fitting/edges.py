@@ -1,7 +1,5 @@
 """What becomes of estimates when the supremum is at infinity, and how a fit says so."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from suite.errors import listed

@@ -1,7 +1,5 @@
 """Functions of a fit's coefficients, such as an LD50, with their errors and intervals."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

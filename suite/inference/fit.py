@@ -1,7 +1,5 @@
 """A fitted model."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,8 +11,7 @@ from numpy.typing import ArrayLike
 
 from suite.design import common_rows
 from suite.errors import blame, checks_options
-from suite.fitting import Options, Solution, solve
-from suite.fitting.options import CHAINS, DRAWS, Scheduler
+from suite.fitting import CHAINS, DRAWS, Options, Scheduler, Solution, solve
 from suite.inference import derived, handover, outcomes, predict, views
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, of_estimands

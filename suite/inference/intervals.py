@@ -1,7 +1,5 @@
 """Estimates, errors and intervals of any targets, by any method."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

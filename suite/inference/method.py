@@ -1,7 +1,5 @@
 """How a fit's errors and intervals are made: the user's choice, and what it takes to honour it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, Literal, Self, cast

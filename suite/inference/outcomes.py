@@ -1,7 +1,5 @@
 """The table of outcomes against parameter values, of which the likelihood is one column."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Predictions and draws from a fit, on its own rows or new ones."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any, NamedTuple
 

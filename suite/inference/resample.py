@@ -1,7 +1,5 @@
 """The bootstrap distribution of a fit's estimates."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

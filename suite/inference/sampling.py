@@ -1,7 +1,5 @@
 """Draws from the posterior of a fitted model, and whether they can be trusted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Standard errors that hold even if the model's variance, or its independence, is wrong."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np

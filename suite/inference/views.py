@@ -1,7 +1,5 @@
 """Seeing the likelihood: the curve of one parameter, and the contour of two."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple

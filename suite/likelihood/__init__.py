@@ -7,6 +7,7 @@ from suite.likelihood.capabilities import (
     HasCovariance,
     HasEquations,
     HasTerms,
+    LinearPredictor,
     Predicts,
     PyMCModel,
     RowWise,
@@ -15,14 +16,18 @@ from suite.likelihood.capabilities import (
     Units,
     refusal,
     require,
+    require_kind,
 )
 from suite.likelihood.event import Event
 from suite.likelihood.nesting import Candidate, Nesting, Nests
+from suite.likelihood.rivals import DistanceFit, ErrorScale, MinimumDistance, NormalErrors
 
 __all__ = [
     "Batches",
     "Candidate",
     "Coefficient",
+    "DistanceFit",
+    "ErrorScale",
     "Estimand",
     "Event",
     "ExactFit",
@@ -30,8 +35,11 @@ __all__ = [
     "HasEquations",
     "HasTerms",
     "Likelihood",
+    "LinearPredictor",
+    "MinimumDistance",
     "Nesting",
     "Nests",
+    "NormalErrors",
     "Objective",
     "Predicts",
     "PyMCModel",
@@ -41,4 +49,5 @@ __all__ = [
     "Units",
     "refusal",
     "require",
+    "require_kind",
 ]

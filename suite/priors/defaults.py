@@ -4,8 +4,6 @@ Each predictor gets Zellner's g-prior around a constant, so that neither the uni
 nor the way its terms are written matter. See docs/bayes.md.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A likelihood times its model's priors, as a surface to climb."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

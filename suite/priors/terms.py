@@ -1,7 +1,5 @@
 """Which coefficients each prior is about."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

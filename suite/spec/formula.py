@@ -1,7 +1,5 @@
 """Formulas in the notation of Wilkinson and Rogers, expanded into terms."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Priors, written as PyMC's distributions: "Normal(0, 2.5)", "Gamma(alpha=2, beta=0.1)"."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -18,8 +18,7 @@ from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options, listed
 from suite.families import FAMILIES, find_family
 from suite.families.family import Family
-from suite.fitting import Options
-from suite.fitting.options import CHAINS, DRAWS, Scheduler
+from suite.fitting import CHAINS, DRAWS, Options, Scheduler
 from suite.inference.fit import fit_likelihood
 from suite.likelihood import Likelihood
 from suite.likelihood.registry import bind

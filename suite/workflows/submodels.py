@@ -1,7 +1,5 @@
 """The models that one model becomes as terms leave one of its formulas."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Iterable

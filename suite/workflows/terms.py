@@ -11,8 +11,7 @@ import pandas as pd
 
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.errors import blame, checks_options
-from suite.fitting import Options
-from suite.fitting.options import Scheduler
+from suite.fitting import Options, Scheduler
 from suite.inference.fit import Fit, fit_model
 from suite.likelihood import HasTerms
 from suite.numerics import Array, lazy

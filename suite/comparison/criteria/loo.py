@@ -1,7 +1,5 @@
 """Leave-one-out cross-validation of the posterior, by Pareto-smoothed importance sampling."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -14,7 +14,7 @@ from suite.families.laws import Params, values_of
 from suite.families.quantity import Quantity
 from suite.families.residuals import Residual, deviation
 from suite.kinds.independent.block import Block
-from suite.likelihood.rivals import DistanceFit
+from suite.likelihood import DistanceFit
 from suite.numerics import Array, Jet, Num, maximize
 from suite.numerics.newton import is_stationary
 from suite.numerics.surface import Restricted

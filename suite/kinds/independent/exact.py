@@ -8,8 +8,7 @@ from suite.families.laws import values_of
 from suite.families.links import IDENTITY
 from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import BoundParameter, Parameters
-from suite.likelihood import Estimand
-from suite.likelihood.rivals import ErrorScale
+from suite.likelihood import ErrorScale, Estimand
 from suite.numerics import TIE, Array
 from suite.numerics.threads import spread
 

@@ -1,7 +1,5 @@
 """The likelihood of independent rows: every family, modifier, expression and mixture."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
@@ -26,15 +24,18 @@ from suite.kinds.rowwise import FamilyRows
 from suite.likelihood import (
     Candidate,
     Coefficient,
+    DistanceFit,
+    ErrorScale,
     ExactFit,
     HasEquations,
     HasTerms,
+    LinearPredictor,
+    MinimumDistance,
     Nests,
+    NormalErrors,
     PyMCModel,
     Subsamples,
 )
-from suite.likelihood.capabilities import LinearPredictor
-from suite.likelihood.rivals import DistanceFit, ErrorScale, MinimumDistance, NormalErrors
 from suite.notation import Line
 from suite.numerics import Array, Num, Point, batches, lazy, row_blocks
 from suite.numerics.batching import BLOCK

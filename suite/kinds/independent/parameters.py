@@ -1,7 +1,5 @@
 """How a model's parameters follow from a flat list of linear predictors."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The multivariate normal with a structured covariance, fitted from sufficient statistics."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import Any, Self
@@ -24,14 +22,15 @@ from suite.kinds.sem.structure import read_structure
 from suite.likelihood import (
     Candidate,
     Coefficient,
+    ErrorScale,
     Estimand,
     ExactFit,
     HasCovariance,
     HasEquations,
     Nests,
+    NormalErrors,
     PyMCModel,
 )
-from suite.likelihood.rivals import ErrorScale, NormalErrors
 from suite.notation import Line
 from suite.numerics import TIE, TINY, Array, Point, batches, lazy
 from suite.numerics.stable import HALF_LOG_2PI

@@ -5,8 +5,7 @@ import numpy as np
 from suite.families.family import Family
 from suite.families.residuals import Residual
 from suite.inference.fit import Fit
-from suite.likelihood import Likelihood, refusal, require
-from suite.likelihood.rivals import MinimumDistance
+from suite.likelihood import Likelihood, MinimumDistance, refusal, require
 from suite.numerics import ROUNDING, Array
 from suite.spec.model import Model
 from suite.workflows.estimators.quantities import BOUNDARY, FAILED, OK, Estimates, Quantities, reach

@@ -1,7 +1,5 @@
 """What is estimated: a model's estimands, with the variances and covariances that they imply."""
 
-from __future__ import annotations
-
 import itertools
 from typing import NamedTuple
 

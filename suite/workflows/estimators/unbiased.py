@@ -4,8 +4,7 @@ import numpy as np
 from scipy import special
 
 from suite.families.family import Layout
-from suite.likelihood import Likelihood, refusal, require
-from suite.likelihood.rivals import ErrorScale, NormalErrors
+from suite.likelihood import ErrorScale, Likelihood, NormalErrors, refusal, require
 from suite.workflows.estimators.distance import plain_refusal
 from suite.workflows.estimators.quantities import Estimates, Quantities, reach
 

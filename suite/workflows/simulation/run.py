@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from suite.errors import InputError, blame, checks_options
-from suite.fitting import Options
-from suite.fitting.options import Scheduler
+from suite.fitting import Options, Scheduler
 from suite.inference.fit import Fit
 from suite.numerics import ROUNDING, TINY, Array
 from suite.parallel import Workers

@@ -11,8 +11,7 @@ from suite.design import common_rows
 from suite.errors import InputError, blame, listed
 from suite.fitting import Options
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise
-from suite.likelihood.capabilities import require_kind
+from suite.likelihood import RowWise, require_kind
 from suite.spec.study import Study
 from suite.workflows.simulation.decisions import Pair
 from suite.workflows.simulation.truth import with_response

@@ -6,12 +6,10 @@ from typing import Any
 from suite.comparison.criteria import chosen_criteria
 from suite.comparison.criteria.overdispersion import overdispersion
 from suite.errors import InputError, blame, checks_options, listed
-from suite.fitting import Options
-from suite.fitting.options import Scheduler
+from suite.fitting import Options, Scheduler
 from suite.inference.fit import fit_model
 from suite.inference.information import PLAIN, QUASI
-from suite.likelihood import HasTerms
-from suite.likelihood.capabilities import require_kind
+from suite.likelihood import HasTerms, require_kind
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, parameters_with_terms
 from suite.workflows.subsets.fitter import Fitter

@@ -1,7 +1,5 @@
 """Sub-models as subspaces of the full model's theta."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from suite.design import Design, solve_least_squares

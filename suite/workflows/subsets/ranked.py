@@ -1,7 +1,5 @@
 """Sub-models in the order of a criterion."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A greedy search, for when the sub-models are too many to fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

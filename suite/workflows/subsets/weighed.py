@@ -1,7 +1,5 @@
 """What the weights of all the sub-models say together."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
