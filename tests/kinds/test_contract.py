@@ -1,0 +1,421 @@
+"""Every public feature on every kind of model: the right answer, or a refusal that names the cause.
+
+A new kind adds its case to `cases.py`, and its line to `REFUSED`.
+"""
+
+import inspect
+from unittest import mock
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import suite
+from suite import InputError, Model
+from suite.likelihood import registry
+from tests.kinds.cases import Series, cases
+
+KINDS = [Series, *registry.KINDS]
+with mock.patch.object(registry, "KINDS", KINDS):
+    CASES = cases()
+
+# What a kind cannot do, with the words that its refusal must have.
+_NO_TERMS = {
+    "subsets": "a search of subsets needs formulas",
+    "terms": "a test of terms needs formulas",
+}
+_CONTINUOUS = {"qaic": "QAIC is for overdispersed counts"}
+REFUSED = {
+    "a model of independent rows": {"closed_form": "no exact estimator"},
+    "a covariance structure": _NO_TERMS
+    | _CONTINUOUS
+    | {"outcome_table": "a table of outcomes needs"},
+    "a series": _NO_TERMS
+    | _CONTINUOUS
+    | {
+        "closed_form": "no exact estimator",
+        "pymc": "pymc cannot fit it: it needs a PyMC model, which a series",
+        "priors": "only pymc honours priors, and it needs a PyMC model, which a series",
+        "to_pymc": "to_pymc needs a PyMC model, which a series",
+        "to_arviz": "to_arviz needs independent units, which a series",
+        "loo": "loo needs independent units, which a series",
+        "cv": "cross-validation needs independent units, which a series",
+        "sandwich": "a sandwich error needs independent units, which a series",
+        "cluster_bootstrap": "a sandwich error needs independent units, which a series",
+        "pointwise": "a pointwise log-likelihood needs independent units, which a series",
+        "bootstrap": "a bootstrap needs a way to draw new data, which a series",
+        "bootstrap_test": "a bootstrap needs a way to draw new data, which a series",
+        "predict": "a prediction needs a distribution for each row, which a series",
+        "averaged_prediction": "a prediction needs a distribution for each row, which a series",
+        "draws": "a draw for each row needs independent rows, which a series",
+        "outcome_table": "a table of outcomes needs independent rows, which a series",
+        "simulate": "a simulation needs independent rows, which a series",
+        "residual_plot": "a check of fit needs independent rows, which a series",
+        "lrtest": "lrtest needs rules for which models are nested, which a series",
+        "vuong": "Vuong's test.* needs rules for which models are nested, which a series",
+    },
+}
+FEATURES, COVERED = {}, set()
+
+
+def feature(*public_names):
+    def register(check):
+        FEATURES[check.__name__] = check
+        COVERED.update(public_names)
+        return check
+
+    return register
+
+
+@pytest.fixture(autouse=True)
+def with_the_minimal_kind(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "KINDS", KINDS)
+    monkeypatch.chdir(tmp_path)
+
+
+def fitted(case, which="large", **options):
+    return suite.fit(getattr(case, which), case.data, name=which, jobs=1, **options)
+
+
+def compared(case, **options):
+    return suite.compare({"small": case.small, "large": case.large}, case.data, jobs=1, **options)
+
+
+def assert_is_the_maximum(fit, case):
+    assert fit.loglik == pytest.approx(case.loglik(case.estimates), abs=1e-6)
+    assert_allclose(fit.estimates, case.estimates, atol=1e-4)
+    assert_allclose(fit.covariance, case.covariance, atol=1e-5)
+
+
+def assert_is_near_wald(ends, case):
+    """Within Monte Carlo error, and the skewness of 60 rows."""
+    assert_allclose((ends - case.estimates[case.tested]) / case.se, [-1.96, 1.96], atol=0.8)
+
+
+def interval(fit, case):
+    return fit.coefficients.loc[case.name, ["lower", "upper"]].to_numpy(float)
+
+
+@feature("fit")
+def newton(case):
+    assert_is_the_maximum(fitted(case, backend="newton"), case)
+
+
+@feature()
+def closed_form(case):
+    assert_is_the_maximum(fitted(case, backend="closed-form"), case)
+
+
+@feature()
+def statsmodels(case):
+    assert_is_the_maximum(fitted(case, backend="statsmodels"), case)
+
+
+@feature()
+def pymc(case):
+    assert_is_the_maximum(fitted(case, backend="pymc"), case)
+
+
+@feature()
+def priors(case):
+    fit = suite.fit(case.large.replace(priors={case.name: "Normal(0, 0.1)"}), case.data)
+    mode = case.maximum(prior=lambda values: stats.norm(0, 0.1).logpdf(values[case.tested]))
+    assert_allclose(fit.estimates, mode, atol=1e-4)
+
+
+@feature("with_intervals")
+def profile_interval(case):
+    lost = [
+        case.loglik(case.estimates) - case.loglik(case.maximum(held=end))
+        for end in interval(fitted(case, intervals="profile"), case)
+    ]
+    assert_allclose(lost, stats.chi2.ppf(0.95, 1) / 2, atol=1e-4)
+
+
+@feature("profile", "contour")
+def likelihood_curve(case):
+    fit = fitted(case)
+    assert fit.profile(case.name, [0.0]).table["loglik"][0] == pytest.approx(fit.loglik - case.gain)
+    grid = fit.contour(fit.coefficients.index[0], case.name, points=15).table
+    along = fit.profile(case.name, grid.columns).table["loglik"].to_numpy()
+    assert_allclose(grid.to_numpy().max(0)[5:10], along[5:10], atol=0.05)
+
+
+@feature("derive")
+def derive(case):
+    found = fitted(case).derive(f"2 * `{case.name}`").table.iloc[0]
+    assert_allclose(
+        found[["estimate", "se"]], [2 * case.estimates[case.tested], 2 * case.se], rtol=1e-3
+    )
+
+
+@feature()
+def sandwich(case):
+    found = fitted(case, errors="sandwich").covariance
+    assert_allclose(
+        found, case.covariance @ case.scores.T @ case.scores @ case.covariance, atol=1e-5
+    )
+
+
+@feature()
+def bootstrap(case):
+    assert_is_near_wald(interval(fitted(case, bootstrap=999), case), case)
+
+
+@feature()
+def cluster_bootstrap(case):
+    assert_is_near_wald(interval(fitted(case, bootstrap=999, cluster=np.arange(60)), case), case)
+
+
+@feature("pointwise")
+def pointwise(case):
+    assert_allclose(fitted(case).pointwise, case.terms(case.estimates, case.data), atol=1e-4)
+
+
+@feature("predict")
+def predict(case):
+    assert_allclose(
+        fitted(case).predict(case.data).iloc[:, 0], case.mean(case.estimates, case.data), atol=1e-4
+    )
+
+
+@feature()
+def averaged_prediction(case):
+    weight = 1 / (1 + np.exp(1 - case.gain))
+    large, small = (case.mean(at, case.data) for at in (case.estimates, case.maximum(held=0.0)))
+    assert_allclose(
+        compared(case).predict().iloc[:, 0], weight * large + (1 - weight) * small, atol=1e-4
+    )
+
+
+@feature("simulate")
+def draws(case):
+    fit = fitted(case)
+    gaps = [
+        fit.simulate(seed=seed).iloc[:, 0] - case.mean(case.estimates, case.data)
+        for seed in range(20)
+    ]
+    assert stats.ttest_1samp(np.ravel(gaps), 0).pvalue > 0.01
+
+
+@feature("outcome_table")
+def outcome_table(case):
+    table = fitted(case, "small").outcome_table([1.0]).table
+    assert_allclose(table.iloc[0, :190], stats.poisson(60 * np.e).pmf(range(190)), atol=1e-10)
+
+
+@feature("to_pymc")
+def to_pymc(case):
+    model = fitted(case).to_pymc()
+    assert model.compile_logp(mode="FAST_COMPILE")(model.initial_point()) == pytest.approx(
+        case.loglik(case.estimates)
+    )
+
+
+@feature("to_arviz")
+def to_arviz(case):
+    tree = fitted(case).to_arviz(draws=500, chains=2, jobs=1)
+    values = tree["posterior"]["estimate"].to_numpy()
+    assert_allclose(tree["log_likelihood"]["y"][0, 0], case.terms(values[0, 0], case.data))
+    # The deviance of a draw is about chi-square on the number of parameters.
+    losses = [case.loglik(case.estimates) - case.loglik(draw) for draw in values[0]]
+    assert 2 * np.mean(losses) == pytest.approx(len(case.start), rel=0.3)
+
+
+@feature("to_statsmodels")
+def to_statsmodels(case):
+    result = fitted(case).to_statsmodels()
+    assert result.llf == pytest.approx(case.loglik(case.estimates))
+    assert result.bse[case.tested] == pytest.approx(case.se, rel=1e-3)
+
+
+@feature("compare")
+def aic_and_bic(case):
+    table, k = compared(case).table, len(case.start)
+    loglik = case.loglik(case.estimates)
+    assert_allclose(
+        table.loc["large", ["aic", "bic"]].astype(float),
+        -2 * loglik + k * np.array([2, np.log(60)]),
+    )
+    assert table["aic"]["small"] - table["aic"]["large"] == pytest.approx(2 * case.gain - 2)
+
+
+@feature()
+def qaic(case):
+    found = compared(case, criterion="qaic", c_hat=2).table["qaic"]["large"]
+    assert found == pytest.approx(-case.loglik(case.estimates) + 2 * (len(case.start) + 1))
+
+
+@feature()
+def cv(case):
+    found = compared(case, criterion="cv", group="block").table["cv_loglik"]["large"]
+    held_out = [
+        case.terms(case.maximum(data=case.data.drop(rows.index)), rows).sum()
+        for _, rows in case.data.groupby("block")
+    ]
+    assert found == pytest.approx(sum(held_out), abs=1e-4)
+
+
+@feature()
+def loo(case):
+    """It tends to Takeuchi's criterion (Stone, 1977)."""
+    result = suite.compare(
+        {"large": case.large}, case.data, criterion="loo", draws=600, chains=2, jobs=1
+    )
+    penalty = np.trace(case.covariance @ case.scores.T @ case.scores)
+    elpd = result.details["loo"].table["elpd"]["large"]
+    assert elpd == pytest.approx(case.loglik(case.estimates) - penalty, abs=0.7)
+
+
+@feature("lrtest")
+def lrtest(case):
+    test = suite.lrtest(fitted(case, "small"), fitted(case))
+    assert test.p == pytest.approx(stats.chi2.sf(2 * case.gain, 1), rel=1e-4)
+
+
+@feature()
+def asserted_test(case):
+    (test,) = compared(case, nested=[("small", "large")]).lrtests
+    assert test.p == pytest.approx(stats.chi2.sf(2 * case.gain, 1), rel=1e-4)
+
+
+@feature()
+def table_of_tests(case):
+    """A nested pair is tested, or a note says why not."""
+    result = compared(case)
+    assert len(result.lrtests) == 1 or "needs rules for which models are nested" in result.notes[0]
+
+
+@feature()
+def bootstrap_test(case):
+    test = suite.lrtest(
+        fitted(case, "small"), fitted(case), assume_nested=True, bootstrap=1999, jobs=1
+    )
+    assert test.p == pytest.approx(stats.chi2.sf(2 * case.gain, 1), abs=4 * test.p_se)
+
+
+@feature("vuong")
+def vuong(case):
+    rival = fitted(case, "rival")
+    test = suite.vuong(fitted(case), rival)
+    ratios = case.terms(case.estimates, case.data) - rival.pointwise.to_numpy()
+    assert test.statistic == pytest.approx(np.sqrt(60) * ratios.mean() / ratios.std(), rel=1e-4)
+
+
+@feature("crosscheck")
+def crosscheck(case):
+    check = suite.crosscheck(case.large, case.data)
+    assert check.agree and len(check.table) >= 2
+    assert_allclose(check.table["loglik"], case.loglik(case.estimates))
+
+
+@feature("subsets")
+def subsets(case):
+    assert np.ptp(suite.subsets(case.large, case.data, jobs=1).table["loglik"]) == pytest.approx(
+        case.gain
+    )
+
+
+@feature("terms")
+def terms(case):
+    assert suite.terms(case.large, case.data).table["statistic"][case.name] == pytest.approx(
+        2 * case.gain
+    )
+
+
+@feature("estimators")
+def estimators(case):
+    found = suite.estimators(case.large, case.data)
+    assert_allclose(
+        found.table.loc[(case.name, "ml"), ["estimate", "se"]],
+        [case.estimates[case.tested], case.se],
+        rtol=1e-3,
+    )
+    assert len(found.found) + len(found.refused) == 5
+
+
+@feature("simulate")
+def simulate(case):
+    table = suite.simulate(fitted(case), sizes=60, replicates=400, jobs=1).table
+    row = table.loc[(case.name, "ml", 60)]
+    assert row["bound"] == pytest.approx(case.se**2, rel=0.05)
+    assert row["variance"] == pytest.approx(case.se**2, rel=0.25)
+
+
+@feature("load")
+def save_and_load(case):
+    compared(case).save("result.json")
+    assert_is_the_maximum(suite.load("result.json").fits["large"], case)
+
+
+@feature("report", "render", "summary", "to_dict")
+def report(case):
+    result = compared(case)
+    for whole in (result, result.fits["large"]):
+        text = whole.report("report.md").read_text("utf-8")
+        assert f"{abs(case.loglik(case.estimates)):.2f}" in text
+        assert f"{abs(case.loglik(case.estimates)):.2f}" in whole.render()
+
+
+@feature("plot")
+def residual_plot(case):
+    ax = fitted(case).plot.residuals(Figure().subplots())
+    assert stats.kstest(ax.lines[-1].get_ydata(), "norm").pvalue > 0.05
+
+
+@pytest.mark.filterwarnings("ignore:do not trust these draws")
+@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_a_feature_is_right_or_refused(kind, name):
+    case = CASES[kind.title]
+    assert case.large.kind is kind
+    if words := REFUSED[kind.title].get(name):
+        with pytest.raises(InputError, match=words):
+            FEATURES[name](case)
+    else:
+        FEATURES[name](case)
+
+
+def test_every_public_function_is_among_the_features():
+    take_no_model = {
+        "distributions",
+        "example",
+        "from_statsmodels",
+        "register_backend",
+        "register_family",
+    }
+    functions = {name for name in suite.__all__ if inspect.isfunction(getattr(suite, name))}
+    methods = {
+        name for name, x in vars(suite.Fit).items() if inspect.isfunction(x) and name[0] != "_"
+    }
+    assert (functions | methods) - COVERED == take_no_model | {"portable"}
+
+
+def test_a_key_that_the_kind_would_not_read_is_refused():
+    with pytest.raises(InputError, match="weights does not apply to a series"):
+        Model(response="s", lags=1, weights="c")
+
+
+def test_kinds_share_a_table_where_their_events_are_equal():
+    data = CASES[Series.title].data
+    models = {"series": Model(response="s", lags=0), "rows": Model(response="s")}
+    expected = stats.norm(*stats.norm.fit(data["s"])).logpdf(data["s"]).sum()
+    assert_allclose(suite.compare(models, data).table["loglik"], expected)
+    with pytest.raises(InputError, match="a probability where 'series' gives a density"):
+        suite.compare(models | {"rounded": Model(response="s", rounded=1e-12)}, data.round(12))
+
+
+@pytest.mark.parametrize(
+    ("call", "option"),
+    [
+        (lambda case: suite.terms(case.large, case.data, c_hat=4), "c_hat"),
+        (lambda case: suite.lrtest(fitted(case, "small"), fitted(case), backend="x"), "backend"),
+        (lambda case: suite.crosscheck(case.large, case.data, folds=3), "folds"),
+        (lambda case: fitted(case).with_intervals(draws=500), "draws"),
+    ],
+)
+def test_an_option_that_a_function_does_not_use_is_refused(call, option):
+    with pytest.raises(InputError, match=f"unknown option '{option}'"):
+        call(CASES["a model of independent rows"])
