@@ -4,10 +4,13 @@ import importlib
 import os
 import pkgutil
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from suite.cli.interruption import Interrupted, interruptible
 from suite.errors import InputError, say
+
+if TYPE_CHECKING:
+    from typer import Typer
 
 __all__ = ["application", "main"]
 
@@ -18,7 +21,7 @@ _ORDER = (
 )
 
 
-def application() -> Any:
+def application() -> "Typer":
     """The Typer application, with the commands of every module of this package."""
     from suite.cli.app import app
 

@@ -6,11 +6,12 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from dataclasses import dataclass, is_dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 from typer import Argument, Option
+from typer.models import OptionInfo
 
 from suite.errors import InputError
 from suite.errors import say as say
@@ -37,7 +38,16 @@ Bootstrap = Annotated[int | None, Option(metavar="N", help="Replicates of the bo
 Missing = Annotated[list[str] | None, Option(help="A code for a missing value; repeatable.")]
 Labels = Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")]
 
+N = TypeVar("N", int, float)
 _READING = ("encoding", "separator", "decimal", "thousands", "skip", "sheet", "missing", "labels")
+
+
+def valued(metavar: str, help: str) -> OptionInfo:
+    return Option(metavar=metavar, help=help)
+
+
+def output_option(help: str) -> OptionInfo:
+    return Option("--output", "-o", metavar="FILE", help=help)
 
 
 @dataclass
@@ -46,14 +56,12 @@ class Common:
     command's own, that the user gave."""
 
     backend: Annotated[str, Option(help="auto, closed-form, newton, statsmodels or pymc.")] = "auto"
-    data: Annotated[str | None, Option(metavar="FILE", help="Replaces the study's data.")] = None
+    data: Annotated[str | None, valued("FILE", "Replaces the study's data.")] = None
     format: Annotated[Literal["text", "json", "csv", "markdown", "latex"], Option()] = "text"
     level: Annotated[float, Option(help="Of confidence intervals.")] = 0.95
     seed: Annotated[int, Option(help="Of random starts and resampling.")] = 0
     jobs: Annotated[int | None, Option(help="Processes for resampling; default: all cores.")] = None
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Resample on a Dask cluster.")
-    ] = None
+    scheduler: Annotated[str | None, valued("ADDRESS", "Resample on a Dask cluster.")] = None
     encoding: Annotated[str | None, Option(help="Of the data file, such as cp1252.")] = None
     separator: Annotated[str | None, Option(help="Between the data's fields.")] = None
     decimal: Annotated[str | None, Option(help="The data's decimal mark.")] = None
@@ -144,9 +152,12 @@ class Common:
             raise typer.Exit(1)
         return fits[first], fits[second]
 
-    def show(self, result: Result) -> None:
-        """Print the result. Where the format is for programs, its notes go to standard error too."""
+    def show(self, result: Result, output: str | None = None) -> None:
+        """Print the result, and report it to `output`. CSV's and JSON's notes go to stderr too."""
         from suite.report.tables import tables_of
+
+        if output:
+            result.report(output, crosscheck=False)
 
         for note in tables_of(result)[0].notes if self.format in ("csv", "json") else ():
             say(note)
@@ -167,26 +178,38 @@ def check_output(output: str | None, *inputs: object) -> None:
         check_destination(output, inputs)
 
 
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    found = inspect.signature(function, eval_str=True).parameters.values()
+    return [p.replace(kind=p.KEYWORD_ONLY) for p in found if p.name != "stated"]
+
+
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Register a command whose first parameter receives the `Common` options."""
-    own = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
-    shared = [
-        p.replace(kind=p.KEYWORD_ONLY)
-        for p in inspect.signature(Common, eval_str=True).parameters.values()
-        if p.name != "stated"
-    ]
+    """Register a command. A dataclass parameter, like the first, stands for a group of options."""
+    common, *own = _parameters(function)
+    grouped = [p for p in (*own, common) if is_dataclass(p.annotation)]
+    groups = {p: _parameters(p.annotation) for p in grouped}
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
 
     @functools.wraps(function)
     def run(context: Any, **given: Any) -> None:
         stated = frozenset(k for k in given if context.get_parameter_source(k).name != "DEFAULT")
-        function(Common(**{p.name: given.pop(p.name) for p in shared}, stated=stated), **given)
+        for group, options in groups.items():
+            given[group.name] = group.annotation(**{p.name: given.pop(p.name) for p in options})
+        given[common.name].stated = stated
+        function(**given)
 
-    parameters = [*own, *shared, context]
+    parameters = [option for p in (*own, common, context) for option in groups.get(p, [p])]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     del run.__wrapped__
     return app.command()(run)
+
+
+def parse_numbers(text: str | None, kind: type[N], problem: str) -> list[N] | None:
+    try:
+        return None if text is None else [kind(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(problem) from None
 
 
 def write(text: str) -> None:

@@ -1,48 +1,38 @@
-"""suite fit, derive and vuong"""
+"""suite fit, derive, vuong and predict"""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command
+from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valued
 
-if TYPE_CHECKING:
-    from suite.inference.fit import Fit
-
-Intervals = Annotated[Literal["wald", "profile", "bootstrap"] | None, Option(help="Default: wald.")]
+Method = Annotated[Literal["wald", "profile", "bootstrap"] | None, Option(help="Default: wald.")]
 Errors = Annotated[Literal["observed", "sandwich"] | None, Option(help="Default: observed.")]
-Cluster = Annotated[
-    str | None, Option(metavar="COLUMN", help="Sandwich errors for groups of dependent rows.")
-]
+Cluster = Annotated[str | None, valued("COLUMN", "Sandwich errors for groups of dependent rows.")]
+Functions = Annotated[list[str], Argument(help='Such as "LD50 = -Intercept / dose".')]
+
+
+@dataclass
+class Intervals:
+    intervals: Method = None
+    errors: Errors = None
+    cluster: Cluster = None
+    bootstrap: Bootstrap = None
 
 
 @command
-def fit(
-    common: Common,
-    study: StudyPath,
-    model: ModelName,
-    intervals: Intervals = None,
-    errors: Errors = None,
-    cluster: Cluster = None,
-    bootstrap: Bootstrap = None,
-) -> None:
+def fit(common: Common, study: StudyPath, model: ModelName, how: Intervals) -> None:
     """Show one model's estimates, with their errors and intervals."""
-    common.show(_fitted(common, study, model, intervals, errors, cluster, bootstrap))
+    common.show(common.fit(study, model).with_intervals(**vars(how), **common.resampling))
 
 
 @command
 def derive(
-    common: Common,
-    study: StudyPath,
-    model: ModelName,
-    functions: Annotated[list[str], Argument(help='Such as "LD50 = -Intercept / dose".')],
-    intervals: Intervals = None,
-    errors: Errors = None,
-    cluster: Cluster = None,
-    bootstrap: Bootstrap = None,
+    common: Common, study: StudyPath, model: ModelName, functions: Functions, how: Intervals
 ) -> None:
     """Estimate functions of a model's coefficients, with their errors and intervals."""
-    found = _fitted(common, study, model, intervals, errors, cluster, bootstrap)
+    found = common.fit(study, model).with_intervals(**vars(how), **common.resampling)
     common.show(found.derive(functions) if found.is_sound else found)
 
 
@@ -57,7 +47,21 @@ def vuong(common: Common, study: StudyPath, a: ModelName, b: ModelName) -> None:
     common.show(test.vuong(*common.fit_pair(loaded, a, b), level=common.level))
 
 
-def _fitted(common: Common, study: str, model: str, *chosen: Any) -> "Fit":
-    found = common.fit(study, model)
-    options = dict(zip(("intervals", "errors", "cluster", "bootstrap"), chosen))
-    return found.with_intervals(**options, **common.resampling)
+@command
+def predict(
+    common: Common,
+    study: StudyPath,
+    model: ModelName,
+    new: Annotated[str, Argument(metavar="NEWDATA", help="A data file with the predictors.")],
+    interval: Annotated[bool, Option(help="The mean's standard error and interval.")] = True,
+) -> None:
+    """Predict the mean and the parameters for new rows.
+
+    Options such as --skip and --sheet describe NEWDATA.
+    """
+    from suite.data import Described
+    from suite.inference.prediction import Prediction
+    from suite.spec.study import read_options
+
+    rows = Described(new, read_options(**common.reading))
+    common.show(Prediction.of(common.without_reading().fit(study, model), rows, interval))

@@ -1,12 +1,13 @@
 """suite compare, lrtest and crosscheck"""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Argument, Option
 
 import suite
-from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command
+from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valued
 from suite.errors import InputError, blame
 from suite.files import require_writable
 
@@ -14,9 +15,22 @@ Criterion = Annotated[str, Option(help="aic, aicc, bic, qaic, qaicc, cv or loo."
 Also = Annotated[list[str] | None, Option(help="A criterion to show beside it; repeatable.")]
 Folds = Annotated[int | None, Option(help="Of cv; default: 10.")]
 CHat = Annotated[float | None, Option(help="Of qaic and qaicc; default: estimated.")]
-Group = Annotated[str | None, Option(metavar="COLUMN", help="Of cv: hold out its groups whole.")]
-Draws = Annotated[int, Option(help="Of loo: posterior draws in each chain.")]
-Chains = Annotated[int, Option(help="Of loo.")]
+Save = Annotated[str | None, valued("FILE", "Keep the result as JSON, for report and predict.")]
+
+
+@dataclass
+class Criteria:
+    criterion: Criterion = "aic"
+    also: Also = None
+    folds: Folds = None
+    group: Annotated[str | None, valued("COLUMN", "Of cv: hold out its groups whole.")] = None
+    c_hat: CHat = None
+    draws: Annotated[int, Option(help="Of loo: posterior draws in each chain.")] = 1000
+    chains: Annotated[int, Option(help="Of loo.")] = 4
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return vars(self) | {"criterion": self.criterion.lower(), "also": self.also or ()}
 
 
 def number_or_column(text: str | None) -> int | float | str | None:
@@ -34,21 +48,14 @@ def compare(
         Argument(metavar="STUDY", help="A study file or a saved result; or data, with formulas."),
     ],
     formulas: Annotated[list[str] | None, Argument(help='Such as "y ~ 1" "y ~ x".')] = None,
-    criterion: Criterion = "aic",
-    also: Also = None,
-    folds: Folds = None,
-    group: Group = None,
-    c_hat: CHat = None,
-    draws: Draws = 1000,
-    chains: Chains = 4,
+    *,
+    criteria: Criteria,
     family: Annotated[str | None, Option(help="Of the formulas; default: normal.")] = None,
     link: Annotated[str | None, Option(help="Of the formulas.")] = None,
     trials: Annotated[str | None, Option(help="Of the formulas: a column or a number.")] = None,
     weights: Annotated[str | None, Option(help="Of the formulas: a column of frequencies.")] = None,
     bootstrap: Bootstrap = None,
-    save: Annotated[
-        str | None, Option(metavar="FILE", help="Keep the result as JSON, for report and predict.")
-    ] = None,
+    save: Save = None,
 ) -> None:
     """Rank the models, and test neighbouring nested pairs."""
     keys = {"family": family, "link": link, "trials": number_or_column(trials), "weights": weights}
@@ -63,17 +70,8 @@ def compare(
     for formula in formulas or ():
         with blame(f"model {formula!r}"):
             models[formula] = suite.Model(formula, **keys)
-    result = common.comparison(
-        suite.Study(models, source) if models else source,
-        criterion=criterion.lower(),
-        also=also or (),
-        folds=folds,
-        group=group,
-        c_hat=c_hat,
-        draws=draws,
-        chains=chains,
-        bootstrap=bootstrap,
-    )
+    study = suite.Study(models, source) if models else source
+    result = common.comparison(study, **criteria.settings, bootstrap=bootstrap)
     if save:
         result.save(save)
     common.show(result)
@@ -94,9 +92,8 @@ def lrtest(
     loaded = common.study(study)
     fits = common.fit_pair(loaded, null, alternative)
     asserted = assume_nested or (null, alternative) in loaded.nested
-    common.show(
-        suite.lrtest(*fits, assume_nested=asserted, bootstrap=bootstrap, **common.resampling)
-    )
+    test = suite.lrtest(*fits, assume_nested=asserted, bootstrap=bootstrap, **common.resampling)
+    common.show(test)
 
 
 @command

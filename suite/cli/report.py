@@ -13,30 +13,25 @@ from suite.cli.app import (
     check_output,
     command,
     is_saved,
+    output_option,
+    parse_numbers,
     say,
     write,
 )
-from suite.cli.fitting import Also, Chains, CHat, Criterion, Draws, Folds, Group
-from suite.errors import InputError, printable
+from suite.cli.fitting import Criteria
+from suite.errors import printable
 
 
 @command
 def report(
     common: Common,
     study: StudyPath,
-    output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="Ends in .html, .md, .tex or .xlsx.")
-    ],
+    output: Annotated[str, output_option("Ends in .html, .md, .tex or .xlsx.")],
     crosscheck: Annotated[
         bool, Option(help="Fit each model on every backend too; of a saved result, only if stated.")
     ] = True,
-    criterion: Criterion = "aic",
-    also: Also = None,
-    folds: Folds = None,
-    group: Group = None,
-    c_hat: CHat = None,
-    draws: Draws = 1000,
-    chains: Chains = 4,
+    *,
+    criteria: Criteria,
     bootstrap: Bootstrap = None,
 ) -> None:
     """Write the whole study as a document."""
@@ -45,17 +40,7 @@ def report(
     from suite.report.sections.finding import finding
 
     check_destination(output, _inputs(common, study), pictures=False)
-    result = common.comparison(
-        study,
-        criterion=criterion.lower(),
-        also=also or (),
-        folds=folds,
-        group=group,
-        c_hat=c_hat,
-        draws=draws,
-        chains=chains,
-        bootstrap=bootstrap,
-    )
+    result = common.comparison(study, **criteria.settings, bootstrap=bootstrap)
     if crosscheck and ("crosscheck" in common.stated or not is_saved(study)):
         result = with_crosscheck(result)
     result.report(output, crosscheck=False)
@@ -76,10 +61,7 @@ def likelihood(
     parameters: Annotated[
         list[str] | None, Argument(help="One for its curve, two for their contour; default: all.")
     ] = None,
-    output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="FILE", help="Draw them: .png, .svg, or a document."),
-    ] = None,
+    output: Annotated[str | None, output_option("Draw them: .png, .svg, or a document.")] = None,
     values: Annotated[
         str | None, Option(help="Of one parameter, such as 0.1,0.5,0.9; default: a grid.")
     ] = None,
@@ -93,7 +75,9 @@ def likelihood(
 
     if output:
         check_output(output, *_inputs(common, study))
-    fit, grid = common.fit(study, model), _numbers(values)
+    fit = common.fit(study, model)
+    problem = f"--values takes numbers with commas between them, not {values!r}."
+    grid = parse_numbers(values, float, problem)
     if not fit.is_sound:
         say(f"{model}: {fit.notes[0]}")
         raise typer.Exit(1)
@@ -107,12 +91,3 @@ def likelihood(
 def _inputs(common: Common, study: str) -> list[object]:
     table = [] if is_saved(study) else [common.study(study).table]
     return [study, common.data, *table]
-
-
-def _numbers(text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"--values takes numbers with commas between them, not {text!r}."
-        ) from None
