@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+Lines = tuple[tuple[str, str, str], ...]
+
 
 class Notation(NamedTuple):
     """Templates of `markup`, with a slot for each parameter, and {y} and {trials}.
@@ -11,14 +13,14 @@ class Notation(NamedTuple):
     """
 
     law: str = ""
-    lines: tuple[tuple[str, str, str], ...] = ()
+    lines: Lines = ()
 
 
-def _variance(formula: str) -> tuple[tuple[str, str, str], ...]:
+def _variance(formula: str) -> Lines:
     return (("variance", "=", formula),)
 
 
-def _survival(formula: str) -> tuple[tuple[str, str, str], ...]:
+def _survival(formula: str) -> Lines:
     return (("P(Y > t)", "=", formula),)
 
 

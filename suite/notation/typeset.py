@@ -1,12 +1,34 @@
-"""Formulas in three spellings at once. Templates are ours; users' text enters through `word`."""
+"""Formulas in LaTeX, HTML and plain text at once. Users' text is escaped by `word`."""
 
+import html
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from suite.errors import printable
-from suite.notation.escapes import html_text, latex_text
 from suite.spec.syntax import Node
+
+_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "`": r"\textasciigrave{}",
+}
+
+
+def latex_text(text: str) -> str:
+    text = "".join(_LATEX.get(character, character) for character in printable(text))
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", text)  # or they would merge into one glyph
+
+
+def html_text(text: str) -> str:
+    return html.escape(printable(text))
+
 
 _NAMES = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -67,7 +89,7 @@ def script(mark: str, inner: Math) -> Math:
 
 
 def grouped(inner: Math) -> Math:
-    """So that LaTeX accepts a further script."""
+    """Add braces, so that LaTeX accepts a further script."""
     return inner._replace(latex=f"{{{inner.latex}}}")
 
 
@@ -81,12 +103,11 @@ def markup(template: str, /, **slots: Math) -> Math:
             inner = several or one
             lifted = join(map(_sign, inner)) if inner.isalpha() else markup(inner, **slots)
             base = parts.pop()
-            parts.append(
-                join([grouped(base) if base.latex[-1] == "}" else base, script(mark, lifted)])
-            )
+            base = grouped(base) if base.latex[-1] == "}" else base
+            parts.append(join([base, script(mark, lifted)]))
         else:
             parts.append(word(words) if words else _sign(sign))
-    return Math(*("".join(part[form] for part in parts) for form in range(3)))
+    return join(parts)
 
 
 def _sign(sign: str) -> Math:
@@ -99,7 +120,7 @@ def _sign(sign: str) -> Math:
 
 
 def expression(tree: Node, names: dict[str, Math]) -> Math:
-    """A user's arithmetic. `names` has the symbols of the parameters; all else is a column."""
+    """Typeset an expression. `names` has the symbols of the parameters; all else is a column."""
 
     def inside(node: Node, *loose: str) -> Math:
         kind = node.value if node.kind == "infix" else node.kind
@@ -111,25 +132,22 @@ def expression(tree: Node, names: dict[str, Math]) -> Math:
         case "number", value:
             return number(value)
         case "name", name:
-            return names.get(name) or (
-                markup("π") if name == "pi" else markup("{x}_i", x=word(name))
-            )
+            return names.get(name) or markup("π" if name == "pi" else "{x}_i", x=word(name))
         case "call", name:
             arguments = join((expression(arg, names) for arg in tree.args), ", ")
             return markup("{f}({x})", f=word(name), x=arguments)
         case "prefix", sign:
             return markup({"-": "−{x}", "!": "not~{x}"}.get(sign, "{x}"), x=inside(tree.args[0]))
         case "sum", signs:
-            terms = [inside(arg, "prefix") if j else inside(arg) for j, arg in enumerate(tree.args)]
-            rest = (
-                markup(f" {_OPERATORS.get(s, s)} {{x}}", x=x) for s, x in zip(signs[1:], terms[1:])
-            )
-            return join([terms[0], *rest])
+            total = inside(tree.args[0])
+            for sign, arg in zip(signs[1:], tree.args[1:]):
+                total = join([total, inside(arg, "prefix")], f" {_OPERATORS.get(sign, sign)} ")
+            return total
         case "infix", "^":
             base = inside(tree.args[0], *"*/^", "prefix")
             return join([grouped(base), script("^", expression(tree.args[1], names))])
         case "infix", sign:
-            left, right = inside(tree.args[0]), inside(tree.args[1], *"*/" * (sign == "/"))
+            left, right = inside(tree.args[0]), inside(tree.args[1], *("*/" if sign == "/" else ""))
             between = {"&": "~and~", "|": "~or~"}.get(sign, f" {_OPERATORS.get(sign, sign)} ")
             return join([left, right], between)
     return word(str(tree))

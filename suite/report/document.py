@@ -1,8 +1,8 @@
-"""A report before it has a form: sections of text, tables, figures and equations."""
+"""A report in no particular format: sections of text, tables, figures and equations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from suite.notation import Line
 from suite.report.table import Table
@@ -16,7 +16,7 @@ class Figure(NamedTuple):
 
     name: str
     caption: str
-    panels: list[Callable[[Any], Any]]
+    panels: Sequence[Callable[..., object]]
     height: float = 2.9
     wide: bool = False
 
@@ -26,8 +26,6 @@ class Heading(NamedTuple):
 
 
 class Code(NamedTuple):
-    """Lines to show as they are."""
-
     text: str
     language: str = ""
 
@@ -37,6 +35,7 @@ class Equations(NamedTuple):
 
 
 Block = str | Heading | Table | Figure | Equations | Code  # a string is a paragraph
+Blocks = Iterable[Block | None]  # None is skipped
 
 
 class Section(NamedTuple):

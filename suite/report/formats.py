@@ -7,12 +7,12 @@ import math
 import re
 import shutil
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
 from suite.errors import printable
-from suite.notation.escapes import html_text, latex_text
+from suite.notation.typeset import html_text, latex_text
 from suite.report.table import Cell, Number, Table
 
 
@@ -47,13 +47,11 @@ def comma_separated(tables: list[Table]) -> str:
         if isinstance(cell, Number):
             return "" if math.isnan(cell.value) else repr(float(cell.value)).removesuffix(".0")
         cell = printable(cell)
-        return (
-            "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-        )  # not a formula
+        looks_like_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
+        return "'" + cell if looks_like_formula else cell
 
     out = io.StringIO()
-    rows = tables[0].lines
-    csv.writer(out, lineterminator="\n").writerows([field(cell) for cell in row] for row in rows)
+    csv.writer(out, lineterminator="\n").writerows(map(field, row) for row in tables[0].lines)
     return out.getvalue().rstrip("\n")
 
 
@@ -64,7 +62,7 @@ def escape_markdown(cell: Cell) -> str:
 
 
 def markdown_paragraph(text: str) -> str:
-    """At the start of a line, a sign or a number would begin a list."""
+    """Escape text, and any leading sign or number that would begin a list."""
     return re.sub(r"^(\d*)([-+.)])(?=[\s-]|$)", r"\1\\\2", escape_markdown(text.strip()))
 
 
@@ -116,7 +114,7 @@ def escape_html(cell: Cell) -> str:
 def html_rows(table: Table) -> str:
     aligned = [f'style="text-align:{"right" if right else "left"}"' for right in table.numeric]
 
-    def line(tag: str, row: list[Cell] | list[str]) -> str:
+    def line(tag: str, row: Sequence[Cell]) -> str:
         cells = (f"<{tag} {how}>{escape_html(cell)}</{tag}>" for cell, how in zip(row, aligned))
         return f"<tr>{''.join(cells)}</tr>"
 

@@ -1,7 +1,7 @@
 """A table, built once and rendered to every format, and how its numbers are rounded."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 
@@ -17,28 +17,32 @@ class Number(NamedTuple):
 
 
 Cell = str | Number
+Row = list[Cell]
 
 
 @dataclass
 class Table:
-    """A table whose cells have details gives spreadsheets the same numbers `in_full`."""
+    """`in_full`, if given, replaces the table in spreadsheets, whose cells have no details."""
 
     title: str
     header: list[str]
-    rows: list[list[Cell]]
+    rows: list[Row]
     notes: list[str] = field(default_factory=list)
     in_full: "list[Table] | None" = None
 
+    def without(self, *headings: str) -> "Table":
+        kept = [j for j, heading in enumerate(self.header) if heading not in headings]
+        rows = [[row[j] for j in kept] for row in self.rows]
+        return replace(self, header=[self.header[j] for j in kept], rows=rows)
+
     @property
-    def lines(self) -> list[list[Cell]]:
+    def lines(self) -> list[Row]:
         return [[*self.header], *self.rows]
 
     @property
     def numeric(self) -> list[bool]:
         """The columns that align right."""
-        return [
-            any(isinstance(row[j], Number) for row in self.rows) for j in range(len(self.header))
-        ]
+        return [any(isinstance(cell, Number) for cell in column) for column in zip(*self.lines)]
 
 
 def _number(value: float | None, spec: str) -> Number:
@@ -68,7 +72,7 @@ def p_value(value: float | None) -> Number:
 
 
 def by_uncertainty(value: float, se: float) -> Number:
-    """To the second significant digit of the standard error."""
+    """Round a value to the second significant digit of its standard error."""
     if not (math.isfinite(value) and 0 < se < math.inf):
         return significant(value, 4)
     place = math.floor(math.log10(se)) - 1

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from suite.errors import InputError
 from suite.inference.fit import Fit
 from suite.inference.outcomes import OutcomeTable
@@ -25,7 +27,11 @@ class Views(Result):
 
     @classmethod
     def of(
-        cls, fit: Fit, names: Sequence[str] = (), values: Any = None, points: int | None = None
+        cls,
+        fit: Fit,
+        names: Sequence[str] = (),
+        values: ArrayLike | None = None,
+        points: int | None = None,
     ) -> Views:
         """The curves of `names`, by default of all; the contour of two; a few outcomes."""
         fit.require_maximum("a likelihood curve")
@@ -35,7 +41,7 @@ class Views(Result):
         chosen = list(names) or (free[-1:] if fit.k == 1 else free)
         if len(chosen) > MOST_CURVES or (values is not None and len(chosen) > 1):
             raise InputError(f"name the parameter to show, such as {chosen[-1]!r}.")
-        grid: dict[str, Any] = {} if points is None else {"points": points}
+        grid = {} if points is None else {"points": points}
         views = cls(fit, [fit.profile(name, values, **grid) for name in chosen])
         if len(chosen) == 2:
             views.contour = fit.contour(chosen[0], chosen[1], **grid)
@@ -46,7 +52,7 @@ class Views(Result):
 
     @property
     def grid(self) -> Result:
-        """The one grid of values, if there is only one to choose."""
+        """What CSV shows: the contour or the only curve, or else the summary."""
         return self.contour or (self.profiles[0] if len(self.profiles) == 1 else self)
 
     def to_dict(self) -> dict[str, Any]:

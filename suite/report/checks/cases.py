@@ -1,4 +1,4 @@
-"""A fit's rows as they are pictured: one for each case, and not too many."""
+"""A fit's rows for checks and figures: one for each case, up to a limit."""
 
 import weakref
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
-from suite.numerics import Array, lazy
+from suite.numerics import TINY, Array, lazy
 from suite.response import Distribution
 
 MOST_CASES = 5_000
@@ -31,18 +31,15 @@ class Cases:
         self.theta, self.model, self.seed = theta, likelihood.model, likelihood.seed
         self.count = int(np.clip(round(likelihood.n), 1, MOST_CASES))
         self.is_sample = self.count != likelihood.n
-        # One draw from each of equal slices of the total weight, which whole weights fill exactly.
+        # Stratified sampling by weight, which repeats rows of whole weights exactly.
         weights = likelihood.frequencies
         ends = np.cumsum(weights)
         marks = (np.arange(self.count) + self.rng(0).random(self.count)) * ends[-1] / self.count
         self.likelihood = likelihood.take(np.searchsorted(ends, marks)).with_weights(None)
         self.data, self.outcome = self.likelihood.data, self.likelihood.outcome
         self.response, self.support = likelihood.response, likelihood.response.support
-        self.covariates = [
-            column
-            for name in likelihood.covariates
-            for column in self.model.visits.get(name, [name])
-        ]
+        visits = self.model.visits
+        self.covariates = [c for name in likelihood.covariates for c in visits.get(name, [name])]
         self.whole = likelihood
 
     def rng(self, purpose: int) -> np.random.Generator:
@@ -58,18 +55,18 @@ class Cases:
 
     @lazy
     def means(self) -> Array:
-        """(columns, rows)."""
+        """Fitted means, (columns, rows)."""
         return np.atleast_2d(self.distribution.mean())
 
     @lazy
     def trials(self) -> Array:
-        """What a row's counts are out of; 1 where there is no such thing."""
+        """Each row's number of trials, or 1 if the family has none."""
         given = self.response.given(self.data, self.outcome)
         return np.broadcast_to(given.get("trials", 1.0), self.count)
 
     @lazy
     def draws(self) -> Array:
-        """Simulated responses, (columns, replicates, rows), with the missed visits missed."""
+        """Simulated responses, (columns, replicates, rows), NaN at missed visits."""
         size = int(np.clip(_MOST_DRAWS // (self.count * len(self.outcome.values)), 50, 1000))
         draws = np.array(self.distribution.sample(self.rng(1), size))
         return np.where(np.isnan(self.outcome.values)[:, None], np.nan, draws)
@@ -78,7 +75,8 @@ class Cases:
     def intervals(self) -> tuple[Array, Array]:
         """The (lower, upper] in which each true value lies; equal ends where it has a density."""
         y, outcome, half = self.y, self.outcome, (self.model.rounded or 0) / 2
-        below = 0.5 if self.support.discrete else half or 1e-300 * (y == 0) * self.response.law.atom
+        at_atom = (y == 0) & self.response.law.atom
+        below = 0.5 if self.support.discrete else half or np.where(at_atom, TINY, 0.0)
         if outcome.lower is None or outcome.upper is None:
             return y - below, y + half
         exact = outcome.exact
@@ -86,12 +84,11 @@ class Cases:
 
     @property
     def has_distribution(self) -> bool:
-        """A user's continuous family may declare nothing but its density."""
+        """Whether tail probabilities are known. A user's family may have only a density."""
         family = self.model.resolved_family
-        summed = self.support.single and self.support.discrete
-        return bool(
-            summed or (family.logcdf or family.logsf if self.support.single else family.sample)
-        )
+        if self.support.single:
+            return bool(self.support.discrete or family.logcdf or family.logsf)
+        return bool(family.sample)
 
     @property
     def is_censored(self) -> bool:
@@ -104,13 +101,8 @@ class Cases:
     @lazy
     def factors(self) -> list[str]:
         """The covariates that are labels, or numbers that act as labels."""
-        coded = {
-            name
-            for formula in self.model.formulas
-            for factor in formula.factors
-            if factor.value in ("C", "factor")
-            for name in factor.names()
-        }
+        used = (factor for formula in self.model.formulas for factor in formula.factors)
+        coded = {name for f in used if f.value in ("C", "factor") for name in f.names()}
         return [
             name
             for name in self.covariates
@@ -125,10 +117,8 @@ class Cases:
             return {"": np.arange(self.count)}
         frame = pd.DataFrame({name: self.data[name] for name in factors})
         return {
-            ", ".join(f"{level:g}" if isinstance(level, float) else str(level) for level in key): (
-                group.index.to_numpy()
-            )
-            for key, group in frame.groupby(factors, observed=True)
+            ", ".join(f"{x:g}" if isinstance(x, float) else str(x) for x in key): rows.index.values
+            for key, rows in frame.groupby(factors, observed=True)
         }
 
     @lazy

@@ -14,6 +14,7 @@ from suite.report.checks.cases import cases_of
 AMPLE_COUNT = 5
 _AMPLE_SHARE = 0.75
 _MOST_BIAS = 0.3  # of the deviance's mean, in its standard deviations
+_VARIANCE_RTOL = 1e-5  # allows for numerical error in a family's variance
 
 
 class Deviance(NamedTuple):
@@ -47,9 +48,10 @@ def deviance_test(fit: Fit) -> Deviance | str:
         np.array([np.bincount(patterns, weights * column) for column in cells])
         for cells in (observed, expected)
     )
-    if _df(observed, np.ones(observed.shape[1]), fit.size) <= 0:
+    weights = np.ones(observed.shape[1])
+    if _df(observed, weights, fit.size) <= 0:
         return "the model is saturated"
-    test = _test(observed, expected, np.ones(observed.shape[1]), fit.size, pooled=True)
+    test = _test(observed, expected, weights, fit.size, pooled=True)
     return test or "the expected counts are too small for the chi-square"
 
 
@@ -66,7 +68,7 @@ def _is_plain_counts(fit: Fit) -> bool:
         return False
     mean = cases.means[0]
     plain = mean * (1 - mean / cases.trials) if support.trials else mean
-    return bool(np.allclose(cases.distribution.variance(), plain, rtol=1e-5))
+    return bool(np.allclose(cases.distribution.variance(), plain, rtol=_VARIANCE_RTOL))
 
 
 def _cells(fit: Fit) -> tuple[Array, Array]:

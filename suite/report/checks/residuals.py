@@ -58,12 +58,12 @@ def _statistic(cases: Cases, values: Array) -> Array:
 
 
 def _distance(residuals: Array, covariance: Array) -> Array:
-    """Mahalanobis's, squared, over the first axis."""
+    """The squared Mahalanobis distance, over the first axis."""
     return (np.tensordot(np.linalg.inv(covariance), residuals, 1) * residuals).sum(0)
 
 
 def fitted_covariance(cases: Cases) -> Array:
-    """Of the response's columns about their fitted means."""
+    """The model's covariance between the response's columns."""
     if isinstance(cases.likelihood, HasCovariance):
         return cases.likelihood.implied(cases.theta)[1]
     residuals = (cases.draws - cases.means[:, None]).reshape(len(cases.means), -1)
@@ -87,7 +87,7 @@ def _correlation(covariance: Array) -> Array:
 
 
 def departure(fit: Fit) -> float:
-    """The p of Kolmogorov's test of the residuals. Estimation makes it err on the large side."""
+    """The Kolmogorov-Smirnov p of the residuals; conservative, as parameters are estimated."""
     u = np.sort(special.ndtr(quantile_residuals(fit)))
     steps = np.arange(len(u) + 1) / len(u)
     gap = max((u - steps[:-1]).max(), (steps[1:] - u).max())

@@ -5,14 +5,13 @@ import numpy as np
 from suite.numerics import Array
 
 _ITERATIONS = 2_000
+_CONVERGED = 1e-6  # the relative growth of any mass at which EM stops
 
 
 def product_limit(times: Array, events: Array, entries: Array) -> tuple[Array, Array]:
     """Kaplan and Meier's estimate past each event time. A row is at risk in (entry, time]."""
     distinct, ended = np.unique(times[events], return_counts=True)
-    at_risk = np.searchsorted(np.sort(entries), distinct) - np.searchsorted(
-        np.sort(times), distinct
-    )
+    at_risk = np.sort(entries).searchsorted(distinct) - np.sort(times).searchsorted(distinct)
     return distinct, np.cumprod(1 - ended / np.maximum(at_risk, ended))
 
 
@@ -28,10 +27,10 @@ def turnbull(lower: Array, upper: Array) -> tuple[Array, Array]:
     mass, size = np.full(len(ends), 1 / len(ends)), len(ends) + 1
     for _ in range(_ITERATIONS):
         total = np.r_[0.0, mass.cumsum()]
-        pull = 1 / (total[last] - total[first]) / len(lower)
-        factor = (np.bincount(first, pull, size) - np.bincount(last, pull, size)).cumsum()[:-1]
+        share = 1 / (total[last] - total[first]) / len(lower)
+        factor = (np.bincount(first, share, size) - np.bincount(last, share, size)).cumsum()[:-1]
         mass *= factor
-        if factor.max() < 1 + 1e-6:
+        if factor.max() < 1 + _CONVERGED:
             break
     finite = np.isfinite(ends)
     return ends[finite], (1 - mass.cumsum()).clip(0)[finite]

@@ -8,8 +8,7 @@ from suite.errors import InputError
 from suite.families.family import Layout
 from suite.inference.fit import Fit
 from suite.report.checks import cases_of, quantile_residuals
-from suite.report.figures import style
-from suite.report.figures.registry import figure
+from suite.report.figures import figure, style
 
 _FEW_CASES = 20
 _MOST_QUANTILES = 120
@@ -20,23 +19,23 @@ def pictures(fit: Fit) -> list[str]:
     cases = cases_of(fit)
     support, model = cases.support, fit.model
     if not cases.has_distribution:
-        return ["density"] * support.single
-    conditional = ["curve" if cases.axis else "calibration"] * bool(cases.covariates)
+        return ["density"] if support.single else []
+    conditional = ["curve" if cases.axis else "calibration"] if cases.covariates else []
     if support.visits:
         return ["rootogram", *conditional]
     if support.columns:
         # Correlations that are all free are fitted exactly, so their residuals show nothing.
         ruled = (model.parameters.get(name) for name in model.rules)
-        bound = fit.fit_indices or any(p and p.layout is Layout.PAIRS for p in ruled)
-        shape = model.components > 1 or not (bound or conditional)
-        return [*["ellipses"] * shape, *["correlations"] * bool(bound), *conditional]
+        constrained = fit.fit_indices or any(p and p.layout is Layout.PAIRS for p in ruled)
+        names = ["correlations", *conditional] if constrained else conditional
+        return ["ellipses", *names] if model.components > 1 or not names else names
     if support.levels:
         return [*conditional, "frequencies"]
     if cases.is_censored or isinstance(model.truncate.lower, str):
-        return ["survival", *["curve"] * bool(cases.axis and not cases.factors)]
+        return ["survival", "curve"] if cases.axis and not cases.factors else ["survival"]
     if not support.discrete:
         shaped = not conditional or model.components > 1 or model.zero or cases.model.is_truncated
-        return [*conditional, *["density"] * bool(shaped)]
+        return [*conditional, "density"] if shaped else conditional
     counts = "frequencies" if cases.count < _FEW_CASES or cases.is_binary else "rootogram"
     return conditional or [counts] if support.trials else [counts, *conditional]
 
@@ -62,7 +61,7 @@ def residuals(fit: Fit, ax: Axes) -> None:
     at = np.arange(n) if n <= len(marks) else np.unique(np.searchsorted(expected, marks))
     ends = special.ndtri(special.betaincinv(at + 1, n - at, np.array([[0.025], [0.975]])))
     ax.fill_between(expected[at], *ends, color=style.PALE, linewidth=0)
-    ax.axline((0, 0), slope=1, color=style.INK, linewidth=0.8)
+    ax.axline((0, 0), slope=1, **style.RULE)
     ax.plot(expected[at], values[at], **style.points(0), markersize=3.2, markeredgewidth=0)
     if lost := int((~np.isfinite(values)).sum()):
         ax.text(0.03, 0.97, f"{lost:,} off the scale", transform=ax.transAxes, va="top")

@@ -12,16 +12,15 @@ from suite.inference.fit import Fit
 from suite.numerics import Array
 from suite.report.checks import Cases, cases_of
 from suite.report.checks.cases import MOST_GROUPS
-from suite.report.figures import style
+from suite.report.figures import figure, style
 from suite.report.figures.marginal import components, require
-from suite.report.figures.registry import figure
 
 _MOST_POINTS = 400
 _GRID = 80
 
 
 def scatter(ax: Axes, x: Array, y: Array, look: dict[str, Any], most: int = _MOST_POINTS) -> None:
-    """Points; of many, a sample."""
+    """Draw the points, or a random sample of `most` of them."""
     kept = np.sort(np.random.default_rng(0).permutation(len(x))[:most])
     crowded = len(x) > most / 4
     look = {"markersize": 2.5 if crowded else 4, "markeredgewidth": 0} | look
@@ -86,15 +85,15 @@ def _draw_curves(fit: Fit, ax: Axes, grid: Dataset, first: int, names: list[str]
     means = np.atleast_2d(distribution.mean())
     if not np.isfinite(means).all() and cases.support.single:
         name = f"{names[0]} (median)".strip()
-        ax.plot(x, distribution.quantile(0.5), **style.line(first), label=style.plain(name, 24))
+        ax.plot(x, distribution.quantile(0.5), **style.line(first, name, 24))
         return
     errors = predict.mean_errors(fit, fit.theta_covariance, grid)
     ends = predict.mean_interval(likelihood, grid, means, errors, fit.level)
     for j, (name, mean, lower, upper) in enumerate(zip(names[:MOST_GROUPS], means, *ends), first):
         ax.fill_between(x, lower / top, upper / top, color=style.colour(j), alpha=0.18, lw=0)
-        ax.plot(x, mean / top, **style.line(j), label=style.plain(name, 20))
+        ax.plot(x, mean / top, **style.line(j, name, 20))
     for j, (_, part) in enumerate(components(cases, distribution) if len(means) == 1 else (), 1):
-        name = "component" * (j == 1 and not first)
+        name = "component" if j == 1 and not first else ""
         ax.plot(x, part.mean() / top, color=style.colour(first), ls=":", lw=1.2, label=name)
 
 
@@ -117,7 +116,8 @@ def curve(fit: Fit, ax: Axes) -> None:
             scatter(ax, x[seen], y[seen], look, most)
             if len(cut):
                 hollow = {"markerfacecolor": "none", "markeredgewidth": 0.7}
-                scatter(ax, x[cut], y[cut], look | hollow | {"label": "censored" * (not j)}, most)
+                label = {"label": "" if j else "censored"}
+                scatter(ax, x[cut], y[cut], look | hollow | label, most)
     style.legend(ax, ", ".join(cases.factors))
     style.label(ax, axis, _response_name(cases), fit.name)
 
@@ -138,7 +138,7 @@ def calibration(fit: Fit, ax: Axes) -> None:
         if len(x) and (len(x) >= 30 or cases.support.discrete or len(names) > 1):
             _binned_means(ax, x, y, **style.points(j), label=style.plain(name, 20))
     middle = float(np.mean(ax.get_xlim()))
-    ax.axline((middle, middle), slope=1, color=style.INK, linewidth=0.8, zorder=1)
+    ax.axline((middle, middle), slope=1, **style.RULE, zorder=1)
     style.legend(ax)
     name = _response_name(cases)
     style.label(ax, f"fitted {name}", f"observed {name}", fit.name)

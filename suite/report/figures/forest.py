@@ -9,17 +9,20 @@ from matplotlib.axes import Axes
 from suite.comparison.compare import Comparison
 from suite.errors import InputError, unknown
 from suite.inference.fit import Fit
-from suite.report.figures import style
-from suite.report.figures.registry import figure
+from suite.report.figures import figure, style
+from suite.report.tables.comparison import ranked_fits
 
 MOST_MODELS = 5
 _MOST_TERMS = 40
 
 
-def leading_fits(result: Comparison, most: int) -> list[Fit]:
-    """The best ranked of those that have estimates."""
-    fits = (result.fits[name] for name in result.ranking)
-    return [fit for fit in fits if fit.is_sound and fit.k][:most]
+def estimated_fits(result: Comparison) -> list[Fit]:
+    """The fits that have estimates, best first."""
+    return [fit for fit in ranked_fits(result) if fit.is_sound and fit.k]
+
+
+def legend_columns(fits: list[Fit]) -> int:
+    return 1 if max(len(fit.name) for fit in fits) > 14 else 2
 
 
 def of_interest(fits: list[Fit]) -> list[str]:
@@ -52,7 +55,11 @@ def _row(fit: Fit, name: str) -> Sequence[float]:
     return [table[key].iat[at[0]] if len(at) else np.nan for key in ("estimate", "lower", "upper")]
 
 
-def _forest(fits: list[Fit], ax: Axes, names: Sequence[str] | None) -> None:
+@figure(Comparison)
+@figure(Fit)
+def estimates(result: Comparison | Fit, ax: Axes, names: Sequence[str] | None = None) -> None:
+    """A forest plot of the estimates `names`, by default the slopes; of the leading models."""
+    fits = [result] if isinstance(result, Fit) else estimated_fits(result)[:MOST_MODELS]
     known = [name for fit in fits for name in fit.coefficients.index]
     if not known:
         raise InputError("there are no estimates to draw: the fits failed, or fix every parameter.")
@@ -67,19 +74,12 @@ def _forest(fits: list[Fit], ax: Axes, names: Sequence[str] | None) -> None:
             ax.hlines(y, lower, upper, color=style.colour(j), linewidth=1.2)
             ax.plot(estimate, y, **style.points(j), markersize=3.5, label=style.plain(fit.name, 30))
     if any(e.term and e.name in names for fit in fits for e in fit.likelihood.estimands):
-        ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
+        ax.axvline(0, **style.GUIDE)
     for row in range(1, len(names), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=style.PALE, alpha=0.25, linewidth=0, zorder=0)
     style.name_rows(ax, names, 44)
     ax.locator_params(axis="x", nbins=4)
     if len(fits) > 1:
-        columns = 1 if max(len(fit.name) for fit in fits) > 14 else 2
+        columns = legend_columns(fits)
         style.legend(ax, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderaxespad=0)
     style.label(ax, f"estimate, {100 * fits[0].level:g}% interval", "parameter")
-
-
-@figure(Comparison)
-@figure(Fit)
-def estimates(result: Comparison | Fit, ax: Axes, names: Sequence[str] | None = None) -> None:
-    """A forest plot of the estimates `names`, by default the slopes; of the leading models."""
-    _forest([result] if isinstance(result, Fit) else leading_fits(result, MOST_MODELS), ax, names)

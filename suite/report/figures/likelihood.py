@@ -8,11 +8,10 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from suite.inference.fit import Fit
 from suite.inference.outcomes import OutcomeTable
 from suite.inference.views import Contour, Profile
-from suite.report.figures import style
-from suite.report.figures.registry import figure
-from suite.report.table import by_uncertainty
+from suite.report.figures import figure, style
+from suite.report.tables.likelihood import rounded_interval
 
-_NARROW = 0.9  # a correlation
+_NARROW = 0.9  # the correlation beyond which a contour's grid follows the ridge
 _BLUES = LinearSegmentedColormap.from_list("probability", ["white", style.BLUE])
 
 
@@ -32,10 +31,7 @@ def curve(profile: Profile, ax: Axes) -> None:
     table = profile.table.sort_values("value")
     x, relative = table.value.to_numpy(), table.relative.to_numpy()
     ends = np.clip([profile.lower, profile.upper], x[0], x[-1])
-    estimate, lower, upper = (
-        by_uncertainty(value, (profile.upper - profile.lower) / 4).text.replace("-", "−")
-        for value in (profile.estimate, profile.lower, profile.upper)
-    )
+    estimate, lower, upper = (end.text.replace("-", "−") for end in rounded_interval(profile))
     ax.plot(x, relative, color=style.BLUE)
     if np.isfinite(ends).all():
         inside = np.r_[ends[0], x[(x > ends[0]) & (x < ends[1])], ends[1]]
@@ -46,7 +42,7 @@ def curve(profile: Profile, ax: Axes) -> None:
         for shown, end, onward in zip(ends, (profile.lower, profile.upper), "<>"):
             ax.plot(shown, height, color=style.RED, marker="|" if shown == end else onward)
     if x[0] <= profile.estimate <= x[-1]:
-        ax.vlines(profile.estimate, 0, 1, color=style.INK, linewidth=0.8, linestyle=":")
+        ax.vlines(profile.estimate, 0, 1, **style.RULE, linestyle=":")
         ax.plot(profile.estimate, 1, "o", color=style.INK, ms=4, label=f"maximum at {estimate}")
     _scale(ax, "x", profile.log_scale)
     ax.set(ylim=(0, 1.32), yticks=[0, 0.25, 0.5, 0.75, 1])
@@ -62,10 +58,8 @@ def _regions(contour: Contour, ax: Axes, second: str, slope: float = 0.0) -> Non
     depth = np.sqrt(np.nan_to_num(contour.maximum - table.to_numpy().T, nan=50).clip(0, 50))
     for j, level in enumerate(levels):
         rim = np.sqrt(contour.maximum - contour.cutoff_at(level))
-        grid, dashes = (
-            (x, y + slope * x, depth),
-            "-" if level == contour.level else (":" if j else "--"),
-        )
+        grid = x, y + slope * x, depth
+        dashes = "-" if level == contour.level else ":" if j else "--"
         ax.contourf(*grid, [-1, rim], colors=[style.BLUE], alpha=0.1)
         if depth.min() < rim < depth.max():
             ax.contour(*grid, [rim], colors=[style.BLUE], linewidths=1.1, linestyles=dashes)
@@ -85,7 +79,7 @@ def regions(contour: Contour, ax: Axes) -> None:
 
 
 def _ridge_slope(fit: Fit, a: str, b: str) -> float:
-    """Of a straight ridge so narrow that it would slip between the points of an upright grid."""
+    """The slope of b on a, if their ridge is too narrow for an upright grid; otherwise 0."""
     free = [e.name for e in fit.likelihood.estimands if e.link.name == "identity"]
     if a not in free or b not in free or "`" in a + b:
         return 0.0

@@ -8,13 +8,13 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from suite.errors import InputError
 from suite.inference.fit import Fit
-from suite.numerics import Array
+from suite.numerics import TINY, Array
 from suite.report.checks import Cases, cases_of
-from suite.report.figures import style
-from suite.report.figures.registry import figure
+from suite.report.figures import figure, style
 from suite.response import Distribution
 
 _MOST_BARS = 30
+_TAIL = 0.001  # the fitted probability that may lie beyond each end of the axis
 
 
 def require(fit: Fit, suits: bool, name: str, needs: str) -> None:
@@ -77,14 +77,14 @@ def density(fit: Fit, ax: Axes) -> None:
         ax.plot(grid, curve, linewidth=1, color=style.colour(j), ls="--", label=f"component {j}")
     zeros = ""
     if cases.response.law.atom:
-        fitted = cases.distribution.probability(-1e-300, 0.0).mean()
+        fitted = cases.distribution.probability(-TINY, 0.0).mean()
         zeros = f"zeros: {np.mean(cases.y == 0):.0%}, fitted {fitted:.0%}"
-    style.legend(ax, zeros, ncols=1 + (cases.model.components > 1))
+    style.legend(ax, zeros, ncols=2 if cases.model.components > 1 else 1)
     style.label(ax, cases.response.name, "density", fit.name)
 
 
 def count_edges(y: Array, lowest: float = np.inf, highest: float = -np.inf) -> Array:
-    """Half-integers that part whole numbers into bars of equal width; the last takes the tail."""
+    """Half-integer edges of equal bars for counts; the last bar takes the tail."""
     low, high = min(y.min(), lowest), max(np.ceil(np.quantile(y, 0.995)), highest)
     width = np.ceil((high - low + 1) / _MOST_BARS)
     return np.arange(low - 0.5, high + width, width)
@@ -95,7 +95,7 @@ def binned(y: Array, edges: Array) -> Array:
 
 
 def expected_counts(distribution: Distribution, edges: Array, share: Array | float = 1.0) -> Array:
-    """In each bar; the outer ones take the tails."""
+    """The expected count in each bar; the outer bars take the tails."""
     below = (share * distribution.cdf(np.r_[edges[1:-1], np.inf][:, None])).sum(1)
     return np.diff(below, prepend=0).clip(0)
 
@@ -124,7 +124,7 @@ def rootogram(fit: Fit, ax: Axes) -> None:
     for j, (share, part) in enumerate(_parts(cases) if cases.support.single else (), 1):
         curve = np.sqrt(expected_counts(part, edges, share))
         ax.plot(middles, curve, linewidth=1, color=style.colour(j), ls="--", label=f"component {j}")
-    ax.axhline(0, color=style.INK, linewidth=0.8)
+    ax.axhline(0, **style.RULE)
     ax.use_sticky_edges = False
     ax.margins(y=0.08)
     style.legend(ax)
@@ -142,7 +142,7 @@ def frequencies(fit: Fit, ax: Axes) -> None:
         observed, expected = np.sum(cases.outcome.values, axis=1), cases.means.sum(1)
         at, name = np.arange(len(observed)), name if cases.response.is_labelled else "category"
     else:
-        low, high = cases.distribution.quantile(np.array([[0.001], [0.999]]))
+        low, high = cases.distribution.quantile(np.array([[_TAIL], [1 - _TAIL]]))
         edges = count_edges(cases.y, *((0, 1) if cases.is_binary else (low.min(), high.max())))
         observed, expected = binned(cases.y, edges), expected_counts(cases.distribution, edges)
         at, width = count_axis(ax, edges), edges[1] - edges[0]

@@ -7,10 +7,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from suite.inference.fit import Fit
 from suite.report.checks import Cases, cases_of
 from suite.report.checks.residuals import residual_correlations
-from suite.report.figures import style
+from suite.report.figures import figure, style
 from suite.report.figures.conditional import scatter
 from suite.report.figures.marginal import components, require
-from suite.report.figures.registry import figure
 
 _DIVERGING = LinearSegmentedColormap.from_list("residual", [style.RED, "white", style.BLUE])
 _MOST_NUMBERED, _MOST_NAMED = 9, 24
@@ -57,6 +56,6 @@ def ellipses(fit: Fit, ax: Axes) -> None:
     for j, part in enumerate(parts):
         draws = np.reshape(part.sample(cases.rng(3), 50_000 // cases.count)[:2], (2, -1))
         ring = draws.mean(1, keepdims=True) + np.linalg.cholesky(np.cov(draws)) @ circle
-        ax.plot(*ring, **style.line(j), label=f"component {j + 1}" * (len(parts) > 1))
+        ax.plot(*ring, **style.line(j), label=f"component {j + 1}" if len(parts) > 1 else "")
     style.legend(ax)
     style.label(ax, cases.response.labels[0], cases.response.labels[1], fit.name)

@@ -1,17 +1,16 @@
 """Which model is nested in which."""
 
 import statistics
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
 from suite.comparison.compare import Comparison
-from suite.report.figures import style
+from suite.report.figures import figure, style
 from suite.report.figures.comparison import MOST_RANKED
-from suite.report.figures.registry import figure
 
 _LINE = 40  # characters that fit across a panel
 _MOST_LAYERS, _MOST_ARROWS = 7, 24
@@ -27,7 +26,7 @@ def shown_models(result: Comparison) -> list[str]:
 
 
 def layers(result: Comparison) -> list[list[str]]:
-    """The models by the length of the chain of smaller ones in them; none if boxes would not fit."""
+    """The models in rows by depth of nesting; empty if their boxes would not fit."""
     depths: dict[str, int] = {}
     for name in shown_models(result):
         depths[name] = 1 + max((depths.get(a, -1) for a in _inside(result, name)), default=-1)
@@ -40,18 +39,16 @@ def _inside(result: Comparison, name: str) -> list[str]:
     return [small for small, large in result.neighbours if large == name]
 
 
-def _boxes(result: Comparison, ax: Axes, rows: list[list[str]]) -> dict[str, Any]:
-    boxes: dict[str, Any] = {}
+def _boxes(result: Comparison, ax: Axes, rows: list[list[str]]) -> dict[str, Text]:
+    boxes: dict[str, Text] = {}
 
-    def pull(name: str) -> float:
+    def preferred_x(name: str) -> float:
         """Under the models that it contains, so that few arrows cross."""
-        above = [
-            boxes[small].get_position()[0] for small in _inside(result, name) if small in boxes
-        ]
+        above = [boxes[a].get_position()[0] for a in _inside(result, name) if a in boxes]
         return statistics.fmean(above or [not any(name in pair for pair in result.neighbours)])
 
     for y, names in enumerate(rows):
-        for j, name in enumerate(sorted(names, key=pull)):
+        for j, name in enumerate(sorted(names, key=preferred_x)):
             frame = {"boxstyle": "round,pad=0.35", "fc": "white", "ec": style.GREY, "lw": 0.8}
             if name == next(iter(result.ranking)):
                 frame |= {"ec": style.BLUE, "lw": 1.8}
@@ -79,7 +76,8 @@ def nesting(result: Comparison, ax: Axes) -> None:
         if test.null not in place or test.alternative not in place:
             continue
         ends = (x0, y0), (x1, y1) = place[test.null], place[test.alternative]
-        rejected, bend = test.p < 1 - result.options.level, 0.45 * (abs(y1 - y0) > 1 and x0 == x1)
+        rejected = test.p < 1 - result.options.level
+        bend = 0.45 if abs(y1 - y0) > 1 and x0 == x1 else 0.0
         arrow = FancyArrowPatch(
             *ends,
             arrowstyle="-|>",
@@ -93,6 +91,5 @@ def nesting(result: Comparison, ax: Axes) -> None:
             zorder=4 if rows else 2,
         )
         ax.add_artist(arrow)
-    style.label(
-        ax, *(("model, with its k parameters", "nesting") if rows else ("parameters", "model"))
-    )
+    x, y = ("model, with its k parameters", "nesting") if rows else ("parameters", "model")
+    style.label(ax, x, y)

@@ -8,10 +8,9 @@ from matplotlib.axes import Axes
 from suite.errors import InputError
 from suite.inference.fit import Fit
 from suite.report.checks import cases_of
-from suite.report.figures import marginal, style, survival
+from suite.report.figures import figure, marginal, style, survival
 from suite.report.figures.comparison import draw_bars, draw_deltas, draw_weights
-from suite.report.figures.registry import figure
-from suite.report.tables.comparison import criterion_name
+from suite.report.tables.comparison import criterion_name, ranked_fits
 from suite.workflows.distributions import Distributions
 from suite.workflows.subsets import Stepwise, Subsets
 from suite.workflows.subsets.ranked import Ranked
@@ -40,7 +39,6 @@ def weights(result: Ranked, ax: Axes) -> None:
 def importance(result: Subsets, ax: Axes) -> None:
     """For each term, the summed weight of the models that have it."""
     draw_bars(result.importance.to_dict("index"), ax, "importance")
-    ax.set_xticks([0, 0.5, 1])
     style.label(ax, "summed weight of the models with it", "term")
 
 
@@ -57,7 +55,7 @@ def path(result: Stepwise, ax: Axes) -> None:
 @figure(Distributions)
 def fitted(result: Distributions, ax: Axes, most: int = _MOST_FAMILIES) -> None:
     """The leading families over the histogram, or over the survival curve of censored values."""
-    fits = [result.fits[name] for name in result.ranking if math.isfinite(result.fits[name].loglik)]
+    fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.loglik)]
     if not fits:
         raise InputError("no family could be fitted, so there is nothing to draw.")
     cases = cases_of(fits[0])
@@ -73,16 +71,11 @@ def fitted(result: Distributions, ax: Axes, most: int = _MOST_FAMILIES) -> None:
 
 def _survival(fits: list[Fit], ax: Axes) -> str:
     cases = cases_of(fits[0])
-    grid, rows, name = (
-        survival.time_grid(cases),
-        np.arange(cases.count),
-        survival.estimator_name(cases),
-    )
+    grid, rows = survival.time_grid(cases), np.arange(cases.count)
+    name = survival.estimator_name(cases)
     survival.draw_observed(cases, ax, rows, grid[0], color=style.INK, label=name)
     for j, fit in enumerate(fits):
-        survival.draw_fitted(
-            cases_of(fit), ax, rows, grid, **style.line(j), label=style.plain(fit.name)
-        )
+        survival.draw_fitted(cases_of(fit), ax, rows, grid, **style.line(j, fit.name))
     ax.set_ylim(0, 1.03)
     return survival.HEIGHT
 
@@ -94,9 +87,7 @@ def _shares(fits: list[Fit], ax: Axes) -> str:
     ax.bar(at, observed, 0.85 * np.diff(edges), color=style.PALE, label="observed")
     for j, fit in enumerate(fits):
         expected = marginal.expected_counts(cases_of(fit).distribution, edges) / cases.count
-        ax.plot(
-            at, expected, **style.points(j) | style.line(j), ms=3, lw=1, label=style.plain(fit.name)
-        )
+        ax.plot(at, expected, **style.points(j) | style.line(j, fit.name), ms=3, lw=1)
     return "share"
 
 
@@ -106,10 +97,5 @@ def _densities(fits: list[Fit], ax: Axes) -> str:
         cases = cases_of(fit)
         # Among rounded values a family of counts competes too, with all of its mass at whole numbers.
         x = np.unique(np.rint(grid)) if cases.support.discrete else grid
-        ax.plot(
-            x,
-            cases.distribution.pdf(x[:, None]).mean(1),
-            **style.line(j),
-            label=style.plain(fit.name),
-        )
+        ax.plot(x, cases.distribution.pdf(x[:, None]).mean(1), **style.line(j, fit.name))
     return "density"

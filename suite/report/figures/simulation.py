@@ -1,15 +1,14 @@
 """Estimators, criteria and tests as the sample grows. Bars are two Monte Carlo errors."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 from scipy import special
 
 from suite.errors import InputError, unknown
-from suite.report.figures.registry import figure
-from suite.report.figures.style import GREY, label, legend, line, name_rows, plain, points
+from suite.report.figures import figure
+from suite.report.figures.style import GUIDE, label, legend, line, name_rows, points
 from suite.workflows.estimators import Estimators
 from suite.workflows.estimators.rivals import MEANINGS
 from suite.workflows.simulation import Simulation
@@ -17,7 +16,7 @@ from suite.workflows.simulation import Simulation
 _MOST_POINTS = 300
 
 
-def _chosen(result: Simulation | Estimators, parameter: str | None) -> tuple[str, Any]:
+def _chosen(result: Simulation | Estimators, parameter: str | None) -> tuple[str, pd.DataFrame]:
     """A parameter, by default the first, and its rows of the table."""
     names = list(result.table.index.unique("parameter"))
     if parameter is not None and parameter not in names:
@@ -25,12 +24,11 @@ def _chosen(result: Simulation | Estimators, parameter: str | None) -> tuple[str
     return (name := parameter or names[0]), result.table.xs(name, level="parameter")
 
 
-def _series(ax: Axes, index: int, name: str, rows: Any, key: str) -> None:
+def _series(ax: Axes, index: int, name: str, rows: pd.DataFrame, key: str) -> None:
     nudge = 1.025 ** len(ax.containers)  # so that equal series stay apart
     sizes = rows.index.get_level_values("n").to_numpy() * nudge
-    style = points(index) | line(index)
-    style.update(markersize=4, linewidth=1.2, elinewidth=0.8)
-    ax.errorbar(sizes, rows[key], 2 * rows[f"{key}_se"], label=plain(name, 44), **style)
+    look = points(index) | line(index, name, 44)
+    ax.errorbar(sizes, rows[key], 2 * rows[f"{key}_se"], ms=4, lw=1.2, elinewidth=0.8, **look)
 
 
 def _finish(ax: Axes, result: Simulation, y: str, title: str) -> None:
@@ -41,22 +39,20 @@ def _finish(ax: Axes, result: Simulation, y: str, title: str) -> None:
     label(ax, "n" if result.plan.grow == "rows" else "trials in each row", y, title)
 
 
-def _by_estimator(result: Simulation, ax: Axes, parameter: str | None, key: str) -> tuple[str, Any]:
+def _by_estimator(
+    result: Simulation, ax: Axes, parameter: str | None, key: str
+) -> tuple[str, pd.DataFrame]:
     name, table = _chosen(result, parameter)
     for estimator, rows in table.groupby("estimator", sort=False):
         _series(ax, list(MEANINGS).index(estimator), estimator, rows, key)
     return name, table
 
 
-def _guide(ax: Axes, height: float) -> None:
-    ax.axhline(height, color=GREY, linewidth=0.8, zorder=0)
-
-
 @figure(Simulation)
 def bias(result: Simulation, ax: Axes, parameter: str | None = None) -> None:
     """Each estimator's bias, by sample size."""
     name, _ = _by_estimator(result, ax, parameter, "bias")
-    _guide(ax, 0)
+    ax.axhline(0, **GUIDE)
     _finish(ax, result, "bias", f"{name}: bias")
 
 
@@ -65,7 +61,7 @@ def rmse(result: Simulation, ax: Axes, parameter: str | None = None) -> None:
     """The root mean squared error, above the root of the Cramér-Rao bound."""
     name, table = _by_estimator(result, ax, parameter, "rmse")
     bound = table.xs("ml", level="estimator")["bound"] ** 0.5
-    ax.plot(result.sizes, bound, color=GREY, linewidth=0.8, label="Cramér-Rao", zorder=0)
+    ax.plot(result.sizes, bound, **GUIDE, label="Cramér-Rao")
     ax.set_yscale("log")
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.yaxis.set_major_formatter("{x:g}")
@@ -77,7 +73,7 @@ def rmse(result: Simulation, ax: Axes, parameter: str | None = None) -> None:
 def efficiency(result: Simulation, ax: Axes, parameter: str | None = None) -> None:
     """The variance over the Cramér-Rao bound."""
     name, table = _by_estimator(result, ax, parameter, "ratio")
-    _guide(ax, 1)
+    ax.axhline(1, **GUIDE)
     if table["ratio"].max() > 10:
         ax.set_yscale("log")
     _finish(ax, result, "variance / Cramér-Rao bound", f"{name}: efficiency")
@@ -87,7 +83,7 @@ def efficiency(result: Simulation, ax: Axes, parameter: str | None = None) -> No
 def coverage(result: Simulation, ax: Axes, parameter: str | None = None) -> None:
     """How often the intervals hold the true value."""
     name, _ = _by_estimator(result, ax, parameter, "coverage")
-    _guide(ax, result.plan.level)
+    ax.axhline(result.plan.level, **GUIDE)
     _finish(ax, result, f"coverage of {100 * result.plan.level:g}% intervals", f"{name}: coverage")
 
 
@@ -106,7 +102,7 @@ def normality(
         scores = special.ndtri((np.arange(len(errors)) + 0.5) / max(len(errors), 1))
         shown = np.linspace(0, len(errors) - 1, min(len(errors), _MOST_POINTS)).round().astype(int)
         ax.plot(scores[shown], errors[shown], label=f"n = {n:,}", linewidth=1.2, **line(index))
-    ax.plot([-3, 3], [-3, 3], color=GREY, linewidth=0.8, zorder=0)
+    ax.plot([-3, 3], [-3, 3], **GUIDE)
     ax.set_ylim(*np.clip(ax.get_ylim(), -8, 8))
     legend(ax)
     label(ax, "normal quantile", f"{estimator} error / root of the bound", f"{name}: normality")
@@ -132,7 +128,7 @@ def power(result: Simulation, ax: Axes) -> None:
     tests = result.power.groupby(["null", "alternative", "reference"], sort=False)
     for index, ((null, alternative, reference), rows) in enumerate(tests):
         _series(ax, index, f"{null} in {alternative} ({reference})", rows, "rate")
-    _guide(ax, 1 - result.plan.level)
+    ax.axhline(1 - result.plan.level, **GUIDE)
     ax.set_ylim(-0.03, 1.03)
     _finish(ax, result, "share of replicates", "The null is rejected")
 

@@ -9,9 +9,8 @@ from suite.inference.fit import Fit
 from suite.numerics import Array
 from suite.report.checks import Cases, cases_of
 from suite.report.checks.survival import expected_curve, product_limit, turnbull
-from suite.report.figures import style
+from suite.report.figures import figure, style
 from suite.report.figures.marginal import require
-from suite.report.figures.registry import figure
 
 HEIGHT = "probability of a larger value"
 _MOST_STRATA = 4
@@ -26,19 +25,20 @@ def estimator_name(cases: Cases) -> str:
 
 
 def _entries(cases: Cases) -> Array:
-    """Turnbull's curve is of the rows as they were seen, so the fitted one ignores entry too."""
+    """Each row's time of entry; -inf for Turnbull's estimate, which ignores delayed entry."""
     delayed = estimator_name(cases) == "Kaplan-Meier"
     return np.broadcast_to(cases.distribution.floor if delayed else -np.inf, cases.count)
 
 
 def time_grid(cases: Cases) -> Array:
     seen = np.r_[cases.y, cases.intervals[1], cases.distribution.floor]
-    low, high = (end(seen[np.isfinite(seen)]) for end in (np.min, np.max))
+    seen = seen[np.isfinite(seen)]
+    low, high = seen.min(), seen.max()
     if cases.support.discrete:
         return np.unique(np.rint(np.linspace(low - 1, high, 150)))
     from_zero = cases.support.lower == 0 and low < high / 4 and not cases.response.transform
     grid = np.linspace(0 if from_zero else low - (high - low) / 50, high, 80)
-    return np.unique(np.r_[grid, np.quantile(seen[np.isfinite(seen)], np.linspace(0, 1, 40))])
+    return np.unique(np.r_[grid, np.quantile(seen, np.linspace(0, 1, 40))])
 
 
 def draw_observed(cases: Cases, ax: Axes, rows: Array, start: float, **look: Any) -> None:
@@ -70,7 +70,7 @@ def survival(fit: Fit, ax: Axes) -> None:
         observed = {"color": style.INK, "label": estimator_name(cases)}
         draw_observed(cases, ax, rows, grid[0], **({"color": style.colour(j)} if by else observed))
         own = grid[: np.searchsorted(grid, cases.y[rows].max()) + 1] if by else grid
-        draw_fitted(cases, ax, rows, own, **style.line(j), label=style.plain(level or "fitted", 20))
+        draw_fitted(cases, ax, rows, own, **style.line(j, level or "fitted", 20))
     ax.set_ylim(0, 1.03)
     style.legend(ax, "".join(by), loc="upper right")
     style.label(ax, cases.response.name, HEIGHT, fit.name)

@@ -5,9 +5,8 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib.figure
 import matplotlib.style
@@ -34,10 +33,6 @@ _UNDATED = {
 }
 
 
-def width_of(figure: Figure) -> float:
-    return WIDE if figure.wide else NARROW
-
-
 @contextlib.contextmanager
 def _styled(salt: str) -> Iterator[None]:
     logger = logging.getLogger("matplotlib.font_manager")
@@ -52,11 +47,11 @@ def _styled(salt: str) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _drawn(figure: Figure, panels: list[Callable[[Any], Any]], kind: str, salt: str) -> bytes:
+def _drawn(figure: Figure, panels: Sequence[Callable[..., object]], kind: str, salt: str) -> bytes:
     across = 1 if figure.wide else min(len(panels), 3 if len(panels) != 4 else 2)
     down, out = -(-len(panels) // across), io.BytesIO()
     with _styled(salt):
-        size = across * width_of(figure), down * figure.height
+        size = across * (WIDE if figure.wide else NARROW), down * figure.height
         sheet = matplotlib.figure.Figure(size, layout="constrained")
         for at, draw in enumerate(panels, 1):
             draw(sheet.add_subplot(down, across, at))
@@ -73,7 +68,7 @@ def panel(figure: Figure, at: int, kind: str) -> bytes:
 
 
 def _compact(svg: str) -> str:
-    """Without the prologue, unused ids and needless digits. Only tags are touched, never text."""
+    """Drop an SVG's prologue, unused ids and needless digits. Its text is untouched."""
 
     def tag(match: re.Match[str]) -> str:
         text = re.sub(r'^<g id="[^"]*"', "<g", match[1])
@@ -87,13 +82,12 @@ def _compact(svg: str) -> str:
 def beside(document: Document, path: Path, kind: str) -> dict[str, list[Path]]:
     """Where each figure's panels go: in a folder named after the document."""
     folder = path.with_name(re.sub(r"[^\w-]", "-", path.stem) + "-figures")
-    return {
-        figure.name: [
-            folder / f"{figure.name}{f'-{at + 1}' * (len(figure.panels) > 1)}.{kind}"
-            for at in range(len(figure.panels))
-        ]
-        for figure in document.figures
-    }
+    places = {}
+    for figure in document.figures:
+        count = len(figure.panels)
+        suffixes = [f"-{at + 1}" for at in range(count)] if count != 1 else [""]
+        places[figure.name] = [folder / f"{figure.name}{suffix}.{kind}" for suffix in suffixes]
+    return places
 
 
 def files_beside(document: Document, path: Path, kind: str) -> dict[Path, bytes]:

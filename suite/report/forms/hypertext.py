@@ -27,7 +27,7 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
         f'<link rel="icon" href="data:,">\n<title>{title}</title>\n<style>\n{style}</style>',
         f"</head>\n<body>\n<header>\n<h1>{title}</h1>",
         *(f"<p>{escape_html(paragraph)}</p>" for paragraph in document.preamble),
-        f"<nav>{' '.join(links)}</nav>" * (len(document.sections) > 3),
+        f"<nav>{' '.join(links)}</nav>" if len(document.sections) > 3 else "",
         "</header>\n<main>",
     ]
     for j, section in enumerate(document.sections, 1):
@@ -46,7 +46,7 @@ def _block(block: Block, numbers: dict[str, Iterator[int]]) -> str:
         case Table():
             table = f'<div class="scroll" tabindex="0"><table>{html_rows(block)}</table></div>'
             notes = "".join(f'<p class="note">{escape_html(note)}</p>' for note in block.notes)
-            body = table * bool(block.rows) + notes
+            body = table + notes if block.rows else notes
             return f'<figure class="table">{caption("Table", block.title)}\n{body}</figure>'
         case Figure():
             return f"<figure>{_panels(block)}\n{caption('Figure', block.caption)}</figure>"
@@ -64,4 +64,4 @@ def _panels(figure: Figure) -> str:
         opening + drawing.panel(figure, at, "svg").decode().removeprefix("<svg")
         for at in range(len(figure.panels))
     )
-    return f'<div class="panels{" wide" * figure.wide}">{"".join(pictures)}</div>'
+    return f'<div class="panels{" wide" if figure.wide else ""}">{"".join(pictures)}</div>'

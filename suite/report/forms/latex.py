@@ -76,10 +76,10 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
         parts.append(rf"\section*{{{_prose(section.title)}}}")
         for block, following in itertools.zip_longest(section.blocks, section.blocks[1:]):
             introduces = isinstance(block, str) and not isinstance(following, str | None)
-            parts.append(_block(block, places) + r"\par\nopagebreak" * introduces)
+            parts.append(_block(block, places) + (r"\par\nopagebreak" if introduces else ""))
     body = _WESTERN.sub(_glyph, unicodedata.normalize("NFC", "\n\n".join(parts)))
     fonts = (rf"  \addglyphfont\font{chr(65 + j)}{{{name}}}" for j, name in enumerate(_FONTS))
-    scripts = _OTHER_SCRIPTS.replace("FONTS", "\n".join(fonts)) * (r"\glyph{" in body)
+    scripts = _OTHER_SCRIPTS.replace("FONTS", "\n".join(fonts)) if r"\glyph{" in body else ""
     source = f"{_PREAMBLE}{scripts}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
     return {path: source.encode(), **drawing.files_beside(document, plain_path, "pdf")}
 
@@ -95,7 +95,7 @@ def _glyph(match: re.Match[str]) -> str:
 
 
 def _prose(text: str) -> str:
-    """Long words, such as hashes and formulas, may break."""
+    """Escape text, and let long words such as hashes break."""
     pieces = re.sub(rf"(\S{{{_UNBROKEN}}})(?=\S)", "\\1\0", text.replace("\0", "")).split("\0")
     return r"\allowbreak{}".join(map(escape_latex, pieces))
 
@@ -109,9 +109,7 @@ def _block(block: Block, places: dict[str, list[Path]]) -> str:
         case Figure():
             return _figure(block, places[block.name])
         case Equations():
-            lines = (
-                " & ".join(f"${part.latex}$" for part in line) + r" \\" for line in block.lines
-            )
+            lines = (" & ".join(f"${x.latex}$" for x in line) + r" \\" for line in block.lines)
             return "\n".join([r"\begin{equations}", *lines, r"\end{equations}"])
         case Code():
             wrapped = (textwrap.wrap(line, _CODE_WIDTH) or [""] for line in block.text.split("\n"))
@@ -126,9 +124,9 @@ def _together(*lines: str) -> str:
 
 
 def _table(table: Table) -> str:
-    """In pieces that each fit on a page."""
+    """A table, cut into pieces that each fit on a page."""
     tall = any(isinstance(cell, Number) and cell.detail for row in table.rows for cell in row)
-    step = _LINES_ON_A_PAGE // (1 + tall)
+    step = _LINES_ON_A_PAGE // (2 if tall else 1)
     pieces = [
         rf"\fitted{{\small {tabular(replace(table, rows=table.rows[at : at + step]))}}}"
         for at in range(0, len(table.rows), step)
@@ -136,7 +134,7 @@ def _table(table: Table) -> str:
     first = _together(rf"\captionof{{table}}{{{_prose(table.title)}}}", *pieces[:1])
     notes = "\n".join(rf"{_prose(note)}\par" for note in table.notes)
     small = f"{{\\footnotesize\\setlength{{\\parskip}}{{3pt}}\\nopagebreak\n{notes}}}"
-    return "\n\n".join([first, *map(_together, pieces[1:]), *[small] * bool(notes)])
+    return "\n\n".join([first, *map(_together, pieces[1:]), *([small] if notes else [])])
 
 
 def _figure(figure: Figure, places: list[Path]) -> str:

@@ -59,7 +59,8 @@ def _text_sheet(book: Any, document: Document) -> None:
                     own += [(" ".join(part.text for part in line), None) for line in block.lines]
                 case Code():
                     own += [(line, None) for line in block.text.split("\n")]
-        lines += [("", None), (section.title, bold), *own] * bool(own)
+        if own:
+            lines += [("", None), (section.title, bold), *own]
     sheet.set_column(0, 0, 110)
     for row, (text, look) in enumerate(lines):
         _write_text(sheet, row, 0, text, look)
@@ -71,8 +72,7 @@ def _table_sheet(book: Any, name: str, table: Table) -> None:
     for column, (title, right) in enumerate(zip(table.header, table.numeric)):
         look = book.add_format({"bold": True, "bottom": 1, "align": "right" if right else "left"})
         _write_text(sheet, 0, column, title, look)
-        shown = (row[column] for row in table.lines)
-        widest = max(len(cell.text if isinstance(cell, Number) else cell) for cell in shown)
+        widest = max(len(_words(row[column])) for row in table.lines)
         sheet.set_column(column, column, min(widest + 3, 70))
     for row, cells in enumerate(table.rows, 1):
         for column, cell in enumerate(cells):
@@ -95,4 +95,4 @@ def _pattern(number: Number) -> str:
     """The number format that shows what the other forms show."""
     decimals = re.search(r"\.\d+", number.text)
     digits = "0" + ("." + "0" * (len(decimals[0]) - 1) if decimals else "")
-    return digits + "E+00" * ("e" in number.text)
+    return digits + "E+00" if "e" in number.text else digits

@@ -2,22 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.report.checks import Cases, Deviance, cases_of, deviance_test
 from suite.report.checks.residuals import statistic_name
-from suite.report.document import Block, Figure
+from suite.report.document import Blocks, Figure
 from suite.report.figures.adequacy import pictures
 from suite.report.figures.survival import estimator_name
+from suite.report.sections import section
 from suite.report.sections.finding import spoken
-from suite.report.sections.registry import section
-from suite.report.table import Cell, Table, count, fixed, p_value
+from suite.report.table import Row, Table, count, fixed, p_value
+from suite.report.tables.comparison import ranked_fits
 from suite.report.tables.fit import indices_table
 
-TITLE = "Goodness of fit"
 _MOST_PICTURED = 2
 _FEWEST_RESIDUALS = 8
 
@@ -38,19 +37,10 @@ _CAPTIONS = {
 }
 
 
-@section(Comparison, TITLE, order=50)
-def _(result: Comparison) -> Iterator[Block | None]:
-    fits = [result.fits[name] for name in result.ranking if math.isfinite(result.fits[name].loglik)]
-    yield from adequacy(fits)
-
-
-@section(Fit, TITLE, order=50)
-def _(fit: Fit) -> Iterator[Block | None]:
-    yield from adequacy([fit] if math.isfinite(fit.loglik) else [])
-
-
-def adequacy(fits: list[Fit]) -> Iterator[Block | None]:
-    """Pictures of the first fits, and tests of all."""
+@section(Comparison | Fit, "Goodness of fit", order=50)
+def _(result: Comparison | Fit) -> Blocks:
+    """Pictures of the leading fits, and tests of all."""
+    fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.loglik)]
     shown: dict[str, list[Fit]] = defaultdict(list)
     pictured = [fit for fit in fits[:_MOST_PICTURED] if isinstance(fit.likelihood, RowWise)]
     for fit in pictured:
@@ -64,8 +54,7 @@ def adequacy(fits: list[Fit]) -> Iterator[Block | None]:
     for name, group in shown.items():
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])
-    indices = indices_table(fits)
-    yield from [indices] if indices else _deviances(fits)
+    yield indices_table(fits) or _deviances(fits)
 
 
 def _caption(name: str, cases: Cases, level: float) -> str:
@@ -73,26 +62,27 @@ def _caption(name: str, cases: Cases, level: float) -> str:
     caption = _CAPTIONS[name].format(
         estimator=estimator_name(cases),
         level=100 * level,
-        grouped=" (shares in groups of neighbouring rows)" * binned,
-        statistic=f" of {statistic_name(cases)}" * bool(statistic_name(cases)),
+        grouped=" (shares in groups of neighbouring rows)" if binned else "",
+        statistic=f" of {statistic_name(cases)}" if statistic_name(cases) else "",
     )
-    return caption + f" From a random sample of {cases.count:,} cases." * cases.is_sample
+    if cases.is_sample:
+        caption += f" From a random sample of {cases.count:,} cases."
+    return caption
 
 
-def _deviances(fits: list[Fit]) -> Iterator[Block]:
+def _deviances(fits: list[Fit]) -> Table | str:
     tests = {fit.name: deviance_test(fit) for fit in fits}
     valid = {name: test for name, test in tests.items() if isinstance(test, Deviance)}
     reasons = defaultdict(list)
     for name, test in tests.items():
         if isinstance(test, str):
             reasons[test].append(name)
-    notes = [
-        ("Nor is it" if j else "The deviance is not tested against the saturated model")
-        + f" for {spoken(names)}" * (len(names) < len(fits))
-        + f": {reason}."
-        for j, (reason, names) in enumerate(reasons.items())
-    ]
-    rows: list[list[Cell]] = [
+    notes: list[str] = []
+    for reason, names in reasons.items():
+        opening = "Nor is it" if notes else "The deviance is not tested against the saturated model"
+        whose = f" for {spoken(names)}" if len(names) < len(fits) else ""
+        notes.append(f"{opening}{whose}: {reason}.")
+    rows: list[Row] = [
         [name, fixed(t.statistic), count(t.df), p_value(t.p), "patterns" if t.pooled else "rows"]
         for name, t in valid.items()
     ]
@@ -100,4 +90,4 @@ def _deviances(fits: list[Fit]) -> Iterator[Block]:
         notes.insert(0, "Over patterns, rows with the same covariates are first added up.")
     header = ["model", "deviance", "df", "p", "over"]
     title = "Deviance against the saturated model; a small p shows lack of fit"
-    yield from [Table(title, header, rows, notes)] if rows else [" ".join(notes)]
+    return Table(title, header, rows, notes) if rows else " ".join(notes)

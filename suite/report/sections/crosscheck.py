@@ -1,12 +1,12 @@
-"""The cross-check of the backends, which a comparison's report runs unless it is told not to."""
+"""Cross-checks: of the backends, which a comparison's report runs, and against statsmodels."""
 
-from collections.abc import Iterator
 from typing import TypeVar
 
 from suite.comparison.compare import Comparison
-from suite.report.document import Block
-from suite.report.sections.registry import section
-from suite.report.tables.crosscheck import crosscheck_tables
+from suite.io.statsmodels import StatsmodelsCheck
+from suite.report.document import Blocks, Code, Heading
+from suite.report.sections import section
+from suite.report.tables import tables_of
 from suite.results import Result
 from suite.workflows.crosscheck import Crosscheck, check_study
 
@@ -45,14 +45,23 @@ def with_crosscheck(result: R) -> "R | Crosschecked":
 
 
 @section(Crosschecked, TITLE, order=70)
-def _(result: Crosschecked) -> Iterator[Block]:
+def _(result: Crosschecked) -> Blocks:
     yield (
         "Each model was fitted again on every backend that can fit it, none starting from "
         "another's answer. The gap is the largest difference in an estimate, in standard errors."
     )
-    yield from crosscheck_tables(result.check, timed=False)
+    yield from _untimed(result.check)
 
 
-@section(Crosscheck, TITLE, order=10)
-def _(result: Crosscheck) -> Iterator[Block]:
-    yield from crosscheck_tables(result, timed=False)
+@section(Crosscheck | StatsmodelsCheck, TITLE, order=10)
+def _untimed(result: Crosscheck | StatsmodelsCheck) -> Blocks:
+    """Timings are left out, so that the same result gives the same report."""
+    return [table.without("seconds") for table in tables_of(result)]
+
+
+@section(StatsmodelsCheck, "The models as carried over", order=20)
+def _(result: StatsmodelsCheck) -> Blocks:
+    for name, audit in result.models.items():
+        yield Heading(name)
+        yield Code(f"suite.{audit.fit.model!r}", "python")
+        yield from tables_of(audit.fit)

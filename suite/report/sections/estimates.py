@@ -1,38 +1,37 @@
 """The estimates of all models side by side, and their forest plot."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
-from suite.report.document import Block, Document, Figure
-from suite.report.figures.forest import MOST_MODELS, by_scale, leading_fits
-from suite.report.sections.registry import front_of, section
-from suite.report.table import Cell, Number, Table, by_uncertainty
-from suite.report.tables.fit import estimates_table
+from suite.report.document import Blocks, Document, Figure
+from suite.report.figures.forest import MOST_MODELS, by_scale, estimated_fits, legend_columns
+from suite.report.sections import front_of, section
+from suite.report.table import Cell, Number, Row, Table
+from suite.report.tables.fit import estimates_table, rounded_estimate
 from suite.results import Result
 
 _MOST_PANELS = 4
 
 
 @section(Comparison, "Estimates", order=40)
-def _(result: Comparison) -> Iterator[Block | None]:
-    fits = leading_fits(result, len(result.fits))
+def _(result: Comparison) -> Blocks:
+    fits = estimated_fits(result)
     if not fits:
         return
     tables = [side_by_side(fits[at : at + MOST_MODELS]) for at in range(0, len(fits), MOST_MODELS)]
     tables[0].in_full = [_long_table(fits)]
-    tables[-1].notes = [
-        "A name with a dot is a coefficient, on the scale of its parameter's link; see the "
-        "equations. Coefficients under different links or families are not on one scale."
-    ] * any(e.term for fit in fits for e in fit.likelihood.estimands)
+    if any(e.term for fit in fits for e in fit.likelihood.estimands):
+        tables[-1].notes = [
+            "A name with a dot is a coefficient, on the scale of its parameter's link; see the "
+            "equations. Coefficients under different links or families are not on one scale."
+        ]
     tables[-1].notes += dict.fromkeys(filter(None, (fit.intervals_note for fit in fits)))
     yield from tables
-    yield forest(
-        result, fits[:MOST_MODELS], f" of the {MOST_MODELS} leading models" * (len(tables) > 1)
-    )
+    whose = f" of the {MOST_MODELS} leading models" if len(tables) > 1 else ""
+    yield forest(result, fits[:MOST_MODELS], whose)
 
 
 @front_of.register
@@ -41,34 +40,29 @@ def _(fit: Fit) -> Document:
 
 
 @section(Fit, "Estimates", order=40)
-def _(fit: Fit) -> Iterator[Block | None]:
+def _(fit: Fit) -> Blocks:
     yield estimates_table(fit)
-    yield forest(fit, [fit] * fit.is_sound)
+    yield forest(fit, [fit]) if fit.is_sound else None
 
 
 def forest(result: Result, fits: list[Fit], whose: str = "") -> Figure | None:
     groups = by_scale(fits, 6 if len(fits) > 2 else 12)[:_MOST_PANELS]
     if sum(map(len, groups)) * len(fits) < 2:
         return None
-    key = 0.17 * (len(fits) if max(len(f.name) for f in fits) > 14 else math.ceil(len(fits) / 2))
-    height = 0.8 + key * (len(fits) > 1) + max(map(len, groups)) * (0.16 + 0.07 * len(fits))
+    legend = 0.17 * math.ceil(len(fits) / legend_columns(fits)) if len(fits) > 1 else 0
+    height = 0.8 + legend + max(map(len, groups)) * (0.16 + 0.07 * len(fits))
     partly = sum(map(len, groups)) < len({name for fit in fits for name in fit.coefficients.index})
-    caption = f"Estimates{whose} with their intervals" + ", in panels by size" * (len(groups) > 1)
-    caption += "; the table has the rest." if partly else "."
-    panels: list[Any] = [partial(result.plot.estimates, names=names) for names in groups]
+    split = ", in panels by size" if len(groups) > 1 else ""
+    rest = "; the table has the rest" if partly else ""
+    caption = f"Estimates{whose} with their intervals{split}{rest}."
+    panels = [partial(result.plot.estimates, names=names) for names in groups]
     return Figure("estimates", caption, panels, height, any(max(map(len, g)) > 26 for g in groups))
 
 
-def _by_name(fit: Fit) -> dict[str, dict[str, Any]]:
-    return dict(zip(fit.coefficients.index, fit.summary()["coefficients"]))
-
-
-def _cell(row: dict[str, Any] | None) -> Cell:
+def _cell(row: Mapping[str, float] | None) -> Cell:
     if row is None:
         return ""
-    estimate, lower, upper = (
-        by_uncertainty(row[k], row["se"]) for k in ("estimate", "lower", "upper")
-    )
+    estimate, _, lower, upper = rounded_estimate(row)
     if not estimate.text:
         return "not estimable"
     interval = f"[{lower.text}, {upper.text}]" if lower.text and upper.text else ""
@@ -76,27 +70,18 @@ def _cell(row: dict[str, Any] | None) -> Cell:
 
 
 def side_by_side(fits: list[Fit]) -> Table:
-    columns = [_by_name(fit) for fit in fits]
-    owners = {
-        name: row["parameter"].partition("[")[0]
-        for column in columns
-        for name, row in column.items()
-    }
+    columns = [dict(zip(fit.coefficients.index, fit.summary()["coefficients"])) for fit in fits]
+    owners = {name: row["parameter"].partition("[")[0] for c in columns for name, row in c.items()}
     places = {parameter: j for j, parameter in enumerate(dict.fromkeys(owners.values()))}
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [name, *(_cell(column.get(name)) for column in columns)]
         for name in sorted(owners, key=lambda name: places[owners[name]])
     ]
-    header = [
-        "parameter",
-        *(f"{fit.name} (MAP)" if fit.estimator == "MAP" else fit.name for fit in fits),
-    ]
-    return Table(f"Estimates with {100 * fits[0].level:g}% intervals", header, rows, in_full=[])
+    names = (f"{fit.name} (MAP)" if fit.estimator == "MAP" else fit.name for fit in fits)
+    title = f"Estimates with {100 * fits[0].level:g}% intervals"
+    return Table(title, ["parameter", *names], rows, in_full=[])
 
 
 def _long_table(fits: list[Fit]) -> Table:
-    tables = {fit.name: estimates_table(fit) for fit in fits}
-    rows: list[list[Cell]] = [[name, *row] for name, table in tables.items() for row in table.rows]
-    header = max((table.header for table in tables.values()), key=len)
-    rows = [[*row, *[""] * (len(header) + 1 - len(row))] for row in rows]
-    return Table("Estimates", ["model", *header], rows)
+    rows: list[Row] = [[fit.name, *row] for fit in fits for row in estimates_table(fit).rows]
+    return Table("Estimates", ["model", *estimates_table(fits[0]).header], rows)

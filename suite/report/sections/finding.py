@@ -10,22 +10,22 @@ from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.report.checks import Deviance, cases_of, deviance_test
 from suite.report.checks.residuals import departure
-from suite.report.document import Block
+from suite.report.document import Blocks
+from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
-from suite.report.sections.registry import section
 from suite.report.table import p_value
-from suite.report.tables.comparison import criterion_name
+from suite.report.tables.comparison import criterion_name, ranked_fits
 
 CLOSE, PLAUSIBLE = 2, 6  # in units of the criterion; at 6 the evidence ratio is 20
-_TIE = 1e-5
+_TIE = 1e-5  # criteria this close differ only by the optimizer's tolerance
+_TINY_P = 0.001  # a smaller p is shown as a bound, and is what residuals need to count as misfit
 _MOST_NAMED = 4
 
 
 def spoken(names: Sequence[str], most: int = _MOST_NAMED) -> str:
-    """As in "a, b and c"."""
-    names = (
-        list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} others"]
-    )
+    """Join names as "a, b and c"; beyond `most`, count the others."""
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
@@ -34,22 +34,19 @@ def _quoted(names: Sequence[str]) -> str:
 
 
 @section(Comparison, "Finding", order=10)
-def _(result: Comparison) -> Iterator[Block]:
+def _(result: Comparison) -> Blocks:
     yield " ".join(finding(result))
 
 
 def finding(result: Comparison) -> list[str]:
-    deltas = {
-        name: float(r["delta"]) for name, r in result.ranking.items() if math.isfinite(r["delta"])
-    }
-    clauses = [*_field(result, deltas), *_agreement(result)] if len(deltas) > 1 else []
-    cautions = list(_cautions(result, deltas))
-    second = "; ".join(clauses)
-    return [
-        _lead(result, deltas),
-        *[f"{second[:1].upper()}{second[1:]}."] * bool(clauses),
-        *[f"Take care: {'; '.join(cautions)}."] * bool(cautions),
-    ]
+    ranked = result.ranking.items()
+    deltas = {name: float(row["delta"]) for name, row in ranked if math.isfinite(row["delta"])}
+    sentences = [_lead(result, deltas)]
+    if len(deltas) > 1:
+        sentences.append(f"{_rivals(result, deltas)}; {_agreement(result)}.")
+    if cautions := list(_cautions(result, deltas)):
+        sentences.append(f"Take care: {'; '.join(cautions)}.")
+    return sentences
 
 
 def _lead(result: Comparison, deltas: dict[str, float]) -> str:
@@ -69,62 +66,57 @@ def _lead(result: Comparison, deltas: dict[str, float]) -> str:
     margin, weight = deltas[names[1]], result.ranking[names[0]]["weight"]
     share = "over 99%" if weight > 0.99 else f"{weight:.0%}"
     gap = f"{margin:,.{2 if margin < 10 else 1}f}" if margin >= 0.005 else "less than 0.01"
-    lead = f"{opening}, {_quoted(names[:1])} leads {_quoted(names[1:2])} by {gap} units"
-    doubt = ", too little to tell them apart," * (margin < _reach(result, names[1], CLOSE))
+    lead = f"{opening}, “{names[0]}” leads “{names[1]}” by {gap} units"
+    doubt = ", too little to tell them apart," if margin < _reach(result, names[1], CLOSE) else ""
     if result.scores.weights is not None:  # stacking weights are no measure of evidence
         return f"{lead}{doubt.removesuffix(',')}."
     return f"{lead}{doubt} and has {share} of the weight."
 
 
 def _reach(result: Comparison, name: str, units: float) -> float:
-    """A predictive criterion's delta has an error, and two of those are no evidence either."""
+    """The delta that is no evidence against a model: `units`, or two standard errors if more."""
     columns = result.scores.columns
     errors = [result.ranking[name][key] for key in columns if key.endswith("delta_se")]
     return float(np.nanmax([units, *(2 * error for error in errors)]))
 
 
-def _field(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
-    others = [
-        name for name in list(deltas)[1:] if _TIE <= deltas[name] <= _reach(result, name, PLAUSIBLE)
-    ]
-    if not others:
-        yield f"no other model comes within {PLAUSIBLE} units"
-    else:
-        verb = "remains" if len(others) == 1 else "remain"
-        near = f"{PLAUSIBLE} units" + " or two standard errors" * (deltas[others[-1]] > PLAUSIBLE)
-        yield f"within {near} of the leader, {_quoted(others)} {verb} plausible"
+def _rivals(result: Comparison, deltas: dict[str, float]) -> str:
+    near = [n for n in list(deltas)[1:] if _TIE <= deltas[n] <= _reach(result, n, PLAUSIBLE)]
+    if not near:
+        return f"No other model comes within {PLAUSIBLE} units"
+    verb = "remains" if len(near) == 1 else "remain"
+    errors = " or two standard errors" if deltas[near[-1]] > PLAUSIBLE else ""
+    return f"Within {PLAUSIBLE} units{errors} of the leader, {_quoted(near)} {verb} plausible"
 
 
-def _agreement(result: Comparison) -> Iterator[str]:
-    fits = [result.fits[name] for name in result.ranking if math.isfinite(result.fits[name].aic)]
+def _agreement(result: Comparison) -> str:
+    fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.aic)]
     aic, bic = (min(fits, key=lambda fit: round(getattr(fit, key), 6)) for key in ("aic", "bic"))
     if aic is not bic:
-        yield f"AIC and BIC disagree, as AIC prefers {_quoted([aic.name])} and BIC {_quoted([bic.name])}"
-    elif aic is result.best:
-        yield "AIC and BIC agree on the leader"
-    else:
-        yield f"AIC and BIC both prefer {_quoted([aic.name])}"
+        return f"AIC and BIC disagree, as AIC prefers “{aic.name}” and BIC “{bic.name}”"
+    if aic is result.best:
+        return "AIC and BIC agree on the leader"
+    return f"AIC and BIC both prefer “{aic.name}”"
 
 
 def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
     fits, rows = list(result.fits.values()), result.rows
     unranked = [f for f in fits if f.is_sound and math.isnan(result.ranking[f.name]["delta"])]
+    modes = [fit for fit in fits if fit.estimator == "MAP"]
     groups = {
         "{} failed to fit": [fit for fit in fits if not fit.is_sound],
         "{} could not be ranked": unranked,
         "the data are impossible under {}": [fit for fit in fits if fit.loglik == -math.inf],
         "{} ended on a boundary": [fit for fit in fits if fit.status == "boundary"],
         "{} reached an improper solution": [fit for fit in fits if _is_improper(fit)],
-        "priors make the estimates of {} a posterior mode (MAP)": [
-            f for f in fits if f.estimator == "MAP"
-        ],
+        "priors make the estimates of {} a posterior mode (MAP)": modes,
     }
     for words, group in groups.items():
         if group:
             yield words.format(_quoted([fit.name for fit in group]))
-    for pair in result.equivalent[:1]:
-        more = f", as are {len(result.equivalent) - 1} more pairs" * (len(result.equivalent) > 1)
-        yield f"{_quoted(pair)} are one model, weighted twice{more}"
+    if pairs := result.equivalent:
+        more = f", as are {len(pairs) - 1} more pairs" if len(pairs) > 1 else ""
+        yield f"{_quoted(pairs[0])} are one model, weighted twice{more}"
     if rows.dropped:
         total = len(rows.data) + rows.dropped + rows.weightless
         yield f"{rows.dropped:,} of {total:,} rows were dropped for missing values"
@@ -132,7 +124,7 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
         yield from _misfit(result.best)
         small = min(fits, key=lambda fit: math.inf if math.isnan(fit.aicc) else fit.aicc)
         if result.criterion == "aic" and small.aicc < result.best.aicc - _TIE:
-            yield f"AICc, which allows for the size of the sample, prefers {_quoted([small.name])}"
+            yield f"AICc, which allows for the size of the sample, prefers “{small.name}”"
     if isinstance(result, Crosschecked) and not result.check.agree:
         yield f"the backends disagree on {_quoted(result.disputed)}"
 
@@ -143,16 +135,13 @@ def _is_improper(fit: Fit) -> bool:
 
 def _misfit(fit: Fit) -> Iterator[str]:
     def shown(p: float) -> str:
-        return "p < 0.001" if p < 0.001 else f"p = {p_value(p).text}"
+        return f"p < {_TINY_P}" if p < _TINY_P else f"p = {p_value(p).text}"
 
     test = deviance_test(fit)
+    has_residuals = isinstance(fit.likelihood, RowWise) and cases_of(fit).has_distribution
     if fit.fit_indices.get("p", 1) < 0.05:
         yield f"even the leader fits worse than an unrestricted covariance ({shown(fit.fit_indices['p'])})"
     elif isinstance(test, Deviance) and test.p < 0.05:
         yield f"even the leader fits worse than the saturated model ({shown(test.p)})"
-    elif (
-        isinstance(fit.likelihood, RowWise)
-        and cases_of(fit).has_distribution
-        and departure(fit) < 0.001
-    ):
-        yield "even the leader's residuals depart from its distribution (p < 0.001)"
+    elif has_residuals and departure(fit) < _TINY_P:
+        yield f"even the leader's residuals depart from its distribution (p < {_TINY_P})"

@@ -1,19 +1,17 @@
 """The likelihood itself, for small models."""
 
 import contextlib
-from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from suite.comparison.compare import Comparison
 from suite.errors import InputError
 from suite.inference.fit import Fit
 from suite.inference.outcomes import OutcomeTable
 from suite.inference.views import Contour, Profile
-from suite.report.document import Block, Document, Figure
-from suite.report.figures.forest import leading_fits
+from suite.report.document import Blocks, Document, Figure
+from suite.report.figures.forest import estimated_fits
 from suite.report.figures.likelihood import draw_contour
-from suite.report.sections.registry import front_of, section
+from suite.report.sections import front_of, section
 from suite.report.tables import tables_of
 from suite.report.tables.likelihood import maxima_table
 from suite.report.views import Views
@@ -28,21 +26,12 @@ _CONTOUR = "Joint confidence regions from the likelihood, around its maximum."
 _OUTCOMES = "Each row is a probability distribution. The outlined column is the likelihood."
 
 
-def _small(fits: list[Fit]) -> Iterator[Block]:
-    for fit in fits:
+@section(Comparison | Fit, TITLE, order=60)
+def _(result: Comparison | Fit) -> Blocks:
+    for fit in [result] if isinstance(result, Fit) else estimated_fits(result)[:1]:
         if fit.k <= _MOST_PARAMETERS and len(fit.likelihood.data) <= _MOST_ROWS:
             with contextlib.suppress(InputError):  # it failed, is fixed, or has priors
                 yield from _blocks(Views.of(fit))
-
-
-@section(Comparison, TITLE, order=60)
-def _(result: Comparison) -> Iterator[Block]:
-    yield from _small(leading_fits(result, 1))
-
-
-@section(Fit, TITLE, order=60)
-def _(fit: Fit) -> Iterator[Block]:
-    yield from _small([fit])
 
 
 @front_of.register
@@ -51,10 +40,11 @@ def _(views: Views) -> Document:
 
 
 @section(Views, TITLE, order=10)
-def _blocks(views: Views) -> Iterator[Block]:
-    panels: list[Any] = [profile.plot.curve for profile in views.profiles]
-    panels += [partial(draw_contour, views.fit, views.contour)] if views.contour else []
-    caption = _CURVE + f" Last: {_CONTOUR[0].lower()}{_CONTOUR[1:]}" * bool(views.contour)
+def _blocks(views: Views) -> Blocks:
+    panels, caption = [profile.plot.curve for profile in views.profiles], _CURVE
+    if views.contour:
+        panels.append(partial(draw_contour, views.fit, views.contour))
+        caption += f" Last: {_CONTOUR[0].lower()}{_CONTOUR[1:]}"
     yield Figure("likelihood", caption, panels)
     yield maxima_table(views)
     if views.outcomes:
@@ -62,18 +52,18 @@ def _blocks(views: Views) -> Iterator[Block]:
 
 
 @section(OutcomeTable, TITLE, order=10)
-def _outcomes(outcomes: OutcomeTable) -> Iterator[Block]:
+def _outcomes(outcomes: OutcomeTable) -> Blocks:
     yield from tables_of(outcomes)
     yield Figure("outcomes", _OUTCOMES, [outcomes.plot.probabilities])
 
 
 @section(Profile, TITLE, order=10)
-def _(profile: Profile) -> Iterator[Block]:
+def _(profile: Profile) -> Blocks:
     yield Figure("likelihood", _CURVE, [profile.plot.curve])
     yield from tables_of(profile)
 
 
 @section(Contour, TITLE, order=10)
-def _(contour: Contour) -> Iterator[Block]:
+def _(contour: Contour) -> Blocks:
     yield Figure("contour", _CONTOUR, [contour.plot.regions])
     yield from tables_of(contour)

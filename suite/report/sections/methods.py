@@ -1,17 +1,17 @@
 """Each model as equations, and a paragraph for a paper."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import HasEquations, refusal
 from suite.notation import line, word
 from suite.notation.families import NAMES
-from suite.report.document import Block, Equations, Heading
+from suite.report.document import Blocks, Equations, Heading
+from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
-from suite.report.sections.registry import section
 
 _CRITERIA = {
     "aic": "Akaike's information criterion (AIC)",
@@ -35,11 +35,12 @@ _BACKENDS = {
 }
 
 
-def equations(fits: Iterable[Fit]) -> Iterator[Block]:
-    fits = list(fits)
-    several = any(not fit.model.support.single for fit in fits)
-    mixed = any(fit.model.components > 1 for fit in fits)
-    indices = ["i is a row", *["j a level, column or visit"] * several, *["m a component"] * mixed]
+def equations(fits: Collection[Fit]) -> Blocks:
+    indices = ["i is a row"]
+    if any(not fit.model.support.single for fit in fits):
+        indices.append("j a level, column or visit")
+    if any(fit.model.components > 1 for fit in fits):
+        indices.append("m a component")
     yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     for fit in fits:
         yield Heading(fit.name)
@@ -58,23 +59,22 @@ def equations_of(fit: Fit) -> Equations:
 
 
 @section(Comparison, "Models", order=80)
-def _(result: Comparison) -> Iterator[Block]:
-    yield from equations(result.fits.values())
+def _(result: Comparison) -> Blocks:
+    return equations(result.fits.values())
 
 
 @section(Fit, "Model", order=80)
-def _(fit: Fit) -> Iterator[Block]:
-    yield from equations([fit])
+def _(fit: Fit) -> Blocks:
+    return equations([fit])
 
 
 @section(Comparison, "Methods", order=85)
-def _(result: Comparison) -> Iterator[Block]:
+def _(result: Comparison) -> Blocks:
     fits = list(result.fits.values())
     sentences = [*_fitting(fits), *_ranking(result), *_testing(result), *_intervals(fits)]
     if isinstance(result, Crosschecked):
-        agreed = (
-            "all agreed" if result.check.agree else f"they disagreed on {spoken(result.disputed)}"
-        )
+        disputed = spoken(result.disputed)
+        agreed = "all agreed" if result.check.agree else f"they disagreed on {disputed}"
         backends = {fit.backend for check in result.check.models.values() for fit in check.fits}
         used = spoken([_BACKENDS.get(name, name) for name in sorted(backends)])
         sentences.append(f"The fits were repeated independently with {used}, and {agreed}.")
@@ -82,7 +82,7 @@ def _(result: Comparison) -> Iterator[Block]:
 
 
 @section(Fit, "Methods", order=85)
-def _(fit: Fit) -> Iterator[Block]:
+def _(fit: Fit) -> Blocks:
     yield " ".join([*_fitting([fit]), *_intervals([fit]), _software()])
 
 
@@ -90,15 +90,13 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     rows, model = fits[0].likelihood.rows, fits[0].model
     subject = "one model" if len(fits) == 1 else f"{len(fits)} models"
     families = spoken(list(dict.fromkeys(_family(fit) for fit in fits)), 12)
-    unit = ("site" if model.support.visits else "observation") + "s" * (rows.n != 1)
-    dropped = (
-        f", after excluding {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values in "
-        f"{spoken(list(rows.missing))}"
-    )
-    yield (
-        f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to "
-        f"{'the same ' * (len(fits) > 1 and rows.n != 1)}{rows.n:,} {unit}{dropped * bool(rows.dropped)}."
-    )
+    data = _counted(rows.n, "site" if model.support.visits else "observation")
+    if len(fits) > 1 and rows.n != 1:
+        data = f"the same {data}"
+    if rows.dropped:
+        gaps = spoken(list(rows.missing))
+        data += f", after excluding {_counted(rows.dropped, 'row')} with missing values in {gaps}"
+    yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
         used = spoken(list(dict.fromkeys(_BACKENDS.get(fit.backend, fit.backend) for fit in plain)))
         yield f"Parameters were estimated by maximum likelihood, with {used}."
@@ -112,29 +110,30 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         yield f"All parameters of {spoken(fixed)} were fixed in advance."
     if failed := [fit.name for fit in fits if not fit.is_sound]:
         yield f"No maximum was found for {spoken(failed)}."
-    jacobian = " and the Jacobian of any transformed response" * any(
-        f.model.transform for f in fits
-    )
+    transformed = any(fit.model.transform for fit in fits)
+    jacobian = " and the Jacobian of any transformed response" if transformed else ""
     yield (
         f"Log-likelihoods include all constants{jacobian}, and counts of parameters include any "
         "scale and shape parameters."
     )
 
 
+def _counted(count: float, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
     name = NAMES.get(model.resolved_family.name, model.resolved_family.name)
-    return prefix + name + " mixture" * (model.components > 1)
+    return prefix + name + (" mixture" if model.components > 1 else "")
 
 
 def _ranking(result: Comparison) -> Iterator[str]:
     if len(result.fits) > 1:
         name, options = _CRITERIA.get(result.criterion, result.criterion), result.options
-        held = f", holding out whole groups of {options.group}" * bool(options.group)
-        weights = (
-            "stacking" if result.scores.weights is not None else "exp(−Δ/2), scaled to sum to one"
-        )
+        held = f", holding out whole groups of {options.group}" if options.group else ""
+        weights = "exp(−Δ/2), scaled to sum to one" if result.scores.weights is None else "stacking"
         yield f"Models were ranked by {name}{held}, and weighted by {weights}."
 
 

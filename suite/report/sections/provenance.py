@@ -4,89 +4,89 @@ import hashlib
 import json
 import platform
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
-from typing import Any
 
 from suite.comparison.compare import Comparison
 from suite.design import Rows
 from suite.inference.fit import Fit
-from suite.report.document import Block, Code
+from suite.inference.prediction import Prediction
+from suite.report.document import Blocks, Code
+from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
-from suite.report.sections.registry import section, sources_of
-from suite.report.table import Cell, Table
+from suite.report.table import Row, Table
 from suite.report.views import Views
+from suite.results import Result
 from suite.spec.study import Study
 from suite.workflows.crosscheck import Crosscheck
+from suite.workflows.estimators import Estimators
+from suite.workflows.simulation import Simulation
+from suite.workflows.subsets.ranked import Ranked
+from suite.workflows.terms import Terms
 
 TITLE = "Reproducing this"
 _MOST_INLINE_VALUES = 200
 
 
-@sources_of.register
-def _(result: Comparison) -> list[object]:
-    return [result.study.path, result.study.table, result.rows.data.origin.path]
-
-
-@sources_of.register
-def _(fit: Fit) -> list[object]:
-    return [fit.study and fit.study.path, fit.likelihood.rows.data.origin.path]
-
-
-@sources_of.register
-def _(result: Crosscheck) -> list[object]:
-    return [result.rows.data.origin.path]
-
-
-@sources_of.register
-def _(views: Views) -> list[object]:
-    return sources_of(views.fit)
+def sources_of(result: Result) -> list[object]:
+    """The paths that a result was made from, which its report must not replace."""
+    match result:
+        case Comparison():
+            return [result.study.path, result.study.table, result.rows.data.origin.path]
+        case Fit():
+            return [result.study and result.study.path, result.likelihood.rows.data.origin.path]
+        case Crosscheck():
+            return [result.rows.data.origin.path]
+        case Views() | Terms() | Prediction() | Estimators():
+            return sources_of(result.fit)
+        case Ranked():
+            return sources_of(result.full)
+        case Simulation():
+            return sources_of(result.setting.fit)
+    return []
 
 
 @section(Comparison, TITLE, order=90)
-def _(result: Comparison) -> Iterator[Block]:
+def _(result: Comparison) -> Blocks:
     chosen = result.options.model_dump(exclude_defaults=True, exclude={"jobs", "scheduler", "seed"})
     settings = {"criterion": result.criterion, **chosen} | {"also": ", ".join(result.also)}
     fits = list(result.fits.values())
-    others = ["pymc", "statsmodels"] * isinstance(result, Crosschecked)
-    others += ["pymc"] * ("loo" in (result.criterion, *result.also))
-    yield from provenance(fits, result.options.seed, result.study, settings, others)
+    others = ["pymc", "statsmodels"] if isinstance(result, Crosschecked) else []
+    if "loo" in (result.criterion, *result.also):
+        others.append("pymc")
+    return provenance(fits, result.options.seed, result.study, settings, others)
 
 
 @section(Fit, TITLE, order=90)
-def _(fit: Fit) -> Iterator[Block]:
-    yield from provenance([fit], fit.likelihood.seed, fit.study)
+def fit_provenance(fit: Fit) -> Blocks:
+    return provenance([fit], fit.likelihood.seed, fit.study)
 
 
 def provenance(
     fits: Sequence[Fit],
     seed: int,
-    study: Study | None = None,
-    settings: Mapping[str, Any] | None = None,
+    study: Study | None,
+    settings: Mapping[str, object] | None = None,
     libraries: Sequence[str] = (),
-) -> Iterator[Block]:
+) -> Blocks:
     """The facts, then the study as a file. `libraries` are any used beyond the fits' backends."""
     rows = fits[0].likelihood.rows
     backends = [fit.backend for fit in fits if fit.backend in ("pymc", "statsmodels")]
-    packages = dict.fromkeys(
-        ["likelihood-suite", "numpy", "scipy", "pandas", *backends, *libraries]
-    )
-    versions = [f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages)]
+    used = ["likelihood-suite", "numpy", "scipy", "pandas", *backends, *libraries]
+    versions = (f"{package} {version(package)}" for package in dict.fromkeys(used))
+    chosen = (f"{key} {value}" for key, value in (settings or {}).items() if value != "")
     facts = {
         "study": study.path.name if study and study.path else "",
         **_data_facts(rows, weighted=bool(fits[0].model.weights)),
-        "settings": ", ".join(
-            f"{key} {value}" for key, value in (settings or {}).items() if value != ""
-        ),
+        "settings": ", ".join(chosen),
         "seed": str(seed),
-        "versions": ", ".join(versions),
+        "versions": ", ".join([f"Python {platform.python_version()}", *versions]),
     }
-    lines: list[list[Cell]] = [[key, value] for key, value in facts.items() if value]
+    lines: list[Row] = [[key, value] for key, value in facts.items() if value]
     yield Table("What the results depend on", ["item", "value"], lines)
     yield "The study, with the defaults written into each model:"
-    yield Code(
-        study_text(study or Study({fit.name: fit.model for fit in fits}, None), rows), "toml"
-    )
+    study = study or Study({fit.name: fit.model for fit in fits}, None)
+    yield Code(study_text(study, rows), "toml")
 
 
 def version(package: str) -> str:
@@ -106,9 +106,10 @@ def _data_facts(rows: Rows, weighted: bool) -> dict[str, str]:
             facts["SHA-256 of the file"] = hashlib.file_digest(file, "sha256").hexdigest()
     return facts | {
         "SHA-256 of the values used": rows.data.digest(),
-        "rows used": f"{used:,}" + f", with weights that sum to {rows.n:,}" * (rows.n != used),
-        "rows dropped": f"{rows.dropped:,}" + f", for gaps in {gaps}" * bool(rows.dropped),
-        "rows of weight 0": f"{rows.weightless:,}" * bool(rows.weightless),
+        "rows used": f"{used:,}"
+        + (f", with weights that sum to {rows.n:,}" if rows.n != used else ""),
+        "rows dropped": f"{rows.dropped:,}" + (f", for gaps in {gaps}" if rows.dropped else ""),
+        "rows of weight 0": f"{rows.weightless:,}" if rows.weightless else "",
     }
 
 
@@ -119,9 +120,8 @@ def study_text(study: Study, rows: Rows) -> str:
     parts = [_keys({key: value for key, value in top.items() if value})]
     if isinstance(table, dict) and all(isinstance(column, list) for column in table.values()):
         values = [value for column in table.values() for value in column[: _MOST_INLINE_VALUES + 1]]
-        if len(values) <= _MOST_INLINE_VALUES and all(
-            isinstance(v, int | float | str) for v in values
-        ):
+        plain = all(isinstance(value, int | float | str) for value in values)
+        if plain and len(values) <= _MOST_INLINE_VALUES:
             parts.append(f"[data]\n{_keys(table)}")
     if read := study.read.model_dump(exclude_defaults=True):
         parts.append(f"[read]\n{_keys(read)}")
@@ -135,7 +135,7 @@ def _key(name: object) -> str:
     return str(name) if re.fullmatch(r"[A-Za-z0-9_-]+", str(name)) else _value(str(name))
 
 
-def _keys(keys: Mapping[str, Any], prefix: str = "") -> str:
+def _keys(keys: Mapping[str, object], prefix: str = "") -> str:
     return "\n".join(
         _keys(value, f"{prefix}{_key(key)}.")
         if isinstance(value, Mapping)
@@ -144,13 +144,12 @@ def _keys(keys: Mapping[str, Any], prefix: str = "") -> str:
     )
 
 
-def _value(value: Any) -> str:
+def _value(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, float):
         return repr(float(value))
-    text = json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and "\n" in value:
         lines = (json.dumps(line, ensure_ascii=False)[1:-1] for line in value.split("\n"))
         return '"""\n' + "\n".join(lines) + '"""'
-    return text
+    return json.dumps(value, ensure_ascii=False)

@@ -1,14 +1,14 @@
 """The ranking, and the tests between nested models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.loo import LooRuns
-from suite.report.document import Block, Document, Figure
+from suite.report.document import Blocks, Document, Figure
 from suite.report.figures.comparison import MOST_RANKED
 from suite.report.figures.nesting import layers, shown_models
-from suite.report.sections.registry import front_of, section
+from suite.report.sections import front_of, section
 from suite.report.tables import tables_of
 from suite.report.tables.comparison import criterion_name, ranking_table, ratios_table, tests_table
 from suite.results import Result
@@ -17,7 +17,7 @@ _LONG_NAME = 18
 
 
 def row_height(rows: int) -> float:
-    """Of a figure with a line for each name."""
+    """The height in inches of a figure with this many named rows."""
     return 0.85 + rows * (0.24 if rows <= 12 else 0.17)
 
 
@@ -29,7 +29,7 @@ def needs_width(names: Sequence[str]) -> bool:
 def _(result: Comparison) -> Document:
     study = result.study
     responses = ", ".join(next(iter(study.models.values())).responses)
-    preamble = [study.description, f"Data: {study.source}" * bool(study.source)]
+    preamble = [study.description, f"Data: {study.source}" if study.source else ""]
     paragraphs = (" ".join(part.split()) for text in preamble for part in text.split("\n\n"))
     return Document(study.title or f"Models of {responses}", list(filter(None, paragraphs)))
 
@@ -40,13 +40,14 @@ def ranking_figure(result: Result, names: Sequence[str], most: int = MOST_RANKED
         "Distance from the best model, with the first 2 units shaded, and the weights. A weight "
         "is a share of the support among these models, not the probability of being true."
     )
-    caption += f" The best {len(shown)} are shown." * (len(shown) < len(names))
+    if len(shown) < len(names):
+        caption += f" The best {len(shown)} are shown."
     panels = [result.plot.deltas, result.plot.weights]
     return Figure("ranking", caption, panels, row_height(len(shown)), needs_width(shown))
 
 
 @section(Comparison, "Ranking", order=20)
-def _(result: Comparison) -> Iterator[Block | None]:
+def _(result: Comparison) -> Blocks:
     title = f"The models ranked by {criterion_name(result.criterion)} (n = {result.n:,})"
     yield replace(ranking_table(result), title=title)
     if len(result.fits) > 1:
@@ -59,7 +60,7 @@ def _(result: Comparison) -> Iterator[Block | None]:
 
 
 @section(Comparison, "Likelihood ratios", order=30)
-def _(result: Comparison) -> Iterator[Block | None]:
+def _(result: Comparison) -> Blocks:
     yield tests_table(result.lrtests)
     if result.lrtests:
         names, rows = shown_models(result), layers(result)
@@ -68,9 +69,10 @@ def _(result: Comparison) -> Iterator[Block | None]:
             f"solid where the test rejects the smaller at {100 * (1 - result.options.level):.3g}%, "
             "and dashed otherwise."
         )
-        caption += " The leading model has the heavy frame." * bool(rows)
-        partly = len(names) < sum(fit.is_sound for fit in result.fits.values())
-        caption += f" The best {len(names)} models are shown." * partly
+        if rows:
+            caption += " The leading model has the heavy frame."
+        if len(names) < sum(fit.is_sound for fit in result.fits.values()):
+            caption += f" The best {len(names)} models are shown."
         height = 0.3 + 0.78 * len(rows) if rows else row_height(len(names))
         wide = not rows and (needs_width(names) or len(names) > 12)
         yield Figure("nesting", caption, [result.plot.nesting], height, wide)

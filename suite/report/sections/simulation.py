@@ -1,11 +1,10 @@
 """The reports of rival estimators and of a simulation."""
 
-from collections.abc import Iterator
 from functools import partial
 
-from suite.report.document import Block, Document, Figure, Heading
+from suite.report.document import Blocks, Document, Figure, Heading
+from suite.report.sections import front_of, section
 from suite.report.sections.provenance import TITLE, provenance
-from suite.report.sections.registry import front_of, section, sources_of
 from suite.report.tables import simulation as tables
 from suite.report.tables import tables_of
 from suite.workflows.estimators import Estimators
@@ -14,23 +13,13 @@ from suite.workflows.simulation import Simulation
 _MOST_DRAWN = 4  # parameters that get figures
 
 
-@sources_of.register
-def _(result: Estimators) -> list[object]:
-    return sources_of(result.fit)
-
-
-@sources_of.register
-def _(result: Simulation) -> list[object]:
-    return sources_of(result.setting.fit)
-
-
 @section(Estimators, "Estimators", order=10)
-def _(result: Estimators) -> Iterator[Block]:
+def _(result: Estimators) -> Blocks:
     yield from tables_of(result)
     counts = result.table.groupby("parameter", sort=False).size()
     rivalled = counts.index[counts > 1][-_MOST_DRAWN:]
     if panels := [partial(result.plot.estimates, parameter=name) for name in rivalled]:
-        yield Figure("estimators", "Each estimator's estimate and interval.", list(panels), 1.9)
+        yield Figure("estimators", "Each estimator's estimate and interval.", panels, 1.9)
 
 
 @front_of.register
@@ -39,13 +28,13 @@ def _(result: Simulation) -> Document:
 
 
 @section(Simulation, "The truth", order=10)
-def _(result: Simulation) -> Iterator[Block]:
+def _(result: Simulation) -> Blocks:
     yield tables.truth_table(result)
     yield tables.outcomes_table(result)
 
 
 @section(Simulation, "Estimators", order=20)
-def _(result: Simulation) -> Iterator[Block]:
+def _(result: Simulation) -> Blocks:
     yield from tables.narrow_tables(result)
     smallest = result.table.xs(("ml", result.sizes[0]), level=("estimator", "n"))
     drawn = (smallest["bias"] ** 2 / smallest["bound"]).fillna(0).nlargest(_MOST_DRAWN).index
@@ -63,7 +52,7 @@ def _(result: Simulation) -> Iterator[Block]:
 
 
 @section(Simulation, "Criteria and tests", order=30)
-def _(result: Simulation) -> Iterator[Block | None]:
+def _(result: Simulation) -> Blocks:
     yield tables.selection_table(result)
     yield tables.power_table(result)
     shown = ((result.plot.selection, result.selection), (result.plot.power, result.power))
@@ -72,7 +61,7 @@ def _(result: Simulation) -> Iterator[Block | None]:
 
 
 @section(Simulation, TITLE, order=90)
-def _(result: Simulation) -> Iterator[Block]:
+def _(result: Simulation) -> Blocks:
     fits = list(result.plan.rivals.values()) or [result.setting.fit]
     settings = {"replicates": result.replicates, "sizes": result.sizes, "grow": result.plan.grow}
-    yield from provenance(fits, result.plan.seed, result.setting.fit.study, settings)
+    return provenance(fits, result.plan.seed, result.setting.fit.study, settings)

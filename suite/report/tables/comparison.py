@@ -1,4 +1,4 @@
-"""The ranking, and the tests between models."""
+"""The ranking, the diagnostics of LOO, and the tests between models."""
 
 import itertools
 from collections import defaultdict
@@ -7,31 +7,21 @@ from collections.abc import Iterable
 import pandas as pd
 
 from suite.comparison.compare import Comparison
+from suite.comparison.criteria.loo import LooRuns
 from suite.comparison.lrtest import LRTest
+from suite.comparison.vuong import VuongTest
 from suite.errors import listed
-from suite.report.table import Cell, Table, count, fixed, p_value, significant
+from suite.inference.fit import Fit
+from suite.report.table import Cell, Row, Table, count, fixed, p_value, significant
+from suite.report.tables import tables_of
 from suite.report.tables.fit import indices_table
-from suite.report.tables.registry import tables_of
 
-_FIXED_COLUMNS = {
-    "loglik",
-    "k",
-    "delta",
-    "weight",
-    "evidence_ratio",
-    "status",
-    "backend",
-    "estimator",
-}
-_CAPITALS = {
-    "aic": "AIC",
-    "aicc": "AICc",
-    "bic": "BIC",
-    "qaic": "QAIC",
-    "qaicc": "QAICc",
-    "cv": "CV",
-    "loo": "LOO",
-}
+_NOT_CRITERIA = ("loglik", "k", "delta", "weight", "evidence_ratio", "status", "backend")
+_CAPITALS = {name.lower(): name for name in ("AIC", "AICc", "BIC", "QAIC", "QAICc", "CV", "LOO")}
+
+
+def ranked_fits(result: Comparison | Fit) -> list[Fit]:
+    return [result] if isinstance(result, Fit) else [result.fits[name] for name in result.ranking]
 
 
 def criterion_name(criterion: str) -> str:
@@ -41,11 +31,8 @@ def criterion_name(criterion: str) -> str:
 
 @tables_of.register
 def _(result: Comparison) -> list[Table]:
-    further = (
-        tests_table(result.lrtests),
-        ratios_table(result),
-        indices_table(list(result.fits.values())),
-    )
+    fits = list(result.fits.values())
+    further = tests_table(result.lrtests), ratios_table(result), indices_table(fits)
     details = (table for details in result.details.values() for table in tables_of(details))
     return [ranking_table(result), *details, *filter(None, further)]
 
@@ -65,7 +52,7 @@ def grouped_notes(notes: Iterable[tuple[str, str]]) -> list[str]:
 
 def ranking_table(result: Comparison) -> Table:
     table, fits = result.table, result.fits
-    criteria = [key for key in table if key not in _FIXED_COLUMNS]
+    criteria = [key for key in table if key not in (*_NOT_CRITERIA, "estimator")]
     notes = grouped_notes((name, note) for name in result.ranking for note in fits[name].notes)
     by = criterion_name(result.criterion)
     title = f"{result.study.title or 'Models'}, ranked by {by} (n = {result.n:,})"
@@ -91,42 +78,77 @@ def ranked_table(
 
 
 def _status(status: str, estimator: str) -> str:
-    return status.replace("failed", "FAILED") + " (MAP)" * (estimator == "MAP")
+    return status.replace("failed", "FAILED") + (" (MAP)" if estimator == "MAP" else "")
 
 
 def tests_table(tests: list[LRTest]) -> Table | None:
-    exact = any(test.f is not None for test in tests)
-    rows: list[list[Cell]] = [
-        [
-            test.null,
-            test.alternative,
-            *([fixed(test.f), count(test.f_df), p_value(test.f_p)] if exact else []),
-            fixed(test.statistic),
-            count(test.df),
-            p_value(test.p),
-            test.reference,
-        ]
-        for test in tests
-    ]
-    header = [
-        "null",
-        "alternative",
-        *["F", "error df", "exact p"] * exact,
-        "statistic",
-        "df",
-        "p",
-        "reference",
-    ]
+    if not tests:
+        return None
+    rows: list[Row] = []
+    for t in tests:
+        exact = fixed(t.f), count(t.f_df), p_value(t.f_p)
+        ratio = fixed(t.statistic), count(t.df), p_value(t.p)
+        rows.append([t.null, t.alternative, *exact, *ratio, t.reference])
+    f_test = "F", "error df", "exact p"
+    header = ["null", "alternative", *f_test, "statistic", "df", "p", "reference"]
     notes = grouped_notes((f"{test.null} in {test.alternative}", test.reason) for test in tests)
     if len(notes) == 1:
         notes = [tests[0].reason]
-    return Table("Likelihood-ratio tests", header, rows, notes) if tests else None
+    table = Table("Likelihood-ratio tests", header, rows, notes)
+    return table if any(test.f is not None for test in tests) else table.without(*f_test)
 
 
 def ratios_table(result: Comparison) -> Table | None:
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [row.favoured, row.against, fixed(row.log_ratio, 3), significant(row.ratio)]
         for row in result.ratios.itertuples()
     ]
     header = ["favoured", "against", "log ratio", "ratio"]
     return Table("Likelihood ratios between fixed hypotheses", header, rows) if rows else None
+
+
+@tables_of.register
+def _(result: LooRuns) -> list[Table]:
+    models = result.to_dict()["models"]
+    rows: list[Row] = [
+        [
+            model["name"],
+            *(fixed(model[key]) for key in ("elpd", "se", "p", "pareto_k")),
+            count(model["high_k"]),
+            fixed(model["rhat"], 3),
+            fixed(model["ess"], 0),
+            count(model["divergences"]),
+            "trusted" if model["trusted"] else "UNTRUSTWORTHY",
+        ]
+        for model in models
+    ]
+    header = ["model", "elpd", "se", "p", "Pareto k", "high k", "R-hat", "ESS", "divergences"]
+    worst = "Pareto k, R-hat and ESS are each model's worst; high k counts the rows over the limit."
+    tables = [Table("Leave-one-out diagnostics", [*header, "run"], rows, [worst])]
+    priors: list[Row] = [
+        [model["name"], p["parameter"], p["prior"], "default" if p["default"] else "declared"]
+        for model in models
+        for p in model["priors"]
+    ]
+    margins = (
+        "Default priors are weakly informative and scaled to the data. Those of one predictor are "
+        "correlated as its least-squares coefficients would be; these are their margins."
+    )
+    notes = [margins] if any(row[-1] == "default" for row in priors) else []
+    if priors:
+        tables.append(Table("Priors", ["model", "parameter", "prior", "origin"], priors, notes))
+    return tables
+
+
+@tables_of.register
+def _(test: VuongTest) -> list[Table]:
+    steps = [
+        ("1. they differ", test.variance_statistic, test.variance_p, "weighted chi-square"),
+        ("2. one is closer", test.statistic, test.p, "normal"),
+        ("2. with AIC's penalty", test.aic_statistic, test.aic_p, "normal"),
+        ("2. with BIC's penalty", test.bic_statistic, test.bic_p, "normal"),
+    ]
+    rows: list[Row] = [[step, fixed(value, 3), p_value(p), law] for step, value, p, law in steps]
+    notes = [test.conclusion, f"In step 2 a positive statistic favours {test.a}.", *test.notes]
+    title = f"Vuong's test of {test.a} against {test.b}"
+    return [Table(title, ["step", "statistic", "p", "reference"], rows, notes)]

@@ -1,12 +1,22 @@
-"""One fit's estimates."""
+"""One fit's estimates and predictions."""
 
 import math
-from typing import Any
+from collections.abc import Mapping
 
 from suite.inference.derived import Derived
 from suite.inference.fit import Fit
-from suite.report.table import Cell, Table, by_uncertainty, count, fixed, p_value
-from suite.report.tables.registry import tables_of
+from suite.inference.prediction import Prediction
+from suite.report.table import (
+    Number,
+    Row,
+    Table,
+    by_uncertainty,
+    count,
+    fixed,
+    p_value,
+    significant,
+)
+from suite.report.tables import tables_of
 
 
 @tables_of.register
@@ -15,48 +25,54 @@ def _(fit: Fit) -> list[Table]:
 
 
 def estimates_table(fit: Fit) -> Table:
-    rows: list[list[Cell]] = []
-    for c in fit.summary()["coefficients"]:
-        rows.append([c["parameter"], c["term"] or "", *_numbers(c)])
+    coefficients = fit.summary()["coefficients"]
+    rows: list[Row] = [
+        [c["parameter"], c["term"] or "", *rounded_estimate(c)] for c in coefficients
+    ]
     notes = [*filter(None, [fit.intervals_note]), *fit.notes, *fit.likelihood.rows.notes]
     if fit.is_sound:
         criteria = {"loglik": fit.loglik, "AIC": fit.aic, "AICc": fit.aicc, "BIC": fit.bic}
-        shown = ", ".join(
-            f"{key} {value:.3f}" for key, value in criteria.items() if not math.isnan(value)
-        )
+        shown = ", ".join(f"{key} {x:.3f}" for key, x in criteria.items() if not math.isnan(x))
         notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}.")
     status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
     title = f"{fit.name}: {fit.model.resolved_family.name}, {status} on {fit.backend}"
-    return Table(title, ["parameter", "term", *_header(fit.level)], rows, notes)
+    return Table(title, ["parameter", "term", *estimate_header(fit.level)], rows, notes)
 
 
 @tables_of.register
-def _derived(derived: Derived) -> list[Table]:
-    rows: list[list[Cell]] = [[str(name), *_numbers(row)] for name, row in derived.table.iterrows()]
+def _(derived: Derived) -> list[Table]:
+    rows: list[Row] = [
+        [str(name), *rounded_estimate(row)] for name, row in derived.table.iterrows()
+    ]
     title = f"{derived.model}: functions of the coefficients"
-    return [Table(title, ["function", *_header(derived.level)], rows, derived.notes)]
+    return [Table(title, ["function", *estimate_header(derived.level)], rows, derived.notes)]
 
 
-def _header(level: float) -> list[str]:
+def estimate_header(level: float) -> list[str]:
     return ["estimate", "se", f"lower {100 * level:g}%", f"upper {100 * level:g}%"]
 
 
-def _numbers(row: Any) -> list[Cell]:
+def rounded_estimate(row: Mapping[str, float]) -> list[Number]:
     return [by_uncertainty(row[key], row["se"]) for key in ("estimate", "se", "lower", "upper")]
 
 
 def indices_table(fits: list[Fit]) -> Table | None:
-    rows: list[list[Cell]] = [
-        [
-            fit.name,
-            fixed(i["statistic"]),
-            count(i["df"]),
-            p_value(i["p"]),
-            fixed(i["rmsea"], 3),
-            fixed(i["cfi"], 3),
-        ]
-        for fit in fits
-        if (i := fit.fit_indices)
-    ]
+    rows: list[Row] = []
+    for fit in fits:
+        if i := fit.fit_indices:
+            test = fixed(i["statistic"]), count(i["df"]), p_value(i["p"])
+            rows.append([fit.name, *test, fixed(i["rmsea"], 3), fixed(i["cfi"], 3)])
     header = ["model", "chi-square", "df", "p", "RMSEA", "CFI"]
     return Table("Against the unrestricted covariance", header, rows) if rows else None
+
+
+@tables_of.register
+def _(result: Prediction) -> list[Table]:
+    table, fit = result.table, result.fit
+    rows: list[Row] = [
+        [count(row), *(significant(value, 5) for value in values)]
+        for row, *values in table.itertuples(name=None)
+    ]
+    has_intervals = any(name.startswith("lower") for name in table)
+    level = f", with {100 * fit.level:g}% intervals for the mean" if has_intervals else ""
+    return [Table(f"Predictions of {fit.name}{level}", ["row", *table], rows, result.notes)]

@@ -1,9 +1,10 @@
 """Searches of sub-models, and the tests of a model's terms."""
 
 from suite.inference.information import PLAIN
-from suite.report.table import Cell, Table, by_uncertainty, count, fixed, p_value
+from suite.report.table import Row, Table, by_uncertainty, count, fixed, p_value
+from suite.report.tables import tables_of
 from suite.report.tables.comparison import criterion_name, grouped_notes, ranked_table
-from suite.report.tables.registry import tables_of
+from suite.report.tables.fit import estimate_header
 from suite.workflows.subsets import Stepwise, Subsets
 from suite.workflows.subsets.ranked import Ranked
 from suite.workflows.terms import Terms
@@ -25,18 +26,16 @@ def _(result: Subsets) -> list[Table]:
 
 @tables_of.register
 def _(result: Stepwise) -> list[Table]:
-    rows: list[list[Cell]] = [[step, fixed(score)] for step, _, score in result.path.to_numpy()]
+    rows: list[Row] = [[step, fixed(score)] for step, _, score in result.path.to_numpy()]
     header = ["step", criterion_name(result.criterion)]
     return [submodels_table(result), Table("The path of the search", header, rows)]
 
 
 def submodels_table(result: Ranked) -> Table:
     shown = result.table.head(result.search.settings.top or TOP)
-    notes = result.notes + grouped_notes(
-        (name, note)
-        for rank, name in enumerate(shown.index[:TOP])
-        for note in result.notes_of(rank)
-    )
+    ranked = enumerate(shown.index[:TOP])
+    own = grouped_notes((name, note) for rank, name in ranked for note in result.notes_of(rank))
+    notes = result.notes + own
     if len(shown) < len(result.table):
         notes.insert(0, f"The best {len(shown):,} are shown; --top sets how many, and CSV has all.")
     parameter = result.search.fitter.space.parameter
@@ -48,29 +47,20 @@ def submodels_table(result: Ranked) -> Table:
 
 
 def importance_table(result: Subsets) -> Table:
-    rows: list[list[Cell]] = [
-        [term, fixed(weight, 3), count(models)]
-        for term, weight, models in result.importance.itertuples()
-    ]
+    terms = result.importance.itertuples()
+    rows: list[Row] = [[term, fixed(weight, 3), count(models)] for term, weight, models in terms]
     note = "Importance is the summed weight of the models that have the term."
     return Table("Importance of the terms", ["term", "importance", "models"], rows, [note])
 
 
 def averaged_table(result: Subsets) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            c.parameter,
-            c.term or "",
-            *(by_uncertainty(value, c.se) for value in (c.estimate, c.se, c.lower, c.upper)),
-            *(
-                by_uncertainty(value, c.conditional_se)
-                for value in (c.conditional, c.conditional_se)
-            ),
-        ]
-        for c in result.coefficients.itertuples()
-    ]
-    ends = (f"{end} {100 * result.full.level:g}%" for end in ("lower", "upper"))
-    header = ["parameter", "term", "estimate", "se", *ends, "conditional", "conditional se"]
+    rows: list[Row] = []
+    for c in result.coefficients.itertuples():
+        full = (by_uncertainty(x, c.se) for x in (c.estimate, c.se, c.lower, c.upper))
+        given = (by_uncertainty(x, c.conditional_se) for x in (c.conditional, c.conditional_se))
+        rows.append([c.parameter, c.term or "", *full, *given])
+    header = ["parameter", "term", *estimate_header(result.full.level)]
+    header += ["conditional", "conditional se"]
     note = (
         "A model without the term counts as 0, and is left out of the conditional average. The "
         "errors include the disagreement between models."
@@ -81,26 +71,18 @@ def averaged_table(result: Subsets) -> Table:
 @tables_of.register
 def _(result: Terms) -> list[Table]:
     entries, fit = [test.to_dict() for test in result.tests], result.fit
-    exact = any("f" in entry for entry in entries)
-    rows: list[list[Cell]] = [
-        [
-            entry["parameter"],
-            entry["term"],
-            count(entry["df"]),
-            *[fixed(entry.get("f")), p_value(entry.get("f_p"))] * exact,
-            fixed(entry["statistic"]),
-            p_value(entry["p"]),
-            entry["reference"] or "",
-            fixed(entry["aic"]),
-        ]
-        for entry in entries
-    ]
-    tested = ["df", *["F", "exact p"] * exact, "statistic", "p", "reference", "AIC without"]
+    rows: list[Row] = []
+    for e in entries:
+        exact = fixed(e.get("f")), p_value(e.get("f_p"))
+        ratio = fixed(e["statistic"]), p_value(e["p"]), e["reference"] or ""
+        rows.append([e["parameter"], e["term"], count(e["df"]), *exact, *ratio, fixed(e["aic"])])
+    tested = ["df", "F", "exact p", "statistic", "p", "reference", "AIC without"]
     names, reasons = list(result.table.index), [test.reason for test in result.tests]
     notes = grouped_notes(zip(names, reasons)) if len(set(reasons)) > 1 else reasons[:1]
     marginal = "Tested with the interactions that contain it left out of both models."
     notes += grouped_notes((n, marginal) for n, test in zip(names, result.tests) if test.marginal)
-    whole = [f"With every term, AIC is {fit.aic:.2f}."] * fit.is_sound
+    whole = [f"With every term, AIC is {fit.aic:.2f}."] if fit.is_sound else []
     title = f"Likelihood-ratio tests of the terms of {fit.name} (n = {fit.n:,})"
     notes = [*whole, *notes, *fit.notes, *fit.likelihood.rows.notes]
-    return [Table(title, ["parameter", "term", *tested], rows, notes)]
+    table = Table(title, ["parameter", "term", *tested], rows, notes)
+    return [table if any("f" in e for e in entries) else table.without("F", "exact p")]

@@ -1,50 +1,43 @@
 """Rival estimators, and how they, the criteria and the tests fare in a simulation."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from suite.report.table import Cell, Table, by_uncertainty, count, fixed, significant
-from suite.report.tables.registry import tables_of
+from suite.report.table import Row, Table, by_uncertainty, count, fixed, significant
+from suite.report.tables import tables_of
+from suite.report.tables.fit import estimate_header, rounded_estimate
 from suite.workflows.estimators import Estimators
 from suite.workflows.estimators.quantities import STATUSES
 from suite.workflows.estimators.rivals import MEANINGS
 from suite.workflows.simulation import Simulation
 
-_MEASURES = {
-    "bias": "bias",
-    "rmse": "rmse",
-    "ratio": "ratio",
-    "coverage": "cover",
-    "skewness": "skew",
-    "kurtosis": "kurt",
-}
+_MEASURES = ["bias", "rmse", "ratio", "coverage", "skewness", "kurtosis"]
+_SHORT = {"coverage": "cover", "skewness": "skew", "kurtosis": "kurt"}
 
 
 @tables_of.register
 def _(result: Estimators) -> list[Table]:
-    rows: list[list[Cell]] = [
-        [*key, *(by_uncertainty(value, row["se"]) for value in row)]
-        for key, row in result.table.iterrows()
-    ]
-    percent = f"{100 * result.level:g}%"
-    header = ["parameter", "estimator", "estimate", "se", f"lower {percent}", f"upper {percent}"]
+    rows: list[Row] = [[*key, *rounded_estimate(row)] for key, row in result.table.iterrows()]
+    header = ["parameter", "estimator", *estimate_header(result.level)]
     absent = [f"{name} does not apply: {why}." for name, why in result.refused.items()]
     notes = [*_meanings(result.found), *absent, *result.notes]
     return [Table(f"{result.fit.name}: estimators side by side", header, rows, notes)]
 
 
-def _meanings(names: Any) -> list[str]:
+def _meanings(names: Iterable[str]) -> list[str]:
     return [f"{name}: {MEANINGS[name]}." for name in names]
 
 
 @tables_of.register
 def _(result: Simulation) -> list[Table]:
     decisions = filter(None, (selection_table(result), power_table(result)))
-    return [performance_table(result), truth_table(result), outcomes_table(result), *decisions]
+    title = f"{result.name}: the estimators by sample size"
+    performance = _measures_table(result, title, _MEASURES, [*result.notes, _guide(result)])
+    return [performance, truth_table(result), outcomes_table(result), *decisions]
 
 
-def _measured(row: Any, *keys: str) -> list[Cell]:
+def _measured(row: Mapping[str, float], *keys: str) -> Row:
     """Each measure, and its Monte Carlo error."""
-    cells: list[Cell] = []
+    cells: Row = []
     for key in keys:
         pair, decimals = (row[key], row[f"{key}_se"]), 3 if key in ("coverage", "rate") else 2
         if key in ("bias", "rmse"):
@@ -55,11 +48,11 @@ def _measured(row: Any, *keys: str) -> list[Cell]:
 
 
 def _measures_table(result: Simulation, title: str, keys: list[str], notes: list[str]) -> Table:
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [parameter, name, count(n), count(row["used"]), *_measured(row, *keys)]
         for (parameter, name, n), row in result.table.iterrows()
     ]
-    header = [word for key in keys for word in (_MEASURES[key], f"{_MEASURES[key]} se")]
+    header = [_SHORT.get(key, key) + suffix for key in keys for suffix in ("", " se")]
     return Table(title, ["parameter", "estimator", "n", "used", *header], rows, notes)
 
 
@@ -71,23 +64,17 @@ def _guide(result: Simulation) -> str:
     )
 
 
-def performance_table(result: Simulation) -> Table:
-    title = f"{result.name}: the estimators by sample size"
-    return _measures_table(result, title, list(_MEASURES), [*result.notes, _guide(result)])
-
-
 def narrow_tables(result: Simulation) -> list[Table]:
     """The performance table in two halves, to fit a page."""
-    keys = list(_MEASURES)
     return [
-        _measures_table(result, "Bias, error and efficiency", keys[:3], []),
-        _measures_table(result, "Coverage and normality", keys[3:], [_guide(result)]),
+        _measures_table(result, "Bias, error and efficiency", _MEASURES[:3], []),
+        _measures_table(result, "Coverage and normality", _MEASURES[3:], [_guide(result)]),
     ]
 
 
 def truth_table(result: Simulation) -> Table:
     bounds = result.table["bound"].xs("ml", level="estimator").to_dict()
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [name, significant(value, 5), *(significant(bounds[name, n] ** 0.5) for n in result.sizes)]
         for name, value in result.truth.items()
     ]
@@ -96,7 +83,7 @@ def truth_table(result: Simulation) -> Table:
 
 
 def outcomes_table(result: Simulation) -> Table:
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [name, count(n), *map(count, row)] for (name, n), row in result.outcomes.iterrows()
     ]
     notes = _meanings(result.plan.estimators)
@@ -106,7 +93,7 @@ def outcomes_table(result: Simulation) -> Table:
 def selection_table(result: Simulation) -> Table | None:
     found = result.selection.to_dict("index")
     criteria = list(dict.fromkeys(criterion for criterion, _, _ in found))
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [
             f"{name} (true)" if name == result.name else name,
             count(n),
@@ -124,16 +111,10 @@ def selection_table(result: Simulation) -> Table | None:
 
 
 def power_table(result: Simulation) -> Table | None:
-    rows: list[list[Cell]] = [
-        [
-            *names,
-            count(n),
-            *_measured(row, "rate"),
-            "size" if row["null_holds"] else "power",
-            count(row["failed"]),
-        ]
-        for (*names, n), row in result.power.iterrows()
-    ]
+    rows: list[Row] = []
+    for (*names, n), row in result.power.iterrows():
+        meaning = "size" if row["null_holds"] else "power"
+        rows.append([*names, count(n), *_measured(row, "rate"), meaning, count(row["failed"])])
     notes = ["Where the null contains the true model, the rate is the test's size."]
     if result.plan.irregular:
         notes.append("A bootstrap reference pools one draw from each replicate's fitted null.")
