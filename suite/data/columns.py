@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum, auto
 from functools import cached_property
@@ -11,20 +10,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from suite.data import numerals
 from suite.data.dataset import Column
 from suite.data.names import collation, fold, gist, tidy
-from suite.data.numerals import (
-    DATE,
-    MARKED,
-    MEASURE,
-    MISSING,
-    SHEET_ERROR,
-    marks_remedy,
-    missing_numbers,
-    number_reader,
-    spelled,
-    split_numbers,
-)
+from suite.data.numerals import DATE, MARKED, MEASURE, MISSING, floats, spelled
 from suite.data.options import ReadOptions, setting
 from suite.errors import InputError
 
@@ -45,20 +34,16 @@ def typed(
     if raw.dtype.kind == "c" and use is Use.VALUES:
         raise InputError(f"column {name!r} holds complex numbers. Use their parts or modulus.")
     if raw.dtype.kind in "biuf" and use is not Use.TEXT:
-        values = np.ascontiguousarray(
-            raw.to_numpy(dtype=np.float64)
-            if isinstance(raw.dtype, np.dtype)
-            else raw.to_numpy(dtype=np.float64, na_value=np.nan)
-        )
+        values = np.ascontiguousarray(floats(raw))
         if not (use is Use.CATEGORIES and _too_long(values)):
-            codes = missing_numbers(options)
+            codes = numerals.missing_numbers(options)
             return np.where(np.isin(values, codes), np.nan, values) if codes else values
-    if use is Use.VALUES and (split := split_numbers(raw, options)):
+    if use is Use.VALUES and (split := numerals.split_numbers(raw, options)):
         numbers, rest = split
-        others = _Entries.of(rest, name, options, where).checked(use)
+        others = _Entries(rest, name, options, where).checked(use)
         if isinstance(others, np.ndarray):
             return np.where(np.isnan(numbers), others, numbers)
-    entries = _Entries.of(raw, name, options, where)
+    entries = _Entries(raw, name, options, where)
     return entries.labels() if use is Use.TEXT else entries.checked(use)
 
 
@@ -67,42 +52,33 @@ def _too_long(values: np.ndarray) -> bool:
     return bool((np.abs(values) >= _EXACT_INTEGERS).any())
 
 
-@dataclass(frozen=True)
 class _Entries:
-    """A column through its distinct entries, so that the work does not grow with its rows."""
+    """A column's distinct entries, each read once. `codes` has each row's place in them, or -1."""
 
-    name: str
-    codes: np.ndarray  # each row's place in `distinct`, or -1
-    distinct: list[object]
-    declared: bool  # the source calls it categorical, and gives the order
-    options: ReadOptions
-    where: Callable[[int], str]
-
-    @classmethod
-    def of(
-        cls, raw: pd.Series, name: str, options: ReadOptions, where: Callable[[int], str]
-    ) -> "_Entries":
-        declared = isinstance(raw.dtype, pd.CategoricalDtype)
+    def __init__(
+        self, raw: pd.Series, name: str, options: ReadOptions, where: Callable[[int], str]
+    ) -> None:
+        self.name, self.options, self.where = name, options, where
+        self.declared = isinstance(raw.dtype, pd.CategoricalDtype)  # then it gives the order too
         try:
-            codes, found = (
-                (raw.array.codes, raw.dtype.categories) if declared else raw.array.factorize()
+            self.codes, found = (
+                (raw.array.codes, raw.dtype.categories) if self.declared else raw.array.factorize()
             )
         except (TypeError, NotImplementedError):
             raise InputError(
                 f"column {name!r} holds lists or records. Give each value a column of its own."
             ) from None
-        distinct = [tidy(entry) if isinstance(entry, str) else entry for entry in found.tolist()]
-        return cls(name, codes, distinct, declared, options, where)
+        self.distinct = [tidy(x) if isinstance(x, str) else x for x in found.tolist()]
 
     @cached_property
     def numbers(self) -> list[float | None]:
-        return list(map(number_reader(self.options), self.distinct))
+        return list(map(numerals.number_reader(self.options), self.distinct))
 
     @cached_property
     def texts(self) -> dict[int, str]:
         """The entries that are neither empty nor a stated code for missing."""
-        words = {"", *(tidy(code) for code in self.options.missing if isinstance(code, str))}
-        codes = missing_numbers(self.options)
+        words = {"", *map(tidy, self.options.missing_words)}
+        codes = numerals.missing_numbers(self.options)
         return {
             at: text
             for at, text in enumerate(map(spelled, self.distinct))
@@ -126,7 +102,12 @@ class _Entries:
             if use is Use.CATEGORIES and _too_long(values):
                 return self.labels(filled)
             return values[self.codes]
-        self._refuse_errors(words)
+        for at, text in words.items():
+            if numerals.SHEET_ERROR.fullmatch(text):
+                raise InputError(
+                    f"{self._shown(at)}, a spreadsheet's error. Correct its formula or, if it "
+                    f"means missing, set {setting('missing', text)}."
+                )
         if use is not Use.CATEGORIES:
             self._refuse_dates(words)
             self._refuse_numbers(filled, words)
@@ -148,7 +129,7 @@ class _Entries:
         return pd.Categorical.from_codes(recode.take(self.codes), dtype=dtype, validate=False)
 
     def _one_spelling(self) -> dict[int, str]:
-        """Refuse levels that look like one level typed twice. Only yes and no surely are."""
+        """Merge the spellings of yes and of no. Refuse any other level spelled in two ways."""
         texts, groups = dict(self.texts), defaultdict(list)
         whole = set(texts.values())
         for at, text in texts.items():
@@ -178,26 +159,14 @@ class _Entries:
                     f"{setting('labels', self.name)}."
                 )
 
-    def _refuse_errors(self, words: dict[int, str]) -> None:
-        for at, text in words.items():
-            if SHEET_ERROR.fullmatch(text):
-                raise InputError(
-                    f"{self._shown(at)}, a spreadsheet's error. Correct its formula or, if it "
-                    f"means missing, set {setting('missing', text)}."
-                )
-
     def _refuse_dates(self, words: dict[int, str]) -> None:
+        timed = date | time | timedelta | pd.Period
         dates = [
-            at
-            for at, text in words.items()
-            if isinstance(self.distinct[at], date | time | timedelta | pd.Period)
-            or DATE.fullmatch(text)
+            at for at in words if isinstance(self.distinct[at], timed) or DATE.fullmatch(words[at])
         ]
         if 2 * len(dates) > len(words):
-            raise InputError(
-                f"{self._shown(dates[0])}, a date or time. Convert it to a number, such as days "
-                f"since the start. {self._as_labels()}"
-            )
+            remedy = "Convert it to a number, such as days since the start."
+            raise self._ambiguous(dates[0], f", a date or time. {remedy}")
 
     def _refuse_numbers(self, filled: dict[int, str], words: dict[int, str]) -> None:
         """Refuse text that would otherwise turn a column of numbers into a factor."""
@@ -209,21 +178,14 @@ class _Entries:
         strays = [at for at, text in words.items() if text.lower() not in _TRUTH]
         marked = [at for at in strays if MARKED.fullmatch(words[at])]
         if marked and (numbers or 2 * len(marked) > len(words)):
-            remedy = marks_remedy([words[at] for at in marked[:1000]], self.options)
-            raise InputError(
-                f"{self._shown(marked[0])}, which is not a plain number. {remedy} "
-                f"{self._as_labels()}"
-            )
+            remedy = numerals.marks_remedy([words[at] for at in marked[:1000]], self.options)
+            raise self._ambiguous(marked[0], f", which is not a plain number. {remedy}")
         if numbers and self.counts[numbers].sum() < self.counts[strays].sum() / 2:
-            raise InputError(
-                f"{self._shown(numbers[0])} among text such as {words[strays[0]]!r}. "
-                f"Correct the entries. {self._as_labels()}"
-            )
+            text = words[strays[0]]
+            raise self._ambiguous(numbers[0], f" among text such as {text!r}. Correct the entries.")
         if numbers:
             at = (strays or list(words))[0]
-            raise InputError(
-                f"{self._shown(at)} among numbers. {self._stray_remedy(at)} {self._as_labels()}"
-            )
+            raise self._ambiguous(at, f" among numbers. {self._stray_remedy(at)}")
         units = defaultdict(list)
         for at, text in words.items():
             if match := MEASURE.fullmatch(text):
@@ -231,10 +193,8 @@ class _Entries:
         measures = max(units.values(), key=len, default=[])
         many = len(measures) > min(_FEW_DOSES, max(2, len(self.codes) / 2))
         if many and 2 * len(measures) > len(words):
-            raise InputError(
-                f"{self._shown(measures[0])}, a number with a unit or sign. Keep only the "
-                f"numbers in the cells. {self._as_labels()}"
-            )
+            remedy = "Keep only the numbers in the cells."
+            raise self._ambiguous(measures[0], f", a number with a unit or sign. {remedy}")
 
     def _stray_remedy(self, at: int) -> str:
         text = self.texts[at]
@@ -249,5 +209,6 @@ class _Entries:
         row = int(np.argmax(self.codes == at))
         return f"column {self.name!r} has {self.texts[at][:60]!r} in {self.where(row)}"
 
-    def _as_labels(self) -> str:
-        return f"If the column holds categories, set {setting('labels', self.name)}."
+    def _ambiguous(self, at: int, problem: str) -> InputError:
+        remedy = f"If the column holds categories, set {setting('labels', self.name)}."
+        return InputError(f"{self._shown(at)}{problem} {remedy}")

@@ -93,11 +93,9 @@ class Dataset:
         chosen = np.asarray(positions)
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
         columns = {name: column[chosen] for name, column in self.columns.items()}
-        if isinstance(rows := self.rows, range):
-            return replace(
-                self, columns=columns, rows=rows.start + rows.step * (chosen % len(rows))
-            )
-        return replace(self, columns=columns, rows=rows[chosen])
+        old = self.rows
+        rows = old.start + old.step * (chosen % len(old)) if isinstance(old, range) else old[chosen]
+        return replace(self, columns=columns, rows=rows)
 
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         """The same rows, with these typed columns added or replaced."""
@@ -105,9 +103,9 @@ class Dataset:
         return replace(self, columns={**self.columns, **columns}, header=self.header + added)
 
     def to_frame(self) -> pd.DataFrame:
-        """A frame that loads again as the source did: doubts are not settled as categories."""
-        index = self.origin.index
-        labels = pd.Index(self.rows) if index is None else index[self._positions()]
+        """A frame that loads again as the source did: doubtful columns stay plain text."""
+        index, rows = self.origin.index, pd.Index(self.rows)
+        labels = rows if index is None else index[rows.to_numpy()]
         frame = pd.DataFrame(dict(self.columns), index=labels)
         if doubtful := self.doubtful & set(self.columns):
             frame = frame.astype(dict.fromkeys(doubtful, object))
@@ -127,10 +125,6 @@ class Dataset:
             digest.update(json.dumps([name, len(column), levels]).encode())
             digest.update(np.ascontiguousarray(values, dtype="<f8").data)
         return digest.hexdigest()
-
-    def _positions(self) -> np.ndarray:
-        rows = self.rows
-        return np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
 
 
 def complete_rows(

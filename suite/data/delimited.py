@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from suite.data.dataset import Origin
-from suite.data.delimited_body import ENCODING_REMEDY, Body, bad_quote, null_values
-from suite.data.layout import TOP_ROWS, find_header, first_column, first_filled
+from suite.data.delimited_body import ENCODING_REMEDY, Body, bad_quote, not_text, null_values
+from suite.data.layout import TOP_ROWS, Grid, find_header, first_column, first_filled
 from suite.data.names import Request, fold
 from suite.data.options import ReadOptions, setting
 from suite.data.tables import Table
@@ -43,9 +43,8 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
     textual = {column for column, name in enumerate(header) if fold(name) in as_text}
     textual |= {column for name, column in found.items() if fold(name) in as_text}
     spare = range(len(header), width)
-    textual.update(spare)
     used = sorted({*found.values(), margin, *spare})
-    numeric = {c for c in set(used) - textual if _is_numeric(sample, c, options)}
+    numeric = {c for c in set(used) - {*textual, *spare} if _is_numeric(sample, c, options)}
     columns, numbers = body.read(used, numeric, options)
     for column in spare:
         if len(filled := np.flatnonzero(columns[column].str.strip() != "")):
@@ -53,14 +52,9 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
                 f"row {numbers[filled[0]]} has more entries than the header has names. "
                 f"Correct the row, and quote any entry that contains {separator!r}."
             )
-    return Table(
-        {name: columns[column] for name, column in found.items()},
-        len(numbers),
-        header,
-        Origin(path.name, numbers=numbers),
-        margins=(columns[margin],),
-        by_hand=True,
-    ), options
+    named = {name: columns[column] for name, column in found.items()}
+    origin = Origin(path.name, numbers=numbers)
+    return Table(named, len(numbers), header, origin, (columns[margin],), by_hand=True), options
 
 
 def _top(path: Path, encoding: str | None) -> tuple[str, str]:
@@ -70,11 +64,11 @@ def _top(path: Path, encoding: str | None) -> tuple[str, str]:
     while more and top and top[-1] >= 0x80:  # do not cut a character in two
         top = top[:-2]
     if not (encoding := encoding or encoding_of(top)):
-        raise InputError(f"this is not UTF-8, UTF-16 or Windows-1252 text. {ENCODING_REMEDY}")
+        raise not_text("UTF-8, UTF-16 or Windows-1252")
     try:
         text = codecs.getincrementaldecoder(encoding)().decode(top).removeprefix("\ufeff")
     except UnicodeError:
-        raise InputError(f"this is not {encoding} text. {ENCODING_REMEDY}") from None
+        raise not_text(encoding) from None
     if "\0" in text:
         raise InputError(f"this does not look like text. {ENCODING_REMEDY}")
     return encoding, text[: max(text.rfind("\n"), text.rfind("\r")) + 1] if more else text
@@ -114,8 +108,8 @@ def _width(header: Sequence[str], row: Sequence[str]) -> int:
     return len(header) if "".join(extra).strip() else len(row)
 
 
-def _decimal_mark(sample: Sequence[Sequence[str]], found: dict[str, int], first_row: int) -> str:
-    """Semicolons often come with decimal commas, where 1.234 would mean over a thousand."""
+def _decimal_mark(sample: Grid, found: dict[str, int], first_row: int) -> str:
+    """The decimal mark of a file with semicolons, where 1.234 may mean over a thousand."""
     cells = {cell.strip() for row in sample for cell in row}
     decimals = [c for c in cells if re.fullmatch(r"-?\d+[.,]\d+", c) and not _GROUPED.fullmatch(c)]
     if decimals:
@@ -131,7 +125,7 @@ def _decimal_mark(sample: Sequence[Sequence[str]], found: dict[str, int], first_
     return "."
 
 
-def _is_numeric(sample: Sequence[Sequence[str]], column: int, options: ReadOptions) -> bool:
+def _is_numeric(sample: Grid, column: int, options: ReadOptions) -> bool:
     """Whether Arrow is likely to read the column as numbers. A wrong guess costs only time."""
     plain = re.compile(rf"[-+]?\d*[{options.decimal_mark}]?\d*(e[-+]?\d+)?", re.IGNORECASE)
     cells = {row[column].strip() for row in sample if column < len(row)}

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
+import pyarrow.csv as pa_csv
 
 from suite.data.numerals import MARKED, MISSING_SPELLINGS
 from suite.data.options import ReadOptions
@@ -22,12 +22,16 @@ ENCODING_REMEDY = "Save it as UTF-8, or give its encoding under [read] (--encodi
 
 
 def null_values(options: ReadOptions) -> list[str]:
-    return [*MISSING_SPELLINGS, "NaN", *(code for code in options.missing if isinstance(code, str))]
+    return [*MISSING_SPELLINGS, "NaN", *options.missing_words]
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         yield from iter(lambda: file.read(2**18), b"")
+
+
+def not_text(encoding: str) -> InputError:
+    return InputError(f"this is not {encoding} text. {ENCODING_REMEDY}")
 
 
 def bad_quote(row: int) -> InputError:
@@ -52,7 +56,7 @@ class Body:
     ) -> tuple[dict[int, pd.Series], np.ndarray | range]:
         """The columns without empty rows, and the row numbers that are left."""
         skipped: list[int] = []
-        convert = arrow_csv.ConvertOptions(
+        convert = pa_csv.ConvertOptions(
             include_columns=[str(column) for column in used],
             column_types={str(c): pa.float64() if c in numeric else pa.binary() for c in used},
             null_values=null_values(options),
@@ -60,9 +64,9 @@ class Body:
         )
         try:
             if 2 * len(used) > self.width:
-                batches = arrow_csv.read_csv(self.path, *self._options(), convert).to_batches()
+                batches = pa_csv.read_csv(self.path, *self._options(), convert).to_batches()
             else:  # as fast when most columns are skipped, and it holds less of the file at once
-                batches = list(arrow_csv.open_csv(self.path, *self._options(), convert))
+                batches = list(pa_csv.open_csv(self.path, *self._options(), convert))
         except (pa.ArrowInvalid, UnicodeError):
             # Something is irregular. Read text, in order, so that its row can be named.
             convert.column_types = {str(column): pa.binary() for column in used}
@@ -95,7 +99,7 @@ class Body:
         return lines + (not block.endswith(b"\n"))
 
     def _check_quotes(self) -> None:
-        """A stray quote, such as a ditto mark, makes one entry of the rows that follow it."""
+        """Refuse a stray quote, such as a ditto mark, that swallows the rows after it."""
         with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
             reader = csv.reader(file, delimiter=self.separator, strict=True)
             row = line = 0
@@ -114,13 +118,13 @@ class Body:
 
     def _options(self, on_ragged: Any = None) -> tuple[Any, Any]:
         return (
-            arrow_csv.ReadOptions(
+            pa_csv.ReadOptions(
                 use_threads=on_ragged is None,
                 skip_rows=self.lines_above,
                 column_names=[str(column) for column in range(self.width)],
                 encoding=self.encoding,
             ),
-            arrow_csv.ParseOptions(
+            pa_csv.ParseOptions(
                 delimiter=self.separator,
                 newlines_in_values=self._has_quotes,
                 ignore_empty_lines=False,  # they count in the row numbers that the user sees
@@ -128,10 +132,10 @@ class Body:
             ),
         )
 
-    def _read_in_order(self, convert: Any, skipped: list[int]) -> Any:
+    def _read_in_order(self, convert: pa_csv.ConvertOptions, skipped: list[int]) -> pa.Table:
         ragged = []
 
-        def on_ragged(row: Any) -> str:
+        def on_ragged(row: pa_csv.InvalidRow) -> str:
             number = row.number - self.lines_above - 1 + self.first_row
             if not row.text.replace(self.separator, "").strip(' \t\x1a"'):
                 skipped.append(number)
@@ -145,25 +149,25 @@ class Body:
             return "error"
 
         try:
-            return arrow_csv.read_csv(self.path, *self._options(on_ragged), convert)
+            return pa_csv.read_csv(self.path, *self._options(on_ragged), convert)
         except pa.ArrowInvalid as error:
             if self._has_quotes:
                 self._check_quotes()
             raise InputError(ragged[0] if ragged else f"cannot be read: {error}") from None
         except UnicodeError:
-            raise InputError(f"this is not {self.encoding} text. {ENCODING_REMEDY}") from None
+            raise not_text(self.encoding) from None
 
     def _blank_rows(self) -> np.ndarray:
         types = {str(column): pa.binary() for column in range(self.width)}
-        options = *self._options(lambda row: "skip"), arrow_csv.ConvertOptions(column_types=types)
-        with arrow_csv.open_csv(self.path, *options) as batches:
+        options = *self._options(lambda row: "skip"), pa_csv.ConvertOptions(column_types=types)
+        with pa_csv.open_csv(self.path, *options) as batches:
             return np.concatenate([_blank(batch.columns) for batch in batches])
 
-    def _decoded(self, array: Any, numeric: bool, options: ReadOptions) -> Any:
+    def _decoded(self, array: pa.ChunkedArray, numeric: bool, options: ReadOptions) -> Any:
         try:
             text = array.cast(pa.string())
         except pa.ArrowInvalid:
-            raise InputError(f"this is not {self.encoding} text. {ENCODING_REMEDY}") from None
+            raise not_text(self.encoding) from None
         if self._has_quotes:  # Arrow keeps the quotes of a field that starts with a space
             text = pc.replace_substring_regex(text, '^ +"(.*)"$', r"\1")
         if numeric and options.decimal_mark == ".":
@@ -173,7 +177,7 @@ class Body:
         return pd.arrays.ArrowExtensionArray(text)
 
 
-def _joined(batches: list[Any]) -> list[Any]:
+def _joined(batches: list[pa.RecordBatch]) -> list[Any]:
     """Whole columns, numbers in NumPy. The list is emptied, so that no data is held twice."""
     length, start = sum(map(len, batches)), 0
     columns: list[Any] = [
@@ -192,7 +196,7 @@ def _joined(batches: list[Any]) -> list[Any]:
     return [pa.chunked_array(c) if isinstance(c, list) else c for c in columns]
 
 
-def _blank(columns: Sequence[Any]) -> np.ndarray:
+def _blank(columns: Sequence[pa.Array]) -> np.ndarray:
     """The rows that are empty in every one of these Arrow columns."""
     blank = np.ones(len(columns[0]), bool)
     for column in sorted(columns, key=lambda column: column.type != pa.float64()):

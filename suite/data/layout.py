@@ -8,19 +8,20 @@ from suite.data.numerals import MARKED
 from suite.data.options import setting
 from suite.errors import InputError
 
+Grid = Sequence[Sequence[str]]  # rows of cells
 TOP_ROWS = 50
 
 
-def first_filled(rows: Sequence[Sequence[str]], start: int) -> int | None:
+def first_filled(rows: Grid, start: int) -> int | None:
     return next((at for at in range(start, len(rows)) if "".join(rows[at]).strip()), None)
 
 
-def first_column(rows: Sequence[Sequence[str]]) -> int:
+def first_column(rows: Grid) -> int:
     """The leftmost column in use, named or not. A totals row has its label there."""
     return min(at for row in rows[:2] for at, cell in enumerate(row) if cell.strip())
 
 
-def find_header(rows: Sequence[Sequence[str]], skip: int, request: Request) -> int:
+def find_header(rows: Grid, skip: int, request: Request) -> int:
     """The first filled row after `skip`, refused if a later row looks more like the header."""
     at = first_filled(rows, skip)
     if at is None:

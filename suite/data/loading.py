@@ -18,13 +18,7 @@ from suite.data.totals import refuse_totals
 from suite.errors import InputError, blame, unknown
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_STATISTICAL = {
-    ".dta": "read_dta",
-    ".sav": "read_sav",
-    ".zsav": "read_sav",
-    ".sas7bdat": "read_sas7bdat",
-    ".xpt": "read_xport",
-}
+_STATISTICAL = {"dta": "dta", "sav": "sav", "zsav": "sav", "sas7bdat": "sas7bdat", "xpt": "xport"}
 _UNSUPPORTED = {".gz", ".bz2", ".zst", ".xz", ".zip", ".json", ".rds", ".rdata", ".rda", ".pkl"}
 
 
@@ -88,8 +82,8 @@ def _read(path: Path, request: Request, options: ReadOptions) -> tuple[Table, Re
             return read_workbook(path, request, options), options
         if suffix in (".parquet", ".pq"):
             return read_parquet(path, request), options
-        if suffix in _STATISTICAL:
-            return read_statistical(path, request, _STATISTICAL[suffix], options.encoding), options
+        if kind := _STATISTICAL.get(suffix[1:]):
+            return read_statistical(path, request, f"read_{kind}", options.encoding), options
         from suite.data.delimited import read_delimited
 
         return read_delimited(path, request, options)
@@ -112,16 +106,14 @@ def _typed(table: Table, request: Request, options: ReadOptions) -> Dataset:
     refuse_totals(table)  # before typing, which would take "Total" for a stray entry
     as_text = {fold(name) for name in options.labels}
 
-    def use(name: str) -> Use:
-        if as_text and fold(name) in as_text:
-            return Use.TEXT
-        return Use.CATEGORIES if name in request.labels else Use.VALUES
-
     columns: dict[str, Column] = {}
     doubtful = set()
     for name, raw in table.columns.items():
+        use = Use.CATEGORIES if name in request.labels else Use.VALUES
+        if as_text and fold(name) in as_text:
+            use = Use.TEXT
         try:
-            columns[name] = typed(raw, name, use(name), options, origin.where)
+            columns[name] = typed(raw, name, use, options, origin.where)
         except InputError:
             if request.required is not None:
                 raise

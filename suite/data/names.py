@@ -1,25 +1,27 @@
-"""When two spellings are one name, and matching the names that models use to a header."""
+"""Normalizing names, and matching those that models use to a header."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from suite.errors import InputError, listed, unknown
 
+Form = Callable[[str], str]  # tidy or fold
 _MARKUP = re.compile(
     r"\x1b\[[\d;]*m|</?(b|i|u|p|br|em|strong|span) ?/?>|&nbsp;|[\s\u200b-\u200d\ufeff]"
 )
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that cannot be seen: padding and Unicode normal form."""
+    """The text stripped, in Unicode normal form."""
     return unicodedata.normalize("NFC", text.strip())
 
 
 def fold(text: str) -> str:
-    """Text without case, width or runs of spaces either."""
+    """The text with case, character width and spacing normalized."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
@@ -51,24 +53,41 @@ class Request:
 
     def match(self, header: Sequence[str]) -> dict[str, int]:
         """The position of each requested column, keyed by the name as requested."""
-        lookup = _Lookup(header)
+
+        @cache
+        def index(form: Form) -> dict[str, list[int]]:
+            positions = defaultdict(list)
+            for position, column in enumerate(header):
+                positions[form(column)].append(position)
+            return positions
+
+        def find(name: str, *forms: Form) -> int | None:
+            """The one column that matches under the strictest form that matches any."""
+            positions = next(filter(None, (index(form)[form(name)] for form in forms)), [])
+            if len(positions) > 1:
+                twins = listed(f"{header[at]!r} (column {at + 1})" for at in positions)
+                raise InputError(f"the header has {name!r} more than once: {twins}. Rename one.")
+            return positions[0] if positions else None
+
         required = filter(None, map(tidy, header)) if self.required is None else self.required
         found = {}
         for name in required:
-            position = lookup.find(name, tidy, fold)
+            position = find(name, tidy, fold)
             if position is None:
                 raise unknown("column", name, filter(None, map(tidy, header)))
             found[name] = position
         recased = any(tidy(name) != tidy(header[at]) for name, at in found.items())
         for name in self.optional:
-            if (position := lookup.find(name, tidy)) is not None:
+            if (position := find(name, tidy)) is not None:
                 found[name] = position
         for name in self.labels:
-            if name not in found and (position := lookup.find(name, tidy, fold)) is not None:
+            if name not in found and (position := find(name, tidy, fold)) is not None:
                 found[name] = position
         spelt = {at for name, at in found.items() if tidy(name) == tidy(header[at])}
         for name in self.optional:
-            free = [] if name in found else [at for at in lookup.all(name, fold) if at not in spelt]
+            free = (
+                [] if name in found else [at for at in index(fold)[fold(name)] if at not in spelt]
+            )
             if len(free) == 1 and recased:
                 found[name] = free[0]
             elif free:
@@ -77,26 +96,3 @@ class Request:
                     f"Write the column's spelling, or give start.{name} to make it a parameter."
                 )
         return found
-
-
-class _Lookup:
-    def __init__(self, header: Sequence[str]) -> None:
-        self.header = header
-        self.tables: dict[Callable[[str], str], dict[str, list[int]]] = {}
-
-    def all(self, name: str, form: Callable[[str], str]) -> list[int]:
-        if form not in self.tables:
-            self.tables[form] = defaultdict(list)
-            for position, column in enumerate(self.header):
-                self.tables[form][form(column)].append(position)
-        return self.tables[form].get(form(name), [])
-
-    def find(self, name: str, *forms: Callable[[str], str]) -> int | None:
-        """The one column that matches under the strictest form that matches any."""
-        for form in forms:
-            if positions := self.all(name, form):
-                if len(positions) == 1:
-                    return positions[0]
-                twins = listed(f"{self.header[at]!r} (column {at + 1})" for at in positions)
-                raise InputError(f"the header has {name!r} more than once: {twins}. Rename one.")
-        return None

@@ -31,6 +31,12 @@ MARKED = re.compile(r"[-+−(]?[.,]?\d+([.,'’\s]\d+)*([eE][-+]?\d+)?[-)]?")
 MEASURE = re.compile(r"[-+−]?([$€£¥<>≤≥~']?)\s*[-+−]?\d+(?:[.,\s]\d+)*\s*([^\d\s][^\d]{0,11}\d?)?")
 
 
+def floats(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy(np.float64)
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
 def number_reader(options: ReadOptions) -> Callable[[object], float | None]:
     """A function from an entry to its number under the stated marks, or None."""
     point = re.escape(options.decimal_mark)
@@ -61,8 +67,8 @@ def missing_numbers(options: ReadOptions) -> list[float]:
 
 
 def split_numbers(raw: pd.Series, options: ReadOptions) -> tuple[np.ndarray, pd.Series] | None:
-    """A long column of text as its plain numbers (NaN elsewhere), and the column with one of them
-    standing for all. Only the other entries are then left to be read one by one."""
+    """Parse a long text column at once. Returns its plain numbers (NaN elsewhere), and the column
+    with all of those replaced by the first, so that few distinct entries are left to read."""
     if len(raw) < _MANY_ROWS or isinstance(raw.dtype, pd.CategoricalDtype):
         return None
     if pd.api.types.infer_dtype(raw) != "string":
@@ -72,9 +78,9 @@ def split_numbers(raw: pd.Series, options: ReadOptions) -> tuple[np.ndarray, pd.
     if not raw.iloc[:: len(raw) // 100].astype("string").str.fullmatch(numeral).any():
         return None
     text = raw.astype("string[pyarrow]")
-    coded = text.isin([code for code in options.missing if isinstance(code, str)])
+    coded = text.isin(options.missing_words)
     plain = text.where(text.str.fullmatch(numeral, na=False) & ~coded).str.replace(",", ".")
-    numbers = plain.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    numbers = floats(plain.astype("float64[pyarrow]"))
     numbers = np.where(np.isin(numbers, missing_numbers(options)), np.nan, numbers)
     read = ~np.isnan(numbers)
     return numbers, text.mask(read, text.iloc[int(read.argmax())])

@@ -63,6 +63,10 @@ class ReadOptions(BaseModel):
     def decimal_mark(self) -> str:
         return self.decimal or ("," if self.thousands == "." else ".")
 
+    @property
+    def missing_words(self) -> list[str]:
+        return [code for code in self.missing if isinstance(code, str)]
+
     def for_new_rows(self, columns: Iterable[str]) -> Self:
         """The settings that also hold for another table of these columns: all but the layout."""
         wanted = set(map(fold, columns))

@@ -30,28 +30,20 @@ class Table:
 def from_memory(source: Any, request: Request) -> Table:
     library = type(source).__module__.partition(".")[0]
     if isinstance(source, pd.DataFrame):
-        table = _select(
-            list(source.columns),
-            lambda at: source[source.columns[at]],
-            len(source),
-            request,
-            Origin(index=source.index),
-        )
-        first = [source.iloc[:, 0]] if source.shape[1] else []
-        named = (
-            [pd.Series(source.index.get_level_values(0))] if source.index.dtype.kind == "O" else []
-        )
-        return replace(table, margins=(*first, *named))
+        names, index = source.columns, source.index
+        table = _select(names, lambda at: source[names[at]], len(source), request)
+        margins = [source.iloc[:, 0]] if len(names) else []
+        if index.dtype.kind == "O":
+            margins.append(pd.Series(index.get_level_values(0)))
+        return replace(table, origin=Origin(index=index), margins=tuple(margins))
     if isinstance(source, Mapping):
         return _from_mapping(source, request)
     if library == "polars" and hasattr(source, "to_series"):
-        return _select(
-            source.columns, lambda at: _from_polars(source.to_series(at)), len(source), request
-        )
+        names = source.columns
+        return _select(names, lambda at: _from_polars(source.to_series(at)), len(source), request)
     if library == "pyarrow" and hasattr(source, "column_names"):
-        return _select(
-            source.column_names, lambda at: from_arrow(source.column(at)), len(source), request
-        )
+        names = source.column_names
+        return _select(names, lambda at: _from_arrow(source.column(at)), len(source), request)
     raise InputError(
         f"cannot read a {type(source).__name__}. Give a path, a dict of columns, or a pandas, "
         "Polars or Arrow table."
@@ -65,11 +57,7 @@ def read_parquet(path: Path, request: Request) -> Table:
         header, length = file.schema_arrow.names, file.metadata.num_rows
         check_cells(length, len(request.match(header)))
         return _select(
-            header,
-            lambda at: from_arrow(file.read([header[at]]).column(0)),
-            length,
-            request,
-            Origin(path.name, numbers=range(1, length + 1)),
+            header, lambda at: _from_arrow(file.read([header[at]]).column(0)), length, request, path
         )
 
 
@@ -84,16 +72,11 @@ def read_statistical(path: Path, request: Request, reader: str, encoding: str | 
     used = list({header[at] for at in request.match(header).values()})
     check_cells(about.number_rows or 0, len(used))
     frame, about = read(str(path), usecols=used or header[:1], **stated)
-    return _select(
-        header,
-        lambda at: _labelled(frame[header[at]], about.variable_value_labels.get(header[at], {})),
-        len(frame),
-        request,
-        Origin(path.name, numbers=range(1, len(frame) + 1)),
-    )
+    columns = {name: _labelled(frame[name], about.variable_value_labels.get(name)) for name in used}
+    return _select(header, lambda at: columns[header[at]], len(frame), request, path)
 
 
-def from_arrow(column: Any) -> pd.Series:
+def _from_arrow(column: Any) -> pd.Series:
     import pyarrow as pa
 
     if pa.types.is_dictionary(column.type):
@@ -110,23 +93,24 @@ def _select(
     column: Callable[[int], pd.Series],
     length: int,
     request: Request,
-    origin: Origin | None = None,
+    path: Path | None = None,
 ) -> Table:
     header = [str(name) for name in names]
     columns = {name: column(at) for name, at in request.match(header).items()}
-    return Table(columns, length, header, origin or Origin())
+    origin = Origin(path.name, numbers=range(1, length + 1)) if path else Origin()
+    return Table(columns, length, header, origin)
 
 
 def _from_polars(column: Any) -> pd.Series:
     import polars as pl
 
     # Only an Enum has an order of its own: a Categorical's codes follow first appearance.
-    return from_arrow(
-        (column.cast(pl.String) if column.dtype == pl.Categorical else column).to_arrow()
-    )
+    if column.dtype == pl.Categorical:
+        column = column.cast(pl.String)
+    return _from_arrow(column.to_arrow())
 
 
-def _from_mapping(source: Mapping[Any, Any], request: Request) -> Table:
+def _from_mapping(source: Mapping[object, Any], request: Request) -> Table:
     header, values = [str(name) for name in source], list(source.values())
     found = request.match(header)
     columns = {name: _series(name, values[at]) for name, at in found.items()}
@@ -145,14 +129,14 @@ def _series(name: str, values: Any) -> pd.Series:
     if type(values).__module__.startswith("polars"):
         return _from_polars(values)
     if type(values).__module__.startswith("pyarrow"):
-        return from_arrow(values)
+        return _from_arrow(values)
     listlike = isinstance(values, Sequence) and not isinstance(values, str | bytes)
     if not listlike and getattr(values, "ndim", 0) != 1:
         raise InputError(f"column {name!r} must be a list or a one-dimensional array.")
     return pd.Series(values, copy=False)
 
 
-def _labelled(column: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
+def _labelled(column: pd.Series, labels: Mapping[object, str] | None) -> pd.Series:
     """Categories in the order of their codes. A scale with some values labelled stays numeric."""
     if not labels:
         return column

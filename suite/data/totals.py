@@ -1,12 +1,11 @@
 """Refusing a row that summarises the others, known by its label or by its sums."""
 
 import re
-from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from suite.data.dataset import Origin
+from suite.data.numerals import floats
 from suite.data.tables import Table
 from suite.errors import InputError
 
@@ -15,6 +14,7 @@ _SUMMARY = (
     r"\s*(?:\(.*\))?:?\s*$"
 )
 _TAIL = 20  # rows that show at once that the last is no sum
+_MEAN_RTOL, _SUM_RTOL = 1e-9, 1e-6  # a program writes a mean in full; a total may be rounded
 
 
 def refuse_totals(table: Table) -> None:
@@ -25,36 +25,35 @@ def refuse_totals(table: Table) -> None:
         texts = [column for column in texts if _ends_in_summary(column, numeric)]
         if not texts:
             numeric = [column for column in numeric if _ends_in_largest(column)]
-    _refuse(texts, list(map(_floats, numeric)), table.origin)
-
-
-def _floats(column: pd.Series) -> np.ndarray:
-    if isinstance(column.dtype, np.dtype):
-        return column.to_numpy(np.float64)
-    return column.to_numpy(np.float64, na_value=np.nan)
+    if found := _find_totals(texts, list(map(floats, numeric))):
+        row, evidence = found
+        raise InputError(
+            f"{table.origin.where(row)} {evidence}, so it looks like a totals row. Delete it or, "
+            "if it is an observation, move it to the top."
+        )
 
 
 def _ends_in_largest(column: pd.Series) -> bool:
     plain = isinstance(column.dtype, np.dtype)
-    tail = np.abs(column.to_numpy()[-_TAIL:] if plain else _floats(column.iloc[-_TAIL:]))
+    tail = np.abs(column.to_numpy()[-_TAIL:] if plain else floats(column.iloc[-_TAIL:]))
     return not (tail[:-1] >= tail[-1]).any()
 
 
 def _ends_in_summary(column: pd.Series, numeric: list[pd.Series]) -> bool:
-    """ "Average" may be a rating, so it counts only where a number bears it out."""
+    """Whether the last label is a summary's. "Average" may be a rating, so a number must agree."""
     last = column.array[-1]
     if not isinstance(last, str) or not re.match(_SUMMARY, last, re.IGNORECASE):
         return False
     if not re.match(r"\s*(mean|average|median)", last, re.IGNORECASE):
         return True
     return any(
-        np.isclose([np.mean(values[:-1]), np.median(values[:-1])], values[-1], 1e-9, 0).any()
-        for values in map(_floats, numeric)
+        np.isclose([np.mean(values[:-1]), np.median(values[:-1])], values[-1], _MEAN_RTOL, 0).any()
+        for values in map(floats, numeric)
         if len(values) > 3 and np.ptp(values)
     )
 
 
-def _refuse(texts: Iterable[pd.Series], numbers: Sequence[np.ndarray], origin: Origin) -> None:
+def _find_totals(texts: list[pd.Series], numbers: list[np.ndarray]) -> tuple[int, str] | None:
     for column in texts:
         words = column.astype("string[pyarrow]")
         rows = np.flatnonzero(words.str.contains(_SUMMARY, case=False, na=False).to_numpy(bool))
@@ -62,28 +61,20 @@ def _refuse(texts: Iterable[pd.Series], numbers: Sequence[np.ndarray], origin: O
         if len(rows):
             footer = rows[0] >= max(1, len(column) - 5) and words.iloc[rows].is_unique
             if footer or any(_is_sum(values, rows[0], 2) for values in numbers):
-                raise _totals(origin, rows[0], f"is labelled {words.iloc[rows[0]].strip()!r}")
+                return rows[0], f"is labelled {words.iloc[rows[0]].strip()!r}"
     filled = [values for values in numbers if len(values) and not np.isnan(values[-1])]
     # One short column can end in its own sum by chance; two hardly can.
     sums = sum(_is_sum(values, len(values) - 1, 4) for values in filled)
     if sums > 1 or any(_is_sum(values, len(values) - 1, 10) for values in filled):
-        raise _totals(origin, len(filled[0]) - 1, "holds the sum of the rows above")
+        return len(filled[0]) - 1, "holds the sum of the rows above"
+    return None
 
 
 def _is_sum(values: np.ndarray, row: int, fewest: int) -> bool:
     above, last = values[:row], values[row]
-    if (
-        not np.isfinite(last) or (np.abs(above[-_TAIL:]) >= abs(last)).any()
-    ):  # the usual, quick exit
-        return False
+    if not np.isfinite(last) or (np.abs(above[-_TAIL:]) >= abs(last)).any():
+        return False  # the usual, quick exit
     above = above[np.isfinite(above) & (above != 0)]
     if len(above) < fewest or np.abs(above).max() * 1.01 >= abs(last):
         return False
-    return bool(abs(above.sum() - last) <= 1e-6 * abs(last))
-
-
-def _totals(origin: Origin, row: int, evidence: str) -> InputError:
-    return InputError(
-        f"{origin.where(row)} {evidence}, so it looks like a totals row. Delete it or, if it is "
-        "an observation, move it to the top."
-    )
+    return bool(abs(above.sum() - last) <= _SUM_RTOL * abs(last))

@@ -35,53 +35,39 @@ def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
     header = top[at]
     found = request.match(header)
     for merge in merges:
-        if merge[0][0] > at and request.required is not None:
-            _check_merge(rows, merge, {position: name for name, position in found.items()})
         if merge[0][0] > at:
-            _fill_label_down(rows, merge)
+            checked = {} if request.required is None else found
+            _unmerge(rows, merge, {position: name for name, position in checked.items()})
     body = [row for row in range(at + 1, len(rows)) if any(str(c).strip() for c in rows[row])]
 
     def column(position: int) -> pd.Series:
         cells = (rows[row][position] for row in body)
         return pd.Series([None if cell == "" else _entry(cell) for cell in cells])
 
-    return Table(
-        {name: column(position) for name, position in found.items()},
-        len(body),
-        header,
-        Origin(name, numbers=np.array(body) + 1),
-        margins=(column(first_column(top[at:])),),
-        by_hand=True,
-    )
+    columns = {key: column(position) for key, position in found.items()}
+    origin, margin = Origin(name, numbers=np.array(body) + 1), column(first_column(top[at:]))
+    return Table(columns, len(body), header, origin, (margin,), by_hand=True)
 
 
-def _entry(cell: Any) -> Any:
+def _entry(cell: object) -> object:
     return cell.value if isinstance(cell, CellError) else cell
 
 
-def _corner(rows: list[list[Any]], merge: Merge) -> Any:
-    """What a merged cell shows."""
-    row, column = merge[0]
-    return rows[row][column] if row < len(rows) and column < len(rows[row]) else ""
-
-
-def _check_merge(rows: list[list[Any]], merge: Merge, used: dict[int, str]) -> None:
-    """A label beside several rows belongs to each. A number might be each one's, or their total."""
+def _unmerge(rows: list[list[Any]], merge: Merge, used: dict[int, str]) -> None:
+    """Copy a merged label to each row. Refuse other merges in used columns: they may be totals."""
     (top, left), (bottom, right) = merge
-    shown, names = _corner(rows, merge), [used[at] for at in used if left <= at <= right]
-    if names and shown != "" and not (left == right and isinstance(shown, str)):
+    shown = rows[top][left] if top < len(rows) and left < len(rows[top]) else ""
+    if shown == "":
+        return
+    if left == right and isinstance(shown, str):
+        for row in rows[top : bottom + 1]:
+            row[left] = shown
+    elif names := [used[at] for at in used if left <= at <= right]:
         span = f"rows {top + 1} to {bottom + 1}" if bottom > top else f"row {top + 1}"
         raise InputError(
             f"column {names[0]!r} has a merged cell, {spelled(_entry(shown))[:60]!r}, in {span}. "
             "Unmerge it, and give each cell its own value."
         )
-
-
-def _fill_label_down(rows: list[list[Any]], merge: Merge) -> None:
-    (top, left), (bottom, right) = merge
-    if left == right and isinstance(shown := _corner(rows, merge), str) and shown:
-        for row in rows[top : bottom + 1]:
-            row[left] = shown
 
 
 def _as_text(rows: list) -> list[list[str]]:
@@ -100,19 +86,12 @@ def _stated_sheet(book: CalamineWorkbook, sheet: str | int | None) -> str | None
 
 def _only_sheet(book: CalamineWorkbook, request: Request, skip: int) -> str:
     """The one visible sheet that could hold the data."""
-    visible = [
-        sheet.name
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    ]
+    shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
+    visible = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
     if len(visible) < 2:
         return (visible or book.sheet_names)[0]
-    tops = {
-        name: _as_text(
-            book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=skip + TOP_ROWS)
-        )
-        for name in visible
-    }
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+    tops = {n: _as_text(s.to_python(nrows=skip + TOP_ROWS)) for n, s in zip(visible, sheets)}
     filled = [name for name in visible if tops[name]] or visible[:1]
     fitting = [name for name in filled if any(map(request.found_in, tops[name]))]
     if request.required and not fitting:  # the nearest sheet will name the missing column
@@ -128,7 +107,7 @@ def _only_sheet(book: CalamineWorkbook, request: Request, skip: int) -> str:
 
 
 def _check_size(path: Path) -> None:
-    """A small file can unpack to a huge one, and one far cell makes a huge grid."""
+    """Refuse a file that unpacks to a huge one, or whose far cell makes a huge grid."""
     if not zipfile.is_zipfile(path):
         check_bytes(path.stat().st_size, WORKBOOK_BYTES, "the workbook")
         return
