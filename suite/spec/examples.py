@@ -1,7 +1,5 @@
 """The example studies that ship with the package."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tomllib
@@ -22,7 +20,7 @@ def titles() -> dict[str, str]:
     return {path.stem: _keys(path)["title"] for path in sorted(FOLDER.glob("*.toml"))}
 
 
-def example(name: str) -> Study:
+def example(name: str) -> "Study":
     """A study of models/, by name. `suite example` lists them."""
     from suite.spec.study import Study
 

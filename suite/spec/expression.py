@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from scipy import special
 from suite.errors import InputError, unknown
 from suite.numerics import Num
 from suite.numerics.stable import softplus, where
-from suite.spec.syntax import Node
+from suite.spec.syntax import Node, unique
 
 MOST_POWER = 1_000
 ONLY_COLUMNS = (
@@ -21,14 +20,12 @@ ONLY_COLUMNS = (
 
 CONSTANTS = {"pi": np.pi}
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
+_FROM_NUMPY = (
+    "exp expm1 log log1p log2 log10 sqrt abs sin cos tan "
+    "arcsin arccos arctan asin acos atan sinh cosh tanh"
+)
 FUNCTIONS: dict[str, Callable[..., Num]] = {
-    **{
-        name: getattr(np, name)
-        for name in (
-            *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "abs", "sin", "cos", "tan"),
-            *("arcsin", "arccos", "arctan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
-        )
-    },
+    **{name: getattr(np, name) for name in _FROM_NUMPY.split()},
     "I": lambda x: x,
     "expit": special.expit,
     "plogis": special.expit,
@@ -43,7 +40,7 @@ FUNCTIONS: dict[str, Callable[..., Num]] = {
 }
 _ARITY = {"pmin": 2, "pmax": 2, "ifelse": 3}
 _ARITHMETIC = {"*": operator.mul, "/": operator.truediv, "^": operator.pow}
-_LOGIC: dict[str, Callable[..., Any]] = {
+_LOGIC: dict[str, Callable[..., Num]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -75,13 +72,14 @@ def check(tree: Node) -> Node:
     return tree
 
 
-def symbols(tree: Node) -> list[str]:
-    """The names that stand for columns or parameters."""
-    return [name for name in tree.names() if name not in CONSTANTS and name not in TRUTHS]
+def symbols(*trees: Node) -> list[str]:
+    """The distinct names that stand for columns or parameters."""
+    names = unique(name for tree in trees for name in tree.names())
+    return [name for name in names if name not in CONSTANTS and name not in TRUTHS]
 
 
 def is_condition(tree: Node) -> bool:
-    if (tree.kind, tree.value) == ("call", "I"):
+    if tree.is_call("I"):
         return is_condition(tree.args[0])
     return bool(tree.args) and (tree.value in _LOGIC or tree.value == "!")
 
@@ -89,7 +87,7 @@ def is_condition(tree: Node) -> bool:
 def tested(tree: Node) -> list[str]:
     """The names inside conditions, which only columns can be."""
     conditions = list(filter(is_condition, tree.walk()))
-    conditions += [n.args[0] for n in tree.walk() if (n.kind, n.value) == ("call", "ifelse")]
+    conditions += [n.args[0] for n in tree.walk() if n.is_call("ifelse")]
     return [name for condition in conditions for name in symbols(condition)]
 
 
@@ -98,7 +96,7 @@ def constant(tree: Node) -> float:
         return float(evaluate(tree, dict[str, float]().__getitem__))
 
 
-def evaluate(tree: Node, lookup: Callable[[str], Any]) -> Num:
+def evaluate(tree: Node, lookup: Callable[[str], Num]) -> Num:
     """The value of a checked tree; `lookup` gives each name's number, array, jet or labels."""
     if tree.kind == "number":
         return np.float64(tree.value)
@@ -126,7 +124,7 @@ def evaluate(tree: Node, lookup: Callable[[str], Any]) -> Num:
     return 1.0 * _LOGIC[tree.value](*args)
 
 
-def _compare_labels(tree: Node, args: list[Any]) -> Num:
+def _compare_labels(tree: Node, args: list[Num]) -> Num:
     labels = next((arg for arg in args if isinstance(arg, pd.Categorical)), None)
     text = next((arg for arg in args if isinstance(arg, str)), None)
     if labels is None:

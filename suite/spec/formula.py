@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 
 from suite.errors import InputError, unknown
 from suite.spec import expression
-from suite.spec.syntax import Node, parse
+from suite.spec.syntax import Node, parse, unique
 
 MOST_TERMS = 2_000
 MOST_STEPS = 200_000  # terms formed on the way, which repeats and removals leave out of the count
 MOST_DEGREE = 50
 
 Term: TypeAlias = tuple[Node, ...]  # the factors whose product it is
+_Terms: TypeAlias = dict[frozenset[Node], Term]  # keyed so that a:b and b:a are one term
 
 # Functions that learn from the data, with their arguments after the first.
 EXPANSIONS = {
@@ -37,12 +38,11 @@ class Formula:
 
     @functools.cached_property
     def factors(self) -> list[Node]:
-        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+        return unique(factor for term in self.terms for factor in term)
 
     @functools.cached_property
     def columns(self) -> list[str]:
-        trees = [*map(subject, self.factors), *self.offsets]
-        return list(dict.fromkeys(name for tree in trees for name in expression.symbols(tree)))
+        return expression.symbols(*map(subject, self.factors), *self.offsets)
 
     def __str__(self) -> str:
         parts = [*map(term_name, self.terms), *(f"offset({offset})" for offset in self.offsets)]
@@ -90,7 +90,7 @@ def settings(factor: Node) -> dict[str, Any]:
 def _literal(tree: Node, nested: bool = False) -> Any:
     if tree.kind == "text" and not nested:
         return tree.value
-    if (tree.kind, tree.value) == ("call", "c") and not nested:
+    if tree.is_call("c") and not nested:
         return [_literal(arg, nested=True) for arg in tree.args]
     if expression.symbols(tree):
         raise InputError(f"{tree} must be a number, or text in quotes.")
@@ -105,14 +105,14 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
         raise InputError(f"{text!r} is not a formula. Write it as 'y ~ x + z'.")
     right = tree.args[-1]
     signs, parts = (right.value, right.args) if right.kind == "sum" else ("+", (right,))
-    terms: dict[frozenset[Node], Term] = {}
+    terms: _Terms = {}
     intercept, offsets, algebra = True, [], _Algebra()
     for sign, part in zip(signs, parts):
         if (part.kind, part.value) == ("prefix", "-"):
             sign, part = "+" if sign == "-" else "-", part.args[0]
         if part.kind == "number" and part.value in (0, 1):
             intercept = (sign == "+") == (part.value == 1)
-        elif (part.kind, part.value, len(part.args), sign) == ("call", "offset", 1, "+"):
+        elif part.is_call("offset") and len(part.args) == 1 and sign == "+":
             offsets.append(expression.check(part.args[0]))
         else:
             algebra.apply(terms, sign, algebra.expand(part))
@@ -120,7 +120,7 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
     formula = Formula(ordered, intercept, tuple(dict.fromkeys(offsets)))
     if tree.kind == "prefix":
         return None, formula
-    if (tree.args[0].kind, tree.args[0].value) == ("call", "cbind"):
+    if tree.args[0].is_call("cbind"):
         raise InputError("cbind() is not read. Use the successes as response, and set trials.")
     return expression.check(tree.args[0]), formula
 
@@ -131,7 +131,7 @@ class _Algebra:
     def __init__(self) -> None:
         self.steps = 0
 
-    def apply(self, terms: dict[frozenset[Node], Term], sign: str, more: Iterable[Term]) -> None:
+    def apply(self, terms: _Terms, sign: str, more: Iterable[Term]) -> None:
         for term in more:
             if sign == "+":
                 terms.setdefault(frozenset(term), term)
@@ -145,7 +145,7 @@ class _Algebra:
                 )
 
     def union(self, *groups: Iterable[Term]) -> list[Term]:
-        terms: dict[frozenset[Node], Term] = {}
+        terms: _Terms = {}
         for group in groups:
             self.apply(terms, "+", group)
         return list(terms.values())
@@ -156,7 +156,7 @@ class _Algebra:
     def expand(self, tree: Node) -> list[Term]:
         match tree.kind, tree.value:
             case "sum", signs:
-                terms: dict[frozenset[Node], Term] = {}
+                terms: _Terms = {}
                 for sign, arg in zip(signs, tree.args):
                     self.apply(terms, sign, self.expand(arg))
                 return list(terms.values())

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ from suite.spec import expression, validation
 from suite.spec.formula import Formula, read_formula
 from suite.spec.keys import Keys
 from suite.spec.rules import Rule, read_rule
-from suite.spec.syntax import Node, parse
+from suite.spec.syntax import Node, parse, unique
 
 if TYPE_CHECKING:
     from suite.likelihood import Likelihood
@@ -27,9 +27,6 @@ MOST_COMPONENTS = 20
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Bound = Annotated[float, Field(strict=True)] | str | None
-
-ZERO_SHARE = Parameter("zi", "logit")
-MIXING_WEIGHT = Parameter("weight", "logit", Layout.SHARES)
 
 
 class Censor(Keys):
@@ -69,12 +66,8 @@ class Model(Keys):
     )
     truncate: Truncate = Field(Truncate(), description="The keys truncate.lower or truncate.upper")
     rounded: Annotated[Number, Field(gt=0)] | None = Field(None, description="A step above 0")
-    components: int = Field(
-        1,
-        strict=True,
-        ge=1,
-        le=MOST_COMPONENTS,
-        description=f"A whole number from 1 to {MOST_COMPONENTS}, the limit",
+    components: Annotated[int, Field(strict=True, ge=1, le=MOST_COMPONENTS)] = Field(
+        1, description=f"A whole number from 1 to {MOST_COMPONENTS}, the limit"
     )
     shared: tuple[str, ...] = Field(
         (), description="A list of the parameters that components share"
@@ -92,7 +85,7 @@ class Model(Keys):
 
         return [*cls.model_fields, *(key for kind in KINDS for key in kind.own_keys.model_fields)]
 
-    @functools.cached_property
+    @cached_property
     def kind(self) -> type[Likelihood]:
         from suite.likelihood.registry import kind_of
 
@@ -105,17 +98,17 @@ class Model(Keys):
 
     @field_validator("shared", mode="before")
     @classmethod
-    def _one_or_many(cls, names: Any) -> Any:
+    def _one_or_many(cls, names: object) -> object:
         return (names,) if isinstance(names, str) else names
 
     @field_validator("trials", "components", mode="before")
     @classmethod
-    def _plain_integer(cls, count: Any) -> Any:
+    def _plain_integer(cls, count: object) -> object:
         return int(count) if isinstance(count, np.integer) else count
 
     @field_validator("priors", mode="before")
     @classmethod
-    def _flatten(cls, priors: Any) -> Any:
+    def _flatten(cls, priors: object) -> object:
         """TOML reads priors.mu.dose as a table within a table."""
         if not isinstance(priors, Mapping):
             return priors
@@ -143,7 +136,7 @@ class Model(Keys):
 
     __str__ = __repr__
 
-    @functools.cached_property
+    @cached_property
     def resolved_family(self) -> Family:
         """The family itself, where `family` may be only its name."""
         return find_family(self.family) if isinstance(self.family, str) else self.family
@@ -160,13 +153,17 @@ class Model(Keys):
     def is_censored(self) -> bool:
         return bool(self.conditions) or self.censor.upper is not None
 
-    @functools.cached_property
+    @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """The family's parameters, and those that its modifiers add."""
-        extra = [MIXING_WEIGHT] * (self.components > 1) + [ZERO_SHARE] * bool(self.zero)
-        return self.resolved_family.by_name | {parameter.name: parameter for parameter in extra}
+        parameters = dict(self.resolved_family.by_name)
+        if self.components > 1:
+            parameters["weight"] = Parameter("weight", "logit", Layout.SHARES)
+        if self.zero:
+            parameters["zi"] = Parameter("zi", "logit")
+        return parameters
 
-    @functools.cached_property
+    @cached_property
     def chosen_link(self) -> Link:
         family = self.resolved_family
         default = family.links[0] if family.links else family.first.link_name
@@ -177,7 +174,7 @@ class Model(Keys):
             return self.chosen_link
         return self.parameters.get(name, Parameter(name)).link
 
-    @functools.cached_property
+    @cached_property
     def rules(self) -> dict[str, Rule]:
         """How each parameter that is not a free constant is determined."""
         rules: dict[str, Rule] = {}
@@ -189,20 +186,22 @@ class Model(Keys):
                 rules[name] = read_rule(setting)
         return rules
 
-    @functools.cached_property
+    @property
+    def _left(self) -> Node | None:
+        return read_formula(self.formula)[0] if self.formula else None
+
+    @cached_property
     def transform(self) -> Node | None:
         """The left side of the formula, unless it is a plain column."""
-        left = read_formula(self.formula)[0] if self.formula else None
-        return None if left is None or left.kind == "name" else left
+        return None if self._left is None or self._left.kind == "name" else self._left
 
-    @functools.cached_property
+    @cached_property
     def responses(self) -> tuple[str, ...]:
-        left = read_formula(self.formula)[0] if self.formula else None
-        if left is not None:
-            return tuple(expression.symbols(left))
+        if self._left is not None:
+            return tuple(expression.symbols(self._left))
         return (self.response,) if isinstance(self.response, str) else self.response or ()
 
-    @functools.cached_property
+    @cached_property
     def conditions(self) -> dict[str, Node]:
         found = {}
         for side, text in (("right", self.censor.right), ("left", self.censor.left)):
@@ -219,59 +218,49 @@ class Model(Keys):
     def _expressions(self) -> list[Node]:
         return [rule for rule in self.rules.values() if isinstance(rule, Node)]
 
-    @functools.cached_property
+    @cached_property
     def symbols(self) -> list[str]:
         """The names in expressions: columns where the data has them, else parameters."""
-        return list(
-            dict.fromkeys(name for tree in self._expressions for name in expression.symbols(tree))
-        )
+        return expression.symbols(*self._expressions)
 
     @property
     def has_kinks(self) -> bool:
-        calls = {
-            node.value for tree in self._expressions for node in tree.walk() if node.kind == "call"
-        }
-        return bool(calls & {"abs", "pmin", "pmax"})
+        nodes = (node for tree in self._expressions for node in tree.walk())
+        return any(node.is_call("abs", "pmin", "pmax") for node in nodes)
 
-    @functools.cached_property
+    @cached_property
     def open_symbols(self) -> list[str]:
-        """Those that no key declares to be parameters."""
+        """The symbols that no key declares to be parameters."""
         declared = {*self.params, *self.start, *self.shared, *self.priors}
         return [name for name in self.symbols if name not in declared]
 
     @property
     def compared(self) -> list[str]:
-        """Those inside comparisons, which must be columns."""
+        """The symbols inside comparisons, which must be columns."""
         return [name for tree in self._expressions for name in expression.tested(tree)]
 
-    @functools.cached_property
+    @cached_property
     def predictor_columns(self) -> list[str]:
-        """What the parameters certainly depend on; visit covariates go by their own names."""
+        """The columns in predictors and comparisons, with visit covariates by their own names."""
         names = []
         for rule in self.rules.values():
             if isinstance(rule, Formula | Node):
                 names += rule.columns if isinstance(rule, Formula) else expression.tested(rule)
-        return list(dict.fromkeys(names))
+        return unique(names)
 
-    @functools.cached_property
+    @cached_property
     def used_visits(self) -> dict[str, tuple[str, ...]]:
         return {name: cols for name, cols in self.visits.items() if name in self.predictor_columns}
 
-    @functools.cached_property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns in which a row must be complete, apart from `open_symbols`."""
-        named = (
-            self.trials,
-            self.weights,
-            self.censor.upper,
-            self.truncate.lower,
-            self.truncate.upper,
-        )
+        bounds = self.censor.upper, self.truncate.lower, self.truncate.upper
         names = [
             *(() if self.support.visits else self.responses),
             *(name for name in self.predictor_columns if name not in self.visits),
-            *(name for name in named if isinstance(name, str)),
-            *(name for tree in self.conditions.values() for name in expression.symbols(tree)),
+            *(name for name in (self.trials, self.weights, *bounds) if isinstance(name, str)),
+            *expression.symbols(*self.conditions.values()),
             *self.kind.columns(self),
         ]
-        return list(dict.fromkeys(names))
+        return unique(names)

@@ -14,18 +14,17 @@ from suite.spec import expression
 from suite.spec.syntax import Node, parse
 
 _LOG_2 = math.log(2)
-_ANY_SIGN = ("mu", "lower", "upper")
 
 
 class Kind(NamedTuple):
-    """`arguments` are in PyMC's order, each with its default if it has one. `logpdf` is written
-    apart from PyMC's, so that the verifier checks that too."""
+    """A prior distribution. `arguments` are in PyMC's order, with their defaults. `logpdf` does
+    not call PyMC, so the verifier can check PyMC against it."""
 
     arguments: dict[str, float | None]
     logpdf: Callable[..., Num]
     lower: float = -math.inf
     upper: float = math.inf
-    signed: tuple[str, ...] = _ANY_SIGN  # the arguments that need not be positive
+    signed: tuple[str, ...] = ("mu", "lower", "upper")  # the arguments that need not be positive
 
 
 def _normal(x: Num, mu: float, sigma: float) -> Num:
@@ -51,19 +50,22 @@ def _gamma(x: Num, alpha: float, beta: float) -> Num:
     return (alpha - 1) * np.log(x) - beta * x + (alpha * math.log(beta) - math.lgamma(alpha))
 
 
+def _inverse_gamma(x: Num, alpha: float, beta: float) -> Num:
+    return _gamma(1 / x, alpha, beta) - 2 * np.log(x)
+
+
 def _dirichlet(x: list[Num], a: tuple[float, ...]) -> Num:
     scale = math.lgamma(sum(a)) - sum(map(math.lgamma, a))
     logs = ((count - 1) * np.log(share) for share, count in zip(x, a) if count != 1)
     return sum(logs, 0 * x[0]) + scale
 
 
+_ALPHA_BETA: dict[str, float | None] = {"alpha": None, "beta": None}
 KINDS = {
     "Normal": Kind({"mu": 0, "sigma": 1}, _normal),
     "StudentT": Kind({"nu": None, "mu": 0, "sigma": 1}, _student),
     "Cauchy": Kind(
-        {"alpha": None, "beta": None},
-        lambda x, alpha, beta: _student(x, 1, alpha, beta),
-        signed=("alpha",),
+        _ALPHA_BETA, lambda x, alpha, beta: _student(x, 1, alpha, beta), signed=("alpha",)
     ),
     "Logistic": Kind({"mu": 0, "s": 1}, _logistic),
     "HalfNormal": Kind({"sigma": 1}, lambda x, sigma: _normal(x, 0, sigma) + _LOG_2, 0),
@@ -72,21 +74,12 @@ KINDS = {
     ),
     "HalfCauchy": Kind({"beta": None}, lambda x, beta: _student(x, 1, 0, beta) + _LOG_2, 0),
     "Exponential": Kind({"lam": 1}, lambda x, lam: math.log(lam) - lam * x, 0),
-    "Gamma": Kind({"alpha": None, "beta": None}, _gamma, 0),
-    "InverseGamma": Kind(
-        {"alpha": None, "beta": 1},
-        lambda x, alpha, beta: _gamma(1 / x, alpha, beta) - 2 * np.log(x),
-        0,
-    ),
+    "Gamma": Kind(_ALPHA_BETA, _gamma, 0),
+    "InverseGamma": Kind({"alpha": None, "beta": 1}, _inverse_gamma, 0),
     "LogNormal": Kind(
         {"mu": 0, "sigma": 1}, lambda x, mu, sigma: _normal(np.log(x), mu, sigma) - np.log(x), 0
     ),
-    "Beta": Kind(
-        {"alpha": None, "beta": None},
-        lambda x, alpha, beta: _dirichlet([x, 1 - x], (alpha, beta)),
-        0,
-        1,
-    ),
+    "Beta": Kind(_ALPHA_BETA, lambda x, alpha, beta: _dirichlet([x, 1 - x], (alpha, beta)), 0, 1),
     "Uniform": Kind(
         {"lower": 0, "upper": 1}, lambda x, lower, upper: 0 * x - math.log(upper - lower)
     ),
@@ -111,8 +104,8 @@ class Prior(NamedTuple):
         kind = KINDS[self.name]
         return self.arguments.get("lower", kind.lower), self.arguments.get("upper", kind.upper)
 
-    def logpdf(self, x: Any) -> Num:
-        """Inside the support."""
+    def logpdf(self, x: Num) -> Num:
+        """The log density, for x inside the support."""
         return KINDS[self.name].logpdf(x, **self.arguments)
 
     def __str__(self) -> str:
@@ -121,7 +114,7 @@ class Prior(NamedTuple):
 
 
 def read_priors(texts: dict[str, str]) -> dict[str, Prior]:
-    """What each name refers to is settled when the model meets its data."""
+    """Parse each prior. The names are checked later, against the data."""
     priors = {}
     for name, text in texts.items():
         with blame(f"priors.{name}"):
@@ -133,12 +126,12 @@ def read_prior(text: str) -> Prior:
     call = parse(text)
     if call.kind != "call":
         raise InputError(f"{text!r} is not a distribution. Write one such as 'Normal(0, 2.5)'.")
-    if call.value in ("Laplace", "Flat", "HalfFlat"):
+    if call.value == "Laplace":
         raise InputError(
             "Laplace has a corner at which no mode can be verified. Use Logistic or StudentT."
-            if call.value == "Laplace"
-            else "a parameter with no prior has a flat one. Remove the line."
         )
+    if call.value in ("Flat", "HalfFlat"):
+        raise InputError("a parameter with no prior has a flat one. Remove the line.")
     if call.value not in KINDS:
         raise unknown("distribution", call.value, KINDS)
     prior = Prior(call.value, _arguments(call, KINDS[call.value]))
@@ -159,10 +152,9 @@ def _arguments(call: Node, kind: Kind) -> dict[str, Any]:
             raise unknown(f"argument of {call.value}", name, names)
         if name in given:
             raise InputError(f"{name} is given twice. {usage}")
-        if (name == "a") != ((node.kind, node.value) == ("call", "c")):
-            raise InputError(
-                f"{name} must be {'a list like [2, 2]' if name == 'a' else 'a number'}."
-            )
+        if (name == "a") != node.is_call("c"):
+            wanted = "a list like [2, 2]" if name == "a" else "a number"
+            raise InputError(f"{name} must be {wanted}.")
         values = tuple(map(_number, node.args if name == "a" else [node]))
         if name not in kind.signed and min(values, default=0) <= 0:
             raise InputError(f"{name} must be above 0. {usage}")

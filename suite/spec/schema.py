@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from pydantic import BaseModel
+
 from suite.data import ReadOptions
 from suite.families import FAMILIES
 from suite.families.links import LINKS
@@ -26,28 +28,17 @@ def study_schema() -> dict[str, Any]:
     for key, names in (("family", FAMILIES), ("link", LINKS)):
         spellings = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in n) for n in names)
         any_case = {"type": "string", "pattern": f"^({'|'.join(spellings)})$"}
-        keys[key] = {
-            "description": keys[key]["description"],
-            "anyOf": [{"enum": [*names]}, any_case],
-        }
+        keys[key] = _either(keys[key], {"enum": [*names]}, any_case)
     text = {"type": "string"}
     by_term = {"type": "object", "additionalProperties": text}
     keys["priors"]["additionalProperties"] = {"anyOf": [text, by_term]}
     settings = read["properties"]
     for table, key in ((settings, "missing"), (settings, "labels"), (keys, "shared")):
-        several = table[key]
-        table[key] = {
-            "description": several.pop("description"),
-            "anyOf": [several, several["items"]],
-        }
+        table[key] = _either(table[key], table[key], table[key]["items"])
     top = study["properties"]
     top["read"] = read
     top["defaults"] = {"description": top["defaults"]["description"], "allOf": [_MODEL]}
-    top["models"] |= {
-        "additionalProperties": _MODEL,
-        "minProperties": 1,
-        "maxProperties": MOST_MODELS,
-    }
+    top["models"].update(additionalProperties=_MODEL, minProperties=1, maxProperties=MOST_MODELS)
     top["nested"]["items"] = {"type": "array", "items": text, "minItems": 2, "maxItems": 2}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -58,12 +49,16 @@ def study_schema() -> dict[str, Any]:
     }
 
 
-def _of(spec: Any) -> dict[str, Any]:
+def _either(key: dict[str, Any], *choices: dict[str, Any]) -> dict[str, Any]:
+    return {"description": key.pop("description"), "anyOf": list(choices)}
+
+
+def _of(spec: type[BaseModel]) -> dict[str, Any]:
     return _for_toml(spec.model_json_schema(ref_template="#/definitions/{model}"))
 
 
 def _for_toml(schema: Any) -> Any:
-    """Without null, which TOML lacks, and without the titles that only repeat a key."""
+    """The schema without null, which TOML lacks, and without titles that only repeat a key."""
     if isinstance(schema, list):
         return [_for_toml(part) for part in schema if part != {"type": "null"}]
     if not isinstance(schema, dict):

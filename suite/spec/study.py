@@ -100,7 +100,7 @@ def read_options(**settings: Any) -> ReadOptions:
             raise refusal(error, ReadOptions) from None
 
 
-def _as_model(model: Any) -> Model:
+def _as_model(model: Model | str) -> Model:
     return Model(model) if isinstance(model, str) else model
 
 
@@ -114,16 +114,9 @@ def study_of_keys(keys: dict[str, Any], path: Path | None = None) -> Study:
         if key in Model.key_names():
             raise InputError(f"{key} is a model's key. Put it under [defaults] or [models.NAME].")
     file = StudyFile(**keys)
-    return Study(
-        _models(file),
-        file.table(Path() if path is None else path.parent),
-        file.title,
-        file.description,
-        file.source,
-        read_options(**file.read),
-        tuple(file.nested),
-        path,
-    )
+    models, table = _models(file), file.table(Path() if path is None else path.parent)
+    read, nested = read_options(**file.read), tuple(file.nested)
+    return Study(models, table, file.title, file.description, file.source, read, nested, path)
 
 
 def _check_count(models: Mapping[str, Any]) -> None:
@@ -144,7 +137,7 @@ def _models(file: StudyFile) -> dict[str, Model]:
 
 
 def _with_defaults(keys: dict[str, Any], own: dict[str, Any]) -> Model:
-    """The model, or a refusal that says which of the keys to blame are not its own."""
+    """Build the model. A refusal also names the defaults that cause it."""
     try:
         return Model(**keys)
     except InputError as error:
@@ -156,7 +149,7 @@ def _with_defaults(keys: dict[str, Any], own: dict[str, Any]) -> Model:
 
 
 def _is_cause(key: str, message: str, keys: dict[str, Any], own: dict[str, Any]) -> bool:
-    """Whether the model is sound without this default, or is rid of a refusal that names it."""
+    """Whether leaving out this default ends the refusal, or changes one that names it."""
     others = {name: value for name, value in keys.items() if name != key}
     try:
         Model(**others | ({key: own[key]} if key in own else {}))

@@ -78,9 +78,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"it is not a TOML study: {error}. {_remedy(text, error)}") from None
     version = keys.get("format", STUDY_FORMAT)
     if isinstance(version, int) and version > STUDY_FORMAT:
-        raise InputError(
-            f"it has format {version}, from a later release. Upgrade likelihood-suite."
-        )
+        remedy = "Upgrade likelihood-suite."
+        raise InputError(f"it has format {version}, from a later release. {remedy}")
     return keys
 
 

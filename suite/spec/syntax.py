@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from suite.errors import InputError, shortened
+
+T = TypeVar("T")
 
 MOST_CHARACTERS = 20_000
 MOST_DEPTH = 60
@@ -51,7 +53,7 @@ class Node:
         return hash((self.kind, self.value, self.args))
 
     def __reduce__(self) -> tuple[type, tuple]:
-        """Without the hash, which differs between processes."""
+        """Pickle without the hash, which differs between processes."""
         return Node, (self.kind, self.value, self.args, self.depth)
 
     def walk(self) -> Iterator[Node]:
@@ -59,8 +61,11 @@ class Node:
         for arg in self.args:
             yield from arg.walk()
 
+    def is_call(self, *names: str) -> bool:
+        return self.kind == "call" and self.value in names
+
     def names(self) -> list[str]:
-        return list(dict.fromkeys(node.value for node in self.walk() if node.kind == "name"))
+        return unique(node.value for node in self.walk() if node.kind == "name")
 
     def __str__(self) -> str:
         match self.kind:
@@ -89,6 +94,10 @@ class Node:
         return f"({self})" if (own.get(self.kind) or 99) < binding else str(self)
 
 
+def unique(items: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(items))
+
+
 def quoted(name: str) -> str:
     return name if re.fullmatch(_NAME, name) and name not in _SYNONYMS else f"`{name}`"
 
@@ -106,12 +115,10 @@ def parse(text: str) -> Node:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.tokens = [
-            (m.lastgroup or "", m[m.lastgroup or 0]) for m in _TOKEN.finditer(text.rstrip())
-        ]
+        found = ((m.lastgroup or "", m[m.lastgroup or 0]) for m in _TOKEN.finditer(text.rstrip()))
         self.tokens = [
             ("symbol", _SYNONYMS[word]) if word in _SYNONYMS and kind != "quoted" else (kind, word)
-            for kind, word in self.tokens
+            for kind, word in found
         ]
         self.tokens.append(("symbol", ""))
         self.at = 0
