@@ -18,20 +18,19 @@ def refuse_rows(data: Dataset, bad: Array, what: str, values: Num, remedy: str) 
         raise InputError(f"{what} is {shown} in {data.where(rows[0])}{more}. {remedy}")
 
 
+@np.errstate(all="ignore")
 def finite_values(tree: Node, data: Dataset) -> Array:
     """Arithmetic on columns. A row on which it is undefined is refused, never dropped."""
-    with np.errstate(all="ignore"):
-        values = data.numeric(tree.value) if tree.kind == "name" and tree.value in data else None
-        if values is None:
-            values = np.broadcast_to(expression.evaluate(tree, data.__getitem__), len(data))
-        if not np.isfinite(values.sum()):
-            bad = ~np.isfinite(values)
-            names = [
-                name for name in expression.symbols(tree) if isinstance(data[name], np.ndarray)
-            ]
-            inputs = ", ".join(f"{name} = {data[name][bad.argmax()]:g}" for name in names)
-            remedy = "Correct it, or leave the cell empty to drop the row."
-            if tree.kind != "name":
-                remedy = f"There {inputs}. Correct or remove the row, or use another transform."
-            refuse_rows(data, bad, str(tree), values, remedy)
+    if tree.kind == "name" and tree.value in data:
+        values = data.numeric(tree.value)
+    else:
+        values = np.broadcast_to(expression.evaluate(tree, data.__getitem__), len(data))
+    if not np.isfinite(values.sum()):
+        bad = ~np.isfinite(values)
+        names = [name for name in expression.symbols(tree) if isinstance(data[name], np.ndarray)]
+        inputs = ", ".join(f"{name} = {data[name][bad.argmax()]:g}" for name in names)
+        remedy = "Correct it, or leave the cell empty to drop the row."
+        if tree.kind != "name":
+            remedy = f"There {inputs}. Correct or remove the row, or use another transform."
+        refuse_rows(data, bad, str(tree), values, remedy)
     return values

@@ -7,22 +7,25 @@ import numpy as np
 from scipy import linalg
 
 from suite.data import Dataset
-from suite.design.encoding import Encoding, Run
+from suite.design.encoding import Encoding, Run, as_array
 from suite.design.matrix import Matrix, Ones, solve_least_squares
 from suite.errors import InputError
-from suite.numerics import Array, row_blocks
+from suite.numerics import Array, Num, row_blocks
 from suite.numerics.threads import spread
 from suite.spec.formula import Formula
 
 _SAMPLE = 4_096
 _ESTIMABLE = 1e-6  # the relative error of a column that is rebuilt from its aliases
+_CHOLESKY_ANGLE = 1e-3  # columns closer than this lose too many digits when squared
+_ALIASED = 1e-10  # a column adds nothing if less of its norm (squared, if sparse) is new
+_ENTRY_ROUNDING = 1e-14  # the relative error of a computed entry
 
 
 class Design:
     """Dense columns are made orthonormal, or nearly, under the weights; sparse ones are scaled.
 
     `kept` indexes the columns that are not aliased, and `to_coefficients` takes coefficients of
-    the white matrix to theirs. An intercept stays the first column, all ones.
+    the whitened matrix to theirs. An intercept stays the first column, all ones.
     """
 
     @np.errstate(all="ignore")
@@ -39,7 +42,7 @@ class Design:
         quick = self._by_cholesky(dense, [sample], weights, 0.05) if rows > 50_000 else None
         kept, self._whiten = (
             quick
-            or self._by_cholesky(dense, row_blocks(rows), weights, 1e-3)
+            or self._by_cholesky(dense, row_blocks(rows), weights, _CHOLESKY_ANGLE)
             or self._by_qr(dense, weights)
         )
 
@@ -82,7 +85,7 @@ class Design:
         self._held = None
 
     def on(self, data: Dataset) -> Matrix:
-        """The white matrix of any rows."""
+        """The whitened matrix for any rows."""
         if data is self.data and self._held:
             return self._held
         dense, sparse = self.encoding.runs(data)
@@ -111,10 +114,7 @@ class Design:
 
     def _raw(self, runs: list[Run], rows: slice, weights: Array | None = None) -> Array:
         """Some rows of the centred columns, times the roots of their weights."""
-        out, at = np.empty((len(self._centre), len(range(rows.stop)[rows]))), 0
-        for run in runs:
-            run.fill(out[at : at + run.cells], rows, self._centre[at : at + run.cells])
-            at += run.cells
+        out = as_array(runs, rows, self._centre)
         return out if weights is None else out * np.sqrt(weights[rows])
 
     def _white(self, dense: list[Run], sparse: list[Run], data: Dataset) -> Array:
@@ -143,7 +143,7 @@ class Design:
     def _by_cholesky(
         self, runs: list[Run], parts: list[slice], weights: Array | None, least: float
     ) -> tuple[Array, Array] | None:
-        """Every column, and the whitening; None if one is within the angle `least` of the rest."""
+        """The kept columns (all) and the whitening; None if one is within angle `least` of the rest."""
 
         def gram_of(rows: slice) -> Array:
             block = self._raw(runs, rows, weights)
@@ -165,11 +165,10 @@ class Design:
     def _by_qr(self, runs: list[Run], weights: Array | None) -> tuple[Array, Array]:
         """The columns that earlier ones do not span, and the whitening."""
         parts = row_blocks(len(self.data))
-        upper = _triangle(
-            np.vstack(spread(lambda rows: _triangle(self._raw(runs, rows, weights).T), parts))
-        )
+        triangles = spread(lambda rows: _triangle(self._raw(runs, rows, weights).T), parts)
+        upper = _triangle(np.vstack(triangles))
         total = len(self.data) if weights is None else weights.sum()
-        kept = _independent(upper, 1e-10 * np.linalg.norm(upper, axis=0) + self._rounding(total))
+        kept = _independent(upper, _ALIASED * np.linalg.norm(upper, axis=0) + self._rounding(total))
         whiten = np.zeros((len(kept), upper.shape[1]))
         if len(kept):
             upper = _triangle(upper[:, kept])
@@ -179,7 +178,7 @@ class Design:
 
     def _rounding(self, total: float) -> Array:
         """The norm of each column's rounding errors, which scale with it before centring."""
-        return 1e-14 * np.abs(self._centre) * total**0.5
+        return _ENTRY_ROUNDING * np.abs(self._centre) * total**0.5
 
     def _scale_sparse(self, matrix: Matrix, weights: Array | None) -> None:
         """Keep the sparse columns that add to the span, by pivoted Cholesky."""
@@ -189,12 +188,12 @@ class Design:
         norms[norms == 0] = np.inf
         rest = gram[p:, p:] - gram[p:, :p] @ np.linalg.solve(gram[:p, :p], gram[:p, p:])
         rest /= np.outer(norms, norms)
-        _, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=1e-10)
-        self._sparse_kept = np.sort(pivots[: rank if rest.max() > 1e-10 else 0] - 1)
+        _, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=_ALIASED)
+        self._sparse_kept = np.sort(pivots[: rank if rest.max() > _ALIASED else 0] - 1)
         self._sparse_scale = weights.sum() ** 0.5 / norms[self._sparse_kept]
 
 
-def _triangle(columns: Array) -> Any:
+def _triangle(columns: Array) -> Num:
     return np.linalg.qr(columns, mode="r")
 
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ MOST_COLUMNS = 10_000
 MOST_DENSE_COLUMNS = 2_000
 MOST_DENSE_CELLS = 2e9
 _SPARSE_FROM = 24  # indicator columns in one term
+_Factors = frozenset[Node]
 
 
 class Run(NamedTuple):
@@ -37,6 +38,15 @@ class Run(NamedTuple):
             out -= centre[:, None]
 
 
+def as_array(runs: list[Run], rows: slice, centre: Array) -> Array:
+    """Some rows of the runs' columns, each less its `centre`: (columns, rows)."""
+    matrix, at = np.empty((len(centre), len(range(rows.stop)[rows]))), 0
+    for run in runs:
+        run.fill(matrix[at : at + run.cells], rows, centre[at : at + run.cells])
+        at += run.cells
+    return matrix
+
+
 class _Coding(NamedTuple):
     term: Term
     skips: dict[Node, int]  # 1 where a categorical factor leaves out its reference level
@@ -49,9 +59,9 @@ class Encoding:
 
     def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
         self.formula = formula
-        self.factors: dict[Node, Any] = {f: learn_factor(f, data, weights) for f in formula.factors}
-        self.codings: list[_Coding] = [_Coding((), {}, ["Intercept"], False)] * formula.intercept
-        covered = {frozenset[Node](): [frozenset[Node]()]} if formula.intercept else {}
+        self.factors = {f: learn_factor(f, data, weights) for f in formula.factors}
+        self.codings = [_Coding((), {}, ["Intercept"], False)] if formula.intercept else []
+        covered = {_Factors(): [_Factors()]} if formula.intercept else {}
         for term in formula.terms:
             self.codings.append(self._code(term, covered, len(data)))
         self.codings.sort(key=lambda coding: coding.sparse)
@@ -64,8 +74,8 @@ class Encoding:
                 f"are {MOST_DENSE_COLUMNS:,} columns and {MOST_DENSE_CELLS:,.0f} cells. Use fewer terms."
             )
 
-    def _code(self, term: Term, covered: dict[Any, list[frozenset[Node]]], rows: int) -> _Coding:
-        """A factor drops its reference level if the term without it is already spanned."""
+    def _code(self, term: Term, covered: dict[_Factors, list[_Factors]], rows: int) -> _Coding:
+        """Name a term's columns. A factor drops its reference if the rest of the term is spanned."""
         labels = frozenset(f for f in term if isinstance(self.factors[f], Levels))
         earlier = covered.setdefault(frozenset(term) - labels, [])
         skips = {f: int(any(labels - {f} <= seen for seen in earlier)) for f in term if f in labels}
@@ -78,9 +88,8 @@ class Encoding:
                 "columns. Merge levels, or drop interactions."
             )
         order = sorted(term, key=lambda f: f in labels)  # as in `runs`: levels vary fastest
-        names = []
-        for chosen in itertools.product(*(parts[f] for f in order)):
-            names.append(":".join(chosen[order.index(f)] for f in term))
+        choices = itertools.product(*(parts[f] for f in order))
+        names = [":".join(chosen[order.index(f)] for f in term) for chosen in choices]
         if names == ["Intercept"]:
             names = ["`Intercept`"]
         cells = math.prod(len(parts[f]) for f in labels)
@@ -88,15 +97,12 @@ class Encoding:
 
     @property
     def constant_factors(self) -> list[str]:
-        return [
-            str(f)
-            for f, kind in self.factors.items()
-            if isinstance(kind, Levels) and len(kind.levels) == 1
-        ]
+        levels = {f: kind.levels for f, kind in self.factors.items() if isinstance(kind, Levels)}
+        return [str(factor) for factor in levels if len(levels[factor]) == 1]
 
     def runs(self, data: Dataset) -> tuple[list[Run], list[Run]]:
         """The dense columns and the sparse ones."""
-        values = {
+        values: dict[Node, Num] = {
             f: kind.codes(data) if isinstance(kind, Levels) else kind.columns(data)
             for f, kind in self.factors.items()
         }
@@ -105,23 +111,19 @@ class Encoding:
         for coding in self.codings:
             cell, cells = None, 1
             for factor, skip in coding.skips.items():
-                level, count = values[factor] - skip, len(self.factors[factor].levels) - skip
+                level, count = values[factor] - skip, len(self.factors[factor].names) - skip
                 cell = level if cell is None else np.where(level < 0, -1, cell * count + level)
                 cells *= count
-            for numbers in itertools.product(
-                *(values[f] for f in coding.term if f not in coding.skips)
-            ):
+            numeric = (values[f] for f in coding.term if f not in coding.skips)
+            for numbers in itertools.product(*numeric):
                 product = functools.reduce(np.multiply, numbers) if numbers else 1.0
                 (sparse if coding.sparse else dense).append(Run(product, cell, cells))
         return dense, sparse
 
     def columns(self, data: Dataset) -> Array:
         """All of the raw columns, dense: (columns, rows)."""
-        matrix, at = np.empty((len(self.names), len(data))), 0
-        for run in itertools.chain(*self.runs(data)):
-            run.fill(matrix[at : at + run.cells], slice(None), np.zeros(run.cells))
-            at += run.cells
-        return matrix
+        dense, sparse = self.runs(data)
+        return as_array(dense + sparse, slice(len(data)), np.zeros(len(self.names)))
 
     def require_finite(self, data: Dataset) -> None:
         for factor, kind in self.factors.items():

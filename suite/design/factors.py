@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Dataset
+from suite.data.dataset import Column
 from suite.design.checks import finite_values, refuse_rows
 from suite.errors import InputError, listed, unknown
 from suite.numerics import Array
@@ -16,11 +17,11 @@ from suite.spec.formula import is_expansion, settings, subject
 from suite.spec.syntax import Node
 
 
-def label(value: Any) -> str:
+def label(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float | int) else str(value)
 
 
-def coded(column: Any) -> tuple[Array, list[str]]:
+def coded(column: Column) -> tuple[Array, list[str]]:
     """Each row's level, and the levels' names: in the column's own order, else sorted."""
     if isinstance(column, pd.Categorical):
         return column.codes, [label(level) for level in column.categories]
@@ -33,7 +34,7 @@ def levels_present(codes: Array, names: list[str]) -> list[str]:
     return [name for name, count in zip(names, np.bincount(codes, minlength=len(names))) if count]
 
 
-def recoded(column: Any, levels: list[str], data: Dataset, what: str) -> Array:
+def recoded(column: Column, levels: list[str], data: Dataset, what: str) -> Array:
     """Each row's position among `levels`."""
     codes, names = coded(column)
     position = {name: j for j, name in enumerate(levels)}
@@ -48,14 +49,13 @@ def recoded(column: Any, levels: list[str], data: Dataset, what: str) -> Array:
 
 
 def learn_factor(tree: Node, data: Dataset, weights: Array | None) -> Levels | Numbers:
-    declared = is_expansion(tree) and tree.value in ("C", "factor")
-    if (
-        declared
-        or is_condition(tree)
-        or (tree.kind == "name" and isinstance(data[tree.value], pd.Categorical))
-    ):
+    if tree.is_call("C", "factor") or is_condition(tree) or _holds_labels(tree, data):
         return Levels(tree, data)
     return Basis(tree, data, weights) if is_expansion(tree) else Numbers(tree)
+
+
+def _holds_labels(tree: Node, data: Dataset) -> bool:
+    return tree.kind == "name" and isinstance(data[tree.value], pd.Categorical)
 
 
 class Levels:
@@ -66,21 +66,15 @@ class Levels:
             if (reference := label(given["ref"])) not in self.levels:
                 raise unknown(f"level in {tree}:", reference, self.levels)
             self.levels.sort(key=lambda level: level != reference)
-        stem = (
-            f"{tree.value}({tree.args[0]})"
-            if tree.kind == "call"
-            else str(tree)
-            if tree.args
-            else tree.value
-        )
+        stem = str(tree) if tree.args else tree.value
+        if tree.kind == "call":
+            stem = f"{tree.value}({tree.args[0]})"
         shown = {"0": "FALSE", "1": "TRUE"} if is_condition(tree) else {}
         self.names = [f"{stem}[{shown.get(level, level)}]" for level in self.levels]
 
-    def _column(self, data: Dataset) -> Any:
+    def _column(self, data: Dataset) -> Column:
         inner = subject(self.tree)
-        if inner.kind == "name" and isinstance(data[inner.value], pd.Categorical):
-            return data[inner.value]
-        return finite_values(inner, data)
+        return data[inner.value] if _holds_labels(inner, data) else finite_values(inner, data)
 
     def codes(self, data: Dataset) -> Array:
         return recoded(self._column(data), self.levels, data, str(subject(self.tree)))
@@ -92,7 +86,7 @@ class Numbers:
         self.names = [tree.value if tree.kind == "name" else str(tree)]
 
     def columns(self, data: Dataset) -> list[Array]:
-        """A plain column is not yet known to be finite: `Design` sees that in passing."""
+        """The values. A plain column is not checked here, since `Design` checks it for free."""
         plain = self.tree.kind == "name"
         return [data.numeric(self.tree.value) if plain else finite_values(self.tree, data)]
 
@@ -108,9 +102,8 @@ class Basis(Numbers):
             x = np.repeat(x, weights.astype(int))  # learn what the repeated rows would teach
         self.ends = x.min(), x.max()
         order = int(self.given.get("degree", 1)) if tree.value == "poly" else 1
-        if tree.value != "center" and (
-            self.ends[0] == self.ends[1] or (order > 1 and len(np.unique(x)) <= order)
-        ):
+        too_few = self.ends[0] == self.ends[1] or (order > 1 and len(np.unique(x)) <= order)
+        if too_few and tree.value != "center":
             raise InputError(f"{tree} needs more than {order} distinct values. Simplify the term.")
         if tree.value in ("bs", "ns"):
             self._place_knots(x)

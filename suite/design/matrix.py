@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suite.numerics import Array, Num, lazy
+from suite.numerics import ROUNDING, Array, Num, lazy
 
 
 class Matrix:
@@ -71,10 +71,10 @@ class Matrix:
         if other.sparse is not None:
             product[:p, q:] = (other.sparse.T @ weighted.T).T
         if self.sparse is not None:
-            same = other is self
-            product[p:, :q] = (
-                product[:p, q:].T if same else self.sparse.T @ (other.dense * weights).T
-            )
+            if other is self:
+                product[p:, :q] = product[:p, q:].T
+            else:
+                product[p:, :q] = self.sparse.T @ (other.dense * weights).T
             if other.sparse is not None:
                 product[p:, q:] = self._indicator_cross(weights, other.sparse)
         return product
@@ -90,7 +90,7 @@ class Matrix:
 
     def to_array(self) -> Array:
         """(rows, width), dense."""
-        parts = [self.dense.T] + ([] if self.sparse is None else [self.sparse.toarray()])
+        parts = [self.dense.T] if self.sparse is None else [self.dense.T, self.sparse.toarray()]
         return np.hstack(parts)
 
 
@@ -113,8 +113,10 @@ class Ones(Matrix):
         return other.project(weights)[:, None]
 
 
-def solve_least_squares(matrix: Matrix, target: Num, weights: Array, ridge: float = 1e-12) -> Array:
-    """For a white matrix, whose normal equations are well conditioned."""
+def solve_least_squares(
+    matrix: Matrix, target: Num, weights: Array, ridge: float = ROUNDING
+) -> Array:
+    """Weighted least squares by the normal equations, which suit a whitened matrix."""
     gram = matrix.cross(weights[None], matrix)[0]
     gram[np.diag_indices_from(gram)] += ridge * weights.sum()
     return np.linalg.solve(gram, matrix.project((weights * target)[None])[0])

@@ -1,9 +1,8 @@
 """The rows that all the models of a study have in common."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,20 +16,21 @@ from suite.spec.expression import ONLY_COLUMNS
 from suite.spec.formula import Formula
 from suite.spec.model import Model
 from suite.spec.study import Study
+from suite.spec.syntax import unique
 
 _KEPT_BYTES = 100e6
 
 
 @dataclass(eq=False)
 class Rows:
-    """`missing` counts the gaps by column; `dropped` rows had at least one."""
+    """The rows to fit. `missing` counts the gaps by column; `dropped` rows had at least one."""
 
     data: Dataset
     weights: Array | None = None
     dropped: int = 0
     missing: dict[str, int] = field(default_factory=dict)
     weightless: int = 0
-    designs: dict[Any, Design] = field(default_factory=dict, repr=False)
+    designs: dict[Hashable, Design] = field(default_factory=dict, repr=False)
 
     @property
     def n(self) -> float:
@@ -40,12 +40,12 @@ class Rows:
     @property
     def notes(self) -> list[str]:
         gaps = listed(f"{name} ({count:,})" for name, count in self.missing.items())
-        total = len(self.data) + self.dropped + self.weightless
-        dropped = (
-            f"Dropped {self.dropped:,} of {total:,} rows, for all models, for gaps in: {gaps}."
-        )
-        weightless = f"{self.weightless:,} of {total:,} rows have weight 0 and count for nothing."
-        return [dropped] * bool(self.dropped) + [weightless] * bool(self.weightless)
+        of_all, notes = f"of {len(self.data) + self.dropped + self.weightless:,} rows", []
+        if self.dropped:
+            notes.append(f"Dropped {self.dropped:,} {of_all}, for all models, for gaps in: {gaps}.")
+        if self.weightless:
+            notes.append(f"{self.weightless:,} {of_all} have weight 0 and count for nothing.")
+        return notes
 
     def release(self, keep: Iterable[Formula] = ()) -> bool:
         """Free the design matrices if they are large. They are built again if they are needed."""
@@ -62,12 +62,11 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     if study.table is None:
         raise InputError("there is no data. Set data = 'FILE' in the study, or pass the data.")
     models = list(study.models.values())
-    needed = list(dict.fromkeys([*(name for model in models for name in model.columns), *also]))
+    needed = unique([*(name for model in models for name in model.columns), *also])
     by_visit = [model for model in models if model.support.visits]
-    gapped = [
-        name for m in by_visit for cols in (m.responses, *m.used_visits.values()) for name in cols
-    ]
-    symbols = list(dict.fromkeys(name for model in models for name in model.open_symbols))
+    visits = [columns for m in by_visit for columns in (m.responses, *m.used_visits.values())]
+    gapped = [name for columns in visits for name in columns]
+    symbols = unique(name for model in models for name in model.open_symbols)
     try:
         data = load(study.table, [*needed, *gapped], symbols, study.read, _only_labels(models))
     except UnknownName as error:
@@ -103,22 +102,14 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
 
 def _only_labels(models: list[Model]) -> list[str]:
     """Columns inside C() or factor(), where numbers and text may mix."""
-    formulas = [formula for model in models for formula in model.formulas]
-    inside = [
-        factor.args[0].value
-        for formula in formulas
-        for factor in formula.factors
-        if factor.kind == "call"
-        and factor.value in ("C", "factor")
-        and factor.args[0].kind == "name"
-    ]
-    bare = {factor.value for formula in formulas for factor in formula.factors}
-    by_visit = {name for model in models for name in model.visits}
-    return [name for name in inside if name not in bare | by_visit]
+    factors = [f for model in models for formula in model.formulas for f in formula.factors]
+    inside = [factor.args[0] for factor in factors if factor.is_call("C", "factor")]
+    bare = {factor.value for factor in factors} | {name for m in models for name in m.visits}
+    return [node.value for node in inside if node.kind == "name" and node.value not in bare]
 
 
 def _check_symbols(model: Model, data: Dataset) -> None:
-    """A mistyped column in an expression would otherwise be fitted as a parameter."""
+    """Refuse a mistyped column in an expression, which would be fitted as a parameter."""
     unused = [name for name in data.header if name not in data]
     for name in model.open_symbols:
         near = difflib.get_close_matches(name, unused, n=1, cutoff=0.75)
@@ -130,7 +121,7 @@ def _check_symbols(model: Model, data: Dataset) -> None:
 
 
 def _check_interval_ends(model: Model, data: Dataset) -> None:
-    """Elsewhere an empty end means an open interval, and dropping such rows would bias the fit."""
+    """Refuse an interval with one end empty: it may be open, and dropping it would bias the fit."""
     if model.censor.upper is not None:
         ends = (model.responses[0], "-inf"), (model.censor.upper, "inf")
         for (name, open_end), (other, _) in (ends, ends[::-1]):
@@ -161,7 +152,6 @@ def _weights(study: Study, data: Dataset) -> Array | None:
     with blame(f"model {first!r}"):
         weights = data.numeric(model.weights)
         bad = ~np.isfinite(weights) | (weights < 0)
-        refuse_rows(
-            data, bad, f"the weight {model.weights!r}", weights, "Weights are frequencies, from 0."
-        )
+        remedy = "Weights are frequencies, from 0."
+        refuse_rows(data, bad, f"the weight {model.weights!r}", weights, remedy)
     return weights

@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from suite.families.family import Family, Parameter, Reduction
+from suite.families.family import LOG_MEAN, Average, Family, Parameter, Reduction, tails
 from suite.families.links import LOG, LOGIT
-from suite.families.quantity import Quantity, log_factorial
+from suite.families.quantity import Quantity, Shape, log_factorial
 from suite.numerics import Num
 from suite.numerics.incomplete import log_beta_tail, log_gamma_tail
 from suite.numerics.stable import below, rising_excess, softplus, weigh, where
 
-_MEAN = Parameter("mu", "log", exact=lambda y: (y, 1.0))
 
-
-def _excess_variance(y: Num, mu: Num, average: Any) -> float:
+def _excess_variance(y: Num, mu: Num, average: Average) -> float:
     """1 / theta by moments, kept away from both edges."""
     mu = mu * ((average(y) or 0.1) / average(mu))
     return float(np.clip(average((y - mu) ** 2 - y) / average(mu * mu), 0.02 / average(mu), 10))
@@ -41,7 +39,7 @@ def _negbin_pymc(pm: Any, y: Quantity, mu: Quantity, theta: Quantity) -> Num:
     return where(below(theta.value, switch), exact, limit)
 
 
-def _negbin_sample(rng: np.random.Generator, size: Any, mu: Num, theta: Num) -> Num:
+def _negbin_sample(rng: np.random.Generator, size: Shape, mu: Num, theta: Num) -> Num:
     return rng.poisson(rng.gamma(theta, mu / theta, size))
 
 
@@ -49,7 +47,7 @@ def _theta(mu: Quantity, alpha: Quantity) -> Quantity:
     return Quantity(mu.log - alpha.log, LOG)
 
 
-def log_choose(y: Quantity, trials: Quantity) -> Num:
+def _log_choose(y: Quantity, trials: Quantity) -> Num:
     def compute() -> Num:
         if np.all(trials.value == 1):
             return 0.0
@@ -63,7 +61,7 @@ def _binomial_logpdf(y: Quantity, p: Quantity, trials: Quantity) -> Num:
         kernel = p.eta * y.value - softplus(p.eta) * trials.value
     else:
         kernel = weigh(y.value, p.log) + weigh(trials.value - y.value, p.log1m)
-    return kernel + log_choose(y, trials)
+    return kernel + _log_choose(y, trials)
 
 
 def _binomial_tail(y: Quantity, p: Quantity, trials: Quantity, upper: bool) -> Num:
@@ -100,17 +98,16 @@ def _betabinomial_pymc(pm: Any, y: Quantity, p: Quantity, phi: Quantity, trials:
     return where(below(phi.value, switch), exact, limit)
 
 
-def _share_guess(y: Num, average: Any, trials: Num) -> Num:
+def _share_guess(y: Num, average: Average, trials: Num) -> Num:
     return y / np.maximum(trials, 1)
 
 
 POISSON = Family(
     "poisson",
-    [_MEAN],
+    [LOG_MEAN],
     "count",
     logpdf=lambda y, mu: weigh(y.value, mu.log) - mu.value - y.log_factorial,
-    logcdf=lambda y, mu: log_gamma_tail(np.log1p(y.value), mu.log, True),
-    logsf=lambda y, mu: log_gamma_tail(np.log1p(y.value), mu.log, False),
+    **tails(lambda y, mu, upper: log_gamma_tail(np.log1p(y.value), mu.log, not upper)),
     sample=lambda rng, size, mu: rng.poisson(mu, size),
     mean=lambda mu: mu,
     variance=lambda mu: mu,
@@ -120,7 +117,7 @@ POISSON = Family(
 
 GEOMETRIC = Family(
     "geometric",
-    [_MEAN],
+    [LOG_MEAN],
     "count",
     logpdf=lambda y, mu: weigh(y.value, mu.log) - softplus(mu.log) * (y.value + 1),
     logsf=lambda y, mu: -softplus(-mu.log) * (y.value + 1),
@@ -132,11 +129,10 @@ GEOMETRIC = Family(
 
 NEGBIN = Family(
     "negbin",
-    [_MEAN, Parameter("theta", "log")],
+    [LOG_MEAN, Parameter("theta", "log")],
     "count",
     logpdf=_negbin_logpdf,
-    logcdf=lambda y, mu, theta: _negbin_tail(y, mu, theta, upper=False),
-    logsf=lambda y, mu, theta: _negbin_tail(y, mu, theta, upper=True),
+    **tails(_negbin_tail),
     sample=_negbin_sample,
     mean=lambda mu, theta: mu,
     variance=lambda mu, theta: mu + mu**2 / theta,
@@ -151,8 +147,7 @@ NEGBIN1 = Family(
     {"mu": "log", "alpha": "log"},
     "count",
     logpdf=lambda y, mu, alpha: _negbin_logpdf(y, mu, _theta(mu, alpha)),
-    logcdf=lambda y, mu, alpha: _negbin_tail(y, mu, _theta(mu, alpha), upper=False),
-    logsf=lambda y, mu, alpha: _negbin_tail(y, mu, _theta(mu, alpha), upper=True),
+    **tails(lambda y, mu, alpha, upper: _negbin_tail(y, mu, _theta(mu, alpha), upper)),
     sample=lambda rng, size, mu, alpha: _negbin_sample(rng, size, mu, mu / alpha),
     mean=lambda mu, alpha: mu,
     variance=lambda mu, alpha: mu * (1 + alpha),
@@ -167,8 +162,7 @@ BINOMIAL = Family(
     [Parameter("p", "logit", exact=lambda y, trials: (y, trials))],
     "successes",
     logpdf=_binomial_logpdf,
-    logcdf=lambda y, p, trials: _binomial_tail(y, p, trials, upper=False),
-    logsf=lambda y, p, trials: _binomial_tail(y, p, trials, upper=True),
+    **tails(_binomial_tail),
     sample=lambda rng, size, p, trials: rng.binomial(np.asarray(trials, dtype=int), p, size),
     mean=lambda p, trials: trials * p,
     variance=lambda p, trials: trials * p * (1 - p),

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from suite.errors import unknown
 from suite.families.links import FISHER, LINKS, Link
 from suite.numerics import Num
+
+Average = Callable[[Num], Num]  # the weighted mean over the rows
 
 
 class Support(NamedTuple):
@@ -21,7 +24,7 @@ class Support(NamedTuple):
     discrete: bool = False
     trials: bool = False  # counts up to a number of trials
     levels: bool = False  # labels, or a column of counts for each
-    ordered: bool = False  # here the link is no link, but the latent distribution function
+    ordered: bool = False  # the link then names the latent distribution function
     columns: bool = False  # several columns at once
     visits: bool = False  # a column for each visit, where a gap is a missed visit
 
@@ -75,6 +78,14 @@ class Parameter:
         return FISHER if self.layout is Layout.PAIRS else LINKS[self.link_name]
 
 
+LOG_MEAN = Parameter("mu", "log", exact=lambda y: (y, 1.0))
+
+
+def tails(logtail: Callable[..., Num]) -> dict[str, Any]:
+    """A family's `logcdf` and `logsf`, from one function that also takes `upper`."""
+    return {"logcdf": partial(logtail, upper=False), "logsf": partial(logtail, upper=True)}
+
+
 class Reduction(NamedTuple):
     """The simpler `family` that this one becomes with parameters held `at` these values.
 
@@ -97,11 +108,11 @@ class _Declaration:
     logpdf: Callable[..., Num]
     logcdf: Callable[..., Num] | None = None
     logsf: Callable[..., Num] | None = None
-    quantile: Callable[..., Any] | None = None
-    sample: Callable[..., Any] | None = None
-    mean: Callable[..., Any] | None = None
-    variance: Callable[..., Any] | None = None
-    guess: Callable[..., Any] | None = None
+    quantile: Callable[..., Num] | None = None
+    sample: Callable[..., Num] | None = None
+    mean: Callable[..., Num] | None = None
+    variance: Callable[..., Num] | None = None
+    guess: Callable[..., Num] | None = None
     start: Callable[..., dict[str, Any]] | None = None
     pymc: Callable[..., Num] | None = None
     pymc_logp: Callable[..., Num] | None = None

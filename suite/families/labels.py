@@ -4,11 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from suite.families.family import Family, Layout, Parameter
+from suite.families.family import Average, Family, Layout, Parameter
 from suite.families.links import Link
-from suite.families.quantity import Cases, Quantity, Shares, log_difference, log_factorial
+from suite.families.quantity import (
+    Cases,
+    Quantity,
+    Shape,
+    Shares,
+    log_factorial,
+    log_interval,
+)
 from suite.numerics import Array, Num
-from suite.numerics.stable import LOG_HALF, below, where
+
+_UNSEEN_SHARE = 1e-3  # the start for a level that no row has, since log 0 is no start
 
 
 def _categorical_logpdf(y: list[Quantity], p: Shares, trials: Quantity) -> Num:
@@ -18,7 +26,7 @@ def _categorical_logpdf(y: list[Quantity], p: Shares, trials: Quantity) -> Num:
     return p.log_product([count.value for count in y], trials.value) + orderings
 
 
-def _draw_counts(rng: np.random.Generator, size: Any, p: list[Num], trials: Num) -> list[Array]:
+def _draw_counts(rng: np.random.Generator, size: Shape, p: list[Num], trials: Num) -> list[Array]:
     table = np.stack([np.broadcast_to(share, size) for share in p], axis=-1)
     table = table / table.sum(-1, keepdims=True)
     counts = rng.multinomial(np.broadcast_to(trials, size).astype(int), table)
@@ -31,21 +39,16 @@ def _multinomial_pymc(pm: Any, y: list[Quantity], logs: list[Num], trials: Quant
 
 
 def _grade_logpdf(grade: int, mu: Num, threshold: list[Num], link: Link) -> Num:
-    """log(F(threshold_grade - mu) - F(threshold_(grade - 1) - mu)), from the nearer tail."""
+    """log(F(threshold_grade - mu) - F(threshold_(grade - 1) - mu))."""
     if grade == 0:
         return link.log(threshold[0] - mu)
     lower = threshold[grade - 1] - mu
     if grade == len(threshold):
         return link.log1m(lower)
-    upper = threshold[grade] - mu
-    up_to = link.log(upper)
-    left = below(up_to, LOG_HALF)
-    return log_difference(
-        where(left, up_to, link.log1m(lower)), where(left, link.log(lower), link.log1m(upper))
-    )
+    return log_interval(link.log, link.log1m, lower, threshold[grade] - mu)
 
 
-def _ordinal_logpdf(y: list[Quantity], mu: Quantity, threshold: Any, link: Link, **_: Any) -> Num:
+def _ordinal_logpdf(y: list[Quantity], mu: Quantity, threshold: Num, link: Link, **_: Num) -> Num:
     grades = y[0].keep("grades", lambda: Cases(np.argmax([c.value for c in y], axis=0)))
     return grades.apply(_grade_logpdf, mu.value, [cut.value for cut in threshold], link)
 
@@ -58,9 +61,9 @@ def _grade_shares(mu: Array, threshold: list[Array], link: Link, trials: Num) ->
     return [np.exp(log) for log in _grade_logs(mu, threshold, link)]
 
 
-def _level_shares(y: list[Array], average: Any) -> Array:
+def _level_shares(y: list[Array], average: Average) -> Array:
     shares = np.array([average(count) for count in y])
-    shares = shares + 1e-3 * shares.sum() * (shares == 0)
+    shares = shares + _UNSEEN_SHARE * shares.sum() * (shares == 0)
     return shares / shares.sum()
 
 

@@ -1,13 +1,12 @@
 """Sites visited several times, with their unseen state summed out. A missed visit is NaN."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from suite.errors import InputError
 from suite.families.counts import BINOMIAL, binomial_pymc
-from suite.families.family import Family, Layout, Parameter
+from suite.families.family import Average, Family, Layout, Parameter
 from suite.families.quantity import Quantity, log_factorial
 from suite.numerics import Array, Num
 from suite.numerics.stable import log_polynomial, logsumexp, weigh
@@ -24,7 +23,7 @@ def _visits(y: list[Quantity]) -> list[tuple[Quantity, Quantity]]:
     return y[0].keep("visits", split)
 
 
-def _occupancy(detection: Callable[..., Num], y: list[Quantity], psi: Quantity, p: Any) -> Num:
+def _occupancy(detection: Callable[..., Num], y: list[Quantity], psi: Quantity, p: Num) -> Num:
     visits = _visits(y)
     history = sum(detection(seen, chance, made) for (seen, made), chance in zip(visits, p))
     may_be_empty = y[0].keep(
@@ -68,16 +67,15 @@ def _nmixture_logpdf(y: list[Quantity], mu: Quantity, p: list[Quantity]) -> Num:
     unseen = sum(weigh(made.value, chance.log1m) for (_, made), chance in zip(visits, p))
     odds = sum(weigh(seen.value, chance.log - chance.log1m) for (seen, _), chance in zip(visits, p))
     log_rate = mu.log + unseen
-    return (
-        mu.value * np.expm1(unseen) + odds + log_rate * most + log_polynomial(log_rate, polynomial)
-    )
+    kernel = mu.value * np.expm1(unseen) + odds + log_rate * most
+    return kernel + log_polynomial(log_rate, polynomial)
 
 
 def _draw_visits(rng: np.random.Generator, present: Array, p: list[Array]) -> list[Array]:
     return [rng.binomial(present, chance, present.shape) for chance in p]
 
 
-def _largest(y: list[Array], average: Any) -> Array:
+def _largest(y: list[Array], average: Average) -> Array:
     return np.fmax.reduce(y)
 
 

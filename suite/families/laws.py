@@ -1,23 +1,26 @@
-"""A family in use: densities, tails, intervals, quantiles and draws.
+"""A law is a family with its modifiers: densities, tails, intervals, quantiles and draws.
 
 A law takes its parameters as one nest of dicts and lists, so `Cases` can split them by row.
 """
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from suite.errors import InputError
 from suite.families.family import Family
-from suite.families.quantity import Cases, Quantity, Shares, log_difference
-from suite.numerics import Array, Num
+from suite.families.quantity import Cases, Quantity, Shape, Shares, log_interval
+from suite.numerics import ROUNDING, Array, Num
 from suite.numerics.roots import first_true
-from suite.numerics.stable import LOG_HALF, below, log1mexp, logsumexp, where
+from suite.numerics.stable import log1mexp, logsumexp
 
 Params: TypeAlias = dict[str, Any]
 
 MOST_SUMMED = 2_000
+_RESOLUTION = 1e-15  # relative: floats cannot tell huge counts closer than this apart
+_LEAST_MASS = 1e-4  # in a narrower window, rescaling u loses too many digits
 
 
 class Law(ABC):
@@ -25,27 +28,27 @@ class Law(ABC):
     atom = False  # whether a continuous law gives exactly zero with a probability
 
     @abstractmethod
-    def logpdf(self, y: Any, p: Params) -> Num: ...
+    def logpdf(self, y: Num, p: Params) -> Num: ...
 
     @abstractmethod
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
         """log P(Y > y) if `upper`, else log P(Y <= y), for y inside the support."""
 
     @abstractmethod
-    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any: ...
+    def sample(self, rng: np.random.Generator, size: Shape, p: Params) -> Num: ...
 
     @abstractmethod
-    def moment(self, p: Params, square: bool = False) -> Any:
+    def moment(self, p: Params, square: bool = False) -> Num:
         """E[Y] or E[Y²]; None where the family does not declare it."""
 
     @abstractmethod
     def given(self, p: Params) -> Params:
-        """The family's own keywords, for a look at `trials`."""
+        """The keywords of the innermost family, such as `trials`."""
 
     def between(self, lower: Quantity, upper: Quantity, p: Params) -> Num:
         """log P(lower < Y <= upper), for bounds from `tidy`; the log density where they meet."""
 
-        def kinds() -> Cases:
+        def kinds() -> Cases:  # finite ends: 0 neither, 1 lower, 2 upper, 3 both, 4 both and equal
             ends = np.isfinite(lower.value) + 2 * np.isfinite(upper.value)
             return Cases(np.where(lower.value == upper.value, 4, ends))
 
@@ -56,12 +59,8 @@ class Law(ABC):
             return self.logpdf(lower, p)
         if kind < 3:
             return kind and self.logtail(lower if kind == 1 else upper, p, upper=kind == 1)
-        up_to = self.logtail(upper, p, False)
-        left = below(up_to, LOG_HALF)  # subtract in whichever tail keeps the digits
-        return log_difference(
-            where(left, up_to, self.logtail(lower, p, True)),
-            where(left, self.logtail(lower, p, False), self.logtail(upper, p, True)),
-        )
+        logcdf, logsf = (partial(self.logtail, p=p, upper=side) for side in (False, True))
+        return log_interval(logcdf, logsf, lower, upper)
 
     def tidy(self, lower: Num, upper: Num, trials: Num = np.inf) -> tuple[Array, Array, Array]:
         """Bounds with ends past the support made infinite, and where they enclose nothing."""
@@ -96,21 +95,21 @@ class Law(ABC):
 
     def _count_quantile(self, target: Array, p: Params, lower: Num, upper: Num) -> Array:
         def reached(x: Array) -> Array:
-            return (x >= upper) | ~(self.log_probability(lower, x, p) < target - 1e-12)
+            return (x >= upper) | ~(self.log_probability(lower, x, p) < target - ROUNDING)
 
         low, high = np.full(target.shape, -1.0), np.zeros(target.shape)
         while not (done := reached(high)).all():
             low, high = np.where(done, low, high), np.where(done, high, 2 * high + 1)
-        while (high - low > np.maximum(1, 1e-15 * high)).any():
+        while (high - low > np.maximum(1, _RESOLUTION * high)).any():
             middle = np.ceil((low + high) / 2)
             done = reached(middle)
             low, high = np.where(done, low, middle), np.where(done, middle, high)
         return high
 
     def sample_between(
-        self, rng: np.random.Generator, size: tuple[int, ...], p: Params, lower: Num, upper: Num
+        self, rng: np.random.Generator, size: Shape, p: Params, lower: Num, upper: Num
     ) -> Array:
-        """Draws truncated to (lower, upper]: by rejection, then by inversion for the stubborn."""
+        """Draws truncated to (lower, upper]: by rejection, then by inversion for the rest."""
 
         def mend(outside: int, draws: Array, p: Params, lower: Num, upper: Num) -> Array:
             return self.quantile(rng.random(draws.shape), p, lower, upper) if outside else draws
@@ -127,7 +126,7 @@ class Plain(Law):
     def __init__(self, family: Family) -> None:
         self.family = family
 
-    def logpdf(self, y: Any, p: Params) -> Num:
+    def logpdf(self, y: Num, p: Params) -> Num:
         return self.family.logpdf(y, **p)
 
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
@@ -162,17 +161,17 @@ class Plain(Law):
     def quantile(self, u: Num, p: Params, lower: Num = -np.inf, upper: Num = np.inf) -> Array:
         if self.family.quantile:
             mass = np.exp(self.log_probability(lower, upper, p))
-            if np.all(mass > 1e-4):
+            if np.all(mass > _LEAST_MASS):
                 under = np.exp(self.log_probability(-np.inf, lower, p))
                 return self.family.quantile(under + u * mass, **values_of(p))
         return super().quantile(u, p, lower, upper)
 
-    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
+    def sample(self, rng: np.random.Generator, size: Shape, p: Params) -> Num:
         if self.family.sample:
             return self.family.sample(rng, size, **values_of(p))
         return self.quantile(rng.random(size), p)
 
-    def moment(self, p: Params, square: bool = False) -> Any:
+    def moment(self, p: Params, square: bool = False) -> Num:
         mean, variance = self.family.mean, self.family.variance
         if not mean or (square and not variance):
             return None
@@ -193,7 +192,7 @@ def values_of(x: Any) -> Any:
     return x.value if isinstance(x, Quantity) else x
 
 
-def shape_of(x: Any) -> tuple[int, ...]:
+def shape_of(x: Any) -> Shape:
     """The shape to which a nest of parameters broadcasts."""
     match x:
         case dict():

@@ -39,27 +39,18 @@ def _cauchy(eta: Num) -> Num:
     return where(below(eta, -1), far, 0.5 + np.arctan(eta) / np.pi)
 
 
-IDENTITY = Link(
-    "identity", lambda x: x, lambda x: x, np.log, lambda x: np.log1p(-x), -np.inf, np.inf
-)
+def _reciprocal(x: Num) -> Num:
+    return 1 / x
+
+
+_REALS = -np.inf, np.inf
+IDENTITY = Link("identity", lambda x: x, lambda x: x, np.log, lambda x: np.log1p(-x), *_REALS)
 LOG = Link("log", np.log, np.exp, lambda x: x, log1mexp, 0.0, np.inf)
 INVERSE = Link(
-    "inverse",
-    lambda x: 1 / x,
-    lambda x: 1 / x,
-    lambda x: -np.log(x),
-    lambda x: np.log1p(-1 / x),
-    -np.inf,
-    np.inf,
+    "inverse", _reciprocal, _reciprocal, lambda x: -np.log(x), lambda x: np.log1p(-1 / x), *_REALS
 )
 SQRT = Link(
-    "sqrt",
-    np.sqrt,
-    lambda x: x**2,
-    lambda x: 2 * np.log(x),
-    lambda x: np.log1p(-(x**2)),
-    -np.inf,
-    np.inf,
+    "sqrt", np.sqrt, lambda x: x**2, lambda x: 2 * np.log(x), lambda x: np.log1p(-(x**2)), *_REALS
 )
 LOGIT = Link("logit", special.logit, special.expit, lambda x: -softplus(-x), lambda x: -softplus(x))
 PROBIT = Link(

@@ -1,39 +1,37 @@
 """The modifiers that wrap the law of any family: mixtures and extra zeros."""
 
-from typing import Any
-
 import numpy as np
 
 from suite.families.laws import Law, Params, values_of
-from suite.families.quantity import Cases, Quantity
+from suite.families.quantity import Cases, Quantity, Shape
 from suite.numerics import Num
 from suite.numerics.stable import log1mexp, logsumexp
 
 
 class Mixture(Law):
-    """Parameters: `components`, a list of the inner law's, and their `weight`."""
+    """A finite mixture. Its parameters are a list of `components` and their `weight`."""
 
     def __init__(self, inner: Law) -> None:
         self.inner, self.family = inner, inner.family
 
-    def joint(self, y: Any, p: Params) -> list[Num]:
+    def joint(self, y: Num, p: Params) -> list[Num]:
         """For each component, the log of its weight times its density."""
         return [self.inner.logpdf(y, q) + p["weight"][j].log for j, q in enumerate(p["components"])]
 
-    def logpdf(self, y: Any, p: Params) -> Num:
+    def logpdf(self, y: Num, p: Params) -> Num:
         return p["weight"].log_mean([self.inner.logpdf(y, q) for q in p["components"]])
 
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
         return p["weight"].log_mean([self.inner.logtail(y, q, upper) for q in p["components"]])
 
-    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
+    def sample(self, rng: np.random.Generator, size: Shape, p: Params) -> Num:
         u, edge, draws = rng.random(size), 0.0, np.zeros(())
         for weight, q in zip(values_of(p["weight"]), p["components"]):
             draws = np.where(u >= edge, self.inner.sample(rng, size, q), draws)
             edge = edge + weight
         return draws if self.family.support.single else list(draws)
 
-    def moment(self, p: Params, square: bool = False) -> Any:
+    def moment(self, p: Params, square: bool = False) -> Num:
         moments = [self.inner.moment(q, square) for q in p["components"]]
         if moments[0] is None:
             return None
@@ -86,13 +84,12 @@ class ExtraZeros(Law):
         sides = y.keep("sides", lambda: Cases(1 * (y.value >= 0) + (bare & (y.value == 0))))
         return sides.apply(tail, y, p)
 
-    def sample(self, rng: np.random.Generator, size: tuple[int, ...], p: Params) -> Any:
-        draws = self.inner.sample_between(
-            rng, size, p["base"], 0 if self.truncated else -np.inf, np.inf
-        )
+    def sample(self, rng: np.random.Generator, size: Shape, p: Params) -> Num:
+        lower = 0 if self.truncated else -np.inf
+        draws = self.inner.sample_between(rng, size, p["base"], lower, np.inf)
         return np.where(rng.random(size) < p["zi"].value, 0.0, draws)
 
-    def moment(self, p: Params, square: bool = False) -> Any:
+    def moment(self, p: Params, square: bool = False) -> Num:
         moment = self.inner.moment(p["base"], square)
         return None if moment is None else moment * np.exp(self._log_rest(p))
 

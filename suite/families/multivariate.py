@@ -1,6 +1,6 @@
 """The multivariate normal row by row, for predictors and mixtures.
 
-With neither, `likelihood.covariance` fits the same distribution from sufficient statistics.
+With neither, `suite.kinds.sem` fits the same distribution from sufficient statistics.
 """
 
 import itertools
@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from suite.families.family import Family, Layout, Parameter
-from suite.families.quantity import Quantity
+from suite.families.family import Average, Family, Layout, Parameter
+from suite.families.quantity import Quantity, Shape
 from suite.families.real import residual_spread, standardized
 from suite.numerics import Array, Num
 from suite.numerics.stable import HALF_LOG_2PI
+
+_Each = list[Quantity]  # one for each column, or each pair of columns
 
 
 def _correlation_root(size: int, rho: list[Num]) -> list[list[Num]]:
@@ -27,7 +29,7 @@ def _correlation_root(size: int, rho: list[Num]) -> list[list[Num]]:
     return root
 
 
-def _logpdf(y: list[Quantity], mu: Any, sigma: Any, rho: Any) -> Num:
+def _logpdf(y: _Each, mu: _Each, sigma: _Each, rho: _Each) -> Num:
     total: Num = -HALF_LOG_2PI * len(y)
     white: list[Num] = []
     for i, row in enumerate(_correlation_root(len(y), [r.value for r in rho])):
@@ -37,8 +39,8 @@ def _logpdf(y: list[Quantity], mu: Any, sigma: Any, rho: Any) -> Num:
     return total
 
 
-def _pymc_logp(pm: Any, y: list[Quantity], mu: Any, sigma: Any, rho: Any) -> Num:
-    """Each column given those before it, which unlike MvNormal takes a covariance for each row."""
+def _pymc_logp(pm: Any, y: _Each, mu: _Each, sigma: _Each, rho: _Each) -> Num:
+    """A product of conditional normals, since MvNormal takes no covariance for each row."""
     total: Num = 0.0
     white: list[Num] = []
     for i, row in enumerate(_correlation_root(len(y), [r.value for r in rho])):
@@ -49,13 +51,13 @@ def _pymc_logp(pm: Any, y: list[Quantity], mu: Any, sigma: Any, rho: Any) -> Num
     return total
 
 
-def _sample(rng: np.random.Generator, size: Any, mu: Any, sigma: Any, rho: Any) -> list[Array]:
+def _sample(rng: np.random.Generator, size: Shape, mu: Num, sigma: Num, rho: Num) -> list[Array]:
     white = [rng.standard_normal(size) for _ in mu]
     root = _correlation_root(len(mu), rho)
     return [m + s * sum(a * w for a, w in zip(row, white)) for m, s, row in zip(mu, sigma, root)]
 
 
-def _start(y: list[Array], mu: list[Array], average: Any) -> dict[str, Any]:
+def _start(y: list[Array], mu: list[Array], average: Average) -> dict[str, Num]:
     sigma = [residual_spread(column, centre, average) for column, centre in zip(y, mu)]
     z = [(column - centre) / s for column, centre, s in zip(y, mu, sigma)]
     return {"sigma": sigma, "rho": [0.95 * average(a * b) for a, b in itertools.combinations(z, 2)]}

@@ -1,25 +1,26 @@
 """Continuous families on the positive numbers, and on the unit interval."""
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
-from suite.families.family import Family, Parameter, Reduction
+from suite.families.family import LOG_MEAN, Average, Family, Parameter, Reduction, tails
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity, log_difference
 from suite.families.real import logistic_logpdf, normal_logpdf, residual_spread, standardized
-from suite.numerics import Num
+from suite.numerics import TINY, Num
 from suite.numerics.incomplete import log_beta_tail, log_gamma_tail
 from suite.numerics.stable import HALF_LOG_2PI, logsumexp, softplus, stirling_error
 
+_EPS = 1e-16  # keeps the starting shape finite where the fit is perfect
+_OPEN_UNIT = TINY, 1 - 2**-53  # a draw must not round to 0 or 1
 
-def _toward_mean(y: Num, average: Any) -> Num:
+
+def _toward_mean(y: Num, average: Average) -> Num:
     """The response, kept clear of zero so that its log has no outliers."""
     return 0.9 * y + 0.1 * np.exp(average(np.log(y)))
 
 
-def _log_spread(y: Num, fitted: Num, average: Any) -> float:
+def _log_spread(y: Num, fitted: Num, average: Average) -> float:
     return residual_spread(np.log(y), np.log(fitted), average)
 
 
@@ -80,7 +81,7 @@ LOGNORMAL = Family(
 
 EXPONENTIAL = Family(
     "exponential",
-    [Parameter("mu", "log", exact=lambda y: (y, 1.0))],
+    [LOG_MEAN],
     "positive",
     logpdf=lambda y, mu: -mu.log - y.value * np.exp(-mu.log),
     logcdf=lambda y, mu: CLOGLOG.log(y.log - mu.log),
@@ -96,7 +97,7 @@ EXPONENTIAL = Family(
 
 GAMMA = Family(
     "gamma",
-    [Parameter("mu", "log", exact=lambda y: (y, 1.0)), Parameter("shape", "log")],
+    [LOG_MEAN, Parameter("shape", "log")],
     "positive",
     logpdf=_gamma_logpdf,
     logcdf=lambda y, mu, shape: log_gamma_tail(shape.log, y.log + shape.log - mu.log, False),
@@ -113,19 +114,15 @@ GAMMA = Family(
 
 INVERSE_GAUSSIAN = Family(
     "inverse_gaussian",
-    [
-        Parameter("mu", "log", exact=lambda y: (y, 1.0)),
-        Parameter("shape", "log", exact=lambda y, mu: (1.0, (y / mu - 1) ** 2 / y)),
-    ],
+    [LOG_MEAN, Parameter("shape", "log", exact=lambda y, mu: (1.0, (y / mu - 1) ** 2 / y))],
     "positive",
     logpdf=_wald_logpdf,
-    logcdf=lambda y, mu, shape: _wald_tail(y, mu, shape, upper=False),
-    logsf=lambda y, mu, shape: _wald_tail(y, mu, shape, upper=True),
+    **tails(_wald_tail),
     sample=lambda rng, size, mu, shape: rng.wald(mu, shape, size),
     mean=lambda mu, shape: mu,
     variance=lambda mu, shape: mu**3 / shape,
     guess=_toward_mean,
-    start=lambda y, mu, average: {"shape": 1 / (average((y / mu - 1) ** 2 / y) + 1e-16 / y.max())},
+    start=lambda y, mu, average: {"shape": 1 / (average((y / mu - 1) ** 2 / y) + _EPS / y.max())},
     # Not `pymc`: PyMC's distribution function for it is right only where lam is 1.
     pymc_logp=lambda pm, y, mu, shape: pm.Wald(y, mu=mu, lam=shape),
 )
@@ -170,9 +167,7 @@ BETA = Family(
     logcdf=lambda y, mu, phi: log_beta_tail(mu.log + phi.log, mu.log1m + phi.log, y.log - y.log1m),
     logsf=lambda y, mu, phi: log_beta_tail(mu.log1m + phi.log, mu.log + phi.log, y.log1m - y.log),
     quantile=lambda u, mu, phi: special.betaincinv(mu * phi, (1 - mu) * phi, u),
-    sample=lambda rng, size, mu, phi: rng.beta(mu * phi, (1 - mu) * phi, size).clip(
-        1e-300, 1 - 2**-53
-    ),
+    sample=lambda rng, size, mu, phi: rng.beta(mu * phi, (1 - mu) * phi, size).clip(*_OPEN_UNIT),
     mean=lambda mu, phi: mu,
     variance=lambda mu, phi: mu * (1 - mu) / (1 + phi),
     guess=lambda y, average: 0.95 * y + 0.05 * average(y),

@@ -1,4 +1,4 @@
-"""What densities are written in: values that know their own logs, and splitting them by row."""
+"""The arguments of densities: values that keep their logs, and ways to split them by row."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -10,9 +10,10 @@ from scipy import special
 from suite.families.links import IDENTITY, LOG, Link
 from suite.numerics import Array, Jet, Num, lazy
 from suite.numerics.jet import Traced, combine
-from suite.numerics.stable import log1mexp, logsumexp, weigh
+from suite.numerics.stable import LOG_HALF, below, log1mexp, logsumexp, weigh, where
 
 T = TypeVar("T")
+Shape = tuple[int, ...]
 _LOG_FACTORIALS = special.gammaln(np.arange(1.0, 4097.0))
 
 
@@ -77,7 +78,7 @@ class Shares:
         return sum(rest, first) - self.log_total * total
 
     def log_mean(self, logs: list[Num]) -> Num:
-        """log Σ_j p_j exp(logs_j), likewise."""
+        """log Σ_j p_j exp(logs_j)."""
         return logsumexp(*(log + score for log, score in zip(logs, self.scores))) - self.log_total
 
     def logit(self, j: int) -> Num:
@@ -139,16 +140,15 @@ class Cases:
     @lazy
     def _order(self) -> Array:
         """Where each row stands when the cases are laid end to end."""
-        places = np.concatenate(
-            [np.ravel_multi_index(part.index, self.shape) for part in self.parts]
-        )
+        places = np.concatenate([np.ravel_multi_index(p.index, self.shape) for p in self.parts])
         order = np.empty_like(places)
         order[places] = np.arange(len(places))
         return order.reshape(self.shape)
 
     def _merge(self, pieces: list[Num]) -> Array:
         batch = max((np.shape(piece)[:-1] for piece in pieces), key=lambda s: (len(s), s))
-        laid, at = np.empty((*batch * (len(self.shape) == 1), self._order.size)), 0
+        leading = batch if len(self.shape) == 1 else ()
+        laid, at = np.empty((*leading, self._order.size)), 0
         for part, piece in zip(self.parts, pieces):
             laid[..., at : (at := at + len(part.index[0]))] = piece
         return laid.take(self._order, axis=-1)
@@ -164,3 +164,12 @@ def log_factorial(counts: Array) -> Array:
 def log_difference(larger: Num, smaller: Num) -> Num:
     """log(exp(larger) - exp(smaller))."""
     return larger + log1mexp(smaller - larger)
+
+
+def log_interval(logcdf: Callable, logsf: Callable, lower: Num, upper: Num) -> Num:
+    """log P(lower < Y <= upper), subtracting in whichever tail keeps the digits."""
+    up_to = logcdf(upper)
+    left = below(up_to, LOG_HALF)
+    return log_difference(
+        where(left, up_to, logsf(lower)), where(left, logcdf(lower), logsf(upper))
+    )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from suite.families.family import Family, Parameter, Reduction
+from suite.families.family import Average, Family, Parameter, Reduction
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity
 from suite.numerics import Num
@@ -20,13 +20,16 @@ from suite.numerics.stable import (
     where,
 )
 
+_LEAST_SPREAD = 1e-8  # relative to the mean: the starting scale of a perfect fit
+_CENTRE = 1e-4  # within this of zero, the t distribution function is a line
+
 
 def standardized(y: Num, mu: Quantity, sigma: Quantity) -> Num:
     return (y - mu.value) * np.exp(-sigma.log)
 
 
-def residual_spread(y: Num, fitted: Num, average: Any) -> float:
-    return float(np.sqrt(average((y - fitted) ** 2))) or 1e-8 * (abs(average(y)) or 1.0)
+def residual_spread(y: Num, fitted: Num, average: Average) -> float:
+    return float(np.sqrt(average((y - fitted) ** 2))) or _LEAST_SPREAD * (abs(average(y)) or 1.0)
 
 
 def normal_logpdf(y: Num, mu: Quantity, sigma: Quantity) -> Num:
@@ -52,7 +55,7 @@ def _student_logpdf(y: Quantity, mu: Quantity, sigma: Quantity, nu: Quantity) ->
 
 def _student_logcdf(z: Num, nu: Quantity) -> Num:
     # The tail is a function of log z², so at the centre itself a line takes over.
-    centre = below(abs(z), 1e-4)
+    centre = below(abs(z), _CENTRE)
     log_square = np.log(where(centre, 1.0, z) ** 2)
     tail = LOG_HALF + log_beta_tail(nu.log + LOG_HALF, LOG_HALF, nu.log - log_square)
     height = np.exp(_student_logpdf(Quantity(0.0), Quantity(0.0), Quantity(1.0), nu))
@@ -69,7 +72,7 @@ def _student_pymc(pm: Any, y: Quantity, mu: Quantity, sigma: Quantity, nu: Quant
 
 
 def _location_scale(spread: float, **more: float) -> dict[str, Any]:
-    """`spread` is the standard deviation at sigma = 1."""
+    """The support and start of a family whose standard deviation is `spread` times sigma."""
     return {
         "support": "real",
         "start": lambda y, mu, average: {"sigma": residual_spread(y, mu, average) / spread, **more},

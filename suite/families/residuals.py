@@ -1,4 +1,4 @@
-"""The residuals whose squares the rivals of maximum likelihood minimize."""
+"""Residuals for least squares and minimum chi-square estimation."""
 
 from collections.abc import Callable
 

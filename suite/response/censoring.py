@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from suite.families.quantity import Shape
 from suite.numerics import Array
 from suite.response.outcome import Outcome
 
@@ -34,19 +35,11 @@ def censor_like(
     return Outcome([np.where(lower == -np.inf, upper, lower)], lower, upper)
 
 
-def kaplan_meier(times: Array, events: Array, weights: Array | None = None) -> tuple[Array, Array]:
-    """The distinct event times, and the probability of surviving past each."""
-    weights = np.ones(len(times)) if weights is None else weights
+def _limits(times: Array, censored: Array, shape: Shape, rng: np.random.Generator) -> Array:
+    """Each row's limit: its own if censored, else a Kaplan-Meier draw beyond its time."""
     distinct, index = np.unique(times, return_inverse=True)
-    ended = np.bincount(index, weights * events)
-    at_risk = np.bincount(index, weights)[::-1].cumsum()[::-1]
-    return distinct[ended > 0], np.cumprod(1 - ended / at_risk)[ended > 0]
-
-
-def _limits(
-    times: Array, censored: Array, shape: tuple[int, ...], rng: np.random.Generator
-) -> Array:
-    limits, survival = kaplan_meier(times, censored)
+    ended, at_risk = np.bincount(index, censored), np.bincount(index)[::-1].cumsum()[::-1]
+    limits, survival = distinct[ended > 0], np.cumprod(1 - ended / at_risk)[ended > 0]
     reached = np.r_[1.0, survival][np.searchsorted(limits, times)]
     drawn = np.r_[limits, np.inf][np.searchsorted(-survival, -reached * rng.random(shape))]
     return np.where(censored, times, drawn)

@@ -1,6 +1,6 @@
 """The fitted distribution of each row's response, on the scale on which it was recorded."""
 
-from typing import Any
+from math import inf
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,7 @@ from suite.numerics import Array, Num
 from suite.response.reading import Response
 
 _SCORES = np.linspace(-7.0, 7.0, 57)  # a trapezoid rule in normal scores, for moments
+_NEGLIGIBLE = 1e-10  # the upper tail that a sum over counts leaves out
 
 
 class Distribution:
@@ -20,12 +21,7 @@ class Distribution:
     """
 
     def __init__(
-        self,
-        response: Response,
-        params: Params,
-        rows: int,
-        floor: Num = -np.inf,
-        ceiling: Num = np.inf,
+        self, response: Response, params: Params, rows: int, floor: Num = -inf, ceiling: Num = inf
     ) -> None:
         self.law, self.params, self.rows = response.law, params, rows
         self.support, self.transform = response.support, response.transform
@@ -39,7 +35,6 @@ class Distribution:
                 self.window = np.maximum(self.window[0], low), np.minimum(self.window[1], high)
         self.is_whole = bool(np.isinf(np.r_[self.window]).all())
 
-    @np.errstate(all="ignore")
     def _log_mass(self) -> Num:
         return 0.0 if self.is_whole else self.law.log_probability(*self.window, self.params)
 
@@ -49,15 +44,14 @@ class Distribution:
         if self.transform:
             lower, upper = self.transform.interval(lower, upper)
         lower, upper = np.maximum(lower, self.window[0]), np.minimum(upper, self.window[1])
-        return self._by_row(
-            np.exp(self.law.log_probability(lower, upper, self.params) - self._log_mass())
-        )
+        log = self.law.log_probability(lower, upper, self.params)
+        return self._by_row(np.exp(log - self._log_mass()))
 
     def cdf(self, x: Num) -> Array:
-        return self.probability(-np.inf, x)
+        return self.probability(-inf, x)
 
     def sf(self, x: Num) -> Array:
-        return self.probability(x, np.inf)
+        return self.probability(x, inf)
 
     @np.errstate(all="ignore")
     def pdf(self, x: Num) -> Array:
@@ -70,7 +64,7 @@ class Distribution:
         log = self.law.logpdf(Quantity(np.where(inside, y, 0.0)), self.params) - self._log_mass()
         if self.transform and not self.support.discrete:
             log = log + self.transform.log_slope(x)
-        return np.nan_to_num(np.where(inside, np.exp(log), 0.0), posinf=np.inf)
+        return np.nan_to_num(np.where(inside, np.exp(log), 0.0), posinf=inf)
 
     @np.errstate(all="ignore")
     def quantile(self, u: Num) -> Array:
@@ -79,7 +73,7 @@ class Distribution:
         return self._recorded(y)
 
     @np.errstate(all="ignore")
-    def mean(self) -> Any:
+    def mean(self) -> Num:
         """An array, or a list of them for several columns or levels."""
         if not self.support.single:
             return [self._by_row(column) for column in self.law.moment(self.params)]
@@ -94,7 +88,7 @@ class Distribution:
             if (moment := self.law.moment(self.params, square=power == 2)) is not None:
                 return self._by_row(moment)
         if self.support.discrete:
-            counts = np.arange(self.quantile(1 - 1e-10).max() + 1)
+            counts = np.arange(self.quantile(1 - _NEGLIGIBLE).max() + 1)
             return sum((count**power * self.pdf(count) for count in counts), np.zeros(self.rows))
         weights = np.exp(-(_SCORES**2) / 2)
         nodes = zip(weights / weights.sum(), special.ndtr(_SCORES))
@@ -105,10 +99,8 @@ class Distribution:
         """An array for each column or level, of shape (rows,) or (size, rows)."""
         shape = (self.rows,) if size is None else (size, self.rows)
         if not self.support.single:
-            return [
-                np.asarray(column, dtype=float)
-                for column in self.law.sample(rng, shape, self.params)
-            ]
+            columns = self.law.sample(rng, shape, self.params)
+            return [np.asarray(column, dtype=float) for column in columns]
         return [self._recorded(self.law.sample_between(rng, shape, self.params, *self.window))]
 
     def _recorded(self, y: Array) -> Array:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,7 @@ from suite.data import Dataset
 from suite.design import finite_values, refuse_rows
 from suite.design.factors import coded, label, levels_present, recoded
 from suite.errors import InputError, listed
-from suite.families.laws import Plain
+from suite.families.laws import Params, Plain
 from suite.families.modifiers import modified
 from suite.numerics import Array, Num
 from suite.response.outcome import Observed, Outcome
@@ -32,7 +30,7 @@ class Response:
         self.outcome = self.read(data)
         self.transform = None
         if model.transform:
-            exact = self.outcome.exact & (model.rounded is None)
+            exact = self._is_point(self.outcome)
             self.transform = Transform(model.transform, self.outcome.values[0], exact, data)
         self.check(self.outcome, data)
 
@@ -46,18 +44,16 @@ class Response:
         declared = [label(level) for level in model.levels or ()]
         if len(model.responses) > 1:
             if declared and sorted(declared) != sorted(model.responses):
-                raise InputError(
-                    "levels must list the response's columns. Remove it, or match them."
-                )
+                remedy = "Remove it, or match them."
+                raise InputError(f"levels must list the response's columns. {remedy}")
             return declared or list(model.responses)
         as_text = isinstance(column, pd.Categorical)
         if not (self.support.levels or (self.support.trials and (as_text or declared))):
             return [self.name]
         present = levels_present(*coded(column))
         levels = declared or present
-        if self.support.trials and (
-            len(levels) != 2 or model.trials not in (None, 1) or model.transform
-        ):
+        binary = len(levels) == 2 and model.trials in (None, 1) and not model.transform
+        if self.support.trials and not binary:
             raise InputError(
                 f"a response of labels needs exactly two and no trials, but {self.name!r} has: "
                 f"{listed(levels)}. Correct them, set levels, or use the family categorical."
@@ -88,21 +84,19 @@ class Response:
             return Outcome(values, y, upper)
         if not model.conditions:
             return Outcome(values)
-        flags: dict[str, Any] = {"right": False, "left": False}
+        flags: dict[str, Num] = {"right": False, "left": False}
         for side, tree in model.conditions.items():
             flag = finite_values(tree, data)
             remedy = "Write a condition, such as 'status == 0'."
             refuse_rows(data, (flag != 0) & (flag != 1), f"censor.{side}", flag, remedy)
             flags[side] = flag == 1
         remedy = "That row is censored both left and right. Correct the conditions."
-        refuse_rows(data, flags["left"] & flags["right"], self.name, y, remedy)
-        return Outcome(
-            values, np.where(flags["left"], -np.inf, y), np.where(flags["right"], np.inf, y)
-        )
+        left, right = flags["left"], flags["right"]
+        refuse_rows(data, left & right, self.name, y, remedy)
+        return Outcome(values, np.where(left, -np.inf, y), np.where(right, np.inf, y))
 
     def adopt(self, outcome: Outcome, drawn_as: Response) -> Outcome:
-        """Another model's outcome: it may order its columns differently, and a binomial keeps
-        only its second level."""
+        """Another model's outcome in this one's column order. A binomial has only level two."""
         values = outcome.values
         if len(values) < len(drawn_as.labels):
             values = [1 - values[0], *values]
@@ -112,9 +106,9 @@ class Response:
             values = [values[drawn_as.labels.index(label)] for label in self.labels]
         return outcome._replace(values=values[-len(self.outcome.values) :])
 
-    def given(self, data: Dataset, outcome: Outcome | None) -> dict[str, Any]:
+    def given(self, data: Dataset, outcome: Outcome | None) -> Params:
         """What the family takes beside its parameters."""
-        given: dict[str, Any] = {"link": self.model.chosen_link} if self.support.ordered else {}
+        given: Params = {"link": self.model.chosen_link} if self.support.ordered else {}
         if self.support.levels:
             counted = outcome is not None and not self.is_labelled
             given["trials"] = sum(outcome.values) if outcome and counted else np.float64(1)
@@ -124,7 +118,7 @@ class Response:
         return given
 
     def window(self, data: Dataset) -> tuple[Num, Num]:
-        """Only values in (lower, upper] could have been seen."""
+        """The truncation bounds: only values in (lower, upper] could be seen."""
         truncate = self.model.truncate
         return _setting(truncate.lower, data, -np.inf), _setting(truncate.upper, data, np.inf)
 
@@ -142,6 +136,10 @@ class Response:
             lower, upper = self.transform.interval(lower, upper)
         return self.law.tidy(lower, upper, self.given(data, None).get("trials", np.inf))
 
+    def _is_point(self, outcome: Outcome) -> Array:
+        """The rows that are neither censored nor rounded."""
+        return outcome.exact & (self.model.rounded is None)
+
     def has_density(self, outcome: Outcome) -> Array:
         """The rows that get a density, not a probability."""
         exact = outcome.exact & (not self.support.discrete and self.model.rounded is None)
@@ -157,7 +155,7 @@ class Response:
             slopes = np.where(self.has_density(outcome), self.transform.log_slope(y), 0.0)
             seen = seen._replace(log_jacobian=slopes)
         if outcome.lower is not None or self.model.rounded:
-            point = outcome.exact & (self.model.rounded is None)
+            point = self._is_point(outcome)
             ends = self._working(*self._bounds(outcome, data), data)[:2]
             lower, upper = (np.where(point, seen.y, end) for end in ends)
             seen = seen._replace(lower=lower, upper=upper)
@@ -176,7 +174,7 @@ class Response:
             refuse_rows(data, bad, self.model.trials, trials, remedy)
         if self.is_labelled:
             return
-        point = outcome.exact & (self.model.rounded is None)
+        point = self._is_point(outcome)
         for name, recorded in zip(self.labels, outcome.values):
             y = self.transform(recorded) if self.transform else recorded
             if support.discrete:
@@ -190,13 +188,8 @@ class Response:
                 remedy = f"Without trials, {family} takes 0 or 1. Set trials, or levels."
             elif not support.discrete and np.all(y[point & ~fits] == 0):
                 remedy += " For exact zeros, set zero = 'hurdle'."
-            refuse_rows(
-                data,
-                point & ~fits & ~excused,
-                f"the response {self.model.transform or name}",
-                y,
-                remedy,
-            )
+            what = f"the response {self.model.transform or name}"
+            refuse_rows(data, point & ~fits & ~excused, what, y, remedy)
         if support.single:
             self._check_bounds(outcome, data, point)
 
@@ -205,7 +198,7 @@ class Response:
         if self.model.is_truncated:
             floor, ceiling = self.window(data)
             remedy = "That is outside (truncate.lower, truncate.upper]. Correct or remove the row."
-            outside = outcome.exact & point & ((y <= floor) | (y > ceiling))
+            outside = point & ((y <= floor) | (y > ceiling))
             refuse_rows(data, outside | (floor >= ceiling), what, y, remedy)
         if not point.all():
             empty = self._working(*self._bounds(outcome, data), data)[2]
@@ -217,9 +210,8 @@ class Response:
         if step := self.model.rounded:
             steps = (y - y[outcome.exact.argmax()]) / step
             remedy = f"The values are not {step:g} apart, so rounded = {step:g} is not their step."
-            refuse_rows(
-                data, outcome.exact & (np.abs(steps - np.rint(steps)) > 1e-2), what, y, remedy
-            )
+            off_grid = np.abs(steps - np.rint(steps)) > 1e-2
+            refuse_rows(data, outcome.exact & off_grid, what, y, remedy)
 
 
 def _setting(setting: float | str | None, data: Dataset, default: float) -> Num:

@@ -7,7 +7,7 @@ import numpy as np
 from suite.data import Dataset
 from suite.design import refuse_rows
 from suite.errors import InputError
-from suite.numerics import Array, Jet, Num, lazy
+from suite.numerics import ROUNDING, Array, Jet, Num, lazy
 from suite.numerics.roots import first_true
 from suite.spec import expression
 from suite.spec.syntax import Node
@@ -25,37 +25,35 @@ class Transform:
         """Checks the function on the rows whose value is known exactly."""
         self.tree = tree
         if expression.tested(tree):
-            raise InputError(
-                f"the response {tree} is a condition. Store it as a 0/1 column instead."
-            )
+            remedy = "Store it as a 0/1 column instead."
+            raise InputError(f"the response {tree} is a condition. {remedy}")
         value, slope = self._with_slope(recorded)
         usable = np.isfinite(value) & np.isfinite(slope) & (slope != 0)
-        remedy = (
-            f"There {tree} or its slope is undefined. Shift the response, or use another family."
-        )
+        advice = "Shift the response, or use another family."
+        remedy = f"There {tree} or its slope is undefined. {advice}"
         refuse_rows(data, (exact & ~usable) | ~usable.any(), tree.names()[0], recorded, remedy)
         recorded, value, slope = recorded[usable], value[usable], slope[usable]
         self.sign = float(np.sign(slope[0]))
         rise = self.sign * np.diff(value[np.argsort(recorded)])
-        if (self.sign * slope < 0).any() or (rise < -1e-12 * np.abs(value).max()).any():
+        if (self.sign * slope < 0).any() or (rise < -ROUNDING * np.abs(value).max()).any():
             raise InputError(
                 f"the response {tree} is not monotone over the data, so it has no Jacobian. "
                 "Use a function that only rises or only falls."
             )
         self._ends = recorded.min(), recorded.max()
 
+    @np.errstate(all="ignore")
     def __call__(self, x: Num) -> Array:
-        with np.errstate(all="ignore"):
-            return expression.evaluate(self.tree, lambda _: np.asarray(x, dtype=float))
+        return expression.evaluate(self.tree, lambda _: np.asarray(x, dtype=float))
 
+    @np.errstate(all="ignore")
     def _with_slope(self, x: Num) -> tuple[Array, Array]:
-        with np.errstate(all="ignore"):
-            jet = expression.evaluate(self.tree, lambda _: Jet.input(np.asarray(x), 0, order=1))
+        jet = expression.evaluate(self.tree, lambda _: Jet.input(np.asarray(x), 0, order=1))
         return jet.value, np.broadcast_to(jet.first[0], np.shape(x))
 
+    @np.errstate(all="ignore")
     def log_slope(self, x: Num) -> Array:
-        with np.errstate(all="ignore"):
-            return np.log(np.abs(self._with_slope(x)[1]))
+        return np.log(np.abs(self._with_slope(x)[1]))
 
     @lazy
     def domain(self) -> tuple[float, float]:

@@ -13,6 +13,8 @@ from suite.families.quantity import Quantity
 from suite.numerics import Array, Num
 from suite.numerics.stable import below, log1mexp, where
 
+_FAR_TAIL = -1e-5  # above this log probability, one minus PyMC's distribution function is inexact
+
 
 class _Distributions:
     """What a family's declaration receives as `pm`: `pm.Normal(y, mu=..., sigma=...)` is
@@ -39,7 +41,7 @@ def _stacked(x: Any) -> Any:
 class PyMCLaw(Plain):
     """The family as PyMC has it. Where PyMC has nothing, the declared formulas are traced."""
 
-    def logpdf(self, y: Any, p: Params) -> Num:
+    def logpdf(self, y: Num, p: Params) -> Num:
         declared = self.family.pymc_logp or self.family.pymc
         return declared(_Distributions(pm.logp), y, **p) if declared else super().logpdf(y, p)
 
@@ -53,9 +55,8 @@ class PyMCLaw(Plain):
             return super().logtail(y, p, upper)
         if not upper:
             return lower
-        # One minus PyMC's distribution function loses its digits far into the upper tail.
-        near = below(lower, -1e-5)
-        return where(near, log1mexp(np.minimum(lower, -1e-5)), super().logtail(y, p, True))
+        near = below(lower, _FAR_TAIL)
+        return where(near, log1mexp(np.minimum(lower, _FAR_TAIL)), super().logtail(y, p, True))
 
     def _summed(self, first: Array, last: Array, p: Params) -> Num:
         """All terms on one new axis, so that the graph does not grow with their number."""

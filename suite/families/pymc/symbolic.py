@@ -53,7 +53,7 @@ def _merge(pieces: list[Any], places: list[Any]) -> Any:
 
 
 def log_sum(stacked: Any, axis: int) -> Any:
-    """Spelled out, since no stabilizing rewrite is applied to the graph."""
+    """log Σ exp along an axis, stabilized by hand since the graph is not rewritten."""
     peak = disconnected_grad(pt.maximum(stacked.max(axis, keepdims=True), -1e300))
     return pt.log(pt.exp(stacked - peak).sum(axis)) + peak.squeeze(axis)
 
