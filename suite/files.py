@@ -1,10 +1,10 @@
 """Writing files whole or not at all, and never over the inputs that they were made from."""
 
-import contextlib
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from suite.errors import InputError
@@ -20,14 +20,13 @@ def require_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
             raise InputError(f"{path} is a folder or a device. Name a file.")
         if not target.parent.is_dir():
             raise InputError(f"the folder of {path} does not exist. Create it, or choose another.")
-        if target.exists() and not os.access(target, os.W_OK):
+        if not target.exists():
+            return
+        if not os.access(target, os.W_OK):
             raise InputError(f"{path} is read-only. Choose another name.")
-        for source in inputs if target.exists() else ():
-            if isinstance(source, str | os.PathLike) and os.path.exists(_real(source)):
-                if target.samefile(_real(source)):
-                    raise InputError(
-                        f"{path} is an input, and would be overwritten. Choose another name."
-                    )
+        sources = (_real(source) for source in inputs if isinstance(source, str | os.PathLike))
+        if any(os.path.exists(source) and target.samefile(source) for source in sources):
+            raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
 
 
 def write_file(path: PathLike, content: bytes, inputs: Iterable[object] = ()) -> None:
@@ -41,7 +40,7 @@ def write_files(files: Mapping[Path, bytes], inputs: Iterable[object] = ()) -> N
     """
     inputs = list(inputs)
     staged: dict[Path, Path] = {}
-    with contextlib.ExitStack() as undo:
+    with ExitStack() as undo:
         for path, content in files.items():
             with _refusing(path):
                 if staged and not path.parent.is_dir():
@@ -71,15 +70,14 @@ def _real(path: PathLike) -> Path:
 
 
 def _remove(path: Path) -> None:
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         path.rmdir() if path.is_dir() else path.unlink()
 
 
-@contextlib.contextmanager
+@contextmanager
 def _refusing(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"cannot write {path}: {error.strerror or error}. Choose another place."
-        ) from None
+        cause = error.strerror or error
+        raise InputError(f"cannot write {path}: {cause}. Choose another place.") from None

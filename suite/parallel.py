@@ -1,4 +1,4 @@
-"""The one parallel seam: the same tasks on one core, on local cores or on a Dask cluster."""
+"""Running independent tasks on one core, on local cores or on a Dask cluster."""
 
 import math
 import pickle
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -55,16 +55,16 @@ class Workers:
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Iterable[Task]
     ) -> list[Result]:
         """`function(shared, task)` for each task, in order. It must leave `shared` unchanged."""
-        todo = list(tasks)
+        run, todo = partial(function, shared), list(tasks)
         # Sums in BLAS depend on its number of threads, so every route uses one.
         with threadpool_limits(1), progress(len(todo)) as advance:
             if self.scheduler is not None:
-                return _on_cluster(self.scheduler, function, shared, todo, advance)
+                return _on_cluster(self.scheduler, run, todo, advance)
             if self.jobs == 1 or len(todo) < 2:
-                return _joined(([function(shared, task)] for task in todo), advance)
+                return _joined(([run(task)] for task in todo), advance)
             if self.jobs is None:
-                return _here_then_on_cores(function, shared, todo, advance)
-            return _on_cores(self.jobs, function, shared, todo, advance)
+                return _here_then_on_cores(run, todo, advance)
+            return _on_cores(self.jobs, run, todo, advance)
 
 
 def _joined(batches: Iterable[list], advance: Advance) -> list:
@@ -75,10 +75,10 @@ def _joined(batches: Iterable[list], advance: Advance) -> list:
     return results
 
 
-def _here_then_on_cores(function: Callable, shared: object, tasks: list, advance: Advance) -> list:
+def _here_then_on_cores(run: Callable, tasks: list, advance: Advance) -> list:
     results, began = [], time.perf_counter()
     for done, task in enumerate(tasks, 1):
-        results.append(function(shared, task))
+        results.append(run(task))
         advance(1)
         spent, left = time.perf_counter() - began, len(tasks) - done
         if done == 1 and spent < 2 * STARTUP_SECONDS:
@@ -88,7 +88,7 @@ def _here_then_on_cores(function: Callable, shared: object, tasks: list, advance
             if serial > STARTUP_SECONDS:
                 jobs = min(_cores(), left)
                 if serial - serial / jobs > STARTUP_SECONDS:
-                    return results + _on_cores(jobs, function, shared, tasks[done:], advance)
+                    return results + _on_cores(jobs, run, tasks[done:], advance)
     return results
 
 
@@ -99,17 +99,16 @@ def _cores() -> int:
     return joblib.cpu_count()
 
 
-def _on_cores(jobs: int, function: Callable, shared: object, tasks: list, advance: Advance) -> list:
+def _on_cores(jobs: int, run: Callable, tasks: list, advance: Advance) -> list:
     import joblib
 
     jobs = min(jobs, len(tasks))
     # Workers ignore Ctrl-C: this process takes it, and joblib then ends them without a traceback.
-    # Large arrays in `shared` reach them once, as memory maps.
+    # Large shared arrays reach them once, as memory maps.
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
     pool = joblib.Parallel(jobs, batch_size=1, return_as="generator", **deaf)
-    run = joblib.delayed(_run_batch)
     with _ignoring_interrupts():
-        batches = pool(run(function, shared, batch) for batch in _batches(tasks, jobs))
+        batches = pool(joblib.delayed(_run_batch)(run, batch) for batch in _batches(tasks, jobs))
     try:
         return _joined(batches, advance)
     except BaseException as error:
@@ -119,16 +118,14 @@ def _on_cores(jobs: int, function: Callable, shared: object, tasks: list, advanc
 
 @contextmanager
 def _ignoring_interrupts() -> Iterator[None]:
-    """A process started meanwhile inherits this, so it is safe even while it is still importing."""
+    """Ignore Ctrl-C, so that processes started meanwhile ignore it even while they import."""
     is_main = threading.current_thread() is threading.main_thread()
     handler = signal.getsignal(signal.SIGINT) if is_main else None
-    if handler is not None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
+    with ExitStack() as stack:
         if handler is not None:
-            signal.signal(signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        yield
 
 
 def _batches(tasks: list, workers: int) -> list[list]:
@@ -136,15 +133,13 @@ def _batches(tasks: list, workers: int) -> list[list]:
     return [tasks[start : start + size] for start in range(0, len(tasks), size)]
 
 
-def _run_batch(function: Callable, shared: object, batch: list) -> list:
+def _run_batch(run: Callable, batch: list) -> list:
     threadpool_limits(1)  # not restored, since another thread of this worker may be mid-task
-    return [function(shared, task) for task in batch]
+    return [run(task) for task in batch]
 
 
-def _on_cluster(
-    scheduler: Any, function: Callable, shared: object, tasks: list, advance: Advance
-) -> list:
-    with _connected(scheduler) as client, _published(client, (function, shared)) as name:
+def _on_cluster(scheduler: Any, run: Callable, tasks: list, advance: Advance) -> list:
+    with _connected(scheduler) as client, _published(client, run) as name:
         import cloudpickle
 
         # As bytes, because Dask would search lists and tuples for tasks of its own.
@@ -230,5 +225,4 @@ def _run_published(batch: bytes, name: str) -> list:
     from distributed import get_worker
 
     plugin: Any = get_worker().plugins[name]
-    function, shared = plugin.payload
-    return _run_batch(function, shared, pickle.loads(batch))
+    return _run_batch(plugin.payload, pickle.loads(batch))
