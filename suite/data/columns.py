@@ -111,7 +111,13 @@ class _Entries:
         if use is not Use.CATEGORIES:
             self._refuse_dates(words)
             self._refuse_numbers(filled, words)
-        self._refuse_doubtful_missing()
+        for at, text in self.texts.items():
+            if text.lower() in MISSING - {"none"}:  # among labels, "None" is an ordinary level
+                raise InputError(
+                    f"{self._shown(at)}, which could be a level or a gap. If it means missing, "
+                    f"set {setting('missing', text)}; if it is a level, set "
+                    f"{setting('labels', self.name)}."
+                )
         return self.labels(self._one_spelling())
 
     def labels(self, texts: dict[int, str] | None = None) -> pd.Categorical:
@@ -150,15 +156,6 @@ class _Entries:
                 )
         return texts
 
-    def _refuse_doubtful_missing(self) -> None:
-        for at, text in self.texts.items():
-            if text.lower() in MISSING - {"none"}:  # among labels, "None" is an ordinary level
-                raise InputError(
-                    f"{self._shown(at)}, which could be a level or a gap. If it means missing, "
-                    f"set {setting('missing', text)}; if it is a level, set "
-                    f"{setting('labels', self.name)}."
-                )
-
     def _refuse_dates(self, words: dict[int, str]) -> None:
         timed = date | time | timedelta | pd.Period
         dates = [
@@ -170,12 +167,9 @@ class _Entries:
 
     def _refuse_numbers(self, filled: dict[int, str], words: dict[int, str]) -> None:
         """Refuse text that would otherwise turn a column of numbers into a factor."""
-        numbers = [
-            at
-            for at, text in filled.items()
-            if (at not in words and not text.isalpha()) or text.lower() in _TRUTH
-        ]
-        strays = [at for at, text in words.items() if text.lower() not in _TRUTH]
+        truths = {at for at, text in filled.items() if text.lower() in _TRUTH}
+        numbers = [at for at in filled if at in truths or not (at in words or filled[at].isalpha())]
+        strays = [at for at in words if at not in truths]
         marked = [at for at in strays if MARKED.fullmatch(words[at])]
         if marked and (numbers or 2 * len(marked) > len(words)):
             remedy = numerals.marks_remedy([words[at] for at in marked[:1000]], self.options)

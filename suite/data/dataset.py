@@ -15,6 +15,7 @@ from suite.data.options import ReadOptions
 from suite.errors import InputError, unknown
 
 Column: TypeAlias = np.ndarray | pd.Categorical
+Positions: TypeAlias = np.ndarray | range
 STATED_LABELS = "suite.labels"  # a key of DataFrame.attrs
 
 
@@ -24,7 +25,7 @@ class Origin:
 
     name: str = "the data"
     index: pd.Index | None = None  # a DataFrame's labels
-    numbers: np.ndarray | range | None = None  # a file's row numbers
+    numbers: Positions | None = None  # a file's row numbers
     path: Path | None = None  # absolute
 
     def where(self, row: int) -> str:
@@ -42,7 +43,7 @@ class Dataset:
     """
 
     columns: Mapping[str, Column]
-    rows: np.ndarray | range
+    rows: Positions
     header: tuple[str, ...]
     origin: Origin
     options: ReadOptions = field(default_factory=ReadOptions)

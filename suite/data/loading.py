@@ -10,11 +10,11 @@ import pandas as pd
 
 from suite.data.columns import Use, typed
 from suite.data.dataset import STATED_LABELS, Column, Dataset
+from suite.data.layout import refuse_totals
 from suite.data.limits import FILE_BYTES, check_bytes
 from suite.data.names import Request, fold
 from suite.data.options import Described, ReadOptions
 from suite.data.tables import Table, from_memory, read_parquet, read_statistical
-from suite.data.totals import refuse_totals
 from suite.errors import InputError, blame, unknown
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}

@@ -1,8 +1,9 @@
-"""What a user can state about a file."""
+"""What a user can state about a file, and detecting its encoding otherwise."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
+import charset_normalizer
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from suite.data.names import fold
@@ -90,3 +91,12 @@ def setting(name: str, value: object) -> str:
     flag = value if str(value).replace("_", "").isalnum() else stated
     in_study = f"[{stated}]" if name in ("missing", "labels") else stated
     return f"{name} = {in_study} under [read] (--{name} {flag})"
+
+
+def encoding_of(content: bytes) -> str | None:
+    """UTF-8 wherever the bytes are valid in it; else UTF-16 or Windows-1252; else None."""
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    )
+    found = [name for match in matches for name in match.could_be_from_charset]
+    return "utf-8" if "utf_8" in found else next(iter(found), None)

@@ -1,7 +1,7 @@
 """From a table and formulas to matrices: the common rows, encoding and whitening."""
 
-from suite.design.checks import finite_values, refuse_rows
 from suite.design.design import Design
+from suite.design.factors import finite_values, refuse_rows
 from suite.design.matrix import Matrix, Ones, solve_least_squares
 from suite.design.rows import Rows, common_rows
 

@@ -1,4 +1,4 @@
-"""A design matrix, whitened so that no backend sees the units or collinearity of its columns."""
+"""A design matrix, whitened so that optimizers see neither units nor collinearity."""
 
 import itertools
 from typing import Any
@@ -70,7 +70,7 @@ class Design:
 
     @property
     def numeric_width(self) -> int:
-        """The columns that involve no factor, so that no empty cell explains their aliasing."""
+        """The number of columns that involve no categorical factor."""
         return sum(len(coding.names) for coding in self.encoding.codings if not coding.skips)
 
     @property

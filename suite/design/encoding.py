@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.data import Dataset
-from suite.design.checks import finite_values
-from suite.design.factors import Levels, Numbers, learn_factor
+from suite.design.factors import Levels, Numbers, finite_values, learn_factor
 from suite.errors import InputError
 from suite.numerics import Array, Num
 from suite.spec.formula import Formula, Term, term_name

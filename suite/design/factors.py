@@ -1,4 +1,4 @@
-"""The factors of a formula, each remembering what it learned so that new rows match."""
+"""The values of a formula's factors. Each remembers what it learned, so that new rows match."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import pandas as pd
 
 from suite.data import Dataset
 from suite.data.dataset import Column
-from suite.design.checks import finite_values, refuse_rows
 from suite.errors import InputError, listed, unknown
-from suite.numerics import Array
+from suite.numerics import Array, Num
+from suite.spec import expression
 from suite.spec.expression import is_condition
 from suite.spec.formula import is_expansion, settings, subject
 from suite.spec.syntax import Node
@@ -153,3 +153,30 @@ class Basis(Numbers):
             remedy = f"That is outside the range fitted by {self.tree}. Use ns() to extrapolate."
             refuse_rows(data, outside, str(subject(self.tree)), x, remedy)
         return self._expand(x)
+
+
+def refuse_rows(data: Dataset, bad: Array, what: str, values: Num, remedy: str) -> None:
+    if np.any(bad):
+        rows = np.flatnonzero(np.broadcast_to(bad, len(data)))
+        value = np.broadcast_to(values, len(data))[rows[0]]
+        more = f" (and {len(rows) - 1:,} more rows)" if len(rows) > 1 else ""
+        shown = "empty" if values is None else f"{value:.15g}"
+        raise InputError(f"{what} is {shown} in {data.where(rows[0])}{more}. {remedy}")
+
+
+@np.errstate(all="ignore")
+def finite_values(tree: Node, data: Dataset) -> Array:
+    """Arithmetic on columns. A row on which it is undefined is refused, never dropped."""
+    if tree.kind == "name" and tree.value in data:
+        values = data.numeric(tree.value)
+    else:
+        values = np.broadcast_to(expression.evaluate(tree, data.__getitem__), len(data))
+    if not np.isfinite(values.sum()):
+        bad = ~np.isfinite(values)
+        names = [name for name in expression.symbols(tree) if isinstance(data[name], np.ndarray)]
+        inputs = ", ".join(f"{name} = {data[name][bad.argmax()]:g}" for name in names)
+        remedy = "Correct it, or leave the cell empty to drop the row."
+        if tree.kind != "name":
+            remedy = f"There {inputs}. Correct or remove the row, or use another transform."
+        refuse_rows(data, bad, str(tree), values, remedy)
+    return values

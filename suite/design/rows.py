@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Dataset, complete_rows, load
-from suite.design.checks import refuse_rows
 from suite.design.design import Design
+from suite.design.factors import refuse_rows
 from suite.errors import InputError, UnknownName, blame, listed
 from suite.numerics import Array
 from suite.spec.expression import ONLY_COLUMNS

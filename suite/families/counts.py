@@ -13,7 +13,7 @@ from suite.numerics.stable import below, rising_excess, softplus, weigh, where
 
 
 def _excess_variance(y: Num, mu: Num, average: Average) -> float:
-    """1 / theta by moments, kept away from both edges."""
+    """The moment estimate of 1 / theta, kept away from 0 and infinity."""
     mu = mu * ((average(y) or 0.1) / average(mu))
     return float(np.clip(average((y - mu) ** 2 - y) / average(mu * mu), 0.02 / average(mu), 10))
 
@@ -72,7 +72,7 @@ def _binomial_tail(y: Quantity, p: Quantity, trials: Quantity, upper: bool) -> N
 
 
 def binomial_pymc(pm: Any, y: Quantity, p: Quantity, trials: Quantity) -> Num:
-    """Counts whichever outcome is rarer, since 1 - p is lost to rounding near 1."""
+    """The binomial log density in terms of the rarer outcome, since 1 - p is lost to rounding near 1."""
     rare = below(p.log, p.log1m)
     chance = np.exp(np.maximum(where(rare, p.log, p.log1m), -700.0))
     return pm.Binomial(where(rare, y.value, trials.value - y.value), n=trials, p=chance)

@@ -30,7 +30,7 @@ class Support(NamedTuple):
 
     @property
     def single(self) -> bool:
-        """One number for each row, so that censoring and the like have a meaning."""
+        """Whether each row has one number, as censoring and truncation need."""
         return not (self.levels or self.columns)
 
 

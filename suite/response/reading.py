@@ -1,4 +1,4 @@
-"""The response as it was recorded, and as a density sees it."""
+"""Reading a model's response, and putting it on its family's scale."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Response:
 
     @property
     def is_labelled(self) -> bool:
-        """One column of labels, as against numbers or several columns."""
+        """Whether the response is one column of labels."""
         return len(self.model.responses) == 1 and len(self.labels) > 1
 
     def _labels(self, data: Dataset) -> list[str]:

@@ -10,8 +10,7 @@ from suite.families import FAMILIES
 from suite.families.links import LINKS
 from suite.likelihood.registry import KINDS
 from suite.spec.model import Model
-from suite.spec.study import MOST_MODELS
-from suite.spec.study_file import StudyFile
+from suite.spec.study import MOST_MODELS, StudyFile
 
 _MODEL = {"$ref": "#/definitions/Model"}
 

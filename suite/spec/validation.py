@@ -136,13 +136,8 @@ def _values(model: Model) -> Iterator[str]:
 def _modifiers(model: Model) -> Iterator[str]:
     name, support = model.resolved_family.name, model.support
     lower, upper = model.truncate.lower, model.truncate.upper
-    used = {
-        "zero": model.zero,
-        "censor": model.is_censored,
-        "truncate": model.is_truncated,
-        "rounded": model.rounded,
-    }
-    for key, setting in used.items():
+    used = model.zero, model.is_censored, model.is_truncated, model.rounded
+    for key, setting in zip(("zero", "censor", "truncate", "rounded"), used):
         if setting and not support.single:
             yield f"{key} needs one number for each row, which {name} does not have. Remove {key}."
     if model.trials is not None and not support.trials:

@@ -14,7 +14,7 @@ _NAMES = {"GammaInc": pt.gammainc, "GammaIncC": pt.gammaincc, "BetaInc": pt.beta
 
 
 def with_differenced_shapes(graph: Any) -> Any:
-    """The same values. Such functions never feed one another, so one pass replaces them all."""
+    """The graph with those derivatives replaced. The functions never nest, so one pass does."""
     changes = {x: _differenced(x) for x in ancestors([graph]) if _function(x)}
     return graph_replace(graph, changes) if changes else graph
 
