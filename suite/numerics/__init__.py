@@ -2,12 +2,13 @@
 
 from suite.numerics.batching import MEMORY_CELLS, batches, row_blocks
 from suite.numerics.caching import lazy
-from suite.numerics.jet import Array, Jet, Num
+from suite.numerics.jet import Array, Jet, Num, Tensor
 from suite.numerics.newton import maximize
 from suite.numerics.surface import Point
-from suite.numerics.tolerances import ROUNDING, TIE, TINY, TOLERANCE
+from suite.numerics.tolerances import HUGE, ROUNDING, TIE, TINY, TOLERANCE
 
 __all__ = [
+    "HUGE",
     "MEMORY_CELLS",
     "ROUNDING",
     "TIE",
@@ -17,6 +18,7 @@ __all__ = [
     "Jet",
     "Num",
     "Point",
+    "Tensor",
     "batches",
     "lazy",
     "maximize",

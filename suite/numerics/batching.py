@@ -1,4 +1,4 @@
-"""Cutting work into batches. They depend only on the problem, so neither do sums or draws."""
+"""Batches of work that depend only on the problem, so that sums and draws are reproducible."""
 
 import itertools
 

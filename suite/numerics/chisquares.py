@@ -3,6 +3,7 @@
 import numpy as np
 
 from suite.numerics.jet import Array
+from suite.numerics.tolerances import ROUNDING, TIE
 
 
 def weighted_chi2_sf(x: float, weights: Array) -> float:
@@ -27,17 +28,14 @@ def weighted_chi2_sf(x: float, weights: Array) -> float:
     def slope(s: float) -> float:
         return (weights / (1 - 2 * weights * s)).sum() - x - 1 / s
 
-    saddle = optimize.brentq(
-        slope, side * 1e-12, 0.5 - 1e-12 if side > 0 else -(len(weights) + 2) / x
-    )
+    far_end = 0.5 - ROUNDING if side > 0 else -(len(weights) + 2) / x
+    saddle = optimize.brentq(slope, side * ROUNDING, far_end)
     curvature = 2 * ((weights / (1 - 2 * weights * saddle)) ** 2).sum() + saddle**-2
     step, top = np.exp(1j * np.pi / 3) / np.sqrt(curvature), exponent(saddle).real
 
     def integrand(log: float) -> float:
         return (np.exp(exponent(saddle + np.exp(log) * step) - top + log) * step).imag
 
-    area, _ = integrate.quad(
-        integrand, -35, 40, points=[-3, 0, 3], epsabs=0, epsrel=1e-9, limit=200
-    )
+    area = integrate.quad(integrand, -35, 40, points=[-3, 0, 3], epsabs=0, epsrel=TIE, limit=200)[0]
     tail = float(np.exp(top) * area / np.pi)
     return tail if side > 0 else 1 - tail

@@ -6,8 +6,8 @@ from scipy import special
 from suite.numerics.jet import Array, Num, plain
 from suite.numerics.stable import differenced, primitive
 
-_UNDERFLOW = -600.0
-_STEP = 4e-3
+_UNDERFLOW = -600.0  # a log below which continued fractions take over
+_STEP = 4e-3  # suits fourth-order differences
 
 
 @primitive

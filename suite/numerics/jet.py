@@ -8,7 +8,7 @@ of coefficients. Derivatives that are identically zero are not stored.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,16 @@ from suite.errors import unknown
 
 Array: TypeAlias = NDArray[Any]
 Num: TypeAlias = Any  # a float, an array, a Jet or another Traced value
+Tensor: TypeAlias = Any  # a PyTensor variable, named here so that PyTensor need not be imported
+
+
+Key = TypeVar("Key", int, tuple[int, int])  # of a first or a second derivative
 
 
 class Traced:
     """A value that carries out the primitive functions itself, such as a PyTensor variable."""
 
-    def call(self, name: str, *args: Any) -> Num:
+    def call(self, name: str, *args: Num) -> Num:
         raise NotImplementedError
 
 
@@ -174,10 +178,8 @@ def combine(parts: Sequence[Num], join: Callable[[list[Num]], Num]) -> Num:
     if not jets:
         return value
 
-    def joined(attribute: str) -> dict[Any, Num]:
-        tables: list[dict] = [
-            getattr(part, attribute) if isinstance(part, Jet) else {} for part in parts
-        ]
+    def joined(order: str) -> dict:
+        tables: list[dict] = [getattr(x, order) if isinstance(x, Jet) else {} for x in parts]
         keys = dict.fromkeys(key for table in tables for key in table)
         return {key: join([table.get(key, 0.0) for table in tables]) for key in keys}
 
@@ -194,15 +196,15 @@ def _times(a: Num, b: Num) -> Num:
     return a if type(b) is float and b == 1.0 else a * b
 
 
-def _accumulate(table: dict[Any, Num], key: Any, term: Num) -> None:
+def _accumulate(table: dict[Key, Num], key: Key, term: Num) -> None:
     table[key] = table[key] + term if key in table else term
 
 
-def _sum(left: dict[Any, Num], right: dict[Any, Num]) -> dict[Any, Num]:
+def _sum(left: dict[Key, Num], right: dict[Key, Num]) -> dict[Key, Num]:
     return left | {key: left[key] + d if key in left else d for key, d in right.items()}
 
 
-def _difference(left: dict[Any, Num], right: dict[Any, Num]) -> dict[Any, Num]:
+def _difference(left: dict[Key, Num], right: dict[Key, Num]) -> dict[Key, Num]:
     return left | {key: left[key] - d if key in left else -d for key, d in right.items()}
 
 

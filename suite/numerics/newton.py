@@ -7,7 +7,13 @@ from scipy import linalg
 
 from suite.numerics.jet import Array
 from suite.numerics.surface import Point, Surface
-from suite.numerics.tolerances import TOLERANCE
+from suite.numerics.tolerances import ROUNDING, TINY, TOLERANCE
+
+_DAMPED_REACH = 50  # in trust radii: damping keeps a step on a flat surface within this
+_SHORTEST_RADIUS = 1e-13  # a member whose trust radius is below it has stalled
+_VALUE_NOISE = 1e-13  # the relative rounding error of a log-likelihood
+_LOOSEST_STOP = 1e-7  # a decrement well within TOLERANCE, however large the value
+_CURVATURE_NOISE, _LEAST_CURVATURE = 1e-15, 1e-22  # relative and absolute rounding of a Hessian
 
 
 class Ascent(NamedTuple):
@@ -20,8 +26,7 @@ def maximize(
 ) -> Ascent:
     """Climb from each row of `starts` until the Newton decrement is negligible.
 
-    The answer is not a verdict: a member that stalls or runs out of iterations is returned
-    where it stands.
+    A member that stalls or runs out of iterations is returned where it stands, unverified.
     """
     theta = np.array(starts, dtype=float)
     best = Point(*(part.copy() for part in surface.evaluate(theta)))
@@ -33,10 +38,11 @@ def maximize(
             break
         value, gradient = best.value[active], best.gradient[active]
         slope = _length(gradient)
-        step, concave = _direction(gradient, best.hessian[active], slope / (50 * radius[active]))
+        damping = slope / (_DAMPED_REACH * radius[active])
+        step, concave = _direction(gradient, best.hessian[active], damping)
         decrement = (step * gradient).sum(1)
-        enough = np.maximum(tolerance, np.clip(1e-13 * np.abs(value), 1e-12, 1e-7))
-        going = (decrement > enough) & (radius[active] > 1e-13)
+        noise = np.clip(_VALUE_NOISE * np.abs(value), ROUNDING, _LOOSEST_STOP)
+        going = (decrement > np.maximum(tolerance, noise)) & (radius[active] > _SHORTEST_RADIUS)
         if not going.all():
             active, value, slope = active[going], value[going], slope[going]
             step, concave, decrement = step[going], concave[going], decrement[going]
@@ -50,8 +56,8 @@ def maximize(
         trial_theta = theta[active] + scale[:, None] * step
         trial = surface.evaluate(trial_theta, 2, active)
         gain = trial.value - value
-        lost_in_rounding = (decrement < 1e-6) & (gain > -1e-6) & (_length(trial.gradient) < slope)
-        accepted = (gain > 0) | lost_in_rounding
+        lost_in_rounding = (decrement < TOLERANCE) & (gain > -TOLERANCE)
+        accepted = (gain > 0) | (lost_in_rounding & (_length(trial.gradient) < slope))
 
         moved = active[accepted]
         theta[moved] = trial_theta[accepted]
@@ -70,7 +76,7 @@ def shortfall(point: Point) -> Array:
         return np.where(np.isfinite(point.value), 0.0, np.inf)
     # Along a flat ridge gradient and curvature are both rounding noise; the floor keeps their
     # ratio from counting.
-    floor = 1e-15 * np.abs(np.diagonal(point.hessian, axis1=1, axis2=2)).max(1) + 1e-22
+    floor = _CURVATURE_NOISE * np.abs(point.hessian.diagonal(0, 1, 2)).max(1) + _LEAST_CURVATURE
     step, _ = _direction(point.gradient, point.hessian, floor)
     return np.where(np.isfinite(point.value), (step * point.gradient).sum(1), np.inf)
 
@@ -94,7 +100,7 @@ def _direction(gradient: Array, hessian: Array, damping: Array) -> tuple[Array, 
         return step, np.ones(len(gradient), dtype=bool)
     except np.linalg.LinAlgError:
         curvatures, axes = np.linalg.eigh(-hessian)
-        along = (gradient[:, None] @ axes)[:, 0] / (np.abs(curvatures) + damping[:, None] + 1e-300)
+        along = (gradient[:, None] @ axes)[:, 0] / (np.abs(curvatures) + damping[:, None] + TINY)
         return (axes @ along[..., None])[..., 0], curvatures[:, 0] > -damping
 
 

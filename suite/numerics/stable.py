@@ -4,6 +4,7 @@ Each takes arrays, jets or traced values.
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from suite.numerics.jet import Array, Jet, Num, Traced, combine, compose, plain, trigamma
+from suite.numerics.tolerances import HUGE
 
 HALF_LOG_2PI = 0.5 * np.log(2 * np.pi)
 LOG_HALF = np.log(0.5)
@@ -128,7 +130,7 @@ def _tabulated_excess(counts: Array, log_base: Num) -> Num:
 def log_polynomial(log_x: Num, log_coefficients: Array) -> Num:
     """log Σ_r c_r x^r, with r along the last axis of the coefficients."""
     powers = np.arange(log_coefficients.shape[-1], dtype=float)
-    terms = log_coefficients + np.asarray(plain(log_x))[..., None].clip(-1e300) * powers
+    terms = log_coefficients + np.asarray(plain(log_x))[..., None].clip(-HUGE) * powers
     peak = terms.max(-1)
     shares = np.exp(terms - peak[..., None])
     total = shares.sum(-1)
@@ -159,8 +161,7 @@ def differenced(function: Callable[..., Array], step: Num, *args: Num) -> Num:
     curvatures = {}
     for a in moving:
         slopes[a], curvatures[a, a] = along(a)
-    for a in moving:
-        for b in moving:
-            if a < b and args[a].second is not None:
-                curvatures[a, b] = (along(a, b)[1] - curvatures[a, a] - curvatures[b, b]) / 2
+    for a, b in itertools.combinations(moving, 2):
+        if args[a].second is not None:
+            curvatures[a, b] = (along(a, b)[1] - curvatures[a, a] - curvatures[b, b]) / 2
     return compose(args, value, slopes, curvatures)

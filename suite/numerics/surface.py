@@ -55,7 +55,7 @@ class Restricted:
         value, gradient, hessian = self.surface.evaluate(self.lift(theta, members), order, members)
         basis = self.basis if members is None else self.basis[members]
         if order == 2:
-            hessian = np.swapaxes(basis, 1, 2) @ hessian @ basis
+            hessian = basis.mT @ hessian @ basis
         return Point(value, (gradient[:, None] @ basis)[:, 0], hessian)
 
 
@@ -66,6 +66,5 @@ class Repeated:
         self.surface, self.owners = surface, owners
 
     def evaluate(self, theta: Array, order: int = 2, members: Array | None = None) -> Point:
-        return self.surface.evaluate(
-            theta, order, self.owners if members is None else self.owners[members]
-        )
+        owners = self.owners if members is None else self.owners[members]
+        return self.surface.evaluate(theta, order, owners)

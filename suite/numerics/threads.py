@@ -54,9 +54,8 @@ def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child inherits no threads."""
     allowed = os.environ.get("OMP_NUM_THREADS", "")  # as set by users, and by joblib in workers
-    return ThreadPoolExecutor(
-        int(allowed) or 1 if allowed.isdecimal() else min(os.cpu_count() or 1, 8)
-    )
+    count = int(allowed) if allowed.isdecimal() else min(os.cpu_count() or 1, 8)
+    return ThreadPoolExecutor(count or 1)
 
 
 @functools.cache
