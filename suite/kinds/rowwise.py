@@ -1,4 +1,4 @@
-"""What kinds share whose rows are independent draws from a family."""
+"""The base of the kinds whose rows are independent draws from a family."""
 
 import copy
 from abc import abstractmethod
@@ -17,7 +17,7 @@ from suite.response import Distribution, Outcome, Response
 from suite.response.censoring import censor_like
 from suite.spec.model import Model
 
-_MOST_EXPANDED = 50_000_000  # rows, once each is repeated by its weight
+_MOST_ROWS = 50_000_000  # rows, once each is repeated by its weight
 
 
 class FamilyRows(RowWise):
@@ -100,10 +100,8 @@ class FamilyRows(RowWise):
     def expanded(self) -> Self:
         if self.weights is None:
             return self
-        if (self.weights != self.weights.round()).any() or self.n > _MOST_EXPANDED:
-            raise InputError(
-                f"resampling needs whole weights that sum to at most {_MOST_EXPANDED:,}."
-            )
+        if (self.weights != self.weights.round()).any() or self.n > _MOST_ROWS:
+            raise InputError(f"resampling needs whole weights that sum to at most {_MOST_ROWS:,}.")
         copies = np.repeat(np.arange(len(self.data)), self.weights.astype(int))
         return self.take(copies).with_weights(None)
 

@@ -1,4 +1,4 @@
-"""What can be refused about a model only once it is wired to its rows."""
+"""The checks of a model that need its rows."""
 
 from collections.abc import Iterator
 
@@ -39,14 +39,9 @@ def check_size(likelihood: RowWise, parameters: Parameters) -> None:
             f"it has more parameters ({max([parameters.size, *wide]):,}) than rows "
             f"({likelihood.rows.n:,}). Use fewer terms, or fix some parameters."
         )
-    free = [
-        s for s in parameters.bound if s.fixed is None and s.name in likelihood.model.parameters
-    ]
-    if (
-        len(free) > 1
-        and not likelihood.response.support.discrete
-        and likelihood.outcome.exact.any()
-    ):
+    declared, is_discrete = likelihood.model.parameters, likelihood.response.support.discrete
+    free = [p for p in parameters.bound if p.fixed is None and p.name in declared]
+    if len(free) > 1 and not is_discrete and likelihood.outcome.exact.any():
         for name, column in zip(likelihood.response.labels, values):
             if column.min() == column.max():
                 raise InputError(

@@ -14,9 +14,8 @@ from suite.design import Matrix
 from suite.families.laws import Law
 from suite.families.links import INVERSE
 from suite.families.quantity import Quantity
-from suite.kinds.independent.parameters import Parameters
-from suite.kinds.independent.values import Values
-from suite.numerics import Array, Jet, Num, Point
+from suite.kinds.independent.parameters import Parameters, Values
+from suite.numerics import HUGE, Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.numerics.stable import below, where
 from suite.response import Observed
@@ -45,6 +44,7 @@ class Block:
     rows: int
 
     def __post_init__(self) -> None:
+        self.model, self.family = self.parameters.model, self.parameters.family
         self.observed, self.weights = self.data.observed, self.data.weights
         # As quantities, which keep what a density derives from them, such as their logs.
         self.quantities: Observed = _each(self.observed, Quantity)
@@ -62,20 +62,17 @@ class Block:
             return x[..., rows] if np.ndim(x) > 1 else x[rows] if np.ndim(x) else x
 
         matrices = [(blocks[matrix], cut(offset)) for matrix, offset in self.matrices]
-        return replace(
-            self, matrices=matrices, data=_each(self.data, cut), rows=rows.stop - rows.start
-        )
+        data = _each(self.data, cut)
+        return Block(self.parameters, self.law, matrices, data, rows.stop - rows.start)
 
     def of_members(self, members: Array) -> Block:
         return replace(self, data=_each(self.data, lambda x: x[members] if np.ndim(x) > 1 else x))
 
     def values(self, coefficients: Array, order: int = 0) -> Values:
         etas = []
-        for index, (predictor, (matrix, offset)) in enumerate(
-            zip(self.parameters.predictors, self.matrices)
-        ):
-            eta = matrix.times(coefficients[:, predictor.at])
-            etas.append(Jet.input(eta + offset if np.ndim(offset) else eta, index, order))
+        for p, (matrix, offset) in zip(self.parameters.predictors, self.matrices):
+            eta = matrix.times(coefficients[:, p.at])
+            etas.append(Jet.input(eta + offset if np.ndim(offset) else eta, p.index, order))
         return Values(self.parameters, etas, self.data.columns)
 
     def pointwise(self, values: Values, barrier: Num = None, law: Law | None = None) -> Num:
@@ -91,7 +88,7 @@ class Block:
             loglik = loglik + seen.log_jacobian.value
         if barrier is not None:
             for _, _, log in self.clearances(values):
-                loglik = loglik + barrier * where(below(log, -1e300), 0.0, log)
+                loglik = loglik + barrier * where(below(log, -HUGE), 0.0, log)
         return loglik
 
     def clearances(self, values: Values) -> list[tuple[str, str, Num]]:
@@ -111,23 +108,17 @@ class Block:
     def evaluate(self, coefficients: Array, order: int, barrier: float | None) -> Point:
         loglik = self.pointwise(self.values(coefficients, order), barrier)
         batch, size = coefficients.shape
-        gradient, hessian = (
-            np.zeros((batch, size)),
-            np.zeros((batch, size * (order == 2), size * (order == 2))),
-        )
+        side = size if order == 2 else 0
+        gradient, hessian = np.zeros((batch, size)), np.zeros((batch, side, side))
         if isinstance(loglik, Jet):
-            predictors = self.parameters.predictors
+            at, matrices = [p.at for p in self.parameters.predictors], self.matrices
             for a, slope in loglik.first.items():
-                gradient[:, predictors[a].at] += self.matrices[a][0].project(
-                    self._weighted(slope, batch)
-                )
+                gradient[:, at[a]] += matrices[a][0].project(self._weighted(slope, batch))
             for (a, b), curvature in (loglik.second or {}).items():
-                cross = self.matrices[a][0].cross(
-                    self._weighted(curvature, batch), self.matrices[b][0]
-                )
-                hessian[:, predictors[a].at, predictors[b].at] += cross
+                cross = matrices[a][0].cross(self._weighted(curvature, batch), matrices[b][0])
+                hessian[:, at[a], at[b]] += cross
                 if a != b:
-                    hessian[:, predictors[b].at, predictors[a].at] += np.swapaxes(cross, 1, 2)
+                    hessian[:, at[b], at[a]] += cross.mT
         return Point(self._weighted(plain(loglik), batch).sum(1), gradient, hessian)
 
     def _weighted(self, values: Num, batch: int) -> Array:
@@ -143,9 +134,8 @@ class Block:
         """The derivatives of a per-row value in the coefficients, as (rows, size)."""
         jacobian = np.zeros((self.rows, self.parameters.size))
         for a, slope in jet.first.items() if isinstance(jet, Jet) else ():
-            jacobian[:, self.parameters.predictors[a].at] += (
-                np.reshape(slope, (-1, 1)) * self.matrices[a][0].to_array()
-            )
+            at = self.parameters.predictors[a].at
+            jacobian[:, at] += np.reshape(slope, (-1, 1)) * self.matrices[a][0].to_array()
         return jacobian
 
 

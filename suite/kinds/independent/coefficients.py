@@ -13,11 +13,8 @@ from suite.numerics import Array, Jet
 
 
 def _is_simplex(parameter: BoundParameter) -> bool:
-    return (
-        parameter.layout is Layout.SHARES
-        and bool(parameter.predictors)
-        and parameter.design is None
-    )
+    is_free_constant = bool(parameter.predictors) and parameter.design is None
+    return parameter.layout is Layout.SHARES and is_free_constant
 
 
 def estimands(parameters: Parameters) -> list[Estimand]:
@@ -26,7 +23,7 @@ def estimands(parameters: Parameters) -> list[Estimand]:
         if _is_simplex(parameter):
             found += [Estimand(label, link=LOGIT) for label in parameter.labels]
             continue
-        for p in parameters.predictors_of(parameter):
+        for p in parameter.distinct_predictors:
             if p.design is None:
                 found.append(Estimand(p.label, link=parameter.link))
             else:
@@ -40,11 +37,11 @@ def raw_coefficients(parameters: Parameters) -> Iterator[Coefficient]:
     """Each raw coefficient under its names, and each constant on its own scale too."""
     spellings = Coefficient.spellings
     for parameter in parameters.bound:
-        own = parameters.predictors_of(parameter)
+        own = parameter.distinct_predictors
         design, shares = parameter.design, parameter.layout is Layout.SHARES
         constant = design is None or (design.names == ["Intercept"] and not own[0].absorbed)
         if own and constant and shares:
-            alone = parameters.model.components == 1 or parameters.is_shared(parameter)
+            alone = parameters.model.components == 1 or parameter.is_shared
             name = parameter.name if alone else parameter.labels[0].partition(",")[0] + "]"
             yield Coefficient(spellings(name), [p.at.start for p in own], None, parameter.labels)
         for p in own:
@@ -57,24 +54,18 @@ def raw_coefficients(parameters: Parameters) -> Iterator[Coefficient]:
 
 
 def linear_map(parameters: Parameters) -> Array:
-    """To the coefficients of the raw columns that are kept; a constant stays on its link's scale."""
+    """The matrix from white to raw coefficients. A constant stays on its link's scale."""
     matrix = np.eye(parameters.size)
     for p in parameters.predictors:
         if p.design:
             matrix[p.at, p.at] = p.design.to_coefficients[p.absorbed :, p.absorbed :]
-    for (
-        component
-    ) in parameters.components:  # centring leaves an intercept, which the thresholds take up
-        predictors = [
-            (parameter, p)
-            for parameter in component.values()
-            for p in parameters.predictors_of(parameter)
-        ]
-        for absorbed in (p for _, p in predictors if p.absorbed):
-            assert absorbed.design is not None
-            for parameter, p in predictors:
-                if parameter.layout is Layout.THRESHOLDS:
-                    matrix[p.at.start, absorbed.at] = -absorbed.design.to_coefficients[0, 1:]
+    for component in parameters.components:
+        # Centring the columns leaves an intercept, which the thresholds take up.
+        own = [(bound.layout, p) for bound in component.values() for p in bound.distinct_predictors]
+        thresholds = [p.at.start for layout, p in own if layout is Layout.THRESHOLDS]
+        for _, p in own:
+            if p.absorbed and p.design:
+                matrix[thresholds, p.at] = -p.design.to_coefficients[0, 1:]
     return matrix
 
 
@@ -83,14 +74,13 @@ def estimate(parameters: Parameters, to_coefficients: Array, theta: Array) -> tu
     raw = to_coefficients @ theta
     values, jacobian = [np.zeros(0)], [np.zeros((0, len(theta)))]
     for parameter in parameters.bound:
-        own = parameters.predictors_of(parameter)
+        own = parameter.distinct_predictors
         if _is_simplex(parameter):
             shares = Shares([0.0, *(Jet.input(raw[p.at.start], p.at.start, 1) for p in own)])
             for logit in map(shares.logit, range(len(shares))):
                 values.append(np.atleast_1d(logit.value))
-                jacobian.append(
-                    np.array([list(logit.first.values())]) @ to_coefficients[list(logit.first)]
-                )
+                slopes = np.array([list(logit.first.values())])
+                jacobian.append(slopes @ to_coefficients[list(logit.first)])
             continue
         for p in own:
             width = len(p.design.names) - p.absorbed if p.design else 1

@@ -30,7 +30,7 @@ def moves_mean(block: Block) -> Array:
     """A mask of the coefficients on which the family's first parameter depends."""
     parameters, mask = block.parameters, np.zeros(block.parameters.size, dtype=bool)
     values = block.values(np.ones((1, parameters.size)), 1)
-    mean = values.first(parameters.components[0], block.law.family.first.name)
+    mean = values.first(parameters.components[0], block.family.first.name)
     for index in mean.first if isinstance(mean, Jet) else ():
         mask[parameters.predictors[index].at] = True
     return mask
@@ -41,10 +41,10 @@ def minimize(
     batch: IndependentLikelihood, residual: Residual, start: Array, ends: Array
 ) -> DistanceFit:
     """See `MinimumDistance`. The covariance is a sandwich around each row's variance."""
-    family, moving = batch.model.resolved_family, batch.moves_mean
+    family, moving = batch.parameters.family, batch.moves_mean
     starts = np.tile(start, (len(ends), 1))
     # Tolerances are absolute, so residuals are brought to a size of about 1.
-    size = np.sqrt(np.mean(residual(family, *_seen(batch, start[None])) ** 2)) or 1.0
+    size = np.sqrt(np.mean(residual(family, *_arguments(batch, start[None])) ** 2)) or 1.0
 
     def logpdf(y: Quantity, **p: Any) -> Num:
         return -0.5 * (residual(family, y, p) / size) ** 2
@@ -55,7 +55,7 @@ def minimize(
     steps, point = maximize(surface, starts[:, moving] * 0)
     theta = surface.lift(steps)
 
-    r = residual(family, *_seen(batch, theta, order=1))
+    r = residual(family, *_arguments(batch, theta, order=1))
     bread = _outer(batch, r, 1.0)[:, moving][..., moving]
     flat = np.linalg.eigvalsh(np.nan_to_num(bread))[:, 0] < _FLAT * size**2
     variance, df = 1.0, None
@@ -68,7 +68,9 @@ def minimize(
     return DistanceFit(theta, covariance, is_stationary(point), flat, df)
 
 
-def _seen(batch: IndependentLikelihood, theta: Array, order: int = 0) -> tuple[Quantity, Params]:
+def _arguments(
+    batch: IndependentLikelihood, theta: Array, order: int = 0
+) -> tuple[Quantity, Params]:
     block = batch.whole
     return block.quantities.y, block.values(theta * batch.unit, order).params(block.given)
 
@@ -90,15 +92,15 @@ def _row_variance(
     batch: IndependentLikelihood, r: Array, theta: Array, used: int
 ) -> tuple[Num, float | None]:
     """Pooled where the model makes it constant, else the family's, else each squared residual."""
-    family, p = batch.model.resolved_family, _seen(batch, theta)[1]
+    family, p = batch.parameters.family, _arguments(batch, theta)[1]
     df = batch.n - used if batch.n > used else np.nan
     others = [p[name].value for name in list(family.by_name)[1:]]
     additive = family.least_squares or family.support.lower == -np.inf
-    if additive and all(
+    constant = (
         np.ptp(np.atleast_1d(x), axis=-1).max() == 0 or np.shape(x)[-1] == 1 for x in others
-    ):
-        weights = batch.frequencies
-        return (r**2 * weights).sum(1, keepdims=True) / df, df
+    )
+    if additive and all(constant):
+        return (r**2 * batch.frequencies).sum(1, keepdims=True) / df, df
     if family.variance and not family.log_of:
         return np.maximum(family.variance(**values_of(p)), 0.0), None
     return r**2 * batch.n / df, df

@@ -13,8 +13,6 @@ from suite.numerics import TIE, Array
 from suite.numerics.threads import spread
 
 _EDGE = 1e-11  # a count that stands for zero, so that a supremum at infinity is within 1e-9
-
-
 _BELOW_ONE = 2e-16  # the nearest that a probability comes to 1
 _NO_SPREAD = 1e-200  # stands for a spread of zero, and can still be squared
 
@@ -24,16 +22,12 @@ Plan = list[tuple[BoundParameter, Array | None]]
 
 def is_least_squares(block: Block) -> bool:
     """Whether the mean is linear, with normal errors of one free spread and no modifier."""
-    model, seen = block.parameters.model, block.observed
-    if not model.resolved_family.least_squares or model.components > 1 or model.zero:
+    model, seen = block.model, block.observed
+    if not block.family.least_squares or model.components > 1 or model.zero or model.rounded:
         return False
-    if (
-        model.rounded
-        or seen.is_truncated
-        or (seen.is_censored and (seen.lower != seen.upper).any())
-    ):
+    if seen.is_truncated or (seen.is_censored and (seen.lower != seen.upper).any()):
         return False
-    mean, spread = (block.parameters.components[0][name] for name in model.resolved_family.by_name)
+    mean, spread = block.parameters.of_family
     design = spread.design
     constant = design is None or (design.is_constant and not design.formula.offsets)
     return mean.tree is None and mean.link is IDENTITY and constant and bool(spread.predictors)
@@ -41,7 +35,7 @@ def is_least_squares(block: Block) -> bool:
 
 def error_scale(parameters: Parameters, estimands: list[Estimand]) -> ErrorScale | str:
     """See `NormalErrors`."""
-    mean, *spreads = (parameters.components[0][n] for n in parameters.model.resolved_family.by_name)
+    mean, *spreads = parameters.of_family
     if mean.fixed is not None:
         return "the mean is fixed, so the divisor n is unbiased already"
     if mean.tree is not None or mean.link is not IDENTITY:
@@ -65,30 +59,25 @@ def solve(plan: Plan, whole: Block, blocks: list[Block]) -> Array:
 
 def plan(block: Block) -> Plan | None:
     """None if the model has no exact estimator."""
-    parameters, seen = block.parameters, block.observed
-    model, family = parameters.model, parameters.model.resolved_family
+    parameters, model, family, seen = block.parameters, block.model, block.family, block.observed
     if not parameters.size:
         return []
     if model.components > 1 or model.zero or any(parameter.tree for parameter in parameters.bound):
         return None
-    if seen.is_censored or seen.is_truncated:
-        right_only = not seen.is_censored or np.all(
-            (seen.upper == np.inf) | (seen.upper == seen.lower)
-        )
-        no_ceiling = not seen.is_truncated or np.all(seen.ceiling == np.inf)
-        if not (family.memoryless and right_only and no_ceiling):
-            return None
+    if (seen.is_censored or seen.is_truncated) and not family.memoryless:
+        return None
+    if seen.is_censored and not np.all((seen.upper == np.inf) | (seen.upper == seen.lower)):
+        return None
+    if seen.is_truncated and not np.all(seen.ceiling == np.inf):
+        return None
     plan: Plan = []
     for parameter in (parameter for parameter in parameters.bound if parameter.predictors):
         if not family.by_name[parameter.name].exact:
             return None
-        matrix, offset = block.matrices[parameter.predictors[0]]
+        matrix, offset = block.matrices[parameter.predictors[0].index]
         exposure = family.additive and parameter.link.name == "log"
-        linear = (
-            family.least_squares
-            and parameter.name == family.first.name
-            and parameter.link.name == "identity"
-        )
+        is_mean = family.least_squares and parameter.name == family.first.name
+        linear = is_mean and parameter.link.name == "identity"
         cells = _cells(matrix) if exposure or not np.ndim(offset) else None
         if cells is None and not linear:
             return None
@@ -114,33 +103,30 @@ def _cells(matrix: Matrix) -> Array | None:
 
 
 def _refines(fine: Array | None, coarse: Array | None) -> bool:
-    return (
-        fine is not None
-        and coarse is not None
-        and len(np.unique([fine, coarse], axis=1).T) == fine.max() + 1
-    )
+    if fine is None or coarse is None:
+        return False
+    return len(np.unique([fine, coarse], axis=1).T) == fine.max() + 1
 
 
 def _least_squares(blocks: list[Block], parameter: BoundParameter, coefficients: Array) -> None:
     """The white matrix is the Q of a QR decomposition, up to rounding or sampling, so its normal
     equations lose no accuracy."""
-    (index,), parameters = parameter.predictors, blocks[0].parameters
-    scale = parameters.model.resolved_family.least_squares
+    (p,), scale = parameter.predictors, blocks[0].family.least_squares
     assert scale is not None
 
     def equations(block: Block) -> Array:
-        (matrix, offset), weights = block.matrices[index], block.frequencies[None]
+        (matrix, offset), weights = block.matrices[p.index], block.frequencies[None]
         pull = matrix.project((scale(block.observed.y) - offset) * weights)
         return np.vstack([matrix.cross(weights, matrix)[0], pull])
 
     system = np.sum(spread(equations, blocks), axis=0)
-    coefficients[parameters.predictors[index].at] = np.linalg.solve(system[:-1], system[-1])
+    coefficients[p.at] = np.linalg.solve(system[:-1], system[-1])
 
 
 def _cell_estimates(
     whole: Block, blocks: list[Block], parameter: BoundParameter, cells: Array, coefficients: Array
 ) -> None:
-    parameters, family, count = whole.parameters, whole.law.family, cells.max() + 1
+    parameters, family, count = whole.parameters, whole.family, cells.max() + 1
     declared = family.by_name[parameter.name]
     earlier = list(family.by_name)[: list(family.by_name).index(parameter.name)]
 
@@ -152,16 +138,15 @@ def _cell_estimates(
         if family.memoryless:  # time at risk, per event
             top = top - np.maximum(seen.floor, 0.0) if seen.is_truncated else top
             bottom = seen.lower == seen.upper if seen.is_censored else bottom
-        bottom = bottom * np.exp(block.matrices[parameter.predictors[0]][1])
+        bottom = bottom * np.exp(block.matrices[parameter.predictors[0].index][1])
         parts = [*(top if isinstance(top, list) else [top]), bottom]
         return np.array([np.ravel(part * block.frequencies) for part in parts])
 
     sums = np.concatenate(spread(statistic, blocks), axis=1)
-    sums = (
-        sums.sum(1, keepdims=True)
-        if count == 1
-        else np.array([np.bincount(cells, row) for row in sums])
-    )
+    if count == 1:
+        sums = sums.sum(1, keepdims=True)
+    else:
+        sums = np.array([np.bincount(cells, row) for row in sums])
     tops, bottom = sums[:-1], np.where(sums[-1] == 0, _EDGE, sums[-1])
     if declared.link.lower == 0:
         tops = np.where(tops == 0, _EDGE if family.support.discrete else _NO_SPREAD, tops)
@@ -174,6 +159,6 @@ def _cell_estimates(
     representative = np.zeros(count, dtype=np.intp)
     if count > 1:
         representative[cells] = np.arange(len(cells))
-    for index, eta in zip(parameter.predictors, etas):
-        rows = whole.matrices[index][0].block(representative).to_array()
-        coefficients[parameters.predictors[index].at] = np.linalg.solve(rows, eta)
+    for p, eta in zip(parameter.predictors, etas):
+        rows = whole.matrices[p.index][0].block(representative).to_array()
+        coefficients[p.at] = np.linalg.solve(rows, eta)

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from suite.kinds.independent.admission import check_expressions, check_size
 from suite.kinds.independent.block import Block, RowData
 from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
-from suite.kinds.independent.parameters import Parameters
+from suite.kinds.independent.parameters import Parameters, Values
 from suite.kinds.independent.starts import natural_units, starting_points
-from suite.kinds.independent.values import Values
 from suite.kinds.rowwise import FamilyRows
 from suite.likelihood import (
     Candidate,
@@ -37,7 +36,7 @@ from suite.likelihood import (
     Subsamples,
 )
 from suite.notation import Line
-from suite.numerics import Array, Num, Point, batches, lazy, row_blocks
+from suite.numerics import Array, Num, Point, Tensor, batches, lazy, row_blocks
 from suite.numerics.batching import BLOCK
 from suite.numerics.threads import spread
 from suite.response import Observed, Outcome
@@ -45,8 +44,6 @@ from suite.spec.model import Model
 from suite.spec.syntax import Node
 
 _SAMPLE = 4_000  # rows that suffice for starting values
-
-
 _CACHED = 650_000  # numbers that a block may hold and stay near the cache
 _TWINS = 1e-3  # in theta: components that are nearer than this coincide
 
@@ -79,7 +76,7 @@ class IndependentLikelihood(
         self.estimands = coefficients.estimands(self.parameters)
         self._check_columns(self.data)
         check_size(self, self.parameters)
-        self._describe()
+        self.notes = list(dict.fromkeys(self._notes()))
         if exact.is_least_squares(self.whole):
             self.residual_df = rows.n - (self.size - 1)
         self.unit = np.ones(self.size)
@@ -95,24 +92,19 @@ class IndependentLikelihood(
             if name not in self.model.predictor_columns:
                 finite_values(Node("name", name), data)
 
-    def _describe(self) -> None:
+    def _notes(self) -> Iterator[str]:
         for parameter in self.parameters.bound:
             if design := parameter.design:
                 if design.aliased:
-                    self.notes.append(
-                        f"Aliased in {parameter.name}, and not counted: {listed(design.aliased)}."
-                    )
+                    yield f"Aliased in {parameter.name}, and not counted: {listed(design.aliased)}."
                 if constant := design.encoding.constant_factors:
-                    self.notes.append(f"{listed(constant)} has only one level in these rows.")
+                    yield f"{listed(constant)} has only one level in these rows."
         if self.response.is_labelled and self.response.support.trials:
-            self.notes.append(f"p is the probability of {self.response.labels[1]!r}.")
+            yield f"p is the probability of {self.response.labels[1]!r}."
         slopes = self.whole.observed.log_jacobian
         if slopes is not None and self.response.has_density(self.outcome).any():
             jacobian = np.sum(slopes * self.frequencies)
-            self.notes.append(
-                f"loglik includes {jacobian:.4f}, the log Jacobian of {self.model.transform}."
-            )
-        self.notes = list(dict.fromkeys(self.notes))
+            yield f"loglik includes {jacobian:.4f}, the log Jacobian of {self.model.transform}."
 
     @lazy
     def whole(self) -> Block:
@@ -180,13 +172,9 @@ class IndependentLikelihood(
         value, gradient, hessian = points[0]
         with np.errstate(all="ignore"):
             if len(points) > 1:
-                groups = [
-                    points[at : at + len(blocks)] for at in range(0, len(points), len(blocks))
-                ]
-                value, gradient, hessian = (
-                    np.concatenate([sum(point[part] for point in group) for group in groups])
-                    for part in range(3)
-                )
+                by_chunk = (points[at] for at in row_blocks(len(points), len(blocks)))
+                sums = [map(sum, zip(*group)) for group in by_chunk]
+                value, gradient, hessian = map(np.concatenate, zip(*sums))
             if order == 2:
                 hessian = hessian * self.unit * self.unit[:, None]
             return Point(value, gradient * self.unit, hessian)
@@ -255,7 +243,7 @@ class IndependentLikelihood(
         everything = list(zip(self.parameters.predictors, self.whole.matrices))
         found = []
         for parameter in self.parameters.bound:
-            for p in self.parameters.predictors_of(parameter):
+            for p in parameter.distinct_predictors:
                 matrices = [matrix for other, (matrix, _) in everything if other.label == p.label]
                 about = parameter.name, p.label, parameter.link, p.design
                 found.append(LinearPredictor(*about, matrices, p.at, self.unit[p.at], p.absorbed))
@@ -304,7 +292,7 @@ class IndependentLikelihood(
     def redundancy(self, theta: Array, is_flat: bool) -> str | None:
         if self.model.components == 1:
             return None
-        places = [mixtures.own_coefficients(self.parameters, c) for c in self.parameters.components]
+        places = [mixtures.own_coefficients(c) for c in self.parameters.components]
         own, unit = [(theta * self.unit)[at] for at in places], self.unit[places[0]]
         gaps = (np.abs((a - b) / unit).max() for a, b in itertools.combinations(own, 2))
         return "fewer components fit as well" if is_flat or min(gaps) < _TWINS else None
@@ -328,7 +316,7 @@ class IndependentLikelihood(
         del self._exact_plan  # it holds each row's cell
         return exact.solve(plan, self.whole, self.blocks) / self.unit
 
-    def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
+    def pymc_terms(self, theta: Tensor, barrier: Tensor = None) -> Tensor:
         from suite.kinds.independent.pymc import row_terms
 
         return row_terms(self.whole, theta * self.unit, barrier)

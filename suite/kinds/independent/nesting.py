@@ -16,7 +16,7 @@ import numpy as np
 from suite.families import FAMILIES
 from suite.families.family import Family, Reduction
 from suite.kinds.independent.embedding import Embedding, embedding, level_names
-from suite.kinds.independent.parameters import BoundParameter
+from suite.kinds.independent.parameters import BoundParameter, positions
 from suite.likelihood import Candidate, Nesting
 from suite.likelihood.nesting import LOST_PARAMETERS, MORE_COMPONENTS
 from suite.numerics import ROUNDING, TIE, Array, lazy
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from suite.kinds.independent.likelihood import IndependentLikelihood
 
 _LEAST_STEP = 1e-6  # in theta: an estimate this near an edge is generic enough
-
 _SAMPLE = 2_000  # rows on which most pairs are already seen not to nest
 
 
@@ -62,10 +61,9 @@ class RowCandidate(Candidate):
         likelihood = self.sample
         centre = self.theta if self.is_interior else likelihood.starts[0]
         step = np.random.default_rng(1).normal(size=likelihood.size) / np.sqrt(1 + likelihood.size)
-        while (
-            not np.isfinite(likelihood.value(centre + step))
-            and np.abs(step).max(initial=0) > _LEAST_STEP
-        ):
+        while np.abs(step).max(initial=0) > _LEAST_STEP:
+            if np.isfinite(likelihood.value(centre + step)):
+                break
             step /= 3
         return (centre + step) * likelihood.unit
 
@@ -98,25 +96,21 @@ def _reductions(small: RowCandidate, large: RowCandidate) -> Iterator[Reduction 
     """The ways in which the larger model's family becomes the smaller's. None stands for
     comparing two models of labels by each level's probability."""
     a, b = small.sample, large.sample
-    if a.model.components > b.model.components or (
-        a.model.zero and b.model.zero not in (a.model.zero, "hurdle")
-    ):
+    loses_zeros = a.model.zero and b.model.zero not in (a.model.zero, "hurdle")
+    if a.model.components > b.model.components or loses_zeros:
         return
     same_curve = not a.response.support.ordered or a.model.chosen_link is b.model.chosen_link
-    if level_names(a.whole) and level_names(b.whole):
-        if (
-            small.family.name != large.family.name
-            or a.response.labels != b.response.labels
-            or not same_curve
-        ):
-            if sorted(level_names(a.whole)) == sorted(level_names(b.whole)):
-                yield None
-            return
+    alike = same_curve and a.response.labels == b.response.labels
+    ours, theirs = level_names(a.whole), level_names(b.whole)
+    if ours and theirs and not (alike and small.family.name == large.family.name):
+        if sorted(ours) == sorted(theirs):
+            yield None
+        return
     same_scale = all(
         x.shape == y.shape and np.allclose(x, y, rtol=ROUNDING, atol=0, equal_nan=True)
         for x, y in zip(small.scale, large.scale)
     )
-    if not (same_scale and same_curve and a.response.labels == b.response.labels):
+    if not (same_scale and alike):
         return
     for own in _simpler(small.family):  # a Weibull whose shape is fixed at 1 is an exponential
         if all(a.model.rules.get(name) == value for name, value in own.at.items()):
@@ -138,11 +132,8 @@ def _simpler(family: Family) -> Iterator[Reduction]:
 def _is_plain_subset(small: RowCandidate, large: RowCandidate, reduction: Reduction | None) -> bool:
     """Whether every column of the smaller is a column of the larger, which needs no arithmetic."""
     a, b = small.sample.parameters, large.sample.parameters
-    if (
-        not reduction
-        or small.likelihood.data is not large.likelihood.data
-        or a.model.zero != b.model.zero
-    ):
+    same_data = small.likelihood.data is large.likelihood.data
+    if not reduction or not same_data or a.model.zero != b.model.zero:
         return False
 
     def within(mine: BoundParameter, other: BoundParameter | None) -> bool:
@@ -160,20 +151,14 @@ def _is_singular(likelihood: IndependentLikelihood, coefficients: Array) -> bool
     """Whether some parameter of an expression has no effect of its own at this point."""
     block, parameters = likelihood.whole, likelihood.parameters
     component = parameters.components[0]
-    inner = [
-        parameter
-        for name, parameter in component.items()
-        if name not in parameters.model.parameters
-    ]
-    places = tuple(
-        parameters.predictors[index].at for parameter in inner for index in parameter.predictors
-    )
-    if not places:
+    places = positions(p for p in component.values() if p.name not in block.model.parameters)
+    if not len(places):
         return False
     values = block.values(coefficients[None], order=1)
-    curves = [name for name in parameters.model.resolved_family.by_name if component[name].tree]
-    slopes = [block.jacobian(values.first(component, name)) for name in curves]
-    jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, np.r_[places]]
+    slopes = [
+        block.jacobian(values.first(component, p.name)) for p in parameters.of_family if p.tree
+    ]
+    jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, places]
     return np.linalg.matrix_rank(jacobian, rtol=TIE) < jacobian.shape[1]
 
 

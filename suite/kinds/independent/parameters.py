@@ -1,19 +1,23 @@
-"""How a model's parameters follow from a flat list of linear predictors."""
+"""A model's parameters, and their values given a flat list of linear predictors."""
 
 import dataclasses
 import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suite.data import Dataset
+from suite.data.dataset import Column
 from suite.design import Design, Matrix, Ones, Rows
 from suite.errors import InputError, blame, listed
 from suite.families.family import Layout, Parameter
+from suite.families.laws import Params, values_of
 from suite.families.links import IDENTITY, Link
-from suite.numerics import Num, lazy
+from suite.families.quantity import Quantity, Shares
+from suite.numerics import Array, Jet, Num, lazy
 from suite.spec import expression
 from suite.spec.formula import Formula
 from suite.spec.model import Model
@@ -24,6 +28,7 @@ from suite.spec.syntax import Node
 class Predictor:
     """offset + design @ coefficients[at]; a constant where there is no design."""
 
+    index: int  # among all the model's predictors
     label: str
     design: Design | None
     at: slice
@@ -39,21 +44,34 @@ class BoundParameter:
     layout: Layout
     link: Link
     labels: list[str]
-    fixed: Any = None
+    is_shared: bool  # by the components of a mixture
+    fixed: Array | None = None
     tree: Node | None = None
-    predictors: list[int] = field(default_factory=list)
+    predictors: list[Predictor] = field(default_factory=list)
     design: Design | None = None
 
+    @property
+    def distinct_predictors(self) -> list[Predictor]:
+        """One for each label: visits share their coefficients, so only the first is listed."""
+        return [p for p in self.predictors if not p.visit]
 
-Component: TypeAlias = dict[str, BoundParameter]
+
+Component = dict[str, BoundParameter]
+
+
+def positions(parameters: Iterable[BoundParameter]) -> Array:
+    """The positions of their coefficients among all the model's."""
+    slices = (p.at for parameter in parameters for p in parameter.predictors)
+    return np.array([j for at in slices for j in range(at.start, at.stop)], dtype=int)
 
 
 class Parameters:
     """Each of the `components` holds its parameters by name, and `modifiers` those of the mixture
-    and the extra zeros. `bound` lists them all once."""
+    and the extra zeros. `bound` lists them all once. `first_component` includes the modifiers,
+    and `of_family` lists only the family's own parameters in that component."""
 
     def __init__(self, model: Model, rows: Rows, labels: list[str]) -> None:
-        self.model, self.labels = model, labels
+        self.model, self.family, self.labels = model, model.resolved_family, labels
         self.columns = [name for name in model.open_symbols if name in rows.data]
         self.predictors: list[Predictor] = []
         self.size = 0
@@ -62,40 +80,29 @@ class Parameters:
         self._common: Component = {}
         self._shared = set(model.shared)
         self.modifiers: Component = {}
-        modifiers = [name for name in model.parameters if name not in model.resolved_family.by_name]
+        modifiers = [name for name in model.parameters if name not in self.family.by_name]
         for name in [*model.shared, *modifiers]:
             self._share(name)
         for number, component in enumerate(self.components):
-            for name in model.resolved_family.by_name:
+            for name in self.family.by_name:
                 self._bind(name, component, number)
         for name in modifiers:
             self._bind(name, self.modifiers, 0)
-        self.bound = list(
-            dict.fromkeys(
-                s for component in (*self.components, self.modifiers) for s in component.values()
-            )
-        )
-        if model.components > 1 and not any(
-            s.predictors and not self.is_shared(s) for s in self.bound
-        ):
+        self.groups = (*self.components, self.modifiers)
+        self.bound = list(dict.fromkeys(p for group in self.groups for p in group.values()))
+        self.of_family = [self.components[0][name] for name in self.family.by_name]
+        self.first_component = self.components[0] | self.modifiers
+        if model.components > 1 and not any(p.predictors and not p.is_shared for p in self.bound):
             raise InputError("its components have no free parameter of their own. Share fewer.")
-        if unused := [name for name in (*model.params, *model.start) if name not in self.names]:
-            raise InputError(f"the parameter {unused[0]!r} is not used. Remove it.")
-
-    @property
-    def names(self) -> set[str]:
-        return {bound.name for bound in self.bound}
-
-    @property
-    def first_component(self) -> Component:
-        """With the modifiers' parameters."""
-        return self.components[0] | self.modifiers
+        for name in (*model.params, *model.start):
+            if name not in self.first_component:
+                raise InputError(f"the parameter {name!r} is not used. Remove it.")
 
     @lazy
     def edges(self) -> list[tuple[Component, str, bool]]:
         """The parameters that can leave their domain, and whether that is at its top."""
         edges = []
-        for component in (*self.components, self.modifiers):
+        for component in self.groups:
             for name, bound in component.items():
                 if name in self.model.parameters and bound.fixed is None:
                     domain = self.model.parameters[name].link
@@ -105,12 +112,8 @@ class Parameters:
                         edges.append((component, name, True))
         return edges
 
-    def predictors_of(self, bound: BoundParameter) -> list[Predictor]:
-        """One for each of its values. Visits share their coefficients, so the first speaks for all."""
-        return [p for index in bound.predictors if not (p := self.predictors[index]).visit]
-
-    def is_shared(self, bound: BoundParameter) -> bool:
-        return bound.name in self._shared
+    def is_mixing_weight(self, parameter: Parameter | BoundParameter) -> bool:
+        return parameter.layout is Layout.SHARES and parameter.name not in self.family.by_name
 
     def _inputs(self, tree: Node) -> list[str]:
         return [name for name in expression.symbols(tree) if name not in self.columns]
@@ -138,7 +141,7 @@ class Parameters:
         if name not in self._common:
             own = model.components > 1 and name not in self._shared
             with blame(f"params.{name}" if name in model.params else "formula"):
-                component[name] = self._bound(parameter, [str(number + 1)] * own)
+                component[name] = self._bound(parameter, [str(number + 1)] if own else [])
             if not own:
                 self._common[name] = component[name]
         component.setdefault(name, self._common.get(name) or component[name])
@@ -148,8 +151,8 @@ class Parameters:
         rule = model.rules.get(name)
         labels = [f"{name}[{','.join([*tags, part])}]" for part in self._parts(parameter)]
         labels = labels or [f"{name}[{tags[0]}]" if tags else name]
-        bound = BoundParameter(name, layout, model.link_of(name), labels)
-        absorbed = name == model.resolved_family.first.name and self._has_free_thresholds()
+        bound = BoundParameter(name, layout, model.link_of(name), labels, name in self._shared)
+        absorbed = name == self.family.first.name and self._has_free_thresholds()
         if absorbed and isinstance(rule, Formula):  # thresholds are intercepts, whatever it says
             rule = dataclasses.replace(rule, intercept=True)
         if isinstance(rule, Node):
@@ -163,12 +166,13 @@ class Parameters:
             by_visit = rule is not None and any(column in model.visits for column in rule.columns)
             bound.design = None if rule is None else self._design(rule, by_visit)
             width = (bound.design.rank if bound.design else 1) - absorbed
-            for label in labels[layout is Layout.SHARES :]:
+            for label in labels[1:] if layout is Layout.SHARES else labels:
                 at = slice(self.size, self.size + width)
                 self.size += width
                 for visit in range(len(self.labels)) if by_visit else [None]:
-                    bound.predictors.append(len(self.predictors))
-                    self.predictors.append(Predictor(label, bound.design, at, visit, absorbed))
+                    new = Predictor(len(self.predictors), label, bound.design, at, visit, absorbed)
+                    bound.predictors.append(new)
+                    self.predictors.append(new)
         return bound
 
     def _has_free_thresholds(self) -> bool:
@@ -180,10 +184,7 @@ class Parameters:
 
     def _parts(self, parameter: Parameter) -> list[str]:
         labels = self.labels
-        if (
-            parameter.name not in self.model.resolved_family.by_name
-            and parameter.layout is Layout.SHARES
-        ):
+        if self.is_mixing_weight(parameter):
             return [str(j + 1) for j in range(self.model.components)]
         return {
             Layout.SHARES: labels,
@@ -199,31 +200,26 @@ class Parameters:
             data, weights = rows.data, rows.weights
             if by_visit:  # learn from the visits that took place
                 site, visit = np.nonzero(~np.isnan([data[name] for name in self.labels]).T)
-                data, weights = (
-                    self._at_visits(data.take(site), visit),
-                    None if weights is None else weights[site],
-                )
+                data = self._at_visits(data.take(site), visit)
+                weights = None if weights is None else weights[site]
             rows.designs[key] = Design(formula, data, weights)
         return rows.designs[key]
 
-    def _at_visits(self, data: Dataset, visit: Any) -> Dataset:
+    def _at_visits(self, data: Dataset, visit: int | Array) -> Dataset:
         """The visit covariates as columns. A gap is a missed visit, so any value may stand in."""
         columns = {}
         for name, by_visit in self.model.used_visits.items():
             table = np.array([np.asarray(data[column]) for column in by_visit])
-            values, known = table[visit, np.arange(len(data))], ~pd.isna(table)
-            made = (
-                known & ~np.isnan([data[y] for y in self.labels])
-                if self.labels[0] in data
-                else known
-            )
+            values, made = table[visit, np.arange(len(data))], ~pd.isna(table)
+            if self.labels[0] in data:
+                made &= ~np.isnan([data[y] for y in self.labels])
             values = np.where(made[visit, np.arange(len(data))], values, table[made][0])
             columns[name] = pd.Categorical(values) if values.dtype == object else values
         return data.with_columns(columns)
 
     def matrices(self, data: Dataset) -> list[tuple[Matrix, Num]]:
         """Each predictor's white matrix and offset on these rows."""
-        built: dict[Any, tuple[Matrix, Num]] = {}
+        built: dict[tuple, tuple[Matrix, Num]] = {}
         for p in self.predictors:
             if (key := (p.design, p.visit, p.absorbed)) in built:
                 continue
@@ -233,3 +229,71 @@ class Parameters:
                 matrix = Matrix(np.asarray(matrix.dense[1:]), matrix.sparse)
             built[key] = matrix, p.design.encoding.offset(rows) if p.design else 0.0
         return [built[p.design, p.visit, p.absorbed] for p in self.predictors]
+
+
+class Values:
+    """The parameters on some rows, given the predictors' values there."""
+
+    def __init__(self, parameters: Parameters, etas: list[Num], columns: dict[str, Column]) -> None:
+        self.parameters, self.etas, self.columns = parameters, etas, columns
+        self._known: dict[BoundParameter, Any] = {}
+
+    def of(self, component: Component, name: str) -> Any:
+        parameter = component[name]
+        if parameter not in self._known:
+            self._known[parameter] = self._compute(parameter, component)
+        return self._known[parameter]
+
+    def first(self, component: Component, name: str) -> Num:
+        """The parameter's value, or its first where it has one for each level, column or visit."""
+        value = self.of(component, name)
+        return (value if isinstance(value, Quantity) else value[0]).value
+
+    def by_label(self) -> Iterator[tuple[str, Num]]:
+        """Every value of every parameter, under a label such as mu, mu[2] or p[visit1]."""
+        for component in self.parameters.groups:
+            for name, parameter in component.items():
+                value, labels = values_of(self.of(component, name)), parameter.labels
+                parts = value if isinstance(value, list) else [value]
+                if len(parts) > len(labels):
+                    labels = [f"{labels[0]}[{visit}]" for visit in self.parameters.labels]
+                yield from zip(labels, parts)
+
+    def _symbol(self, component: Component, name: str) -> Num:
+        is_parameter = name in component and name not in self.columns
+        return self.of(component, name).value if is_parameter else self.columns[name]
+
+    def _compute(self, parameter: BoundParameter, component: Component) -> Any:
+        if parameter.tree is not None:
+            value = expression.evaluate(parameter.tree, lambda name: self._symbol(component, name))
+            if isinstance(value, Jet):  # a term of 0 * inf, such as exp(b * log(0)), has no slope
+                value = value.map(value.value, _without_nan)
+            etas: list[Num] = [value]
+        elif parameter.fixed is not None:
+            etas = list(parameter.fixed)
+        else:
+            etas = [self.etas[p.index] for p in parameter.predictors]
+        if parameter.layout is Layout.SHARES:
+            return Shares([np.float64(0), *etas] if parameter.predictors else list(np.log(etas)))
+        values = [Quantity(eta, parameter.link) for eta in etas]
+        if parameter.layout is Layout.VISITS and len(values) == 1:
+            return values * len(self.parameters.labels)
+        return values[0] if parameter.layout is Layout.SCALAR else values
+
+    def params(self, given: dict[str, Any]) -> Params:
+        """The parameters as the law takes them, nested by component and modifier."""
+        parameters, model = self.parameters, self.parameters.model
+        names = parameters.family.by_name
+        parts = [
+            {name: self.of(component, name) for name in names} | given
+            for component in parameters.components
+        ]
+        params = parts[0]
+        if len(parts) > 1:
+            params = {"components": parts, "weight": self.of(parameters.modifiers, "weight")}
+        return {"base": params, "zi": self.of(parameters.modifiers, "zi")} if model.zero else params
+
+
+def _without_nan(derivative: Num) -> Num:
+    undefined = np.isnan(derivative)
+    return np.where(undefined, 0.0, derivative) if undefined.any() else derivative

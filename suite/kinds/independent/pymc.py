@@ -1,7 +1,5 @@
 """Each row's log-likelihood as a PyTensor graph of PyMC's distributions."""
 
-from typing import Any
-
 import numpy as np
 import pytensor.tensor as pt
 
@@ -11,22 +9,23 @@ from suite.families.pymc.incomplete import with_differenced_shapes
 from suite.families.pymc.law import PyMCLaw
 from suite.families.pymc.symbolic import Symbolic, tensor
 from suite.kinds.independent.block import Block
-from suite.kinds.independent.values import Values
+from suite.kinds.independent.parameters import Values
+from suite.numerics import Tensor
 
 
-def row_terms(block: Block, coefficients: Any, barrier: Any) -> Any:
+def row_terms(block: Block, coefficients: Tensor, barrier: Tensor) -> Tensor:
     """From the coefficients of the white matrices, and any barrier's strength, as tensors."""
-    parameters, model, etas = block.parameters, block.parameters.model, []
+    parameters, model, etas = block.parameters, block.model, []
     for predictor, (matrix, offset) in zip(parameters.predictors, block.matrices):
         eta = Symbolic(_product(matrix, coefficients, predictor.at.start))
         etas.append(eta + offset if np.ndim(offset) else eta)
     values = Values(parameters, etas, block.data.columns)
-    law = modified(PyMCLaw(model.resolved_family), model.components, model.zero)
+    law = modified(PyMCLaw(block.family), model.components, model.zero)
     terms = block.pointwise(values, None if barrier is None else Symbolic(barrier), law)
     return with_differenced_shapes(tensor(terms)) + np.zeros(block.rows)
 
 
-def _product(matrix: Matrix, coefficients: Any, first: int) -> Any:
+def _product(matrix: Matrix, coefficients: Tensor, first: int) -> Tensor:
     if isinstance(matrix, Ones):
         return coefficients[first]
     last, sparse = first + len(matrix.dense), matrix.sparse

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -32,7 +32,7 @@ from suite.likelihood import (
     PyMCModel,
 )
 from suite.notation import Line
-from suite.numerics import TIE, TINY, Array, Point, batches, lazy
+from suite.numerics import TIE, TINY, Array, Point, Tensor, batches, lazy
 from suite.numerics.stable import HALF_LOG_2PI
 from suite.numerics.threads import spread
 from suite.response import Outcome
@@ -61,10 +61,8 @@ class CovarianceLikelihood(
 
     @classmethod
     def claims(cls, model: Model) -> bool:
-        plain = not model.rules and model.components == 1
-        return "structure" in model.own_keys or (
-            model.resolved_family.covariance_structure and plain
-        )
+        plain = model.resolved_family.covariance_structure and not model.rules
+        return "structure" in model.own_keys or (plain and model.components == 1)
 
     @classmethod
     def check(cls, model: Model) -> None:
@@ -80,12 +78,10 @@ class CovarianceLikelihood(
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
-        self.structure = structure = read_structure(
-            model.own_keys.get("structure"), model.responses
-        )
-        self.paths, self.covariates = Paths(structure), []
+        self.structure = read_structure(model.own_keys.get("structure"), model.responses)
+        self.paths, self.covariates = Paths(self.structure), []
         self.width, self.size, self.free = self.paths.width, self.paths.size, self.paths.free
-        self.estimands = [Estimand(f"mu[{name}]") for name in structure.observed]
+        self.estimands = [Estimand(f"mu[{name}]") for name in model.responses]
         self.estimands += [Estimand(entry.name) for entry in self.free]
         self.moment_count = self.width * (self.width + 3) // 2  # means and distinct covariances
         self._check_data()
@@ -149,9 +145,8 @@ class CovarianceLikelihood(
         def work(chunk: slice) -> Point:
             moments = [known[member % len(known)] for member in members[chunk]]
             value, gradient, hessian = self.paths.loglik(theta[chunk] @ basis.T, moments, order)
-            return Point(
-                value, gradient @ basis, basis.T @ hessian @ basis if order == 2 else hessian
-            )
+            hessian = basis.T @ hessian @ basis if order == 2 else hessian
+            return Point(value, gradient @ basis, hessian)
 
         points = spread(work, batches(len(theta), self.size**2, _CHUNK))
         return Point(*map(np.concatenate, zip(*points)))
@@ -164,12 +159,10 @@ class CovarianceLikelihood(
     def _guess(self, rng: np.random.Generator | None = None) -> Array:
         _, mean, sample = self.moments[0]
         values = np.zeros(self.size - self.width)
-        values[self.paths.owner] = guess_entries(
-            self.structure, self.free, sample, self.is_unrestricted
-        )
-        return np.r_[
-            mean, values * (1.2 if rng is None else np.exp(rng.normal(0, 0.4, len(values))))
-        ]
+        guesses = guess_entries(self.structure, self.free, sample, self.is_unrestricted)
+        values[self.paths.owner] = guesses
+        jitter = 1.2 if rng is None else np.exp(rng.normal(0, 0.4, len(values)))
+        return np.r_[mean, values * jitter]
 
     @np.errstate(all="ignore")
     def _precondition(self) -> Array:
@@ -177,9 +170,8 @@ class CovarianceLikelihood(
         if not np.isfinite(information).all():
             raise InputError("its fixed values imply a singular covariance. Free a variance.")
         scale = np.abs(np.diag(information)).clip(TINY) ** -0.5
-        root, failed = linalg.lapack.dpotrf(
-            information * np.outer(scale, scale) + _RIDGE * np.eye(self.size)
-        )
+        scaled = information * np.outer(scale, scale)
+        root, failed = linalg.lapack.dpotrf(scaled + _RIDGE * np.eye(self.size))
         if failed or self.structure.has_paths:
             return np.diag(scale)
         return scale[:, None] * linalg.lapack.dtrtri(root)[0]
@@ -194,9 +186,8 @@ class CovarianceLikelihood(
     def pointwise(self, theta: Array) -> Array:
         mean, covariance = self.implied(theta)
         root = np.linalg.cholesky(covariance)
-        white = linalg.solve_triangular(
-            root, np.array(self.outcome.values) - mean[:, None], lower=True
-        )
+        centred = np.array(self.outcome.values) - mean[:, None]
+        white = linalg.solve_triangular(root, centred, lower=True)
         return -(white**2).sum(0) / 2 - np.log(np.diag(root)).sum() - self.width * HALF_LOG_2PI
 
     def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
@@ -204,10 +195,8 @@ class CovarianceLikelihood(
         sd = np.sqrt(np.diag(covariance))
         pairs = itertools.combinations(range(self.width), 2)
         rho = [covariance[i, j] / sd[i] / sd[j] for i, j in pairs]
-        return {
-            name: list(map(Quantity, values))
-            for name, values in (("mu", mean), ("sigma", sd), ("rho", rho))
-        }
+        plain = {"mu": mean, "sigma": sd, "rho": rho}
+        return {name: list(map(Quantity, values)) for name, values in plain.items()}
 
     def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:
         return {}
@@ -233,9 +222,8 @@ class CovarianceLikelihood(
         return self.theta_of(*self.moments[0][1:])
 
     def theta_of(self, mean: Array, covariance: Array) -> Array:
-        return np.linalg.solve(
-            self._basis, np.r_[mean, covariance[self.paths.row, self.paths.column]]
-        )
+        entries = covariance[self.paths.row, self.paths.column]
+        return np.linalg.solve(self._basis, np.r_[mean, entries])
 
     def error_scale(self) -> ErrorScale | str:
         if not self.has_exact_fit:
@@ -243,7 +231,7 @@ class CovarianceLikelihood(
         is_variance = np.r_[np.zeros(self.width, dtype=bool), self.paths.row == self.paths.column]
         return ErrorScale(1, np.repeat([0, 2], [self.width, len(self.free)]), is_variance)
 
-    def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
+    def pymc_terms(self, theta: Tensor, barrier: Tensor = None) -> Tensor:
         from suite.kinds.sem.pymc import row_terms
 
         return row_terms(self.paths, self._basis, np.column_stack(self.outcome.values), theta)
@@ -278,13 +266,9 @@ class CovarianceLikelihood(
 
     def remarks(self, theta: Array) -> list[str]:
         values = self.estimate(theta)[0][self.width :]
-        negative = [
-            e.left for e, value in zip(self.free, values) if e.left == e.right and value < 0
-        ]
-        if negative:
-            return [
-                f"Negative variance for {listed(negative)}: an improper solution (a Heywood case)."
-            ]
+        if negative := [e.left for e, x in zip(self.free, values) if e.left == e.right and x < 0]:
+            names = listed(negative)
+            return [f"Negative variance for {names}: an improper solution (a Heywood case)."]
         if np.linalg.eigvalsh(self.paths.matrices((self._basis @ theta)[None])[1][0])[0] < -TIE:
             return ["The factors' covariance is not positive definite: an improper solution."]
         return []

@@ -31,11 +31,8 @@ class StructureCandidate(Candidate):
     def contains(self, small: Candidate) -> Nesting | None:
         model = small.likelihood.model
         constant = model.components == 1 and not model.formulas
-        if (
-            self.likelihood.is_unrestricted
-            and model.resolved_family.covariance_structure
-            and constant
-        ):
+        is_normal = model.resolved_family.covariance_structure
+        if self.likelihood.is_unrestricted and is_normal and constant:
             return Nesting()
         if not isinstance(small, StructureCandidate):
             return None
@@ -45,9 +42,8 @@ class StructureCandidate(Candidate):
         theta, misfit = self._reproduce(small.likelihood, small.theta + step)
         if not misfit < TOLERANCE:
             return None
-        weakest, usual = (
-            np.linalg.eigvalsh(self.likelihood.information(at))[0] for at in (theta, self.theta)
-        )
+        information = self.likelihood.information
+        weakest, usual = (np.linalg.eigvalsh(information(at))[0] for at in (theta, self.theta))
         irregular = LOST_PARAMETERS if weakest < _LOST * usual else None
         return Nesting((), irregular, functools.partial(self._embedded, small))
 
@@ -62,13 +58,10 @@ class StructureCandidate(Candidate):
 
     def _reproduce(self, small: CovarianceLikelihood, theta: Array) -> tuple[Array, float]:
         """Our best theta for the moments that the other implies, and its shortfall in loglik."""
-        order = [
-            small.structure.observed.index(name) for name in self.likelihood.structure.observed
-        ]
+        order = list(map(small.structure.observed.index, self.likelihood.structure.observed))
         mean, covariance = small.implied(theta)
-        mimic = self.likelihood.with_moments(
-            Moments(1e4, mean[order], covariance[np.ix_(order, order)])
-        )
+        moments = Moments(1e4, mean[order], covariance[np.ix_(order, order)])
+        mimic = self.likelihood.with_moments(moments)
         ends, point = maximize(mimic, np.vstack([mimic.starts, self.theta]), iterations=200)
         return ends[point.value.argmax()], mimic.unrestricted_loglik - point.value.max()
 

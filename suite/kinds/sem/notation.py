@@ -26,13 +26,12 @@ def _path_lines(structure: Structure) -> Iterator[Line]:
     for entry in structure.entries:
         is_path, effect, cause = entry.cell
         if is_path:
-            factor = _value(entry) or markup(
-                f"{'λ' if entry.operator == '=~' else 'β'}_[{next(serial)}]"
-            )
+            letter = "λ" if entry.operator == "=~" else "β"
+            factor = _value(entry) or markup(f"{letter}_[{next(serial)}]")
             template = "{x}" if entry.setting == 1.0 else "{b}`{x}"
             causes[effect].append(markup(template, b=factor, x=word(cause)))
     for effect, terms in causes.items():
-        right = "ν_[{y}] + " * (effect in structure.observed) + "{terms} + ε_[{y}]"
+        right = ("ν_[{y}] + " if effect in structure.observed else "") + "{terms} + ε_[{y}]"
         yield line("{y}", "=", right, y=word(effect), terms=join(terms, " + "))
 
     def part(name: str) -> Math:

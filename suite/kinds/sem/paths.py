@@ -13,6 +13,8 @@ from suite.kinds.sem.structure import Entry, Structure
 from suite.numerics import Array, Point
 from suite.numerics.stable import HALF_LOG_2PI
 
+_POSITIVE = 1e-15  # a correlation matrix's eigenvalue that is more than rounding error
+
 
 class Moments(NamedTuple):
     n: float
@@ -79,11 +81,12 @@ class Paths:
         hessian = np.zeros((len(raw), 0, 0))
         if order == 2:
             entries = _trace(precision, precision / 2 - sandwich, u, v)
-            entries += self._bending(effects, full, misfit, u, v) if self.is_path.any() else 0.0
-            mixed = -precision @ (u * (pull.mT @ v) + v * (pull.mT @ u))
-            hessian = self._pooled(
-                self._pooled(np.block([[-precision, mixed], [mixed.mT, entries]])).mT
+            entries += (
+                self._second_order(effects, full, misfit, u, v) if self.is_path.any() else 0.0
             )
+            mixed = -precision @ (u * (pull.mT @ v) + v * (pull.mT @ u))
+            by_entry = np.block([[-precision, mixed], [mixed.mT, entries]])
+            hessian = self._pooled(self._pooled(by_entry).mT)
         return Point(value, n[:, None] * gradient, n[:, None, None] * hessian)
 
     def information(self, raw: Array) -> Array:
@@ -91,11 +94,13 @@ class Paths:
         implied = self.matrices(raw[None])[1][0, : self.width, : self.width]
         return -self.loglik(raw[None], [Moments(1.0, raw[: self.width], implied)], 2).hessian[0]
 
-    def _bending(self, effects: Array, full: Array, misfit: Array, u: Array, v: Array) -> Array:
+    def _second_order(
+        self, effects: Array, full: Array, misfit: Array, u: Array, v: Array
+    ) -> Array:
         """tr(misfit d²Σ) / 2, which is zero unless one of the two entries is a path."""
         path, i, j = self.is_path.astype(bool), self.row, self.column
         uu, uv = u.mT @ misfit @ u, u.mT @ misfit @ v
-        relayed = effects[:, j][..., i] * uv  # by the effect on a's source of b's target
+        relayed = effects[:, j][..., i] * uv  # by the effect of b's outcome on a's cause
         both = relayed + relayed.mT + full[:, j][..., j] * uu
         halved = np.where(i == j, 0.5, 1.0)[:, None]
         one = np.outer(~path, path) * (relayed.mT + halved * effects[:, j][..., j].mT * uu)
@@ -108,10 +113,8 @@ class Paths:
 
 
 def _inverse(matrices: Array, usable: Array) -> Array:
-    usable = usable[:, None, None]
-    return np.where(
-        usable, np.linalg.inv(np.where(usable, matrices, np.eye(matrices.shape[1]))), np.nan
-    )
+    usable, identity = usable[:, None, None], np.eye(matrices.shape[1])
+    return np.where(usable, np.linalg.inv(np.where(usable, matrices, identity)), np.nan)
 
 
 def _precision(covariances: Array) -> tuple[Array, Array]:
@@ -120,7 +123,7 @@ def _precision(covariances: Array) -> tuple[Array, Array]:
     scale = np.sqrt(variances[:, None] * variances[..., None])
     correlations = np.nan_to_num(covariances / scale, posinf=0.0, neginf=0.0)
     spreads = np.linalg.eigvalsh(correlations)
-    usable = (spreads[:, 0] > 1e-15) & np.isfinite(scale).all((1, 2))
+    usable = (spreads[:, 0] > _POSITIVE) & np.isfinite(scale).all((1, 2))
     return _inverse(correlations, usable) / scale, np.log(spreads * variances).sum(1)
 
 

@@ -31,26 +31,17 @@ def guess_entries(structure: Structure, free: list[Entry], sample: Array, dense:
 def _proxies(structure: Structure, sample: Array) -> dict[str, Array]:
     """For each variable, a combination of the observed ones that stands in for it, at its scale."""
     proxy = dict(zip(structure.observed, np.eye(len(sample))))
-    fixed = {
-        entry.cell: entry.setting for entry in structure.entries if isinstance(entry.setting, float)
-    }
+    fixed = {e.cell: e.setting for e in structure.entries if isinstance(e.setting, float)}
     for factor in structure.latent * len(structure.latent):  # higher orders need the lower first
         names = [e.right for e in structure.entries if (e.left, e.operator) == (factor, "=~")]
         if factor in proxy or not all(name in proxy for name in names):
             continue
-        parts = np.array(
-            [proxy[name] / np.sqrt(proxy[name] @ sample @ proxy[name]) for name in names]
-        )
+        parts = np.array([w / np.sqrt(w @ sample @ w) for w in (proxy[name] for name in names)])
         spreads, axes = np.linalg.eigh(parts @ sample @ parts.T)
         score = axes[:, -1] @ parts / np.sqrt(spreads[-1])
         marker = next((name for name in names if fixed.get((True, name, factor))), names[0])
-        size = (
-            _RELIABILITY
-            * score
-            @ sample
-            @ proxy[marker]
-            / (fixed.get((True, marker, factor)) or 1.0)
-        )
+        loading = fixed.get((True, marker, factor)) or 1.0
+        size = _RELIABILITY * score @ sample @ proxy[marker] / loading
         if variance := fixed.get((False, factor, factor)):
             size = np.copysign(abs(variance) ** 0.5, size)
         proxy[factor] = score * (size or 1.0)

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from suite.errors import InputError, blame, unknown
@@ -30,15 +29,13 @@ class Entry(NamedTuple):
     @property
     def cell(self) -> tuple[bool, str, str]:
         """Whether it is a path, and its place: (to, from), or the pair in sorted order."""
-        if self.operator == "~~":
-            return False, min(self.left, self.right), max(self.left, self.right)
-        return (
-            (True, self.left, self.right) if self.operator == "~" else (True, self.right, self.left)
-        )
+        left, operator, right, _ = self
+        if operator == "~~":
+            return False, min(left, right), max(left, right)
+        return (True, left, right) if operator == "~" else (True, right, left)
 
 
-@dataclass(frozen=True)
-class Structure:
+class Structure(NamedTuple):
     observed: tuple[str, ...]
     latent: tuple[str, ...]
     entries: tuple[Entry, ...]
@@ -149,9 +146,8 @@ def _completed(
         [name for name in structural if name in causes - outcomes - modelled and name in observed],
     )
     defaults = [Entry(v, "~~", v, 0.0 if v in alone and v in observed else None) for v in variables]
-    defaults += [
-        Entry(a, "~~", b) for names in correlated for a, b in itertools.combinations(names, 2)
-    ]
+    for names in correlated:
+        defaults += [Entry(a, "~~", b) for a, b in itertools.combinations(names, 2)]
     for entry in defaults:
         table.setdefault(entry.cell, entry)
     return tuple(table.values())

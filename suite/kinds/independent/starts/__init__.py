@@ -10,10 +10,12 @@ from suite.kinds.independent.starts.groups import mixture_starts
 from suite.kinds.independent.starts.regression import Starter
 from suite.numerics import Array, batches
 
+_WIDEST_UNIT = 1e3  # times its start, for an expression's input that has no effect there
+
 
 def starting_points(block: Block, rng: np.random.Generator) -> Array:
     """Coefficients of the white matrices, as rows, the most promising first."""
-    parameters, model = block.parameters, block.parameters.model
+    parameters, model = block.parameters, block.model
     starter = Starter(block, rng)
     points = starter.with_components_alike()
     if model.components > 1:
@@ -35,9 +37,8 @@ def _by_likelihood(starter: Starter, points: list[Array]) -> list[Array]:
     first, *others = parameters.model.parameters
     for name in (name for name in others if component[name].tree):
         level = np.ravel(block.values(points[0][None]).first(component, name))
-        curve = Curve(
-            block, component, name, inputs(component, first), level, points[0], starter.weights
-        )
+        settled = inputs(component, first)
+        curve = Curve(block, component, name, settled, level, points[0], starter.weights)
         if len(curve.at) > 1:
             draws = curve.place(curve.draws(starter.rng))[:1_000]
             rivals = np.vstack([points, curve.own_start(), draws[_likeliest(block, draws)[:60:20]]])
@@ -53,12 +54,11 @@ def _likeliest(block: Block, points: Array) -> Array:
 
 
 def _wanted(parameters: Parameters) -> int:
-    """More than one where the likelihood is known to have several maxima."""
+    """The number of starts: several where the likelihood is known to have several maxima."""
     model = parameters.model
     inflated_by_row = model.zero == "inflated" and parameters.modifiers["zi"].design is not None
-    return max(
-        model.resolved_family.starts, 4 * (model.chosen_link.name == "cauchit"), 3 * inflated_by_row
-    )
+    least = 4 if model.chosen_link.name == "cauchit" else 3 if inflated_by_row else 0
+    return max(parameters.family.starts, least)
 
 
 def natural_units(block: Block, start: Array) -> Array:
@@ -66,19 +66,16 @@ def natural_units(block: Block, start: Array) -> Array:
     as a unit change on a log or logit scale."""
     parameters, unit = block.parameters, np.ones(len(start))
     scaled = [s for s in parameters.bound if s.predictors and s.link.lower == -np.inf]
-    if not scaled or (parameters.model.support.ordered and not parameters.model.symbols):
+    if not scaled or (block.model.support.ordered and not block.model.symbols):
         return unit
     curvatures = block.pointwise(block.values(start[None], order=2)).second
     for parameter in scaled:
-        for index in parameter.predictors:
-            at = parameters.predictors[index].at
-            size = np.mean(np.abs(curvatures.get((index, index), 0.0))) ** -0.5
-            largest = np.abs(start[at]).max(initial=0.0)
-            if (
-                parameter.name not in parameters.model.parameters
-            ):  # it may have no effect at the start
-                size = min(size, 1e3 * max(largest, 1.0))
-            unit[at] = size if 0 < size < np.inf else largest or 1.0
+        for p in parameter.predictors:
+            size = np.mean(np.abs(curvatures.get((p.index, p.index), 0.0))) ** -0.5
+            largest = np.abs(start[p.at]).max(initial=0.0)
+            if parameter.name not in block.model.parameters:
+                size = min(size, _WIDEST_UNIT * max(largest, 1.0))
+            unit[p.at] = size if 0 < size < np.inf else largest or 1.0
     return unit
 
 
@@ -88,16 +85,16 @@ def _declared(parameters: Parameters, point: Array) -> Array:
     for parameter in parameters.bound:
         if parameter.name in parameters.model.start and parameter.layout is not Layout.SHARES:
             value = parameters.model.start[parameter.name]
-            for at in (parameters.predictors[index].at for index in parameter.predictors):
-                point[at] = 0.0
-                point[at][:1] = value if parameter.design else parameter.link.forward(value)
+            for p in parameter.predictors:
+                point[p.at] = 0.0
+                point[p.at][:1] = value if parameter.design else parameter.link.forward(value)
     return point
 
 
 def _feasible(block: Block, points: Array) -> Array:
-    """Drop points outside the domain. Where it has walls, add ones with flatter predictors."""
+    """Drop points outside the domain. Where it has edges, add ones with flatter predictors."""
     parameters = block.parameters
-    if len(points) == 1 and not parameters.edges and parameters.model.chosen_link.name != "inverse":
+    if len(points) == 1 and not parameters.edges and block.model.chosen_link.name != "inverse":
         return points
     slopes = np.zeros(points.shape[1], dtype=bool)
     for p in parameters.predictors:

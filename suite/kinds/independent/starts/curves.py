@@ -14,6 +14,8 @@ _DRAWS = 3_000
 _SEARCHES = 30
 _HOPS = 25  # for each parameter past the third
 _KEPT = 4
+_OWN_START_BONUS = 1e-5  # the share of its misfit by which the user's start wins a tie
+_HUGE_RESIDUAL = 1e100  # stands for infinity, and can still be squared
 
 
 def inputs(component: Component, name: str) -> set[str]:
@@ -21,13 +23,8 @@ def inputs(component: Component, name: str) -> set[str]:
     parameter = component[name]
     if parameter.tree is None:
         return {name} if parameter.predictors else set()
-    return set().union(
-        *(
-            inputs(component, inner)
-            for inner in parameter.tree.names()
-            if inner in component and inner != name
-        )
-    )
+    inner = (other for other in parameter.tree.names() if other in component and other != name)
+    return {found for other in inner for found in inputs(component, other)}
 
 
 def search(curve: Curve, rng: np.random.Generator) -> list[Array]:
@@ -42,15 +39,14 @@ def search(curve: Curve, rng: np.random.Generator) -> list[Array]:
     declared = all(parameter.name in curve.declared for parameter in curve.free)
     count = _SEARCHES // (3 if declared else 1)
     further = ranked[count : len(ranked) // 2 : max(1, len(ranked) // count)]
-    found = [
-        curve.descend(draw, 120) for draw in draws[np.r_[ranked[: count // 2], further][:count]]
-    ]
+    chosen = np.r_[ranked[: count // 2], further][:count]
+    found = [curve.descend(draw, 120) for draw in draws[chosen]]
     found.sort(key=lambda candidate: curve.misfit(candidate[None])[0])
     for _ in range(_HOPS * (len(curve.free) - 3) if found and not declared else 0):
         found[0] = curve.hop(found[0], draws, rng)
     found = [curve.descend(point, 3_000) for point in (curve.own_start(), *found[:3])] + found[3:]
     misfit = curve.misfit(np.array(found))
-    misfit[0] *= 1 - 1e-5
+    misfit[0] *= 1 - _OWN_START_BONUS
     kept: list[int] = []
     for at in np.argsort(misfit, kind="stable"):
         if not kept or misfit[kept[-1]] * 1.001 < misfit[at] < 3 * misfit[kept[0]]:
@@ -73,14 +69,12 @@ class Curve:
     ) -> None:
         self.block, self.component, self.name, self.point = block, component, name, point
         self.target, self.root = np.broadcast_to(target, block.rows), np.sqrt(weights)
-        self.declared = block.parameters.model.start
-        self.domain = block.parameters.model.parameters[name].link
+        self.declared = block.model.start
+        self.domain = block.model.parameters[name].link
         moving = inputs(component, name).difference(settled)
         self.free = [parameter for inner, parameter in component.items() if inner in moving]
-        self.slices = [
-            block.parameters.predictors[parameter.predictors[0]].at for parameter in self.free
-        ]
-        self.at = np.array([j for at in self.slices for j in range(at.start, at.stop)], dtype=int)
+        slices = (parameter.predictors[0].at for parameter in self.free)
+        self.at = np.array([j for at in slices for j in range(at.start, at.stop)], dtype=int)
 
     def refined(self) -> Array:
         """A short descent from where the inputs stand."""
@@ -91,12 +85,13 @@ class Curve:
     def place(self, levels: Array) -> Array:
         """Points at which each free parameter is flat, at these levels: (B, free) -> (B, size)."""
         points = np.tile(self.point, (len(levels), 1))
-        for parameter, at, level in zip(self.free, self.slices, levels.T):
-            matrix = self.block.matrices[parameter.predictors[0]][0]
+        for parameter, level in zip(self.free, levels.T):
+            p = parameter.predictors[0]
+            matrix = self.block.matrices[p.index][0]
             flat = matrix.project(np.ones((1, matrix.rows))) / matrix.rows
             if parameter.design and parameter.design.formula.intercept:
                 flat = np.eye(1, matrix.width)
-            points[:, at] = np.nan_to_num(parameter.link.forward(level))[:, None] * flat
+            points[:, p.at] = np.nan_to_num(parameter.link.forward(level))[:, None] * flat
         return points
 
     def own_start(self) -> Array:
@@ -110,30 +105,18 @@ class Curve:
         for column in self.block.data.columns.values():
             if isinstance(column, np.ndarray) and (typical := np.abs(column).mean()):
                 span = np.ptp(column) or typical
-                sizes += [
-                    typical,
-                    1 / typical,
-                    span / 5,
-                    3 / span,
-                    size / typical,
-                    size * typical,
-                    typical**-2,
-                ]
+                sizes += [typical, 1 / typical, span / 5, 3 / span]
+                sizes += [size / typical, size * typical, typical**-2]
                 places += [column, column]
         shape = (_DRAWS, len(self.free))
-        levels = (
-            rng.choice(sizes, shape)
-            * np.exp(rng.normal(0, 1, shape))
-            * rng.choice([1, 1, 1, 1, -1], shape)
-        )
-        levels = np.where(
-            rng.random(shape) < 0.2, rng.choice(np.concatenate(places), shape), levels
-        )
+        levels = rng.choice(sizes, shape) * np.exp(rng.normal(0, 1, shape))
+        levels *= rng.choice([1, 1, 1, 1, -1], shape)
+        from_data = rng.random(shape) < 0.2
+        levels = np.where(from_data, rng.choice(np.concatenate(places), shape), levels)
         for j, parameter in enumerate(self.free):
             if parameter.name in self.declared:
-                near = self.declared[parameter.name] * np.exp(
-                    rng.normal(0, 1, _DRAWS) * rng.choice([0.3, 1, 3], _DRAWS)
-                )
+                factor = np.exp(rng.normal(0, 1, _DRAWS) * rng.choice([0.3, 1, 3], _DRAWS))
+                near = self.declared[parameter.name] * factor
                 levels[:, j] = np.where(rng.random(_DRAWS) < 0.8, near, levels[:, j])
         return levels
 
@@ -158,7 +141,7 @@ class Curve:
         rivals = np.array([point, self.descend(trials[self.misfit(trials).argmin()], 40)])
         return rivals[self.misfit(rivals).argmin()]
 
-    def descend(self, point: Array, evaluations: int) -> Array:
+    def descend(self, point: Array, steps: int) -> Array:
         """Levenberg-Marquardt, as in MINPACK."""
         from scipy.optimize import leastsq
 
@@ -168,15 +151,14 @@ class Curve:
             return result[None]
 
         def residuals(values: Array) -> Array:
-            return self.residuals(moved(values))[0].clip(-1e100, 1e100)
+            return self.residuals(moved(values))[0].clip(-_HUGE_RESIDUAL, _HUGE_RESIDUAL)
 
         def jacobian(values: Array) -> Array:
             slopes = self.block.jacobian(self._curve(moved(values), order=1))[:, self.at]
-            return np.nan_to_num(slopes * self.root[:, None], posinf=1e100, neginf=-1e100)
+            slopes = slopes * self.root[:, None]
+            return np.nan_to_num(slopes, posinf=_HUGE_RESIDUAL, neginf=-_HUGE_RESIDUAL)
 
         if self.block.rows < len(self.at) or not np.isfinite(self.misfit(point[None])[0]):
             return point
-        values = leastsq(
-            residuals, point[self.at], Dfun=jacobian, full_output=True, maxfev=evaluations
-        )[0]
-        return moved(values)[0]
+        found = leastsq(residuals, point[self.at], Dfun=jacobian, full_output=True, maxfev=steps)
+        return moved(found[0])[0]

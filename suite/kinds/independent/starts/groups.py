@@ -4,18 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from suite.kinds.independent.parameters import positions
 from suite.kinds.independent.starts.regression import Starter, averager
-from suite.numerics import Array
+from suite.numerics import TIE, TINY, Array
 
 
 def mixture_starts(starter: Starter, alike: Array) -> list[Array]:
     """A point for each distinct grouping. Shared parameters are averaged over the groups."""
     parameters, weights = starter.parameters, starter.weights
     count, residuals = len(parameters.components), _residuals(starter, alike)
-    shared = np.zeros(parameters.size, dtype=bool)
-    for parameter in filter(parameters.is_shared, parameters.components[0].values()):
-        for index in parameter.predictors:
-            shared[parameters.predictors[index].at] = True
+    shared = positions(p for p in parameters.components[0].values() if p.is_shared)
     predictors, points = starter.block.matrices[0][0].dense, {}
     for groups in _groupings(residuals, predictors, weights, count, starter.rng):
         if (key := tuple(np.sort(np.bincount(groups, residuals[0], count)))) in points:
@@ -32,19 +30,18 @@ def mixture_starts(starter: Starter, alike: Array) -> list[Array]:
 
 
 def _residuals(starter: Starter, alike: Array) -> Array:
-    """From the fit of one component: (columns, rows), standardized."""
+    """The standardized residuals from the fit of one component, as (columns, rows)."""
     labels = starter.family.support.levels
     guess = starter.y if labels else starter.guess(averager(starter.weights))
-    residuals = np.nan_to_num(np.atleast_2d(guess)) - starter.fitted(
-        starter.parameters.components[0], alike
-    )
-    return residuals / (residuals.std(1, keepdims=True) + 1e-300)
+    fitted = starter.fitted(starter.parameters.components[0], alike)
+    residuals = np.nan_to_num(np.atleast_2d(guess)) - fitted
+    return residuals / (residuals.std(1, keepdims=True) + TINY)
 
 
 def _groupings(
     residuals: Array, predictors: Array, weights: Array, count: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """Each row's group, in many ways."""
+    """Many ways to split the rows into `count` groups, each as a group number per row."""
     rows, chance = len(weights), weights / weights.sum()
     main = np.linalg.svd(residuals, full_matrices=False)[2][0]
 
@@ -65,12 +62,10 @@ def _groupings(
         # attempts, of random lines through them.
         distances: list[Array] = []
         for _ in range(count):
-            odds = chance * (np.min(distances, axis=0) + 1e-9) if distances else chance
+            odds = chance * (np.min(distances, axis=0) + TIE) if distances else chance
             row = rng.choice(rows, p=odds / odds.sum())
             tilt = rng.normal(size=(len(residuals), len(predictors))) * (attempt % 3 - 1)
-            line = (
-                residuals[:, [row]]
-                + tilt @ (predictors - predictors[:, [row]]) / len(predictors) ** 0.5
-            )
+            rise = tilt @ (predictors - predictors[:, [row]]) / len(predictors) ** 0.5
+            line = residuals[:, [row]] + rise
             distances.append(((residuals - line) ** 2).sum(0))
         yield np.argmin(distances, axis=0)

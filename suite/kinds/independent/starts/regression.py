@@ -1,7 +1,6 @@
 """Starting values by least squares on the family's rough guess of each parameter."""
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 import numpy as np
 
@@ -10,24 +9,28 @@ from suite.families.family import Layout
 from suite.families.laws import values_of
 from suite.families.links import Link
 from suite.kinds.independent.block import Block
-from suite.kinds.independent.parameters import BoundParameter, Component
+from suite.kinds.independent.parameters import BoundParameter, Component, Predictor
 from suite.kinds.independent.starts import curves
-from suite.numerics import Array, Num
+from suite.numerics import TIE, Array, Num
 
 Average = Callable[[Num], float]
 
+_RIDGE = 1e-9  # keeps a regression solvable on a group that lacks some levels
+_LEAST_SIZE = 1e-3  # stands for the size of targets that are all zero
+_MARGIN = 1e-6  # keeps a probability off 0 and 1
+
 
 class Starter:
-    """`y` is a value inside the support for each row, and `weights` say how much each row speaks
-    of the family itself."""
+    """`y` is a value inside the support for each row. `weights` discount the rows that say little
+    about the family, such as zeros that may be extra."""
 
     def __init__(self, block: Block, rng: np.random.Generator) -> None:
         self.block, self.rng, self.parameters = block, rng, block.parameters
-        self.model, self.family = block.parameters.model, block.parameters.model.resolved_family
+        self.model, self.family = block.model, block.family
         self.y, relevance = self._typical_response()
         self.weights = block.frequencies * (relevance if relevance.any() else 1.0)
 
-    def _typical_response(self) -> tuple[Any, Array]:
+    def _typical_response(self) -> tuple[Num, Array]:
         seen, support = self.block.observed, self.family.support
         y = seen.y
         if not support.single:
@@ -49,15 +52,14 @@ class Starter:
             return points
         zeros = averager(self.block.frequencies)(self.block.observed.y == 0)
         share = np.clip(zeros * (0.5 if self.model.zero == "inflated" else 1.0), 0.02, 0.98)
-        return [
-            self.aim(self.parameters.modifiers, "zi", share, p, self.weights)[0] for p in points
-        ]
+        modifiers = self.parameters.modifiers
+        return [self.aim(modifiers, "zi", share, point, self.weights)[0] for point in points]
 
-    def guess(self, average: Average) -> Any:
+    def guess(self, average: Average) -> Num:
         guess = self.family.guess
         return guess(self.y, average, **self.block.data.given) if guess else self.y
 
-    def fitted(self, component: Component, point: Array) -> Any:
+    def fitted(self, component: Component, point: Array) -> Num:
         """The first parameter at a point: an array, or a list of them."""
         value = values_of(self.block.values(point[None]).of(component, self.family.first.name))
         return list(map(np.ravel, value)) if isinstance(value, list) else np.ravel(value)
@@ -68,24 +70,22 @@ class Starter:
         first, *others = family.by_name.values()
         points = self.aim(component, first.name, self.guess(average), point, weights, search)
         settled = curves.inputs(component, first.name)
-        for at in range(len(points)):
-            fitted, given = self.fitted(component, points[at]), self.block.data.given
+        for at, point in enumerate(points):
+            fitted, given = self.fitted(component, point), self.block.data.given
             if first.link.lower == 0 and not isinstance(fitted, list):
                 fitted = _inside(fitted, first.link, average)
             targets = family.start(self.y, fitted, average, **given) if family.start else {}
             for other in others:
                 target = targets.get(other.name, other.link.inverse(0.0))
-                found = self.aim(
-                    component, other.name, target, points[at], weights, search, settled
-                )
-                points[at] = found[0]
+                point = self.aim(component, other.name, target, point, weights, search, settled)[0]
+            points[at] = point
         return points
 
     def aim(
         self,
         component: Component,
         name: str,
-        target: Any,
+        target: Num,
         point: Array,
         weights: Array,
         search: bool = False,
@@ -100,12 +100,10 @@ class Starter:
         if parameter.layout is Layout.SHARES and parameter.predictors:
             etas = [np.log(share / targets[0]) for share in targets[1:]]
         else:
-            etas = [
-                parameter.link.forward(self._clear(parameter, t, averager(weights)))
-                for t in targets
-            ]
-        for index, eta in zip(parameter.predictors, etas):
-            point[self.parameters.predictors[index].at] = self._regress(index, eta, weights)
+            average = averager(weights)
+            etas = [parameter.link.forward(self._clear(parameter, t, average)) for t in targets]
+        for predictor, eta in zip(parameter.predictors, etas):
+            point[predictor.at] = self._regress(predictor, eta, weights)
         return [point]
 
     def _clear(self, parameter: BoundParameter, target: Num, average: Average) -> Num:
@@ -115,11 +113,11 @@ class Starter:
             target = 0.7 * target + 0.3 * average(target)
         if domain.lower == -np.inf and parameter.link.name != "identity":
             sign = -1.0 if parameter.link.name == "inverse" and average(target) < 0 else 1.0
-            return sign * np.maximum(sign * target, 0.05 * (average(np.abs(target)) or 1e-3))
+            return sign * np.maximum(sign * target, _floor(target, average))
         return _inside(target, domain, average) if domain.lower == 0 else target
 
-    def _regress(self, index: int, eta: Num, weights: Array) -> Array:
-        predictor, (matrix, offset) = self.parameters.predictors[index], self.block.matrices[index]
+    def _regress(self, predictor: Predictor, eta: Num, weights: Array) -> Array:
+        matrix, offset = self.block.matrices[predictor.index]
         eta = np.nan_to_num(eta - offset, posinf=0.0, neginf=0.0)
         level = averager(weights)(eta)
         if isinstance(matrix, Ones):
@@ -127,8 +125,10 @@ class Starter:
         intercept = predictor.design is not None and predictor.design.formula.intercept
         coefficients = np.zeros(matrix.width)
         if matrix.width and (np.ndim(eta) or not intercept):
-            coefficients = solve_least_squares(matrix, eta - level * intercept, weights, ridge=1e-9)
-        coefficients[:1] += level * (intercept and not predictor.absorbed)
+            centred = eta - level if intercept else eta
+            coefficients = solve_least_squares(matrix, centred, weights, ridge=_RIDGE)
+        if intercept and not predictor.absorbed:
+            coefficients[:1] += level
         return coefficients
 
 
@@ -137,9 +137,15 @@ def averager(weights: Array) -> Average:
     return lambda x: float((x * weights).sum() / total)
 
 
+def _floor(values: Num, average: Average) -> float:
+    return 0.05 * (average(np.abs(values)) or _LEAST_SIZE)
+
+
 def _inside(values: Num, domain: Link, average: Average) -> Num:
     """Strictly inside the unit interval, or above zero."""
     if domain.upper == 1:
-        margin = 1e-6 if 1e-9 < average(values) < 1 - 1e-9 else 0.01  # even if all are at one edge
+        margin = (
+            _MARGIN if TIE < average(values) < 1 - TIE else 0.01
+        )  # wider if all are at one edge
         return np.clip(values, margin, 1 - margin)
-    return np.where(values > 0, values, 0.05 * (average(np.abs(values)) or 1e-3))
+    return np.where(values > 0, values, _floor(values, average))
