@@ -1,4 +1,4 @@
-"""What a backend is. It sees only an `Objective`, and is never believed: see `fitting.verify`."""
+"""What a backend is. It sees only an `Objective`, and `fitting.verify` checks its answer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -11,6 +11,8 @@ _MODES_KEPT = 3
 SCREENED = 6  # starts that go on after a short climb from all
 SCREENING_STEPS = 8
 _SCREEN_FROM = 5e5  # derivatives in one step of all the starts
+_RANKING_DECREMENT = 1e-3  # near enough to rival maxima to rank them
+_CONVERGED = 5e-8  # a predicted decrement that is well within TOLERANCE
 
 
 class Newton(Backend):
@@ -41,7 +43,7 @@ def _from_a_sample(likelihood: Subsamples, starts: Array) -> Array:
     if sample is likelihood:
         return starts
     # Stopping early also keeps a level that is all zeros in the sample from running off.
-    theta, point = maximize(sample, starts, iterations=60, tolerance=1e-3 if several else 0.5)
+    theta, point = maximize(sample, starts, 60, _RANKING_DECREMENT if several else 0.5)
     kept = _distinct(sample, theta, point.value, _MODES_KEPT, 10.0) if several else [0]
     if len(kept) != 1 or likelihood.size < 5 * likelihood.predictor_count:
         return theta[kept]
@@ -75,7 +77,7 @@ def _with_fixed_curvature(likelihood: Likelihood, theta: Array, information: Arr
         if np.linalg.norm(step) > 1 or not decrement < last / 30:
             break
         previous, theta = theta, theta + step
-        if last < np.inf and decrement * decrement / last < 5e-8:  # what the next one will be
+        if last < np.inf and decrement * decrement / last < _CONVERGED:
             break
         best, last = value[0], decrement
     return theta

@@ -22,10 +22,9 @@ class Statsmodels(Backend):
         model = _model_class()(likelihood, np.eye(likelihood.size), names)
         method, options = scipy_settings(likelihood, careful)
         how = {"method": "minimize", "min_method": method} if careful else {"method": "bfgs"}
+        fit = functools.partial(model.fit, disp=False, skip_hessian=True, **how, **options)
         with warnings.catch_warnings(action="ignore"):  # the verifier judges, and takes the Hessian
-            results = [
-                model.fit(s, disp=False, skip_hessian=True, **how, **options) for s in starts
-            ]
+            results = list(map(fit, starts))
         return [Estimate(result.params, native=result) for result in results]
 
 

@@ -37,9 +37,8 @@ def default_priors(likelihood: Likelihood, theta: Array, covariance: Array | Non
             has_units = p.link.lower == -np.inf
             noise = per_row[p.at.start] if has_units else p.scale[0] ** -2.0
             columns = np.array([matrix.to_array() for matrix in p.matrices])
-            centre[p.at], root[p.at, p.at] = _g_prior(
-                columns, likelihood.weights, theta[p.at], noise
-            )
+            prior = _g_prior(columns, likelihood.weights, theta[p.at], noise)
+            centre[p.at], root[p.at, p.at] = prior
     declared = [at for term in prior_terms(likelihood) for at in term.places]
     rest = np.setdiff1d(np.arange(likelihood.size), declared)
     basis, names = likelihood.to_coefficients[rest], likelihood.coefficient_names

@@ -37,13 +37,18 @@ class Posterior(Objective):
         return self.on(self.likelihood.with_barrier(strength))
 
     @property
+    def bounded(self) -> list[PriorTerm]:
+        """The terms whose prior has an end that the coefficient can reach."""
+        return [term for term in self.terms if np.isfinite(term.bounds).any()]
+
+    @property
     def n(self) -> float:
         return self.likelihood.n
 
     @np.errstate(all="ignore")
     def log_prior(self, theta: Array, order: int = 0) -> Point:
         basis, (batch, size) = self.to_coefficients, theta.shape
-        raw, side = theta @ basis.T, size * (order == 2)
+        raw, side = theta @ basis.T, size if order == 2 else 0
         value, gradient = np.zeros(batch), np.zeros((batch, size))
         hessian = np.zeros((batch, side, side))
         for term in self.terms:
@@ -60,20 +65,16 @@ class Posterior(Objective):
         return Point(value, gradient @ basis, basis.T @ hessian @ basis if side else hessian)
 
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
-        data, prior = (
-            self.likelihood.derivatives(theta, order, members),
-            self.log_prior(theta, order),
-        )
+        data = self.likelihood.derivatives(theta, order, members)
         with np.errstate(all="ignore"):
-            return Point(*(a + b for a, b in zip(data, prior)))
+            return Point(*(a + b for a, b in zip(data, self.log_prior(theta, order))))
 
     def starting_points(self) -> Array:
         return self.inside(np.array([self.likelihood.arranged(s) for s in self.likelihood.starts]))
 
     def inside(self, theta: Array) -> Array:
         """Each row of theta, moved as little as brings it within the priors' supports."""
-        bounded = [term for term in self.terms if term.is_bounded]
-        if not bounded:
+        if not (bounded := self.bounded):
             return theta
         rows = self.to_coefficients[[term.places[0] for term in bounded]]
         lower, upper = np.transpose([term.bounds for term in bounded])
@@ -85,7 +86,7 @@ class Posterior(Objective):
 
     @property
     def has_edges(self) -> bool:
-        return self.likelihood.has_edges or any(term.is_bounded for term in self.terms)
+        return self.likelihood.has_edges or bool(self.bounded)
 
     @property
     def is_unbounded(self) -> bool:
@@ -101,11 +102,9 @@ class Posterior(Objective):
 
     def edges_reached(self, theta: Array, earlier: Array) -> list[str]:
         touching = self.likelihood.edges_reached(theta, earlier)
+        raw = [self.to_coefficients @ point for point in (theta, earlier)]
         for term in self.terms:
-            now, before = (
-                np.array(term.clearances((self.to_coefficients @ point)[term.places]))
-                for point in (theta, earlier)
-            )
+            now, before = (np.array(term.clearances(point[term.places])) for point in raw)
             if any(now < before / 3):
                 touching.append(f"{term.name} reaches the end of its prior")
         return touching

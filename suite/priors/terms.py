@@ -41,10 +41,6 @@ class PriorTerm(NamedTuple):
             ends = np.sort(link.forward(np.clip([lower, upper], *link_range)))
         return ends[0], ends[1]
 
-    @property
-    def is_bounded(self) -> bool:
-        return bool(np.isfinite(self.bounds).any())
-
     def clearances(self, raw: Sequence[Num] | Array) -> list[Num]:
         """The distance to each end of the support that the coefficient can reach."""
         ends = zip((1.0, -1.0), self.bounds)
@@ -53,8 +49,7 @@ class PriorTerm(NamedTuple):
 
 def prior_terms(likelihood: Likelihood) -> list[PriorTerm]:
     """A prior on one coefficient overrides one on all slopes, or on all components."""
-    priors = read_priors(likelihood.model.priors)
-    priors = {_tidy(key): prior for key, prior in priors.items()}
+    priors = {_tidy(key): prior for key, prior in read_priors(likelihood.model.priors).items()}
     targets = list(likelihood.coefficients())
     valid = list(dict.fromkeys(key for target in targets for key in target.keys))
     for key in priors:

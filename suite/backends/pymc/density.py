@@ -3,6 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pytensor.tensor as pt
@@ -22,7 +23,7 @@ _STEPS = (DIFFERENCE_STEP, 1e-8, 1e-11)  # shorter ones, where a step would cros
 
 
 def density_of(objective: Objective) -> "Density":
-    """One serves every attempt at a model, and one more every strength of its barrier."""
+    """The model's density, compiled once without a barrier and once for all its strengths."""
     key = (objective.estimator, objective.barrier is None, objective.likelihood.identity)
     return _IN_USE.get(key) or _IN_USE.setdefault(key, Density(objective))
 
@@ -40,15 +41,13 @@ class Density:
     @np.errstate(all="ignore")
     def __call__(self, theta: Array, barrier: float | None = None) -> tuple[float, Array]:
         inputs = theta, np.float64(barrier or 0)
-        try:
+        with suppress(np.linalg.LinAlgError, ValueError):  # a Cholesky factor that does not exist
             value, gradient = self._program(*inputs)
             if np.isfinite(value) and not np.isfinite(gradient).all():
                 gradient = self._program(*inputs, guarded=True)[1]
-        except (np.linalg.LinAlgError, ValueError):  # a Cholesky factor that does not exist
-            return -np.inf, np.zeros(len(theta))
-        if not (np.isfinite(value) and np.isfinite(gradient).all()):
-            return -np.inf, np.zeros(len(theta))
-        return float(value), np.array(gradient)
+            if np.isfinite(value) and np.isfinite(gradient).all():
+                return float(value), np.array(gradient)
+        return -np.inf, np.zeros(len(theta))
 
 
 def climb(function: Differentiable, start: Array, n: float, method: str, options: dict) -> Array:

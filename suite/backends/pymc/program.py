@@ -11,13 +11,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from pytensor.graph.basic import Constant
+from pytensor.graph.basic import Apply, Constant
 from pytensor.graph.traversal import io_toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import ScalarOp
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from scipy import special
 
+from suite.numerics import Num, Tensor
 from suite.numerics.stable import log1mexp, softplus
 
 Call = Callable[..., Any]
@@ -26,17 +27,17 @@ Call = Callable[..., Any]
 class Program:
     """Constants are folded, and repeated subexpressions are computed once."""
 
-    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self._memory: list[Any] = [None] * len(inputs)  # None where it varies
         self._slots = {variable: at for at, variable in enumerate(inputs)}
-        self._seen: dict[Any, int] = {}
+        self._seen: dict[object, int] = {}
         self._steps: list[tuple[int, Call, Call]] = []
         with np.errstate(all="ignore"):
             for node in io_toposort(inputs, outputs):
                 self._add(node)
         self._outputs = [self._slot(output) for output in outputs]
 
-    def __call__(self, *inputs: Any, guarded: bool = False) -> list[Any]:
+    def __call__(self, *inputs: Num, guarded: bool = False) -> list[Num]:
         """`guarded` lets zero win over NaN and infinity in products, as it must in the gradient
         of a branch that was not taken."""
         memory = self._memory.copy()
@@ -45,24 +46,24 @@ class Program:
             memory[at] = (_GUARDED.get(call, call) if guarded else call)(*fetch(memory))
         return [memory[at] for at in self._outputs]
 
-    def _slot(self, variable: Any) -> int:
+    def _slot(self, variable: Tensor) -> int:
         if variable not in self._slots:
             assert isinstance(variable, Constant), variable
             data = variable.data
-            key: Any = variable
+            key: object = variable
             if isinstance(data, np.ndarray | np.generic):
                 data = data.astype(np.float64, copy=False) if data.dtype.kind == "f" else data
                 key = (data.dtype, data.shape, data.item()) if data.size == 1 else variable
             self._slots[variable] = self._store(key, data if data is not None else _NONE)
         return self._slots[variable]
 
-    def _store(self, key: Any, value: Any) -> int:
+    def _store(self, key: object, value: Any) -> int:
         if key not in self._seen:
             self._seen[key] = len(self._memory)
             self._memory.append(value)
         return self._seen[key]
 
-    def _emit(self, key: Any, call: Call, slots: list[int]) -> int:
+    def _emit(self, key: object, call: Call, slots: list[int]) -> int:
         if (key := (key, *slots)) in self._seen:
             return self._seen[key]
         known = [self._memory[at] for at in slots]
@@ -72,7 +73,7 @@ class Program:
         self._steps.append((self._store(key, None), call, fetch))
         return self._seen[key]
 
-    def _add(self, node: Any) -> None:
+    def _add(self, node: Apply) -> None:
         slots, output = [self._slot(variable) for variable in node.inputs], node.outputs[0]
         op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
         name = type(op).__name__
@@ -90,11 +91,11 @@ class Program:
             for j, variable in enumerate(node.outputs):
                 self._slots[variable] = self._emit(j, operator.itemgetter(j), [results])
 
-    def _arithmetic(self, name: str, call: Call, node: Any, slots: list[int]) -> int:
-        dtype = node.outputs[0].dtype
+    def _arithmetic(self, name: str, call: Call, node: Apply, slots: list[int]) -> int:
+        dtype = node.outputs[0].type.dtype
         if name not in ("Switch", "Cast") and dtype.startswith("float"):
             slots = [  # NumPy would take the log of a small integer in half precision
-                at if x.dtype.startswith("float") else self._emit(float, np.float64, [at])
+                at if x.type.dtype.startswith("float") else self._emit(float, np.float64, [at])
                 for x, at in zip(node.inputs, slots)
             ]
         if name in ("Add", "Mul"):  # these take any number of operands
@@ -102,7 +103,7 @@ class Program:
         return self._emit((name, dtype), call, slots)
 
 
-def _known_shape(node: Any) -> tuple:
+def _known_shape(node: Apply) -> tuple:
     return getattr(node.inputs[0].type, "shape", (None,))
 
 
@@ -121,10 +122,8 @@ def _elementwise(op: Any) -> Call | None:
 def _shaping(op: Any) -> Call | None:
     if isinstance(op, DimShuffle):
         order = [*op.shuffle, *op.drop]
-        index = (
-            *(None if axis == "x" else slice(None) for axis in op.new_order),
-            *[0] * len(op.drop),
-        )
+        kept = (None if axis == "x" else slice(None) for axis in op.new_order)
+        index = (*kept, *(0 for _ in op.drop))
         return lambda x: np.asarray(x).transpose(order)[index]
     if isinstance(op, CAReduce) and (ufunc := _REDUCTIONS.get(type(op.scalar_op).__name__)):
         return functools.partial(ufunc.reduce, axis=op.axis)
@@ -133,7 +132,7 @@ def _shaping(op: Any) -> Call | None:
     return None
 
 
-def _performed(node: Any) -> Call:
+def _performed(node: Apply) -> Call:
     """PyTensor's own Python implementation."""
 
     def perform(*inputs: Any) -> list[Any]:

@@ -11,9 +11,12 @@ from scipy import special
 
 from suite.backends.pymc.density import Density, Differentiable, climb, curvature
 from suite.likelihood import Objective
-from suite.numerics import Array
+from suite.numerics import Array, Tensor
 from suite.numerics.stable import softplus
 from suite.priors import Defaults, Posterior
+
+_MODE_GRADIENT = 1e-3  # the mode only centres the sampler, so a rough one does
+_LEAST_PRECISION = 1e-6  # gives a flat direction a finite scale
 
 
 class Sampler:
@@ -21,9 +24,10 @@ class Sampler:
 
     def __init__(self, objective: Objective, defaults: Defaults, theta: Array) -> None:
         self.density, self.bounds = Density(objective, defaults), _Bounds(objective)
-        self.mode = climb(self._unbounded, theta, objective.n, "BFGS", {"gtol": 1e-3 / objective.n})
+        options = {"gtol": _MODE_GRADIENT / objective.n}
+        self.mode = climb(self._unbounded, theta, objective.n, "BFGS", options)
         precisions, axes = np.linalg.eigh(-curvature(self._unbounded, self.mode))
-        self.root = axes / np.sqrt(np.abs(precisions).clip(1e-6))
+        self.root = axes / np.sqrt(np.abs(precisions).clip(_LEAST_PRECISION))
 
     def _unbounded(self, free: Array) -> tuple[float, Array]:
         return self.bounds.density(self.density, free)
@@ -33,7 +37,7 @@ class Sampler:
         return value, gradient @ self.root
 
     def _start(self, rng: np.random.Generator) -> Array:
-        """Wider than the posterior, so that R-hat can tell; drawn in if that is impossible."""
+        """A random point, overdispersed as R-hat needs, and shrunk until it is plausible."""
         z = 2 * rng.normal(size=len(self.mode))
         floor = self._standard(0 * z)[0] - 10 * (len(z) + 2)
         while self._standard(z)[0] < floor:
@@ -70,14 +74,11 @@ class _Bounds:
     """
 
     def __init__(self, objective: Objective) -> None:
-        terms = (
-            [t for t in objective.terms if t.is_bounded] if isinstance(objective, Posterior) else []
-        )
+        terms = objective.bounded if isinstance(objective, Posterior) else []
         rows = objective.likelihood.to_coefficients[[term.places[0] for term in terms]]
         bounds = np.reshape([term.bounds for term in terms], (-1, 2)).T
-        unit = np.minimum(
-            np.linalg.norm(rows, axis=1) / np.sqrt(objective.n), np.ptp(bounds, axis=0)
-        )
+        standard_error = np.linalg.norm(rows, axis=1) / np.sqrt(objective.n)
+        unit = np.minimum(standard_error, np.ptp(bounds, axis=0))
         self.rows, (self.lower, self.upper) = rows / unit[:, None], bounds / unit
         self.back = np.linalg.pinv(self.rows).T
 
@@ -109,5 +110,5 @@ class _DensityOp(Op):
         value, storage[1][0] = self.function(inputs[0])
         storage[0][0] = np.asarray(value)
 
-    def L_op(self, inputs: Any, outputs: Any, gradients: Any) -> list[Any]:
+    def L_op(self, inputs: Tensor, outputs: Tensor, gradients: Tensor) -> list[Tensor]:
         return [gradients[0] * outputs[1]]

@@ -20,8 +20,7 @@ from suite.errors import InputError, blame
 from suite.files import PathLike, write_file
 from suite.fitting import Options
 from suite.io.saved import document as saved
-from suite.io.saved.fits import restored_fit, stored_fit
-from suite.io.saved.rows import restored_data, stored_data
+from suite.io.saved.parts import restored_data, restored_fit, stored_data, stored_fit
 from suite.likelihood import Nesting
 from suite.likelihood.registry import bind
 from suite.spec.model import Model
@@ -48,10 +47,7 @@ def save(result: Comparison, path: PathLike) -> None:
         models=list(map(stored_fit, result.fits.values())),
         scores={name: _stored_scores(scores) for name, scores in result.all_scores.items()},
         nestings=[
-            saved.Nesting(
-                pair=pair, edges=how.edges, irregular=how.irregular, asserted=how.asserted
-            )
-            for pair, how in result.nestings.items()
+            saved.Nesting(pair=pair, **how._asdict()) for pair, how in result.nestings.items()
         ],
         tests=[saved.Test(**test.to_dict()) for test in result.lrtests],
         data=stored_data(result.rows, is_weighted),
@@ -86,8 +82,9 @@ def revised(result: Comparison, **changes: Any) -> Comparison:
     scores = {
         name: known.get(name) or CRITERIA[name](list(fits.values()), options) for name in names
     }
+    ranking = scores.pop(names[0])
     again = Comparison(
-        result.study, fits, names[0], options, result.nestings, scores.pop(names[0]), scores, True
+        result.study, fits, names[0], options, result.nestings, ranking, scores, True
     )
     if not changed & {"seed", "bootstrap"}:
         vars(again)["lrtests"] = result.lrtests

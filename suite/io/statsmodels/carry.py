@@ -99,7 +99,7 @@ def _named(results: Any) -> dict[str, Any]:
 
 
 def _fitted_rows(model: Any) -> pd.DataFrame:
-    """With no columns if the table has changed shape since; the design then supplies them."""
+    """The rows that were fitted, without columns if their table has since changed shape."""
     frame, labels = model.data.frame, model.data.row_labels
     frame = pd.DataFrame(frame.to_pandas() if hasattr(frame, "to_pandas") else frame)
     frame = frame.loc[:, ~frame.columns.duplicated()]
@@ -116,7 +116,7 @@ def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
     if likelihood is None:
         names = np.ravel(result.model.endog_names)
         response = column_of(data, str(names[0]), reading.response)
-        likelihood = _bound(_declared(result, reading, quoted(response), right, data), data)
+        likelihood = _bound(result, reading, quoted(response), right, data)
     carried = Carried(result, reading, likelihood, *_their_point(result, reading, likelihood))
     if not abs(carried.mismatch) <= TOLERANCE + TIE * abs(result.llf):
         raise InputError(
@@ -132,20 +132,12 @@ def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) 
     if not left or "{" in reading.link or find_family(reading.family).support.discrete:
         return None
     try:
-        likelihood = _bound(_declared(result, reading, left, right, data), data)
+        likelihood = _bound(result, reading, left, right, data)
     except InputError:
         return None
-    seen, theirs = (
-        likelihood.response.observed(likelihood.outcome, likelihood.data).y,
-        reading.response[likelihood.data.rows],
-    )
+    seen = likelihood.response.observed(likelihood.outcome, likelihood.data).y
+    theirs = reading.response[likelihood.data.rows]
     return likelihood if np.allclose(seen, theirs, rtol=ROUNDING, atol=0) else None
-
-
-def _bound(model: Model, data: pd.DataFrame) -> RowWise:
-    return require(
-        model.kind(model, common_rows(Study({"": model}, data))), RowWise, "carrying it over"
-    )
 
 
 def _any_column(data: pd.DataFrame, name: str, values: Array) -> str:
@@ -163,7 +155,8 @@ def _offsets(model: Any, data: pd.DataFrame) -> list[str]:
     return terms
 
 
-def _declared(result: Any, reading: Reading, left: str, right: str, data: pd.DataFrame) -> Model:
+def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFrame) -> RowWise:
+    """The likelihood of our matching model, whose formula is `left ~ right`."""
     keys: dict[str, Any] = {"family": reading.family, "params": {}, "start": {}}
     if "{" in reading.link:
         eta, first = _unused("eta", data), find_family(reading.family).first.name
@@ -177,7 +170,7 @@ def _declared(result: Any, reading: Reading, left: str, right: str, data: pd.Dat
             keys[key] = _any_column(data, key, values)
     if reading.dispersion:
         name, power = reading.dispersion
-        value: Any = float(reading.scale**power)
+        value: float | str = float(reading.scale**power)
         if reading.precision is not None:
             if (reading.precision <= 0).any():
                 raise InputError("a row has a variance weight of 0. Fit it without such rows.")
@@ -185,12 +178,13 @@ def _declared(result: Any, reading: Reading, left: str, right: str, data: pd.Dat
                 keys["start"][unit := _unused(f"{name}0", data)] = value
                 value = unit
             weight = quoted(_any_column(data, "precision", reading.precision))
-            keys["params"][name] = f"{value} " + (
-                f"* {weight}" if power < 0 else f"/ sqrt({weight})"
-            )
+            scaling = f"* {weight}" if power < 0 else f"/ sqrt({weight})"
+            keys["params"][name] = f"{value} {scaling}"
         elif reading.origin == "fixed":
             keys["params"][name] = value
-    return Model(**keys)
+    model = Model(**keys)
+    likelihood = model.kind(model, common_rows(Study({"": model}, data)))
+    return require(likelihood, RowWise, "carrying it over")
 
 
 def _unused(name: str, data: pd.DataFrame) -> str:
@@ -198,15 +192,14 @@ def _unused(name: str, data: pd.DataFrame) -> str:
 
 
 def _their_point(result: Any, reading: Reading, likelihood: RowWise) -> tuple[Array, Array]:
-    """Through the linear predictor, since an aliased design has many equivalent coefficients."""
+    """Their estimate as theta, matched by predictor (a design may be aliased), and `spread`."""
     exog = np.asarray(result.model.exog, dtype=float)
     eta = (exog @ np.asarray(result.params)[: exog.shape[1]])[likelihood.data.rows]
     theta, spread = np.zeros(likelihood.size), np.zeros(likelihood.size, dtype=bool)
     for p in require(likelihood, HasTerms, "carrying it over").linear_predictors():
         if p.design:
-            theta[p.at] = (
-                solve_least_squares(p.matrices[0], eta, np.ones(len(eta)), ridge=0.0) / p.scale
-            )
+            white = solve_least_squares(p.matrices[0], eta, np.ones(len(eta)), ridge=0.0)
+            theta[p.at] = white / p.scale
         elif reading.dispersion:
             theta[p.at] = p.link.forward(reading.scale**reading.dispersion.power) / p.scale
             spread[p.at] = True

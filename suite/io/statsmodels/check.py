@@ -13,7 +13,7 @@ from suite.errors import InputError
 from suite.fitting import Options
 from suite.inference.fit import Fit, fit_likelihood
 from suite.io.statsmodels.carry import Carried, carry_all
-from suite.numerics import TOLERANCE, lazy, maximize
+from suite.numerics import TIE, TOLERANCE, lazy, maximize
 from suite.numerics.surface import Restricted
 from suite.results import Result
 
@@ -52,7 +52,7 @@ class Audit:
     fit: Fit
 
     @property
-    def theirs(self) -> dict[str, Any]:
+    def theirs(self) -> dict[str, float]:
         llf, aic = float(self.carried.result.llf), float(self.carried.result.aic)
         return {"loglik": llf, "k": round(aic / 2 + llf), "aic": aic}
 
@@ -63,9 +63,8 @@ class Audit:
 
     def _in_loglik(self) -> Iterator[Gap]:
         _, reading, likelihood, theta, spread = self.carried
-        reason = (
-            f"llf is the density of {likelihood.model.transform}, not of the recorded response."
-        )
+        transform = likelihood.model.transform
+        reason = f"llf is the density of {transform}, not of the recorded response."
         yield Gap("jacobian", self.carried.jacobian, 0, reason)
         reason = "With the trials as weights, llf has the wrong binomial coefficients."
         yield Gap("constant", reading.constant, 0, reason)
@@ -100,13 +99,12 @@ class Audit:
     def verdict(self) -> str:
         if not self.fit.is_sound:
             return "FAILED"
-        slack = 4 * TOLERANCE + 2e-9 * abs(self.fit.loglik)
+        slack = 4 * TOLERANCE + 2 * TIE * abs(self.fit.loglik)
         if not all(abs(rest) <= slack for rest in self.unexplained.values()):
             return "UNEXPLAINED"
-        causes = [
-            g.cause for g in self.gaps if g.cause != "stopped short" or g.loglik > MOST_SHORTFALL
-        ]
-        return "STOPPED SHORT" if "stopped short" in causes else "explained" if causes else "same"
+        if any(gap.cause == "stopped short" and gap.loglik > MOST_SHORTFALL for gap in self.gaps):
+            return "STOPPED SHORT"
+        return "explained" if any(gap.cause != "stopped short" for gap in self.gaps) else "same"
 
     @property
     def agree(self) -> bool:

@@ -1,7 +1,7 @@
 """What a statsmodels result says about its distribution, in our terms."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import special
 
 from suite.errors import InputError, listed
 from suite.families.links import LINKS
-from suite.numerics import Array
+from suite.numerics import TIE, Array
 
 
 class Dispersion(NamedTuple):
@@ -34,6 +34,7 @@ _COUNT_LAWS = {
     "geometric": ("geometric", None),
 }
 _CURVES = {"LogLog": "exp(-exp(-{}))", "LogC": "1 - exp({})"}
+_SAME_LINK = 1e-10  # the relative rounding between two implementations of a link
 
 
 @dataclass
@@ -82,10 +83,8 @@ def read(result: Any) -> Reading:
 
 
 def _linear(result: Any, model: Any) -> Reading:
-    scale, precision = result.ssr / result.nobs, _unless_ones(model.weights)
-    return Reading(
-        "normal", "identity", model.endog, _SIGMA, scale, uncounted=True, precision=precision
-    )
+    reading = Reading("normal", "identity", model.endog, _SIGMA, result.ssr / result.nobs)
+    return replace(reading, uncounted=True, precision=_unless_ones(model.weights))
 
 
 def _negative_binomial(result: Any, model: Any) -> Reading:
@@ -138,7 +137,7 @@ def _read_trials(reading: Reading, model: Any) -> None:
     """From two columns of counts, or from proportions with the trials as var_weights."""
     own, weights = model.n_trials, model.var_weights
     trials, successes = own * weights, own * weights * model.endog
-    if not all(np.allclose(x, np.rint(x), rtol=1e-9, atol=1e-9) for x in (trials, successes)):
+    if not all(np.allclose(x, np.rint(x), rtol=TIE, atol=TIE) for x in (trials, successes)):
         raise InputError(
             "its response is not a whole number of successes. Give successes + failures as the "
             "response, or proportions with the trials as var_weights."
@@ -156,7 +155,7 @@ def _link(link: Any) -> str:
     """Matched by its values, since statsmodels has several spellings of each."""
     grid = np.array([0.2, 0.45, 0.9])
     for name, ours in LINKS.items():
-        if np.allclose(link(grid), ours.forward(grid), rtol=1e-10, atol=0):
+        if np.allclose(link(grid), ours.forward(grid), rtol=_SAME_LINK, atol=0):
             return name
     if math.isfinite(power := getattr(link, "power", math.nan)) and power:
         return f"{{}}^({1 / power!r})"
@@ -166,7 +165,7 @@ def _link(link: Any) -> str:
     raise InputError(f"the link {type(link).__name__} has no match. Use one of: {listed(LINKS)}.")
 
 
-def _unless_ones(values: Any) -> Array | None:
+def _unless_ones(values: Array) -> Array | None:
     return None if np.all(values == 1) else np.asarray(values, dtype=float)
 
 

@@ -27,6 +27,7 @@ _OPERATORS: dict[type, str] = {
     **{ast.BitAnd: "&", ast.BitOr: "|"},
 }
 _RENAMED = {"minimum": "pmin", "maximum": "pmax", "where": "ifelse"}
+_OF_VALUE, _OF_LARGEST = 1e-11, 1e-13  # the rounding between two computations of a column
 
 
 class _Term(NamedTuple):
@@ -45,14 +46,13 @@ def column_of(data: pd.DataFrame, name: str, values: Array) -> str:
     return name
 
 
-def holds(data: pd.DataFrame, name: Any, values: Array) -> bool:
-    return pd.api.types.is_numeric_dtype(data[name]) and _same(
-        data[name].to_numpy(float, na_value=np.nan), values
-    )
+def holds(data: pd.DataFrame, name: str, values: Array) -> bool:
+    is_numeric = pd.api.types.is_numeric_dtype(data[name])
+    return is_numeric and _same(data[name].to_numpy(float, na_value=np.nan), values)
 
 
 def _same(ours: Array, theirs: Array) -> bool:
-    return np.allclose(ours, theirs, rtol=1e-11, atol=1e-13 * np.abs(theirs).max())
+    return np.allclose(ours, theirs, rtol=_OF_VALUE, atol=_OF_LARGEST * np.abs(theirs).max())
 
 
 def translated(code: str) -> str | None:
@@ -96,7 +96,7 @@ def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
             or " + ".join(quoted(column_of(data, names[j], exog[:, j])) for j in term.columns)
             for term in terms
         ]
-        right = " + ".join(["0"] * (not intercept) + parts) or "1"
+        right = " + ".join(parts if intercept else ["0", *parts]) or "1"
         ours = _design(right, data)
         missed = set(range(exog.shape[1])) if ours is None else _unmatched(exog, ours)
         if ours is not None and not missed and ours.any(1).sum() == exog.any(0).sum():
@@ -115,9 +115,9 @@ def _terms(spec: Any) -> Iterator[_Term]:
         else:
             codes = {"lookup": "Q({!r})", "python": "{}"}
             factors = [
-                codes[f.eval_method.value].format(f.expr)
+                code.format(f.expr)
                 for f in term.factors
-                if f.eval_method.value in codes
+                if (code := codes.get(f.eval_method.value))
             ]
             yield _Term(str(term), factors, range(at.start, at.stop))
 
@@ -136,16 +136,13 @@ def _factor_text(code: str, names: list[str], data: pd.DataFrame) -> str | None:
     (column, *others) = expression.symbols(parse(text)) or [""]
     if others or column not in data:
         return text
-    absent = [
-        level
-        for level in data[column].drop_duplicates().tolist()
-        if not any(f"{code}[T.{level}]" in name for name in names)
-    ]
+    levels = data[column].drop_duplicates().tolist()
+    absent = [x for x in levels if not any(f"{code}[T.{x}]" in name for name in names)]
     return f"{text[:-1]}, ref={absent[0]!r})" if len(absent) == 1 else text
 
 
 def _design(right: str, data: pd.DataFrame) -> Array | None:
-    """Our raw columns, as (columns, rows), by the road that a fit takes; None if it is refused."""
+    """Our raw columns, as (columns, rows), built as a fit builds them; None if it is refused."""
     scratch = data.copy(deep=False)
     response = quoted(column_of(scratch, "response", np.arange(len(data)) + 0.5))
     try:

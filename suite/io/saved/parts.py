@@ -1,0 +1,146 @@
+"""Fits and rows to and from their saved forms, which do not depend on how theta is scaled."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.backends import Estimate
+from suite.data import Dataset
+from suite.data.dataset import Column, Origin
+from suite.design import Rows
+from suite.errors import InputError
+from suite.fitting import Verdict
+from suite.inference.fit import Fit
+from suite.io.saved import document as saved
+from suite.likelihood import Likelihood
+from suite.numerics import ROUNDING, TINY, TOLERANCE, Array
+from suite.priors import objective_of
+from suite.spec.model import Model
+from suite.spec.study import read_options
+
+
+@np.errstate(all="ignore")
+def stored_fit(fit: Fit) -> saved.Fit:
+    verdict, basis = fit.verdict, fit.likelihood.to_coefficients
+
+    def raw(columns: Array | None) -> Any:
+        return None if columns is None else (basis @ columns).T.tolist()
+
+    return saved.Fit(
+        name=fit.name,
+        keys=_keys(fit.model),
+        backend=fit.backend,
+        status=verdict.status,  # type: ignore[arg-type]
+        cause=verdict.cause,
+        loglik=fit.loglik,
+        seconds=fit.seconds,
+        coefficients=raw(fit.theta),
+        spread=raw(_root(verdict.covariance)),
+        flat=raw(verdict.flat),
+        ray=raw(verdict.ray),
+    )
+
+
+@np.errstate(all="ignore")
+def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
+    size, basis = likelihood.size, likelihood.to_coefficients
+    if len(entry.coefficients) != size:
+        raise _not_reproduced(f"it had {len(entry.coefficients)} parameters, and now has {size}")
+    scale = np.abs(basis).max(1, initial=0)  # the columns' units must not steer the pivoting
+
+    def white(raw: Any) -> Any:
+        if raw is None:
+            return None
+        vectors = np.array(raw) if raw else np.zeros((0, size) if size else 0)
+        return np.linalg.solve(basis / scale[:, None], (vectors / scale).T)
+
+    theta, root, flat = white(entry.coefficients), white(entry.spread), white(entry.flat)
+    if entry.status != "failed":
+        value = likelihood.value(theta)
+        if not math.isclose(value, entry.loglik, rel_tol=10 * ROUNDING, abs_tol=10 * TOLERANCE):
+            raise _not_reproduced(f"its loglik was {entry.loglik:.6f}, and is now {value:.6f}")
+    covariance = None if root is None else (root @ root.T if size else np.zeros((0, 0)))
+    flat = None if flat is None else np.linalg.qr(flat)[0]
+    verdict = Verdict(entry.status, entry.cause, covariance, flat, white(entry.ray))
+    solution = objective_of(likelihood), entry.backend, Estimate(theta), verdict
+    return Fit(entry.name, *solution, entry.loglik, entry.seconds, level)
+
+
+def _root(covariance: Array | None) -> Array | None:
+    """A square root keeps the digits that the covariance of collinear raw columns would lose."""
+    if covariance is None or not np.isfinite(covariance).all():
+        return None
+    deviations = np.sqrt(np.diag(covariance).clip(TINY))
+    variances, axes = np.linalg.eigh(covariance / deviations / deviations[:, None])
+    return deviations[:, None] * axes * np.sqrt(variances.clip(0))
+
+
+def _keys(model: Model) -> dict[str, Any]:
+    keys = model.stored()
+    if "truncate" in keys:  # an infinite bound is none, and JSON could only spell it as a column
+        bounds = keys["truncate"].items()
+        keys["truncate"] = {end: at for end, at in bounds if at not in (math.inf, -math.inf)}
+    return keys
+
+
+def _not_reproduced(evidence: str) -> InputError:
+    return InputError(
+        f"its saved fit is not reproduced: {evidence}. Load it with the release that saved it, "
+        "or run the study and save it again."
+    )
+
+
+def stored_data(rows: Rows, is_weighted: bool) -> saved.Data:
+    data = rows.data
+    if rows.weights is not None and not is_weighted:  # repeated rows, collapsed for speed
+        data = data.take(np.repeat(np.arange(len(data)), rows.weights.astype(int)))
+    positions = np.asarray(data.rows)
+    index, numbers = data.origin.index, data.origin.numbers
+    labels = None if index is None else index[positions].tolist()
+    return saved.Data(
+        name=data.source,
+        read=data.options.model_dump(mode="json", exclude_defaults=True),
+        dropped=rows.dropped,
+        missing=rows.missing,
+        weightless=rows.weightless,
+        positions=positions.tolist(),
+        numbers=None if numbers is None else np.asarray(numbers)[positions].tolist(),
+        index=labels and [label if type(label) is int else str(label) for label in labels],
+        digest=data.digest(),
+        columns=[_stored_column(name, column) for name, column in data.columns.items()],
+    )
+
+
+def restored_data(data: saved.Data) -> Dataset:
+    positions = np.array(data.positions)
+    place = np.zeros(positions.max() + 1, dtype=int)  # dropped rows are never named
+    place[positions] = np.arange(len(positions))
+    origin = Origin(
+        data.name,
+        None if data.index is None else pd.Index(data.index)[place],
+        None if data.numbers is None else np.array(data.numbers)[place],
+    )
+    columns = {column.name: _restored_column(column) for column in data.columns}
+    dataset = Dataset(columns, positions, tuple(columns), origin, read_options(**data.read))
+    if dataset.digest() != data.digest:
+        raise saved.damaged("its data was changed after it was saved")
+    return dataset
+
+
+def _stored_column(name: str, column: Column) -> saved.Column:
+    if isinstance(column, pd.Categorical):
+        levels, values, gaps = list(map(str, column.categories)), column.codes, column.codes < 0
+    else:
+        levels, values, gaps = None, column, np.isnan(column)
+    entries = np.ma.array(values, mask=gaps).tolist()  # None where masked
+    return saved.Column.model_construct(name=name, levels=levels, values=entries)
+
+
+def _restored_column(column: saved.Column) -> Column:
+    values = np.array(column.values, dtype=float)
+    if column.levels is None:
+        return values
+    codes = np.where(np.isfinite(values), values, -1).astype(int)
+    return pd.Categorical.from_codes(codes, pd.Index(column.levels, dtype=object))
