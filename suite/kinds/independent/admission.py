@@ -29,11 +29,8 @@ def check_size(likelihood: RowWise, parameters: Parameters) -> None:
             f"it has {parameters.size:,} parameters in {len(parameters.predictors):,} predictors; the limits "
             f"are {MOST_PARAMETERS:,} and {MOST_PREDICTORS}. Use fewer terms, levels or components."
         )
-    wide = [
-        len(design.names)
-        for design in {parameter.design for parameter in parameters.bound}
-        if design and design.numeric_width > design.rank == rows
-    ]
+    designs = filter(None, (parameter.design for parameter in parameters.bound))
+    wide = [len(design.names) for design in designs if design.numeric_width > design.rank == rows]
     if wide or parameters.size > max(likelihood.n, rows) * len(values):
         raise InputError(
             f"it has more parameters ({max([parameters.size, *wide]):,}) than rows "
@@ -52,7 +49,7 @@ def check_size(likelihood: RowWise, parameters: Parameters) -> None:
 
 def check_expressions(likelihood: RowWise, parameters: Parameters) -> None:
     """When no start is possible, name the row that is to blame, if the columns alone are."""
-    columns, data = set(parameters.columns), likelihood.data
+    columns, data, declared = set(parameters.columns), likelihood.data, likelihood.model.parameters
 
     def of_columns(tree: Node) -> Iterator[Node]:
         names = set(expression.symbols(tree))
@@ -65,8 +62,8 @@ def check_expressions(likelihood: RowWise, parameters: Parameters) -> None:
     for parameter in parameters.bound:
         for part in of_columns(parameter.tree) if parameter.tree else ():
             values = finite_values(part, data)
-            if part is parameter.tree and parameter.name in likelihood.model.parameters:
-                domain = likelihood.model.parameters[parameter.name].link
+            if part is parameter.tree and parameter.name in declared:
+                domain = declared[parameter.name].link
                 closed = likelihood.response.support.discrete  # a mean or a chance may be 0
                 low = (np.less if closed else np.less_equal)(values, domain.lower)
                 remedy = f"It must lie between {domain.lower:g} and {domain.upper:g}."

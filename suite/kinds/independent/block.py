@@ -11,7 +11,7 @@ import pandas as pd
 
 from suite.data.dataset import Column
 from suite.design import Matrix
-from suite.families.laws import Law
+from suite.families.laws import Law, Params
 from suite.families.links import INVERSE
 from suite.families.quantity import Quantity
 from suite.kinds.independent.parameters import Parameters, Values
@@ -28,7 +28,7 @@ class RowData(NamedTuple):
     """
 
     observed: Observed
-    given: dict[str, Any]
+    given: Params
     columns: dict[str, Column]
     weights: Array | None
 
@@ -55,10 +55,14 @@ class Block:
         """The weights, or ones where there are none."""
         return np.ones(self.rows) if self.weights is None else self.weights
 
+    def by_row(self, value: Num) -> Array:
+        """A value at one point, as a vector over the rows."""
+        return np.broadcast_to(value, (1, self.rows))[0]
+
     def part(self, rows: slice) -> Block:
         blocks = {matrix: matrix.block(rows) for matrix in dict(self.matrices)}
 
-        def cut(x: Any) -> Any:
+        def cut(x: Num) -> Num:
             return x[..., rows] if np.ndim(x) > 1 else x[rows] if np.ndim(x) else x
 
         matrices = [(blocks[matrix], cut(offset)) for matrix, offset in self.matrices]

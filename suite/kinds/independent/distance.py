@@ -6,7 +6,7 @@ offsets, expressions and weights all carry over, and Newton's method climbs it.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -41,12 +41,12 @@ def minimize(
     batch: IndependentLikelihood, residual: Residual, start: Array, ends: Array
 ) -> DistanceFit:
     """See `MinimumDistance`. The covariance is a sandwich around each row's variance."""
-    family, moving = batch.parameters.family, batch.moves_mean
+    family, y, moving = batch.parameters.family, batch.whole.quantities.y, batch.moves_mean
     starts = np.tile(start, (len(ends), 1))
     # Tolerances are absolute, so residuals are brought to a size of about 1.
-    size = np.sqrt(np.mean(residual(family, *_arguments(batch, start[None])) ** 2)) or 1.0
+    size = np.sqrt(np.mean(residual(family, y, _params(batch, start[None])) ** 2)) or 1.0
 
-    def logpdf(y: Quantity, **p: Any) -> Num:
+    def logpdf(y: Quantity, **p: Quantity) -> Num:
         return -0.5 * (residual(family, y, p) / size) ** 2
 
     squares = batch.with_logpdf(logpdf)
@@ -55,7 +55,7 @@ def minimize(
     steps, point = maximize(surface, starts[:, moving] * 0)
     theta = surface.lift(steps)
 
-    r = residual(family, *_arguments(batch, theta, order=1))
+    r = residual(family, y, _params(batch, theta, order=1))
     bread = _outer(batch, r, 1.0)[:, moving][..., moving]
     flat = np.linalg.eigvalsh(np.nan_to_num(bread))[:, 0] < _FLAT * size**2
     variance, df = 1.0, None
@@ -68,11 +68,8 @@ def minimize(
     return DistanceFit(theta, covariance, is_stationary(point), flat, df)
 
 
-def _arguments(
-    batch: IndependentLikelihood, theta: Array, order: int = 0
-) -> tuple[Quantity, Params]:
-    block = batch.whole
-    return block.quantities.y, block.values(theta * batch.unit, order).params(block.given)
+def _params(batch: IndependentLikelihood, theta: Array, order: int = 0) -> Params:
+    return batch.whole.values(theta * batch.unit, order).params(batch.whole.given)
 
 
 def _outer(batch: IndependentLikelihood, r: Jet, factor: Num) -> Array:
@@ -92,14 +89,11 @@ def _row_variance(
     batch: IndependentLikelihood, r: Array, theta: Array, used: int
 ) -> tuple[Num, float | None]:
     """Pooled where the model makes it constant, else the family's, else each squared residual."""
-    family, p = batch.parameters.family, _arguments(batch, theta)[1]
+    family, p = batch.parameters.family, _params(batch, theta)
     df = batch.n - used if batch.n > used else np.nan
-    others = [p[name].value for name in list(family.by_name)[1:]]
+    others = [np.atleast_1d(p[name].value) for name in list(family.by_name)[1:]]
     additive = family.least_squares or family.support.lower == -np.inf
-    constant = (
-        np.ptp(np.atleast_1d(x), axis=-1).max() == 0 or np.shape(x)[-1] == 1 for x in others
-    )
-    if additive and all(constant):
+    if additive and all(x.shape[-1] == 1 or np.ptp(x, axis=-1).max() == 0 for x in others):
         return (r**2 * batch.frequencies).sum(1, keepdims=True) / df, df
     if family.variance and not family.log_of:
         return np.maximum(family.variance(**values_of(p)), 0.0), None

@@ -1,6 +1,7 @@
 """Finding the point of a larger model that reproduces a smaller one's parameters, row by row."""
 
 import itertools
+from collections import Counter
 
 import numpy as np
 
@@ -16,14 +17,6 @@ _NEAR_EDGE = 12.0  # on a link's scale; it stands for infinity in `point`
 _OF_RANGE, _OF_SIZE = 1e-7, 1e-11  # an exact fit's residuals, relative to the target
 
 
-def embedding(
-    small: Block, coefficients: Array, large: Block, reduction: Reduction | None, near: Array
-) -> "Embedding":
-    """`near` is a point of the larger model from which to fit its expressions."""
-    kind = Embedding if reduction else _ByLevel
-    return kind(small, coefficients, large, reduction or Reduction("", {}), near)
-
-
 def level_names(block: Block) -> list[str]:
     """The levels, if the model does nothing but give each of them a probability."""
     model, labels, seen = block.model, block.parameters.labels, block.observed
@@ -35,24 +28,29 @@ def level_names(block: Block) -> list[str]:
 
 
 class Embedding:
-    """If it `exists`, `point` holds the larger model's coefficients, `edges` names its parameters
-    that are on a boundary there, and `lost` says whether others then have no effect."""
+    """If it `exists`, `point` holds the larger model's coefficients, `edges` counts its parameters
+    that are on a boundary there, and `lost` says whether others then have no effect.
+
+    Expressions are fitted from the point `near`. With no `reduction`, levels are matched.
+    """
 
     def __init__(
-        self, small: Block, coefficients: Array, large: Block, reduction: Reduction, near: Array
+        self,
+        small: Block,
+        coefficients: Array,
+        large: Block,
+        reduction: Reduction | None,
+        near: Array,
     ) -> None:
-        self.small, self.large, self.reduction = small, large, reduction
+        self.small, self.large, self.reduction = small, large, reduction or Reduction("", {})
         self.values = small.values(coefficients[None])
         self.point = near.copy()
         self._settled: set[str] = set()
-        self._edges: dict[str, int] = {}
+        self.edges = Counter[str]()
         self.lost = False
         self._shift: Num = 0.0  # what an ordinal predictor leaves to its thresholds
-        self.exists = self._sharing() and self._family() and self._weights() and self._zeros()
-
-    @property
-    def edges(self) -> tuple[str, ...]:
-        return tuple(name for name, count in self._edges.items() for _ in range(count))
+        match_family = self._family if reduction else self._levels
+        self.exists = self._sharing() and match_family() and self._weights() and self._zeros()
 
     def _small_name(self, name: str) -> str:
         return next((low for low, high in self.reduction.names.items() if high == name), name)
@@ -65,16 +63,17 @@ class Embedding:
         return len(a.components) == 1 or all(t.is_shared or t.fixed is not None for t in twins)
 
     def _family(self) -> bool:
-        a, b, held = self.small.parameters, self.large.parameters, self.reduction.at
-        return all(
-            self._reach(component[name], Quantity(np.float64(held[name])))
-            if name in held
-            else self._follow(
-                a.components[min(j, len(a.components) - 1)], self._small_name(name), component, name
-            )
-            for j, component in enumerate(b.components)
-            for name in b.family.by_name
-        )
+        small, held = self.small.parameters.components, self.reduction.at
+        for j, component in enumerate(self.large.parameters.components):
+            mine = small[min(j, len(small) - 1)]
+            for name in self.large.family.by_name:
+                if name in held:
+                    matched = self._reach(component[name], Quantity(np.float64(held[name])))
+                else:
+                    matched = self._follow(mine, self._small_name(name), component, name)
+                if not matched:
+                    return False
+        return True
 
     def _weights(self) -> bool:
         a, b = self.small.parameters, self.large.parameters
@@ -95,7 +94,7 @@ class Embedding:
         return self._reach(b.modifiers["zi"], Quantity(zeros))
 
     def _follow(self, mine: Component, own_name: str, component: Component, name: str) -> bool:
-        """The same expression is matched input by input; another must be fitted."""
+        """Whether a parameter can take the smaller model's values. Unlike expressions are fitted."""
         parameter, target = component[name], self.values.of(mine, own_name)
         if parameter.tree is None:
             matched = self._reach(parameter, target)
@@ -111,24 +110,22 @@ class Embedding:
         large, target = self.large, np.ravel(target)
         if name not in large.model.parameters or large.model.components > 1:
             return False
-        curve = Curve(
-            large, component, name, self._settled, target, self.point, np.ones(large.rows)
-        )
+        weights = np.ones(large.rows)
+        curve = Curve(large, component, name, self._settled, target, self.point, weights)
         self.point = curve.refined()
         return _is_negligible(curve.residuals(self.point[None]), target)
 
     def _reach(self, parameter: BoundParameter, target: Quantity | Shares | list[Quantity]) -> bool:
         """Whether a fixed or predicted parameter can take these values."""
-        parts = (
-            [target] if isinstance(target, Quantity) else [target[j] for j in range(len(target))]
-        )
+        parts = [target] if isinstance(target, Quantity) else target
+        parts = [parts[j] for j in range(len(parts))]
         if parameter.tree is not None:
             return False
         if parameter.fixed is not None:
             fixed = np.broadcast_to(parameter.fixed, len(parts))
             return all(np.allclose(q.value, v, rtol=ROUNDING, atol=0) for q, v in zip(parts, fixed))
         if parameter.layout is Layout.SHARES:
-            self._edges[parameter.name] = empty = sum(bool(np.all(q.log == -np.inf)) for q in parts)
+            self.edges[parameter.name] = empty = sum(bool(np.all(q.log == -np.inf)) for q in parts)
             self.lost |= bool(empty and parameter.design and parameter.design.rank > 1)
             etas = [np.maximum(q.log, -700) - np.maximum(parts[0].log, -700) for q in parts[1:]]
         else:
@@ -140,16 +137,14 @@ class Embedding:
             return self._span(parameter, (parameter.predictors * len(etas))[: len(etas)], etas)
         return all(self._span(parameter, [p], [eta]) for p, eta in zip(parameter.predictors, etas))
 
-    def _span(
-        self, parameter: BoundParameter, predictors: list[Predictor], etas: list[Num]
-    ) -> bool:
+    def _span(self, parameter: BoundParameter, own: list[Predictor], etas: list[Num]) -> bool:
         """Whether one set of coefficients gives each of these predictors its values."""
-        block, predictor, shape = self.large, predictors[0], (1, self.large.rows)
-        matrices, offsets = zip(*(block.matrices[p.index] for p in predictors))
-        wanted = [np.broadcast_to(eta - offset, shape)[0] for eta, offset in zip(etas, offsets)]
+        block, predictor = self.large, own[0]
+        matrices, offsets = zip(*(block.matrices[p.index] for p in own))
+        wanted = [block.by_row(eta - offset) for eta, offset in zip(etas, offsets)]
         matrix, target = matrices[0], np.concatenate(wanted)
         if np.isinf(target).all():  # an edge, at which any slopes have no effect
-            self._edges[parameter.labels[0]] = 1
+            self.edges[parameter.labels[0]] = 1
             self.lost |= matrix.width > 1
             target = np.sign(target) * _NEAR_EDGE
         if len(matrices) > 1:
@@ -165,11 +160,8 @@ class Embedding:
         self.point[predictor.at] = found[len(extra) :]
         return True
 
-
-class _ByLevel(Embedding):
-    """Between binomial, categorical and ordinal models, which meet only in their probabilities."""
-
-    def _family(self) -> bool:
+    def _levels(self) -> bool:
+        """Match binomial, categorical and ordinal models by the probability of each level."""
         small, large = self.small, self.large
         means = small.law.moment(self.values.params(small.given))
         means = means if isinstance(means, list) else [1 - means, means]
@@ -197,6 +189,5 @@ def _exact_solution(matrix: Matrix, target: Array) -> Array | None:
 
 
 def _is_negligible(residual: Array, target: Array) -> bool:
-    return bool(
-        np.abs(residual).max() <= _OF_RANGE * np.ptp(target) + _OF_SIZE * np.abs(target).max()
-    )
+    allowed = _OF_RANGE * np.ptp(target) + _OF_SIZE * np.abs(target).max()
+    return bool(np.abs(residual).max() <= allowed)

@@ -43,7 +43,7 @@ def error_scale(parameters: Parameters, estimands: list[Estimand]) -> ErrorScale
     if not spreads or any(spread.design or not spread.predictors for spread in spreads):
         return "the spread is not one free constant"
     is_spread = np.array([e.parameter in spreads[0].labels for e in estimands])
-    return ErrorScale(mean.design.rank if mean.design else 1, 1 * is_spread, is_spread)
+    return ErrorScale(mean.design.rank if mean.design else 1, is_spread.astype(int), is_spread)
 
 
 def solve(plan: Plan, whole: Block, blocks: list[Block]) -> Array:

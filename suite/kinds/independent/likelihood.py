@@ -183,7 +183,7 @@ class IndependentLikelihood(
         return block.values((theta * self.unit)[None], order)
 
     def _pointwise(self, block: Block, theta: Array) -> Array:
-        return np.broadcast_to(block.pointwise(self._values(block, theta)), (1, block.rows))[0]
+        return block.by_row(block.pointwise(self._values(block, theta)))
 
     def pointwise(self, theta: Array) -> Array:
         return np.concatenate(spread(lambda block: self._pointwise(block, theta), self.blocks))
@@ -240,11 +240,10 @@ class IndependentLikelihood(
         return coefficients.raw_coefficients(self.parameters)
 
     def linear_predictors(self) -> list[LinearPredictor]:
-        everything = list(zip(self.parameters.predictors, self.whole.matrices))
-        found = []
+        found, every = [], self.parameters.predictors
         for parameter in self.parameters.bound:
             for p in parameter.distinct_predictors:
-                matrices = [matrix for other, (matrix, _) in everything if other.label == p.label]
+                matrices = [self.whole.matrices[q.index][0] for q in every if q.label == p.label]
                 about = parameter.name, p.label, parameter.link, p.design
                 found.append(LinearPredictor(*about, matrices, p.at, self.unit[p.at], p.absorbed))
         return found
@@ -255,7 +254,7 @@ class IndependentLikelihood(
 
     @property
     def is_unbounded(self) -> bool:
-        return self.model.components > 1 or self.model.resolved_family.starts > 1
+        return self.model.components > 1 or self.parameters.family.starts > 1
 
     @property
     def has_edges(self) -> bool:

@@ -48,8 +48,7 @@ def collapsed(block: Block, values: Values) -> str | None:
     if isinstance(law, ExtraZeros):
         law, params = law.inner, params["base"]
     assert isinstance(law, Mixture)
-    logs = law.joint(block.quantities.y, params)
-    joint = np.array([np.broadcast_to(log, (1, block.rows))[0] for log in logs])
+    joint = np.array([block.by_row(log) for log in law.joint(block.quantities.y, params)])
     usable = np.isfinite(joint.max(0))
     shares = np.exp(joint - np.logaddexp.reduce(joint))[:, usable] * block.frequencies[usable]
     counts = shares.sum(1)

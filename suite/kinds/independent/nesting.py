@@ -15,7 +15,7 @@ import numpy as np
 
 from suite.families import FAMILIES
 from suite.families.family import Family, Reduction
-from suite.kinds.independent.embedding import Embedding, embedding, level_names
+from suite.kinds.independent.embedding import Embedding, level_names
 from suite.kinds.independent.parameters import BoundParameter, positions
 from suite.likelihood import Candidate, Nesting
 from suite.likelihood.nesting import LOST_PARAMETERS, MORE_COMPONENTS
@@ -75,7 +75,7 @@ def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:
     a, b = small.likelihood, large.likelihood
     near = large.theta * b.unit
     for reduction in _reductions(small, large):
-        embed = functools.partial(embedding, reduction=reduction, near=near)
+        embed = functools.partial(Embedding, reduction=reduction, near=near)
         found = embed(small.sample.whole, small.generic, large.sample.whole)
         if found.exists and small.sample is not a and not _is_plain_subset(small, large, reduction):
             found.exists = embed(a.whole, small.generic, b.whole).exists
@@ -88,7 +88,8 @@ def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:
                 irregular = MORE_COMPONENTS
             elif found.lost or _is_singular(large.sample, found.point):
                 irregular = LOST_PARAMETERS
-            return Nesting(found.edges, irregular, functools.partial(_embedded, embed, small, b))
+            edges = tuple(found.edges.elements())
+            return Nesting(edges, irregular, functools.partial(_embedded, embed, small, large))
     return None
 
 
@@ -106,11 +107,9 @@ def _reductions(small: RowCandidate, large: RowCandidate) -> Iterator[Reduction 
         if sorted(ours) == sorted(theirs):
             yield None
         return
-    same_scale = all(
-        x.shape == y.shape and np.allclose(x, y, rtol=ROUNDING, atol=0, equal_nan=True)
-        for x, y in zip(small.scale, large.scale)
-    )
-    if not (same_scale and alike):
+    is_close = functools.partial(np.allclose, rtol=ROUNDING, atol=0, equal_nan=True)
+    same_scale = (x.shape == y.shape and is_close(x, y) for x, y in zip(small.scale, large.scale))
+    if not (all(same_scale) and alike):
         return
     for own in _simpler(small.family):  # a Weibull whose shape is fixed at 1 is an exponential
         if all(a.model.rules.get(name) == value for name, value in own.at.items()):
@@ -155,16 +154,13 @@ def _is_singular(likelihood: IndependentLikelihood, coefficients: Array) -> bool
     if not len(places):
         return False
     values = block.values(coefficients[None], order=1)
-    slopes = [
-        block.jacobian(values.first(component, p.name)) for p in parameters.of_family if p.tree
-    ]
+    curves = [values.first(component, p.name) for p in parameters.of_family if p.tree]
+    slopes = list(map(block.jacobian, curves))
     jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, places]
     return np.linalg.matrix_rank(jacobian, rtol=TIE) < jacobian.shape[1]
 
 
 @np.errstate(all="ignore")
-def _embedded(
-    embed: Callable[..., Embedding], small: RowCandidate, large: IndependentLikelihood
-) -> Array:
-    own = small.likelihood
-    return embed(own.whole, small.theta * own.unit, large.whole).point / large.unit
+def _embedded(embed: Callable[..., Embedding], small: RowCandidate, large: RowCandidate) -> Array:
+    a, b = small.likelihood, large.likelihood
+    return embed(a.whole, small.theta * a.unit, b.whole).point / b.unit

@@ -115,14 +115,16 @@ class Parameters:
     def is_mixing_weight(self, parameter: Parameter | BoundParameter) -> bool:
         return parameter.layout is Layout.SHARES and parameter.name not in self.family.by_name
 
-    def _inputs(self, tree: Node) -> list[str]:
-        return [name for name in expression.symbols(tree) if name not in self.columns]
+    def _inputs(self, name: str) -> list[str]:
+        """The parameters in its expression, if it has one."""
+        rule = self.model.rules.get(name)
+        symbols = expression.symbols(rule) if isinstance(rule, Node) else []
+        return [symbol for symbol in symbols if symbol not in self.columns]
 
     def _share(self, name: str) -> None:
         self._shared.add(name)
-        if isinstance(rule := self.model.rules.get(name), Node):
-            for inner in set(self._inputs(rule)) - self._shared:
-                self._share(inner)
+        for inner in set(self._inputs(name)) - self._shared:
+            self._share(inner)
 
     def _bind(
         self, name: str, component: Component, number: int, within: tuple[str, ...] = ()
@@ -130,21 +132,19 @@ class Parameters:
         model = self.model
         if name in within:
             raise InputError(f"params.{name} depends on itself. Break the circle.")
-        parameter, rule = model.parameters.get(name, Parameter(name)), model.rules.get(name)
+        parameter = model.parameters.get(name, Parameter(name))
         if within and parameter.layout is not Layout.SCALAR:
             raise InputError(f"{name} has several values, so an expression cannot use it.")
         if name in component:
             return
-        if isinstance(rule, Node):
-            for inner in self._inputs(rule):
-                self._bind(inner, component, number, (*within, name))
-        if name not in self._common:
-            own = model.components > 1 and name not in self._shared
-            with blame(f"params.{name}" if name in model.params else "formula"):
-                component[name] = self._bound(parameter, [str(number + 1)] if own else [])
-            if not own:
-                self._common[name] = component[name]
-        component.setdefault(name, self._common.get(name) or component[name])
+        for inner in self._inputs(name):
+            self._bind(inner, component, number, (*within, name))
+        own = model.components > 1 and name not in self._shared
+        tags = [str(number + 1)] if own else []
+        with blame(f"params.{name}" if name in model.params else "formula"):
+            component[name] = self._common.get(name) or self._bound(parameter, tags)
+        if not own:
+            self._common[name] = component[name]
 
     def _bound(self, parameter: Parameter, tags: list[str]) -> BoundParameter:
         model, name, layout = self.model, parameter.name, parameter.layout
@@ -176,11 +176,8 @@ class Parameters:
         return bound
 
     def _has_free_thresholds(self) -> bool:
-        return any(
-            p.layout is Layout.THRESHOLDS
-            and not isinstance(self.model.rules.get(name), float | tuple)
-            for name, p in self.model.parameters.items()
-        )
+        names = (p.name for p in self.model.parameters.values() if p.layout is Layout.THRESHOLDS)
+        return any(not isinstance(self.model.rules.get(name), float | tuple) for name in names)
 
     def _parts(self, parameter: Parameter) -> list[str]:
         labels = self.labels
@@ -232,7 +229,7 @@ class Parameters:
 
 
 class Values:
-    """The parameters on some rows, given the predictors' values there."""
+    """The parameters on some rows, given the predictors' values `etas` there."""
 
     def __init__(self, parameters: Parameters, etas: list[Num], columns: dict[str, Column]) -> None:
         self.parameters, self.etas, self.columns = parameters, etas, columns
@@ -280,14 +277,11 @@ class Values:
             return values * len(self.parameters.labels)
         return values[0] if parameter.layout is Layout.SCALAR else values
 
-    def params(self, given: dict[str, Any]) -> Params:
+    def params(self, given: Params) -> Params:
         """The parameters as the law takes them, nested by component and modifier."""
         parameters, model = self.parameters, self.parameters.model
         names = parameters.family.by_name
-        parts = [
-            {name: self.of(component, name) for name in names} | given
-            for component in parameters.components
-        ]
+        parts = [{name: self.of(c, name) for name in names} | given for c in parameters.components]
         params = parts[0]
         if len(parts) > 1:
             params = {"components": parts, "weight": self.of(parameters.modifiers, "weight")}

@@ -81,9 +81,7 @@ class Paths:
         hessian = np.zeros((len(raw), 0, 0))
         if order == 2:
             entries = _trace(precision, precision / 2 - sandwich, u, v)
-            entries += (
-                self._second_order(effects, full, misfit, u, v) if self.is_path.any() else 0.0
-            )
+            entries += self._path_term(effects, full, misfit, u, v) if self.is_path.any() else 0.0
             mixed = -precision @ (u * (pull.mT @ v) + v * (pull.mT @ u))
             by_entry = np.block([[-precision, mixed], [mixed.mT, entries]])
             hessian = self._pooled(self._pooled(by_entry).mT)
@@ -94,9 +92,7 @@ class Paths:
         implied = self.matrices(raw[None])[1][0, : self.width, : self.width]
         return -self.loglik(raw[None], [Moments(1.0, raw[: self.width], implied)], 2).hessian[0]
 
-    def _second_order(
-        self, effects: Array, full: Array, misfit: Array, u: Array, v: Array
-    ) -> Array:
+    def _path_term(self, effects: Array, full: Array, misfit: Array, u: Array, v: Array) -> Array:
         """tr(misfit d²Σ) / 2, which is zero unless one of the two entries is a path."""
         path, i, j = self.is_path.astype(bool), self.row, self.column
         uu, uv = u.mT @ misfit @ u, u.mT @ misfit @ v

@@ -144,8 +144,6 @@ def _floor(values: Num, average: Average) -> float:
 def _inside(values: Num, domain: Link, average: Average) -> Num:
     """Strictly inside the unit interval, or above zero."""
     if domain.upper == 1:
-        margin = (
-            _MARGIN if TIE < average(values) < 1 - TIE else 0.01
-        )  # wider if all are at one edge
+        margin = _MARGIN if TIE < average(values) < 1 - TIE else 0.01  # if all are at one edge
         return np.clip(values, margin, 1 - margin)
     return np.where(values > 0, values, _floor(values, average))
