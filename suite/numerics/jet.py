@@ -21,7 +21,8 @@ Num: TypeAlias = Any  # a float, an array, a Jet or another Traced value
 Tensor: TypeAlias = Any  # a PyTensor variable, named here so that PyTensor need not be imported
 
 
-Key = TypeVar("Key", int, tuple[int, int])  # of a first or a second derivative
+Pair: TypeAlias = tuple[int, int]
+Key = TypeVar("Key", int, Pair)  # of a first or a second derivative
 
 
 class Traced:
@@ -36,9 +37,7 @@ class Jet:
 
     __slots__ = ("first", "second", "value")
 
-    def __init__(
-        self, value: Num, first: dict[int, Num], second: dict[tuple[int, int], Num] | None
-    ) -> None:
+    def __init__(self, value: Num, first: dict[int, Num], second: dict[Pair, Num] | None) -> None:
         self.value, self.first, self.second = value, first, second
 
     @classmethod
@@ -145,12 +144,12 @@ def plain(x: Num) -> Num:
 
 
 def compose(
-    args: Sequence[Num], value: Num, slopes: Sequence[Num], curvatures: dict[tuple[int, int], Num]
+    args: Sequence[Num], value: Num, slopes: Sequence[Num], curvatures: dict[Pair, Num]
 ) -> Jet:
     """f(*args), given f and its partial derivatives in the arguments that are jets."""
     jets = {a: arg for a, arg in enumerate(args) if isinstance(arg, Jet)}
     first: dict[int, Num] = {}
-    second: dict[tuple[int, int], Num] = {}
+    second: dict[Pair, Num] = {}
     for a, jet in jets.items():
         for i, d in jet.first.items():
             _accumulate(first, i, _times(d, slopes[a]))
@@ -213,11 +212,8 @@ def _power(base: Num, exponent: Jet) -> Jet:
     value = x**a
     x = np.where(x == 0, 1.0, x)  # at a zero dose, x**a stays 0 whatever the parameters are
     log, lower = np.log(x), value / x
-    curvatures = {
-        (0, 0): a * (a - 1) * lower / x,
-        (0, 1): lower * (1 + a * log),
-        (1, 1): value * log * log,
-    }
+    in_base, mixed, in_exponent = a * (a - 1) * lower / x, lower * (1 + a * log), value * log * log
+    curvatures = {(0, 0): in_base, (0, 1): mixed, (1, 1): in_exponent}
     return compose((base, exponent), value, (a * lower, value * log), curvatures)
 
 

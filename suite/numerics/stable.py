@@ -6,7 +6,6 @@ Each takes arrays, jets or traced values.
 import functools
 import itertools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -22,7 +21,7 @@ def primitive(function: Callable[..., Num]) -> Callable[..., Num]:
     """Hand the call to a traced argument, if there is one."""
 
     @functools.wraps(function)
-    def dispatch(*args: Any) -> Num:
+    def dispatch(*args: Num) -> Num:
         for arg in args:
             if isinstance(arg, Traced):
                 return arg.call(function.__name__, *args)

@@ -1,7 +1,6 @@
 """Priors, which turn a likelihood into a posterior to maximize or sample."""
 
 from suite.priors.defaults import Defaults, default_priors
-from suite.priors.posterior import Posterior, objective_of
-from suite.priors.terms import PriorTerm, prior_terms
+from suite.priors.posterior import Posterior, PriorTerm, objective_of, prior_terms
 
 __all__ = ["Defaults", "Posterior", "PriorTerm", "default_priors", "objective_of", "prior_terms"]

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from suite.likelihood import HasTerms, Likelihood
 from suite.numerics import Array
-from suite.priors.terms import prior_terms
+from suite.priors.posterior import prior_terms
 
 WIDTH = 2.5
 

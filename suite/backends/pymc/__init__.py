@@ -23,7 +23,7 @@ class PyMC(Backend):
         if isinstance(objective, Posterior):
             starts = objective.inside(starts)
         with quiet():
-            from suite.backends.pymc.density import climb, density_of
+            from suite.backends.pymc.model import climb, density_of
 
             compiled = density_of(objective)
             function = functools.partial(compiled, barrier=objective.barrier)

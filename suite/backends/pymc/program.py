@@ -21,14 +21,14 @@ from scipy import special
 from suite.numerics import Num, Tensor
 from suite.numerics.stable import log1mexp, softplus
 
-Call = Callable[..., Any]
+Call = Callable[..., Num]
 
 
 class Program:
     """Constants are folded, and repeated subexpressions are computed once."""
 
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        self._memory: list[Any] = [None] * len(inputs)  # None where it varies
+        self._memory: list[Num] = [None] * len(inputs)  # None where it varies
         self._slots = {variable: at for at, variable in enumerate(inputs)}
         self._seen: dict[object, int] = {}
         self._steps: list[tuple[int, Call, Call]] = []
@@ -57,7 +57,7 @@ class Program:
             self._slots[variable] = self._store(key, data if data is not None else _NONE)
         return self._slots[variable]
 
-    def _store(self, key: object, value: Any) -> int:
+    def _store(self, key: object, value: Num) -> int:
         if key not in self._seen:
             self._seen[key] = len(self._memory)
             self._memory.append(value)
@@ -77,10 +77,11 @@ class Program:
         slots, output = [self._slot(variable) for variable in node.inputs], node.outputs[0]
         op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
         name = type(op).__name__
-        if name in ("Second", "Shape") and None not in (shape := _known_shape(node)):
-            # Only the shape is wanted, so what is computed from it can be folded.
-            slots[0] = self._store(shape, np.broadcast_to(0.0, shape))
-        if name in _UNCHANGED:
+        if name in ("Second", "Shape"):  # they need only a shape, so a known one can be folded
+            shape = getattr(node.inputs[0].type, "shape", None)
+            if shape is not None and None not in shape:
+                slots[0] = self._store(shape, np.broadcast_to(0.0, shape))
+        if name in _NO_OPS:
             self._slots[output] = slots[0]
         elif call := _elementwise(op):
             self._slots[output] = self._arithmetic(name, call, node, slots)
@@ -101,10 +102,6 @@ class Program:
         if name in ("Add", "Mul"):  # these take any number of operands
             return functools.reduce(lambda a, b: self._emit(name, call, [a, b]), slots)
         return self._emit((name, dtype), call, slots)
-
-
-def _known_shape(node: Apply) -> tuple:
-    return getattr(node.inputs[0].type, "shape", (None,))
 
 
 def _elementwise(op: Any) -> Call | None:
@@ -135,8 +132,8 @@ def _shaping(op: Any) -> Call | None:
 def _performed(node: Apply) -> Call:
     """PyTensor's own Python implementation."""
 
-    def perform(*inputs: Any) -> list[Any]:
-        storage: list[list[Any]] = [[None] for _ in node.outputs]
+    def perform(*inputs: Num) -> list[Num]:
+        storage: list[list[Num]] = [[None] for _ in node.outputs]
         node.op.perform(node, [None if x is _NONE else x for x in inputs], storage)
         return [cell[0] for cell in storage]
 
@@ -144,13 +141,7 @@ def _performed(node: Apply) -> Call:
 
 
 _NONE = object()
-_UNCHANGED = (
-    "Identity",
-    "SpecifyShape",
-    "DisconnectedGrad",
-    "TensorFromScalar",
-    "ScalarFromTensor",
-)
+_NO_OPS = ("Identity", "SpecifyShape", "DisconnectedGrad", "TensorFromScalar", "ScalarFromTensor")
 _ELEMENTWISE: dict[str, Call] = {
     "Add": np.add,
     "Mul": np.multiply,

@@ -1,6 +1,7 @@
 """PyMC's NUTS on a posterior, in coordinates that make it roughly standard normal."""
 
-from typing import Any
+import functools
+from collections.abc import Sequence
 
 import numpy as np
 import pymc as pm
@@ -9,7 +10,7 @@ import pytensor.tensor as pt
 from pytensor.graph.op import Op
 from scipy import special
 
-from suite.backends.pymc.density import Density, Differentiable, climb, curvature
+from suite.backends.pymc.model import Density, Differentiable, climb, curvature
 from suite.likelihood import Objective
 from suite.numerics import Array, Tensor
 from suite.numerics.stable import softplus
@@ -23,14 +24,12 @@ class Sampler:
     """`theta` is a point near the mode."""
 
     def __init__(self, objective: Objective, defaults: Defaults, theta: Array) -> None:
-        self.density, self.bounds = Density(objective, defaults), _Bounds(objective)
+        density, self.bounds = Density(objective, defaults), _Bounds(objective)
+        self._unbounded = functools.partial(self.bounds.density, density)
         options = {"gtol": _MODE_GRADIENT / objective.n}
         self.mode = climb(self._unbounded, theta, objective.n, "BFGS", options)
         precisions, axes = np.linalg.eigh(-curvature(self._unbounded, self.mode))
         self.root = axes / np.sqrt(np.abs(precisions).clip(_LEAST_PRECISION))
-
-    def _unbounded(self, free: Array) -> tuple[float, Array]:
-        return self.bounds.density(self.density, free)
 
     def _standard(self, z: Array) -> tuple[float, Array]:
         value, gradient = self._unbounded(self.mode + self.root @ z)
@@ -67,7 +66,7 @@ class Sampler:
 
 
 class _Bounds:
-    """Bends each coefficient whose prior has an end, so that it never gets there.
+    """A change of variables that keeps each coefficient within the bounds of its prior.
 
     For x between a and b, x = a + softplus(u - a) - softplus(u - b), in units of about a standard
     error. Away from the ends that leaves it alone.
@@ -87,7 +86,7 @@ class _Bounds:
         return free + (softplus(self.lower - u) - softplus(u - self.upper)) @ self.back
 
     def density(self, function: Differentiable, free: Array) -> tuple[float, Array]:
-        """Of the unbent coordinates, up to a constant."""
+        """The log density of the free coordinates, up to a constant, and its gradient."""
         if not len(self.rows):
             return function(free)
         value, gradient = function(self.theta(free))
@@ -106,7 +105,7 @@ class _DensityOp(Op):
     def __init__(self, function: Differentiable) -> None:
         self.function = function
 
-    def perform(self, node: Any, inputs: Any, storage: Any) -> None:
+    def perform(self, node: object, inputs: Sequence[Array], storage: list[list]) -> None:
         value, storage[1][0] = self.function(inputs[0])
         storage[0][0] = np.asarray(value)
 

@@ -34,7 +34,7 @@ _OF_THE_MACHINE = {"jobs", "scheduler"}
 def save(result: Comparison, path: PathLike) -> None:
     if Path(path).suffix.lower() != ".json":
         raise InputError(f"a result is saved as JSON, so end {path} with .json.")
-    study = result.study
+    study, nestings = result.study, result.nestings.items()
     is_weighted = any(model.weights for model in study.models.values())
     document = saved.Document(
         release=importlib.metadata.version("likelihood-suite"),
@@ -46,9 +46,7 @@ def save(result: Comparison, path: PathLike) -> None:
         options=result.options.model_dump(exclude=_OF_THE_MACHINE),
         models=list(map(stored_fit, result.fits.values())),
         scores={name: _stored_scores(scores) for name, scores in result.all_scores.items()},
-        nestings=[
-            saved.Nesting(pair=pair, **how._asdict()) for pair, how in result.nestings.items()
-        ],
+        nestings=[saved.Nesting(pair=pair, **how._asdict()) for pair, how in nestings],
         tests=[saved.Test(**test.to_dict()) for test in result.lrtests],
         data=stored_data(result.rows, is_weighted),
     )
@@ -79,13 +77,10 @@ def revised(result: Comparison, **changes: Any) -> Comparison:
     # Settings that only a criterion which is now left out used are no mistake of the user's.
     names = chosen_criteria(criterion, result.also if also is None else also, Options(**changes))
     fits = {name: dataclasses.replace(f, level=options.level) for name, f in result.fits.items()}
-    scores = {
-        name: known.get(name) or CRITERIA[name](list(fits.values()), options) for name in names
-    }
-    ranking = scores.pop(names[0])
-    again = Comparison(
-        result.study, fits, names[0], options, result.nestings, ranking, scores, True
-    )
+    fitted = list(fits.values())
+    scores = {name: known.get(name) or CRITERIA[name](fitted, options) for name in names}
+    study, ranking = result.study, scores.pop(names[0])
+    again = Comparison(study, fits, names[0], options, result.nestings, ranking, scores, True)
     if not changed & {"seed", "bootstrap"}:
         vars(again)["lrtests"] = result.lrtests
     return again
@@ -102,10 +97,7 @@ def _restored(document: saved.Document) -> Comparison:
             fits[entry.name] = restored_fit(entry, likelihood, options.level)
         if rows.release():
             likelihood.release()
-    nestings = {
-        how.pair: Nesting(how.edges, how.irregular, asserted=how.asserted)
-        for how in document.nestings
-    }
+    nestings = {n.pair: Nesting(n.edges, n.irregular, None, n.asserted) for n in document.nestings}
     also = {name: _scores(scores) for name, scores in document.scores.items()}
     ranking = also.pop(document.criterion)
     result = Comparison(study, fits, document.criterion, options, nestings, ranking, also, True)
@@ -124,18 +116,13 @@ def _study(document: saved.Document) -> Study:
 
 
 def _stored_scores(scores: Scores) -> saved.Scores:
-    return saved.Scores(
-        values=scores.values.tolist(),
-        columns={key: np.asarray(values).tolist() for key, values in scores.columns.items()},
-        notes=list(scores.notes),
-        weights=None if scores.weights is None else scores.weights.tolist(),
-    )
+    columns = {key: np.asarray(values).tolist() for key, values in scores.columns.items()}
+    weights = None if scores.weights is None else scores.weights.tolist()
+    values, notes = scores.values.tolist(), list(scores.notes)
+    return saved.Scores(values=values, columns=columns, notes=notes, weights=weights)
 
 
 def _scores(scores: saved.Scores) -> Scores:
-    return Scores(
-        np.array(scores.values),
-        {key: np.array(values) for key, values in scores.columns.items()},
-        tuple(scores.notes),
-        None if scores.weights is None else np.array(scores.weights),
-    )
+    columns = {key: np.array(values) for key, values in scores.columns.items()}
+    weights = None if scores.weights is None else np.array(scores.weights)
+    return Scores(np.array(scores.values), columns, tuple(scores.notes), weights)

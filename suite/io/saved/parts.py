@@ -117,11 +117,9 @@ def restored_data(data: saved.Data) -> Dataset:
     positions = np.array(data.positions)
     place = np.zeros(positions.max() + 1, dtype=int)  # dropped rows are never named
     place[positions] = np.arange(len(positions))
-    origin = Origin(
-        data.name,
-        None if data.index is None else pd.Index(data.index)[place],
-        None if data.numbers is None else np.array(data.numbers)[place],
-    )
+    index = None if data.index is None else pd.Index(data.index)[place]
+    numbers = None if data.numbers is None else np.array(data.numbers)[place]
+    origin = Origin(data.name, index, numbers)
     columns = {column.name: _restored_column(column) for column in data.columns}
     dataset = Dataset(columns, positions, tuple(columns), origin, read_options(**data.read))
     if dataset.digest() != data.digest:

@@ -114,8 +114,7 @@ def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
         reading.notes.append(f"Carried over as the columns that it computed: {listed(computed)}.")
     likelihood = _transformed(result, reading, right, data)
     if likelihood is None:
-        names = np.ravel(result.model.endog_names)
-        response = column_of(data, str(names[0]), reading.response)
+        response = column_of(data, str(np.ravel(result.model.endog_names)[0]), reading.response)
         likelihood = _bound(result, reading, quoted(response), right, data)
     carried = Carried(result, reading, likelihood, *_their_point(result, reading, likelihood))
     if not abs(carried.mismatch) <= TOLERANCE + TIE * abs(result.llf):
@@ -127,7 +126,7 @@ def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
 
 
 def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) -> RowWise | None:
-    """With a response such as log(y) kept as a function, so that it compares with models of y."""
+    """The likelihood of y for a response such as log(y), so that it compares with models of y."""
     left = translated(str(np.ravel(result.model.endog_names)[0]))
     if not left or "{" in reading.link or find_family(reading.family).support.discrete:
         return None

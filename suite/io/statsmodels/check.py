@@ -37,10 +37,8 @@ def check_statsmodels(results: Any, data: object, options: Options) -> Statsmode
     """Carry each result over, fit it from our own start, and explain the differences."""
     if data is not None:
         raise InputError("a statsmodels result brings its own data. Leave data out.")
-    audits = {
-        name: Audit(each, fit_likelihood(name, each.likelihood, options))
-        for name, each in carry_all(results)[0].items()
-    }
+    carried = carry_all(results)[0].items()
+    audits = {name: Audit(c, fit_likelihood(name, c.likelihood, options)) for name, c in carried}
     return StatsmodelsCheck(audits)
 
 

@@ -109,17 +109,14 @@ def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
 
 
 def _terms(spec: Any) -> Iterator[_Term]:
+    templates = {"lookup": "Q({!r})", "python": "{}"}  # formulaic's factors, as Python
     for term, at in spec.term_slices.items():
+        columns = range(at.start, at.stop)
         if hasattr(spec, "factor_infos"):  # patsy
-            yield _Term(term.name(), [f.name() for f in term.factors], range(at.start, at.stop))
+            yield _Term(term.name(), [f.name() for f in term.factors], columns)
         else:
-            codes = {"lookup": "Q({!r})", "python": "{}"}
-            factors = [
-                code.format(f.expr)
-                for f in term.factors
-                if (code := codes.get(f.eval_method.value))
-            ]
-            yield _Term(str(term), factors, range(at.start, at.stop))
+            factors = [(templates.get(f.eval_method.value), f.expr) for f in term.factors]
+            yield _Term(str(term), [code.format(name) for code, name in factors if code], columns)
 
 
 def _term_text(term: _Term, names: list[str], data: pd.DataFrame) -> str | None:
