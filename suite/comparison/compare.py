@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import itertools
 import math
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from suite.comparison import pairs
 from suite.comparison.criteria import CRITERIA, chosen_criteria
 from suite.comparison.criteria.scores import Scores, best_first, relative
 from suite.comparison.lrtest import LRTest, test_pair
-from suite.comparison.relations import require_comparable
+from suite.comparison.relations import Nestings, reconciled, require_comparable
 from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options
-from suite.fitting import CHAINS, DRAWS, Options, Scheduler
+from suite.files import PathLike
+from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler
 from suite.inference.averaging import averaged_predictions
 from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN
+from suite.likelihood import Nests, refusal
 from suite.likelihood.registry import bind
 from suite.numerics import lazy
 from suite.results import Result
@@ -33,8 +34,8 @@ _MOST_ROWS_TO_BOOTSTRAP = 2_000  # unasked; above it the table says how to get t
 
 @checks_options
 def compare(
-    models: Any,
-    data: Any = None,
+    models: Models,
+    data: object = None,
     *,
     criterion: str = "aic",
     also: str | Iterable[str] = (),
@@ -70,7 +71,7 @@ def compare(
 def fit_models(
     study: Study, rows: Rows, options: Options, names: list[str] | None = None
 ) -> dict[str, Fit]:
-    """One at a time, so that large designs need not be held together."""
+    """Fit the models one at a time, so that large designs need not be held together."""
     chosen = [(name, study.model(name)) for name in names or study.models]
     fits: dict[str, Fit] = {}
     for (name, model), following in itertools.zip_longest(chosen, chosen[1:]):
@@ -96,7 +97,7 @@ class Comparison(Result):
     fits: dict[str, Fit]
     criterion: str
     options: Options
-    nestings: pairs.Nestings
+    nestings: Nestings
     scores: Scores
     also: dict[str, Scores] = field(default_factory=dict)
     was_saved: bool = False
@@ -110,7 +111,7 @@ class Comparison(Result):
         options: Options,
         also: Iterable[str] = (),
     ) -> Self:
-        fits, nestings = pairs.reconciled(study, fits)
+        fits, nestings = reconciled(study, fits)
         scores = {name: CRITERIA[name](list(fits.values()), options) for name in (criterion, *also)}
         return cls(study, fits, criterion, options, nestings, scores.pop(criterion), scores)
 
@@ -173,11 +174,16 @@ class Comparison(Result):
     @lazy
     def neighbours(self) -> list[tuple[str, str]]:
         """The nested pairs that have no other model between them."""
-        return pairs.neighbours(self.fits, self.nestings)
+        above: dict[str, set[str]] = {name: set() for name in self.fits}
+        for small, large in self.nestings:
+            if self.fits[small].k < self.fits[large].k:
+                above[small].add(large)
+        beyond = {name: set().union(*(above[mid] for mid in mids)) for name, mids in above.items()}
+        return [(a, b) for a, b in self.nestings if b in above[a] and b not in beyond[a]]
 
     @lazy
     def lrtests(self) -> list[LRTest]:
-        """Any bootstrap runs when these are first asked for."""
+        """The test of each pair of `neighbours`. Any bootstrap runs on first use."""
         replicates = self.options.bootstrap
         if replicates is None:
             replicates = TABLE_REPLICATES if self.n <= _MOST_ROWS_TO_BOOTSTRAP else 0
@@ -190,24 +196,30 @@ class Comparison(Result):
     def tests(self) -> pd.DataFrame:
         """null, alternative, statistic, df, p, reference and reason; see `LRTest` for the rest."""
         columns = ["null", "alternative", "statistic", "df", "p", "reference", "reason"]
-        return pd.DataFrame(
-            [test.to_dict() for test in self.lrtests] or None,
-            columns=None if self.lrtests else columns,
-        )
+        rows = [test.to_dict() for test in self.lrtests]
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=columns)
 
     @lazy
+    @np.errstate(over="ignore")
     def ratios(self) -> pd.DataFrame:
         """The plain likelihood ratio between each two fully fixed hypotheses, the likelier first."""
-        return pairs.ratios(self.fits)
+        fixed = [fit for fit in self.fits.values() if fit.is_sound and not fit.size]
+        fixed.sort(key=lambda fit: -fit.loglik)
+        rows = [
+            (a.name, b.name, a.loglik - b.loglik, np.exp(a.loglik - b.loglik))
+            for a, b in itertools.combinations(fixed, 2)
+            if math.isfinite(a.loglik)
+        ]
+        return pd.DataFrame(rows, columns=["favoured", "against", "log_ratio", "ratio"])
 
-    def predict(self, data: Any = None, interval: bool = True) -> pd.DataFrame:
+    def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
         """The `mean` response averaged over the models by their weights, for new rows or the fitted
         ones. `se`, `lower` and `upper` include the disagreement between the models."""
         weighted = [(self.fits[name], ranked["weight"]) for name, ranked in self.ranking.items()]
         c_hat = self.scores.columns.get("c_hat", [1.0])[0]
         return averaged_predictions(weighted, data, interval, self.options.level, c_hat)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the study, its rows and the results as JSON, which `suite.load` reads back."""
         from suite.io.saved import save
 
@@ -224,11 +236,15 @@ class Comparison(Result):
 
     @property
     def notes(self) -> list[str]:
-        same = [
-            f"{a} and {b} are equivalent: one model, weighted twice." for a, b in self.equivalent
-        ]
         scored = (note for scores in self.all_scores.values() for note in scores.notes)
-        return [*self.rows.notes, *dict.fromkeys(scored), *same, *pairs.untested(self.fits)]
+        notes = [*self.rows.notes, *dict.fromkeys(scored)]
+        for a, b in self.equivalent:
+            notes.append(f"{a} and {b} are equivalent: one model, weighted twice.")
+        for name, fit in self.fits.items():
+            cause = refusal(fit.likelihood, Nests, "a likelihood-ratio test")
+            if cause and len(self.fits) > 1:
+                notes.append(f"{name}: {cause}. It is tested only where `nested` asserts a pair.")
+        return notes
 
     def to_dict(self) -> dict[str, Any]:
         return {

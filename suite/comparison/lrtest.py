@@ -1,17 +1,21 @@
 """The likelihood-ratio test, against the reference distribution that the pair calls for."""
 
-import dataclasses
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from suite.comparison.bootstrap import null_statistics
-from suite.comparison.references import chi_square_p, f_test, snapped
-from suite.comparison.relations import candidate, nesting, require_comparable
+from suite.comparison.references import chi_square_p, f_test, null_statistics, snapped
+from suite.comparison.relations import (
+    at_least_as_good,
+    candidate,
+    nesting,
+    require_comparable,
+    require_fit,
+)
 from suite.errors import InputError, checks_options, listed
-from suite.fitting import Options, Scheduler, Verdict, solve
+from suite.fitting import Options, Scheduler
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting, Nests, Simulates, refusal
 from suite.numerics import TOLERANCE
@@ -45,7 +49,7 @@ class LRTest(Result):
     asserted: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        return {key: value for key, value in asdict(self).items() if value is not None}
 
 
 @checks_options
@@ -66,9 +70,7 @@ def lrtest(
     """
     options = Options.among(locals())
     for fit in (null, alternative):
-        if not isinstance(fit, Fit):
-            raise InputError(f"lrtest takes two fits from suite.fit, not a {type(fit).__name__}.")
-        fit.require_sound()
+        require_fit(fit, "lrtest")
         fit.require_ml("a chi-square test", ", or compare with the criterion loo")
         if not assume_nested and (cause := refusal(fit.likelihood, Nests, "lrtest")):
             raise InputError(
@@ -102,23 +104,6 @@ def _why_not(null: Fit, alternative: Fit, relation: Nesting | None) -> str:
     )
 
 
-def at_least_as_good(null: Fit, alternative: Fit, relation: Nesting) -> Fit:
-    """A larger model that fits worse is not at its maximum: refit it from the smaller, else fail it."""
-    if not alternative.loglik < null.loglik - 2 * TOLERANCE:
-        return alternative
-    if relation.embed:
-        backend = "newton" if alternative.backend == "closed-form" else alternative.backend
-        again = solve(alternative.name, alternative.objective, backend, relation.embed()[None])
-        if again.loglik >= null.loglik - 2 * TOLERANCE:
-            return Fit.of(again, alternative.level)
-    cause = f"it fits worse than {null.name}, which it contains, so this is not its maximum"
-    if relation.asserted:
-        raise InputError(
-            f"{null.name!r} fits better than {alternative.name!r}, so it cannot be nested in it."
-        )
-    return dataclasses.replace(alternative, verdict=Verdict("failed", cause), loglik=math.nan)
-
-
 def test_pair(
     null: Fit, alternative: Fit, relation: Nesting, options: Options, replicates: int | None = None
 ) -> LRTest:
@@ -127,70 +112,55 @@ def test_pair(
     force = replicates is None and bool(options.bootstrap)
     if replicates is None:
         replicates = REPLICATES if options.bootstrap is None else options.bootstrap
-    statistic, df = (
-        float(snapped(2 * (alternative.loglik - null.loglik))),
-        alternative.size - null.size,
-    )
-    irregular = relation.irregular
+    statistic = float(snapped(2 * (alternative.loglik - null.loglik)))
+    df, irregular = alternative.size - null.size, relation.irregular
     if len(relation.edges) > 1 or (relation.edges and null.status == "boundary"):
         irregular = irregular or "several parameters are on a boundary under the null"
-    found: dict[str, Any]
+    test = LRTest(null.name, alternative.name, statistic, df, math.nan, "bootstrap", "")
     if statistic == math.inf:
-        found = {"p": 0.0, "reference": "bootstrap" if irregular else "mixture"}
+        test = replace(test, p=0.0, reference="bootstrap" if irregular else "mixture")
         reason = "The data are impossible under the null, so p is exactly 0."
     elif irregular or force:
         for fit in (null, alternative) if force else ():
             fit.require(Simulates, "a bootstrap")
-        found, counted = _bootstrap(null, alternative, statistic, replicates, options)
+        test, counted = _bootstrap(test, null, alternative, replicates, options)
         why = f"No chi-square applies, as {irregular}" if irregular else "As asked"
         reason = f"{why}: {counted}"
     elif relation.edges:
-        found = {"p": float(chi_square_p(statistic, df, True)), "reference": "mixture"}
+        test = replace(test, p=float(chi_square_p(statistic, df, True)), reference="mixture")
         reason = (
             f"The null puts {listed(relation.edges)} on a boundary, so the reference is an equal "
             f"mixture of chi-squares with {df - 1} and {df} df."
         )
     else:
-        found = {"p": float(chi_square_p(statistic, df)), "reference": "chi2"}
+        test = replace(test, p=float(chi_square_p(statistic, df)), reference="chi2")
         reason = "The null lies inside the alternative, so the chi-square applies."
         spare = alternative.likelihood.residual_df
         if spare is not None and null.likelihood.residual_df is not None and not relation.asserted:
             f, p = f_test(statistic, df, null.n, spare)
-            found |= {"f": float(f), "f_df": spare, "f_p": float(p)}
+            test = replace(test, f=float(f), f_df=spare, f_p=float(p))
             reason = "Both are normal linear models, so the F test is exact; the chi-square is its approximation."
         elif "boundary" in (null.status, alternative.status):
             reason += " An estimate is on a boundary, which makes it rough; a bootstrap is safer."
-    if statistic == 0:
-        found["p"] = 1.0
     if relation.asserted:
         reason = f"The nesting is asserted, not proved. {reason}"
-    return LRTest(
-        null.name,
-        alternative.name,
-        statistic,
-        df,
-        reason=reason,
-        asserted=relation.asserted,
-        **found,
-    )
+    return replace(test, p=test.p if statistic else 1.0, reason=reason, asserted=relation.asserted)
 
 
 def _bootstrap(
-    null: Fit, alternative: Fit, statistic: float, replicates: int, options: Options
-) -> tuple[dict[str, Any], str]:
-    no_p = {"p": math.nan, "reference": "bootstrap"}
-    if not statistic:
-        return no_p, "the statistic is 0."
+    test: LRTest, null: Fit, alternative: Fit, replicates: int, options: Options
+) -> tuple[LRTest, str]:
+    """The test with its bootstrap p, and a clause on how it was found or why there is none."""
+    if not test.statistic:
+        return test, "the statistic is 0."
     for fit in (null, alternative):
         if cause := refusal(fit.likelihood, Simulates, "a bootstrap"):
-            return no_p, f"{cause}."
+            return test, f"{cause}."
     if not replicates:
-        return no_p, "set bootstrap to a number of replicates for its p."
+        return test, "set bootstrap to a number of replicates for its p."
     statistics = null_statistics(null, alternative, replicates, options)
-    failed, beyond = (
-        int(np.isnan(statistics).sum()),
-        int((statistics >= statistic - 2 * TOLERANCE).sum()),
-    )
+    failed = int(np.isnan(statistics).sum())
+    beyond = int((statistics >= test.statistic - 2 * TOLERANCE).sum())
     p = (beyond + 1) / (replicates - failed + 1)
     error = math.sqrt(p * (1 - p) / max(replicates - failed, 1))
     said = (
@@ -204,10 +174,4 @@ def _bootstrap(
         said += f" {failed:,} failed and are left out; whatever they were, p is from {low:.3g} to {high:.3g}."
     if failed > replicates / 2:
         p = error = math.nan
-    return {
-        "p": p,
-        "reference": "bootstrap",
-        "replicates": replicates,
-        "failed": failed,
-        "p_se": error,
-    }, said
+    return replace(test, p=p, replicates=replicates, failed=failed, p_se=error), said

@@ -1,12 +1,18 @@
-"""Whether two fits can be compared at all, and whether one is nested in the other."""
+"""How fits relate: whether they can be compared at all, and which are nested in which."""
 
-from collections.abc import Sequence
+import itertools
+from dataclasses import replace
 
 import numpy as np
 
 from suite.errors import InputError
-from suite.fitting import Solution
+from suite.fitting import Verdict, solve
+from suite.inference.fit import Fit
 from suite.likelihood import Candidate, Likelihood, Nesting, Nests, Units
+from suite.numerics import TOLERANCE
+from suite.spec.study import Study
+
+Nestings = dict[tuple[str, str], Nesting]
 
 
 def require_comparable(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -> None:
@@ -14,8 +20,8 @@ def require_comparable(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -
         raise InputError(f"models {name_a!r} and {name_b!r} cannot be compared: {difference}")
 
 
-def common_units(fits: Sequence[Solution], feature: str) -> list[Units]:
-    """Their likelihoods, which must all be sums over the same independent units."""
+def common_units(fits: list[Fit], feature: str) -> list[Units]:
+    """The fits' likelihoods, which must all be sums over the same independent units."""
     found = [fit.require(Units, feature) for fit in fits]
     for fit, own in zip(fits, found):
         if not np.array_equal(own.units.rows, found[0].units.rows):
@@ -26,14 +32,34 @@ def common_units(fits: Sequence[Solution], feature: str) -> list[Units]:
     return found
 
 
-def candidate(fit: Solution) -> Candidate | None:
+def candidate(fit: Fit) -> Candidate | None:
     """The fit as `nesting` takes it, if its kind has rules for that."""
-    likelihood = fit.likelihood
-    return (
-        likelihood.candidate(fit.theta, fit.status == "ok")
-        if isinstance(likelihood, Nests)
-        else None
-    )
+    if not isinstance(fit.likelihood, Nests):
+        return None
+    return fit.likelihood.candidate(fit.theta, fit.status == "ok")
+
+
+def require_fit(fit: object, function: str) -> None:
+    if not isinstance(fit, Fit):
+        raise InputError(f"{function} takes two fits from suite.fit, not a {type(fit).__name__}.")
+    fit.require_sound()
+
+
+def at_least_as_good(null: Fit, alternative: Fit, relation: Nesting) -> Fit:
+    """The larger fit. If it is worse than the null, it is refitted from there, or else failed."""
+    if not alternative.loglik < null.loglik - 2 * TOLERANCE:
+        return alternative
+    if relation.embed:
+        backend = "newton" if alternative.backend == "closed-form" else alternative.backend
+        again = solve(alternative.name, alternative.objective, backend, relation.embed()[None])
+        if again.loglik >= null.loglik - 2 * TOLERANCE:
+            return Fit.of(again, alternative.level)
+    cause = f"it fits worse than {null.name}, which it contains, so this is not its maximum"
+    if relation.asserted:
+        raise InputError(
+            f"{null.name!r} fits better than {alternative.name!r}, so it cannot be nested in it."
+        )
+    return replace(alternative, verdict=Verdict("failed", cause), loglik=np.nan)
 
 
 @np.errstate(all="ignore")
@@ -42,3 +68,28 @@ def nesting(small: Candidate | None, large: Candidate | None) -> Nesting | None:
     if not (small and large) or small.likelihood.size > large.likelihood.size:
         return None
     return large.contains(small) or small.lies_in(large)
+
+
+def reconciled(study: Study, fits: dict[str, Fit]) -> tuple[dict[str, Fit], Nestings]:
+    """The fits, none of them worse than a model that it contains, and the pairs that nest."""
+    fits, nestings = dict(fits), _nestings(study, fits)
+    for small, large in sorted(nestings, key=lambda pair: fits[pair[1]].k):
+        fits[large] = at_least_as_good(fits[small], fits[large], nestings[small, large])
+    sound = {pair: how for pair, how in nestings.items() if all(fits[n].is_sound for n in pair)}
+    return fits, sound
+
+
+def _nestings(study: Study, fits: dict[str, Fit]) -> Nestings:
+    candidates = {n: candidate(f) for n, f in fits.items() if f.is_sound and f.estimator == "ML"}
+    found = {}
+    for pair in itertools.permutations(candidates, 2):
+        relation = nesting(*(candidates[name] for name in pair))
+        if pair in study.nested and relation is None:
+            if fits[pair[0]].k >= fits[pair[1]].k:
+                raise InputError(
+                    f"nested: {pair[0]!r} is not smaller than {pair[1]!r}. Put the smaller first."
+                )
+            relation = Nesting(asserted=True)
+        if relation is not None:
+            found[pair] = relation
+    return found

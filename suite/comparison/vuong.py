@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, special
 
-from suite.comparison.relations import candidate, common_units, nesting, require_comparable
+from suite.comparison.relations import (
+    candidate,
+    common_units,
+    nesting,
+    require_comparable,
+    require_fit,
+)
 from suite.errors import InputError, checks_options
 from suite.fitting import Options
 from suite.inference.fit import Fit
@@ -106,9 +112,7 @@ def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
 
 def _require_rivals(a: Fit, b: Fit) -> None:
     for fit in (a, b):
-        if not isinstance(fit, Fit):
-            raise InputError(f"vuong takes two fits from suite.fit, not a {type(fit).__name__}.")
-        fit.require_sound()
+        require_fit(fit, "vuong")
         fit.require(Nests, "Vuong's test, which is invalid for a nested pair,")
         if fit.k:
             fit.require_maximum("Vuong's test")
@@ -142,7 +146,6 @@ def _mixing_weights(a: Fit, b: Fit, weights: Array) -> Array | None:
         return None
     if not a.k + b.k:
         return np.zeros(0)
-    scores = np.hstack(
-        [fit.require(Units, "Vuong's test").scores(fit.theta) for fit in (a, b) if fit.k]
-    )
+    free = [fit for fit in (a, b) if fit.k]
+    scores = np.hstack([fit.require(Units, "Vuong's test").scores(fit.theta) for fit in free])
     return np.linalg.eigvals((scores.T * weights) @ scores @ bread).real ** 2

@@ -1,6 +1,7 @@
 """What becomes of estimates when the supremum is at infinity, and how a fit says so."""
 
 import numpy as np
+from numpy.linalg import norm
 
 from suite.errors import listed
 from suite.fitting.targets import Estimands, Functions, Targets, at_point, natural
@@ -8,17 +9,15 @@ from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood, Units
 from suite.numerics import Array
 
-LOOSE = 1e-4  # the cosine from which a quantity counts as moving along a flat direction
+_LOOSE = 1e-4  # the cosine from which a quantity counts as moving along a flat direction
 _SAME_LIMIT = 1e-5  # relative, between the limits along neighbouring rays
 
 
-def is_loose(verdict: Verdict, jacobian: Array) -> Array:
-    """The quantities that move along a direction which the data do not pin down."""
-    if verdict.flat is None:
+def is_loose(flat: Array | None, jacobian: Array) -> Array:
+    """Which quantities move along the `flat` directions, which the data do not pin down."""
+    if flat is None:
         return np.zeros(len(jacobian), dtype=bool)
-    return np.linalg.norm(jacobian @ verdict.flat, axis=1) > LOOSE * np.linalg.norm(
-        jacobian, axis=1
-    )
+    return norm(jacobian @ flat, axis=-1) > _LOOSE * norm(jacobian, axis=-1)
 
 
 def limits_of(
@@ -30,21 +29,22 @@ def limits_of(
     values, jacobian, _ = at_point(targets, theta, which)
     if (ray := verdict.ray) is None:
         return values
-    loose = is_loose(verdict, jacobian)
+    loose = is_loose(verdict.flat, jacobian)
     if isinstance(targets, Functions):
-        values[loose] = [_followed(theta, verdict, targets, j) for j in which[loose]]
+        values[loose] = [_limit(theta, verdict, targets, j) for j in which[loose]]
         return values
     drift = jacobian @ ray
-    moving = np.abs(drift) > LOOSE * np.linalg.norm(jacobian, axis=1) * np.linalg.norm(ray)
+    moving = np.abs(drift) > _LOOSE * norm(jacobian, axis=1) * norm(ray)
     return np.where(loose, np.where(moving, np.copysign(np.inf, drift), np.nan), values)
 
 
 @np.errstate(all="ignore")
-def _followed(theta: Array, verdict: Verdict, functions: Functions, j: int) -> float:
-    """A function may have a finite limit although its arguments have none."""
+def _limit(theta: Array, verdict: Verdict, functions: Functions, j: int) -> float:
+    """The limit of function `j` along the ray, which may be finite although its arguments' are
+    not."""
     ray, flat = verdict.ray, verdict.flat
     assert ray is not None and flat is not None
-    beside = ray + 0.01 * np.linalg.norm(ray) * flat.T
+    beside = ray + 0.01 * norm(ray) * flat.T
     points = theta + np.r_[np.outer([1e3, 1e5, 1e7], ray), 1e7 * beside]
     first, second, last, *others = functions.values(points, j)
     if np.isinf(last):
@@ -67,7 +67,7 @@ def troubles_of(likelihood: Likelihood, theta: Array, verdict: Verdict, loglik: 
     fates = {}
     if verdict.flat is not None:
         estimands = Estimands(likelihood)
-        loose = np.flatnonzero(is_loose(verdict, at_point(estimands, theta).gradient))
+        loose = np.flatnonzero(is_loose(verdict.flat, at_point(estimands, theta).gradient))
         limits = natural(estimands.links, limits_of(theta, verdict, estimands))
         fates = {estimands.names[j]: _fate(limits[j]) for j in loose}
     if verdict.status == "failed":

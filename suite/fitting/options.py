@@ -1,18 +1,22 @@
 """The options of the public functions, checked. Each function names the ones that it takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
+from suite.files import PathLike
 from suite.numerics import row_blocks
 from suite.parallel import Workers
 from suite.spec.keys import Keys
+from suite.spec.model import Model
+from suite.spec.study import Study
 
 MOST_REPLICATES = 1_000_000
 DRAWS, CHAINS = 1_000, 4
 
+Models: TypeAlias = Study | PathLike | Model | Sequence[Model | str] | Mapping[str, Model | str]
 Scheduler: TypeAlias = Any  # the address of a Dask scheduler, or a Dask client
 
 
@@ -44,7 +48,7 @@ class Options(Keys):
 
     @property
     def columns(self) -> list[str]:
-        """Those that must be read although no model uses them."""
+        """The columns to read although no model uses them."""
         return [self.group] if self.group else []
 
     @property
@@ -53,6 +57,6 @@ class Options(Keys):
 
 
 def seeded_tasks(replicates: int, most: int, seed: int) -> list[tuple[int, np.random.SeedSequence]]:
-    """Each task's count and seed. They depend only on these, so any workers give the same draws."""
+    """Split replicates into (count, seed) tasks of up to `most`, the same for any workers."""
     counts = [part.stop - part.start for part in row_blocks(replicates, most)]
     return list(zip(counts, np.random.SeedSequence(seed).spawn(len(counts))))

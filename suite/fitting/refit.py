@@ -50,7 +50,7 @@ def refit(
         values = point.value if objective is batch else batch.evaluate(ends, 0).value
         found.theta[settled], found.loglik[settled] = ends[settled], values[settled]
     elif need == "loglik":
-        _from_every_start(fit, batch, found)
+        _climb_all_starts(fit, batch, found)
     for at in np.flatnonzero(np.isnan(found.loglik)).tolist():
         try:
             single = batch.member(at)
@@ -70,16 +70,16 @@ def refit(
 
 
 def refit_alone(fit: Solution, likelihood: Likelihood, starts: Array) -> Solution:
-    """The whole treatment, verifier included, for one data set."""
+    """Fit and verify the same model on one other data set."""
     objective = fit.objective.on(likelihood)
     backend = "auto" if BACKENDS["newton"].refusal(objective) else "newton"
     return solve(fit.name, objective, backend, starts)
 
 
-def _from_every_start(fit: Solution, batch: Batches, found: Refits) -> None:
+def _climb_all_starts(fit: Solution, batch: Batches, found: Refits) -> None:
     """Under a null that leaves parameters unidentified, climbs creep along ridges and rarely
     converge, although their values soon settle. So all starts of all data sets climb together."""
-    singles = [batch.member(at) for at in range(batch.members)]
+    singles = list(map(batch.member, range(batch.members)))
     owners = np.repeat(np.arange(len(singles)), [len(single.starts) for single in singles])
     starts = np.vstack([single.starts for single in singles])
     if is_worth_screening(batch, len(fit.likelihood.starts)):  # as the fit itself was

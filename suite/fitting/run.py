@@ -53,11 +53,9 @@ def solve(
 
 def _solve(name: str, objective: Objective, backend: Backend, starts: Array | None) -> Solution:
     began = time.perf_counter()
+    threads = one_blas_thread() if objective.size < _WIDE else nullcontext()
     try:
-        with (
-            blame(f"model {name!r}"),
-            one_blas_thread() if objective.size < _WIDE else nullcontext(),
-        ):
+        with blame(f"model {name!r}"), threads:
             judged = _climb(objective, backend, objective.starts if starts is None else starts)
     except InputError:
         raise
@@ -73,7 +71,8 @@ def _solve(name: str, objective: Objective, backend: Backend, starts: Array | No
 
 
 def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
-    """A quick attempt; then careful ones along a barrier, from its best end, and from the starts."""
+    """Maximize quickly; while that fails, try a barrier, then careful climbs from its end and the
+    starts."""
     ends = backend.maximize(objective, starts, careful=False)
     judged = _judge(objective, ends)
     if judged.verdict.status == "failed" and objective.has_edges:
@@ -119,7 +118,7 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
 
 
 def _explained(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
-    """What the kind of model adds to the verifier's view of the surface."""
+    """The verdict, amended for a redundant component or a kink in the model."""
     is_maximum = verdict.status != "failed" or verdict.flat is not None
     if is_maximum and (cause := objective.redundancy(theta, verdict.status == "failed")):
         return Verdict("boundary", cause)
@@ -136,10 +135,7 @@ def _along_barrier(objective: Objective, backend: Backend, starts: Array) -> _Ju
         (estimate,) = backend.maximize(barred, theta[None], careful=True)
         earlier, theta = theta, estimate.theta
     touching = objective.edges_reached(theta, earlier)
-    if (
-        not touching
-        or not is_stationary(barred.evaluate(theta[None]))[0]
-        or objective.degenerate(theta)
-    ):
+    is_maximum = touching and is_stationary(barred.evaluate(theta[None]))[0]
+    if not is_maximum or objective.degenerate(theta):
         return None
     return _Judged(estimate, Verdict("boundary", listed(touching)), objective.value(theta))

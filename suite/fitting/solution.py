@@ -107,7 +107,7 @@ class Solution:
             )
 
     def require_maximum(self, feature: str) -> None:
-        """Some features need free parameters, estimated by the likelihood alone."""
+        """Refuse the feature unless the fit has free parameters, estimated without priors."""
         self.require_sound()
         self.require_ml(feature, ", or use the posterior")
         if not self.size:

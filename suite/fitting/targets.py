@@ -1,7 +1,6 @@
 """What an interval can be about: a model's estimands, or functions of them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,38 +12,29 @@ from suite.numerics.jet import plain
 from suite.spec import expression
 from suite.spec.syntax import parse
 
-Function = str | Callable[[Mapping[str, Any]], Any]
-
-
-class Targets(Protocol):
-    """Functions of theta, each on the scale of its link."""
-
-    names: list[str]
-    links: list[Link]
-    is_linear: bool
-
-    def at(self, theta: Array, which: Array) -> Point:
-        """Target `which[b]` at `theta[b]`. The Hessian only guides a search, so it may be rough,
-        or a plain 0."""
+Function = str | Callable[[Mapping[str, Num]], Num]
 
 
 class Estimands:
+    """The lines of the table of estimates as functions of theta, on their links' scales."""
+
     def __init__(self, likelihood: Likelihood) -> None:
         self.likelihood = likelihood
         self.names = [estimand.name for estimand in likelihood.estimands]
         self.links = [estimand.link for estimand in likelihood.estimands]
+        self.aliased = np.array([estimand.aliased for estimand in likelihood.estimands], dtype=bool)
         self.origin, self.jacobian = likelihood.estimate(np.zeros(likelihood.size))
         elsewhere = likelihood.estimate(np.sin(1.0 + np.arange(likelihood.size)))[1]
         self.is_linear = np.array_equal(self.jacobian, elsewhere)
 
     def position(self, name: str) -> int:
-        """A term's own name will do, if only one parameter has that term."""
+        """The index of an estimand by name, or by term if only one parameter has that term."""
         estimands = self.likelihood.estimands
         found = [j for j, own in enumerate(self.names) if own == name]
         found = found or [j for j, estimand in enumerate(estimands) if estimand.term == name]
         if len(found) != 1:
             raise unknown("parameter", name, self.names)
-        if estimands[found[0]].aliased:
+        if self.aliased[found[0]]:
             raise InputError(f"{name} is aliased, so it has no estimate. Use another coefficient.")
         return found[0]
 
@@ -57,6 +47,7 @@ class Estimands:
         return np.array(values), np.array(jacobians)
 
     def at(self, theta: Array, which: Array) -> Point:
+        """Target `which[b]` at `theta[b]`. The Hessian only guides a search, so it is left at 0."""
         if self.is_linear:
             gradient = self.jacobian[which]
             return Point(self.origin[which] + (gradient * theta).sum(1), gradient, np.zeros(()))
@@ -74,6 +65,7 @@ class Functions:
     def __init__(self, estimands: Estimands, functions: Mapping[str, Function]) -> None:
         self.estimands, self.names = estimands, list(functions)
         self.links = [IDENTITY] * len(functions)
+        self.aliased = np.zeros(len(functions), dtype=bool)
         self.functions = list(functions.values())
         for j, name in enumerate(self.names):
             with blame(f"function {name!r}"):
@@ -90,7 +82,7 @@ class Functions:
         return np.broadcast_to(plain(self._call(j, _Given(self.estimands, theta))), len(theta))
 
     @np.errstate(all="ignore")
-    def _call(self, j: int, given: Mapping[str, Any]) -> Num:
+    def _call(self, j: int, given: Mapping[str, Num]) -> Num:
         function = self.functions[j]
         if isinstance(function, str):
             return expression.evaluate(expression.check(parse(function)), given.__getitem__)
@@ -122,7 +114,10 @@ class Functions:
         return point
 
 
-class _Given(Mapping[str, Any]):
+Targets = Estimands | Functions
+
+
+class _Given(Mapping[str, Num]):
     """The estimands as jets. `used` keeps the gradients in theta of those asked for."""
 
     def __init__(self, estimands: Estimands, theta: Array) -> None:
@@ -158,5 +153,5 @@ def natural(links: Sequence[Link], linked: Array) -> Array:
 
 
 def in_order(ends: Array) -> Array:
-    """A falling link swaps the ends. One that is missing stays where it is."""
+    """The (lower, upper) ends, swapped back where a falling link reversed them."""
     return np.where(ends[0] > ends[1], ends[::-1], ends)

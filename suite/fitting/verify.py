@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from suite.numerics import TOLERANCE, Array, Point, maximize
+from suite.numerics import TINY, TOLERANCE, Array, Point, maximize
 from suite.numerics.newton import is_stationary, shortfall
 from suite.numerics.surface import Restricted, Surface
 
@@ -46,15 +46,11 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
     if not len(theta):
         return Verdict("ok", covariance=information)
     if not np.isfinite(value):
-        return Verdict(
-            "failed",
-            "no point was found at which the data are possible; check fixed values, or give start",
-        )
+        remedy = "check fixed values, or give start"
+        return Verdict("failed", f"no point was found at which the data are possible; {remedy}")
     if not is_stationary(point)[0]:
-        gap = float(shortfall(point)[0]) / 2
-        return Verdict(
-            "failed", f"the optimizer stopped short of a maximum, by about {gap:.2g} in loglik"
-        )
+        gap = f"by about {shortfall(point)[0] / 2:.2g} in loglik"
+        return Verdict("failed", f"the optimizer stopped short of a maximum, {gap}")
 
     weak = WEAK * n
     if not linalg.lapack.dpotrf(information - weak * np.eye(len(theta)))[1]:
@@ -68,7 +64,7 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
     flat, firm = axes[:, loose], np.setdiff1d(np.arange(len(theta)), loose)
     covariance = (axes[:, firm] / curvatures[firm]) @ axes[:, firm].T
     ray = flat @ (flat.T @ (theta - start))
-    if (higher := _hump(surface, theta, theta - ray, value)) is not None:
+    if (higher := _higher_between(surface, theta, theta - ray, value)) is not None:
         return Verdict("failed", _PLATEAU, higher=higher)
     inward = surface.evaluate(theta - np.array([[0.5], [1.0]]) * ray, 0).value - value
     outward = surface.evaluate(theta + np.array([[0.1], [0.5]]) * ray, 0).value - value
@@ -82,9 +78,9 @@ def _inverse(information: Array) -> Array:
     return upper + np.triu(upper, 1).T
 
 
-def _hump(surface: Surface, level: Array, inward: Array, value: float) -> Array | None:
-    """A higher point on the line between two. Any lies just before the plateau falls away, so
-    the search closes in on that place."""
+def _higher_between(surface: Surface, level: Array, inward: Array, value: float) -> Array | None:
+    """A point from `level` to `inward` that is above `value`, or None. Any lies just before the
+    plateau falls away, so the search closes in on that place."""
     for _ in range(3):
         points = np.linspace(level, inward, 17)
         gains = surface.evaluate(points, 0).value - value
@@ -100,7 +96,7 @@ def _is_quadratic(
     surface: Surface, theta: Array, value: float, curvatures: Array, axes: Array
 ) -> Array:
     """Whether the surface falls along each axis as its curvature says it should."""
-    steps = (axes * _PROBE / np.sqrt(curvatures.clip(1e-300))).T
+    steps = (axes * _PROBE / np.sqrt(curvatures.clip(TINY))).T
     up, down = np.split(surface.evaluate(theta + np.r_[steps, -steps], 0).value - value, 2)
     ratio = -(up + down) / _PROBE**2
     return (curvatures > 0) & (ratio > 0.5) & (ratio < 2)
@@ -111,15 +107,11 @@ def _by_profile(
 ) -> Verdict:
     """A curved ridge defeats straight probes, so step along the flattest axis, maximizing over
     the others, until the profile falls on each side or is seen to stay level."""
-    assert known.flat is not None
     axis, others = axes[:, 0], np.tile(axes[:, 1:], (2, 1, 1))
     reach = np.linalg.norm(theta).clip(1.0)
-    step = min(0.02 / np.sqrt(max(curvatures[0], 1e-300)), 0.02 * reach)
-    points, fell, steps = (
-        np.array([theta, theta]),
-        np.zeros(2, dtype=bool),
-        np.array([axis, -axis]) * step,
-    )
+    step = min(0.02 / np.sqrt(max(curvatures[0], TINY)), 0.02 * reach)
+    points, steps = np.array([theta, theta]), np.array([axis, -axis]) * step
+    fell = np.zeros(2, dtype=bool)
     for _ in range(8):
         ridge = Restricted(surface, points + steps, others)
         z, top = maximize(ridge, np.zeros((2, len(theta) - 1)), iterations=200)
@@ -129,7 +121,7 @@ def _by_profile(
         # An overflow far along a level ridge is no fall.
         falling = ~fell & (top.value < value - 10 * TOLERANCE) & np.isfinite(top.value)
         for here, onward in zip(points[falling], steps[falling]):
-            if (higher := _hump(surface, here, here + onward, value)) is not None:
+            if (higher := _higher_between(surface, here, here + onward, value)) is not None:
                 return Verdict("failed", _PLATEAU, higher=higher)
         fell |= falling
         if fell.all() or np.abs(points - theta).max() > 0.5 * reach:

@@ -1,15 +1,13 @@
 """Averages over models, with errors that include the models' disagreement."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suite.errors import InputError
-from suite.inference import predict
 from suite.inference.fit import Fit
-from suite.inference.new_rows import new_rows
+from suite.inference.predict import mean_interval, mean_scale, new_rows
 from suite.likelihood import Predicts
 from suite.numerics import Array
 
@@ -25,7 +23,7 @@ def unconditional(values: Array, variances: Array, weights: Array) -> tuple[Arra
 
 
 def averaged_predictions(
-    weighted: Iterable[tuple[Fit, float]], data: Any, interval: bool, level: float, c_hat: float
+    weighted: Iterable[tuple[Fit, float]], data: object, interval: bool, level: float, c_hat: float
 ) -> pd.DataFrame:
     kept = [(fit, weight) for fit, weight in weighted if weight > NEGLIGIBLE]
     if not kept:
@@ -51,14 +49,14 @@ def averaged_predictions(
 
 
 def _ends(
-    fits: tuple[Fit, ...], data: Any, mean: Array, se: Array, level: float
+    fits: tuple[Fit, ...], data: object, mean: Array, se: Array, level: float
 ) -> tuple[Array, Array]:
-    """On the scale of the model that allows the mean the widest range."""
+    """The ends of the interval, on the scale of the model that allows the mean the widest range."""
     likelihoods = [fit.require(Predicts, "a prediction") for fit in fits]
     rows = new_rows(likelihoods[0], data)[0]
 
     def reach(likelihood: Predicts) -> tuple[float, float]:
-        link = predict.mean_scale(likelihood, rows)[0]
+        link = mean_scale(likelihood, rows)[0]
         return -link.lower, link.upper
 
-    return predict.mean_interval(max(likelihoods, key=reach), rows, mean, se, level)
+    return mean_interval(max(likelihoods, key=reach), rows, mean, se, level)

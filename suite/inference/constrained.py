@@ -5,9 +5,7 @@ point of the profile, and the penalty's slope is the profile's there. So a climb
 possible point, needs no reparametrization, and stops short of an impossible value.
 """
 
-from __future__ import annotations
-
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +16,7 @@ from suite.numerics.newton import shortfall
 from suite.numerics.surface import Surface
 
 _STIFFNESS = 100.0  # twice the cost, in log-likelihood, of missing the aim by one width
-_MOST_RIVALS = 6
+_MOST_STARTS = 6
 _ASTRAY = 6.0  # a distance in theta at which a climb may have run onto a plateau
 
 
@@ -29,8 +27,8 @@ class Penalties(NamedTuple):
     aim: Array
     width: Array
 
-    def take(self, members: Array | slice) -> Penalties:
-        return Penalties(*(part[members] for part in self))
+    def take(self, members: Array | slice) -> Self:
+        return type(self)(*(part[members] for part in self))
 
 
 class ProfilePoints(NamedTuple):
@@ -72,7 +70,7 @@ class Profiler:
 
         A parameter that has run to an edge feels no pull to come back, however much it would gain.
         """
-        starts = self.likelihood.starts[:_MOST_RIVALS]
+        starts = self.likelihood.starts[:_MOST_STARTS]
         doubtful = np.linalg.norm(warm - self.fit.theta, axis=1) > _ASTRAY
         members = np.flatnonzero(restart | doubtful)
         owners = np.r_[np.arange(len(warm)), np.tile(members, len(starts))]
@@ -86,27 +84,27 @@ class Profiler:
         height, best = np.nan_to_num(points.loglik - cost, nan=-np.inf), np.arange(len(warm))
         for rival, owner in enumerate(owners[len(warm) :], len(warm)):
             margin = TOLERANCE / 10 * (1 if points.settled[best[owner]] else -1)
-            if height[rival] > height[best[owner]] + margin and self._counts(points.theta[rival]):
+            if height[rival] > height[best[owner]] + margin and self._is_admissible(
+                points.theta[rival]
+            ):
                 best[owner] = rival
         return ProfilePoints(*(part[best] for part in points))
 
-    def _counts(self, theta: Array) -> bool:
-        """A mixture must neither collapse nor give the target's name to another component."""
+    def _is_admissible(self, theta: Array) -> bool:
+        """False if a mixture has collapsed, or given the target's name to another component."""
         same = np.allclose(self.likelihood.arranged(theta), theta)
         return same and not self.likelihood.degenerate(theta)
 
     def _climb(self, penalties: Penalties, starts: Array) -> ProfilePoints:
         likelihood = self.likelihood
-        theta, point = maximize(
-            _Penalized(likelihood, self.targets, penalties), starts, iterations=150
-        )
+        penalized = _Penalized(likelihood, self.targets, penalties)
+        theta, point = maximize(penalized, starts, iterations=150)
         height, settled = point.value, shortfall(point) < 10 * TOLERANCE
         if likelihood.has_edges and len(stuck := np.flatnonzero(~settled)):
             inside, held = starts[stuck], penalties.take(stuck)
             for barred in likelihood.barrier_path():
-                inside, point = maximize(
-                    _Penalized(barred, self.targets, held), inside, iterations=100
-                )
+                penalized = _Penalized(barred, self.targets, held)
+                inside, point = maximize(penalized, inside, iterations=100)
             theta[stuck], settled[stuck] = inside, shortfall(point) < 10 * TOLERANCE
             height[stuck] = _Penalized(likelihood, self.targets, held).evaluate(inside).value
         value = np.stack([self.targets.at(theta, which).value for which in penalties.which.T], 1)

@@ -42,7 +42,7 @@ def derive(fit: Solution, functions: Wanted, method: Method, level: float) -> De
     for name, value in zip(targets.names, at_point(targets, fit.theta).value):
         if np.isnan(value):
             raise InputError(f"function {name!r} is undefined at the estimates. Check it.")
-    inferred = infer(fit, targets, np.ones(len(targets.names), dtype=bool), method, level)
+    inferred = infer(fit, targets, method, level)
     table = pd.DataFrame(inferred.columns, index=pd.Index(targets.names, name="name"))
     notes = [*inferred.notes, *fit.notes, *fit.likelihood.rows.notes]
     return Derived(fit.name, table, level, method.to_dict(), notes)
@@ -54,9 +54,8 @@ def _by_name(functions: Wanted) -> dict[str, Function]:
     else:
         pairs = list(map(_named, functions if isinstance(functions, list | tuple) else [functions]))
     if not pairs or not all(isinstance(f, str) or callable(f) for _, f in pairs):
-        raise InputError(
-            "give functions as text, such as 'LD50 = -Intercept / dose', or callables."
-        )
+        example = "'LD50 = -Intercept / dose'"
+        raise InputError(f"give functions as text, such as {example}, or callables.")
     if len(dict(pairs)) < len(pairs):
         raise InputError("two functions have the same name. Name each, as in 'ratio = a / b'.")
     return dict(pairs)

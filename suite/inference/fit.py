@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from suite.design import common_rows
 from suite.errors import blame, checks_options
-from suite.fitting import CHAINS, DRAWS, Options, Scheduler, Solution, solve
+from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
+from suite.fitting.targets import Estimands
 from suite.inference import derived, handover, outcomes, predict, views
 from suite.inference.information import information
-from suite.inference.intervals import Inferred, of_estimands
+from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
 from suite.inference.sandwich import Cluster
 from suite.likelihood import Likelihood, Units
@@ -37,9 +38,8 @@ class Fit(Solution, Result):
 
     @classmethod
     def of(cls, solution: Solution, level: float) -> Self:
-        return cls(
-            **{f.name: getattr(solution, f.name) for f in dataclasses.fields(Solution)}, level=level
-        )
+        fields = {f.name: getattr(solution, f.name) for f in dataclasses.fields(Solution)}
+        return cls(**fields, level=level)
 
     @property
     def log_posterior(self) -> float:
@@ -68,13 +68,13 @@ class Fit(Solution, Result):
 
     @property
     def theta_covariance(self) -> Array:
-        """The one that the standard errors come from."""
+        """The covariance that the standard errors come from."""
         return self.method.covariance_of(self)
 
     @lazy
     def inferred(self) -> Inferred:
         self.require_sound()
-        return of_estimands(self, self.method, self.level)
+        return infer(self, Estimands(self.likelihood), self.method, self.level)
 
     @property
     def estimates(self) -> Array:
@@ -142,10 +142,8 @@ class Fit(Solution, Result):
         `intervals` or another argument of `with_intervals` says otherwise.
         """
         level = self.level if level is None else Options(level=level).level
-        source = (
-            self.with_intervals(intervals, level=level, **method) if intervals or method else self
-        )
-        return derived.derive(self, functions, source.method, level)
+        own = self.with_intervals(intervals, level=level, **method) if intervals or method else self
+        return derived.derive(self, functions, own.method, level)
 
     @property
     def pointwise(self) -> pd.Series:
@@ -155,7 +153,7 @@ class Fit(Solution, Result):
         values = likelihood.pointwise(self.theta) * likelihood.frequencies
         return pd.Series(values, predict.index_of(likelihood.units), name="loglik")
 
-    def predict(self, data: Any = None, interval: bool = False) -> pd.DataFrame:
+    def predict(self, data: object = None, interval: bool = False) -> pd.DataFrame:
         """The `mean` response and every parameter, for new rows or the fitted ones.
 
         It describes the population, before censoring and truncation. `interval` adds `se`,
@@ -165,7 +163,7 @@ class Fit(Solution, Result):
         self.require_sound()
         return predict.table(self, data, self.theta_covariance if interval else None, self.level)
 
-    def simulate(self, data: Any = None, seed: int | None = None) -> pd.DataFrame:
+    def simulate(self, data: object = None, seed: int | None = None) -> pd.DataFrame:
         """A new response for each row, before censoring and rounding."""
         self.require_sound()
         checked = None if seed is None else Options(seed=seed).seed
@@ -226,15 +224,12 @@ class Fit(Solution, Result):
 
     def to_dict(self) -> dict[str, Any]:
         possible = math.isfinite(self.loglik)
-        alone = {
-            "delta": 0.0 if possible else None,
-            "weight": float(possible) if self.is_sound else None,
-        }
+        weight = float(possible) if self.is_sound else None
         return {
             "n": self.n,
             "dropped": self.likelihood.rows.dropped,
             "level": self.level,
-            "models": [self.summary() | alone],
+            "models": [self.summary() | {"delta": 0.0 if possible else None, "weight": weight}],
             "tests": [],
         }
 
@@ -254,8 +249,8 @@ def fit_model(study: Study, name: str, options: Options) -> Fit:
 
 @checks_options
 def fit(
-    model: Any,
-    data: Any = None,
+    model: Models,
+    data: object = None,
     *,
     name: str | None = None,
     backend: str = "auto",

@@ -8,11 +8,12 @@ from suite.errors import listed
 from suite.families.links import IDENTITY
 from suite.fitting import Solution
 from suite.fitting.edges import is_loose, limits_of
-from suite.fitting.targets import Estimands, Functions, Targets, at_point, in_order, natural
+from suite.fitting.targets import Functions, Targets, at_point, in_order, natural
 from suite.inference.constrained import Profiler
 from suite.inference.method import Method
-from suite.inference.profile import profile_ends, root_of
+from suite.inference.profile import profile_ends
 from suite.inference.resample import Replicates, percentiles
+from suite.inference.wald import COLUMNS, critical_value, delta_variances, slopes_of
 from suite.numerics import Array
 
 
@@ -28,27 +29,22 @@ class Inferred(NamedTuple):
 
     @property
     def columns(self) -> dict[str, Array]:
-        return dict(zip(self._fields, self[:4]))
-
-
-def of_estimands(fit: Solution, method: Method, level: float) -> Inferred:
-    aliased = np.array([estimand.aliased for estimand in fit.likelihood.estimands], dtype=bool)
-    return infer(fit, Estimands(fit.likelihood), ~aliased, method, level)
+        return dict(zip(COLUMNS, self[:4]))
 
 
 @np.errstate(all="ignore")
-def infer(fit: Solution, targets: Targets, exists: Array, method: Method, level: float) -> Inferred:
-    """The estimates, errors and intervals of the targets; NaN for any that `exists` leaves out."""
-    links = targets.links
+def infer(fit: Solution, targets: Targets, method: Method, level: float) -> Inferred:
+    """The estimates, errors and intervals of the targets; NaN for an aliased estimand."""
+    links, exists = targets.links, ~targets.aliased
     centre, gradient, _ = at_point(targets, fit.theta)
-    is_firm = exists & ~is_loose(fit.verdict, gradient)
+    is_firm = exists & ~is_loose(fit.verdict.flat, gradient)
     gradient = np.where(is_firm[:, None], gradient, np.nan)
-    se = np.sqrt(((gradient @ method.covariance_of(fit)) * gradient).sum(1).clip(0))
+    se = np.sqrt(delta_variances(gradient, method.covariance_of(fit)).clip(0))
     notes = method.notes
     if method.intervals == "profile":
         ends = np.full((2, len(links)), np.nan)
         which = np.flatnonzero(exists)
-        ends[:, which] = profile_ends(Profiler(fit, targets), which, root_of(level))
+        ends[:, which] = profile_ends(Profiler(fit, targets), which, critical_value(level))
         if lost := _names(targets, exists & np.isnan(ends).any(0)):
             notes += [f"The profile of {lost} could not be followed to an end, left empty."]
     elif method.replicates:
@@ -59,13 +55,11 @@ def infer(fit: Solution, targets: Targets, exists: Array, method: Method, level:
         if loose := _names(targets, exists & ~is_firm):
             notes += [f"A bootstrap fails at an edge, so it gives none for {loose}; use profile."]
     else:
-        ends = centre + root_of(level) * se * np.array([[-1], [1]])
+        ends = centre + critical_value(level) * se * np.array([[-1], [1]])
     # The square root and the inverse are monotone on one side of zero only.
     sided = np.array([link is not IDENTITY and link.lower < -1 for link in links], dtype=bool)
     ends = np.where(sided & (ends * centre < 0), np.copysign(0.0, centre), ends)
-    slopes = np.array(
-        [1.0 if link is IDENTITY else link.slope(eta) for link, eta in zip(links, centre)]
-    )
+    slopes = slopes_of(links, centre)
     estimate = natural(links, np.where(exists, limits_of(fit.theta, fit.verdict, targets), np.nan))
     lower, upper = in_order(natural(links, ends))
     return Inferred(estimate, se * np.abs(slopes), lower, upper, gradient * slopes[:, None], notes)
@@ -86,7 +80,7 @@ def _replicated(targets: Targets, replicates: Replicates) -> Array:
 
 
 def _losses(targets: Targets, lost: Array, replicates: Replicates, level: float) -> list[str]:
-    """Every replicate that gave no value is counted, with what that can cost."""
+    """Notes that count the replicates which gave no value, and what that can cost."""
     counts, failed, notes = lost.sum(0), replicates.failed, []
     if failed:
         notes += [f"{failed:,} could not be refitted."]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -34,16 +34,12 @@ class Choice(Keys):
     def of(
         cls, intervals: str | None, errors: str | None, cluster: Cluster, options: Options
     ) -> Self:
-        """Replicates imply a bootstrap, and clusters a sandwich."""
+        """The checked choice, in which replicates imply a bootstrap, and clusters a sandwich."""
         replicates, level = options.bootstrap, options.level
         intervals = intervals or ("wald" if replicates is None else "bootstrap")
         errors = errors or ("observed" if cluster is None else "sandwich")
-        choice = cls(
-            intervals=cast(Any, intervals),
-            errors=cast(Any, errors),
-            cluster=cluster,
-            options=options,
-        )
+        keys: dict[str, Any] = {"intervals": intervals, "errors": errors}  # checked by pydantic
+        choice = cls(**keys, cluster=cluster, options=options)
         fewest = math.ceil(2 / (1 - level) - 1 - TIE)
         if replicates is not None and intervals != "bootstrap":
             raise InputError(f"{intervals} intervals take no replicates. Leave bootstrap out.")
@@ -106,7 +102,7 @@ class Method:
 
 
 def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
-    """Do the work that the choice takes. The `study` has any column of clusters."""
+    """Compute the sandwich or bootstrap that was chosen. `study` has any column of clusters."""
     intervals, errors, options = choice.intervals, choice.errors, choice.options
     if (intervals, errors) == ("wald", "observed") or not (fit.is_sound and fit.size):
         return Method()
@@ -119,7 +115,6 @@ def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
             covariance = sandwich(units, fit.theta, fit.observed_covariance, clusters)
         if intervals == "bootstrap":
             count = options.bootstrap or max(REPLICATES, round(10 / (1 - options.level)) - 1)
-            replicates = resample(
-                fit, min(count, MOST_REPLICATES), errors == "observed", clusters, options
-            )
+            count = min(count, MOST_REPLICATES)
+            replicates = resample(fit, count, errors == "observed", clusters, options)
     return Method(intervals, errors, covariance, clusters, replicates, options.seed)

@@ -18,6 +18,7 @@ from suite.numerics import TOLERANCE, Array
 from suite.results import Result
 
 MOST_OUTCOMES = 500
+_PRECISE = 1e-8  # the least probability whose logarithm is accurate enough to compare
 _INSTEAD = "Use profile to see its likelihood."
 
 
@@ -93,7 +94,7 @@ def _totals(likelihood: RowWise) -> tuple[int, float]:
 
 
 def _round_values(axis: Axis) -> Array:
-    """About ten, on a step of 1, 2 or 5 times a power of ten."""
+    """About ten values across the axis, on a step of 1, 2 or 5 times a power of ten."""
     low, high = axis.span
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((high - low) / 12))
     step = steps[steps >= (high - low) / 12][0]
@@ -112,9 +113,8 @@ def _distribution(likelihood: RowWise, theta: Array, width: int) -> Array:
         share = distribution.mean()[1] / trials
         by_row = special.binom(trials, counts) * share**counts
         by_row = by_row * (1 - share) ** (trials - counts).clip(0)
-    total = 1.0 * (np.arange(width) == 0)
-    weights = likelihood.frequencies
-    for row, copies in zip(by_row.T, weights.astype(int)):
+    total = np.r_[1.0, np.zeros(width - 1)]
+    for row, copies in zip(by_row.T, likelihood.frequencies.astype(int)):
         for bit in f"{copies:b}"[::-1]:  # by squaring
             total = np.convolve(total, row)[:width] if bit == "1" else total
             row = np.convolve(row, row)[:width] if copies > 1 else row
@@ -125,7 +125,7 @@ def _require_sufficient(likelihood: RowWise, thetas: Array, column: Array) -> No
     loglik = likelihood.evaluate(thetas, 0).value
     if not np.isfinite(column).all():
         raise InputError("some of the values are impossible under it. Give others.")
-    clear = (column > 1e-8) & np.isfinite(loglik)
+    clear = (column > _PRECISE) & np.isfinite(loglik)
     if clear.any() and np.ptp(np.log(column[clear]) - loglik[clear]) > TOLERANCE:
         raise InputError(
             f"its likelihood depends on more than the total, so no column would show it. {_INSTEAD}"

@@ -1,17 +1,18 @@
 """Predictions and draws from a fit, on its own rows or new ones."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from suite.data import Dataset
+from suite.data import Dataset, complete_rows, load
+from suite.data.dataset import Column
+from suite.design import refuse_rows
 from suite.errors import InputError, blame
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
-from suite.inference.new_rows import new_rows, with_every_visit
-from suite.inference.profile import root_of
+from suite.inference.wald import critical_value
 from suite.likelihood import Predicts, RowWise
 from suite.numerics import Array, Num
 
@@ -31,13 +32,13 @@ class _Chosen(NamedTuple):
     at: Array
     missed: Array  # (visits, rows)
 
-    def framed(self, columns: dict[str, Any]) -> pd.DataFrame:
-        """Any other row stays, empty."""
+    def framed(self, columns: dict[str, Column]) -> pd.DataFrame:
+        """A frame of the columns, with an empty row for each that cannot be predicted."""
         frame = pd.DataFrame(columns, index=self.at).reindex(range(len(self.everything)))
         return frame.set_axis(index_of(self.everything))
 
 
-def _choose(likelihood: Predicts, theta: Array, data: Any) -> _Chosen:
+def _choose(likelihood: Predicts, theta: Array, data: object) -> _Chosen:
     everything, complete = new_rows(likelihood, data)
     if not complete.any():
         raise InputError("every row to predict has a gap. Fill in the predictors.")
@@ -53,7 +54,7 @@ def _choose(likelihood: Predicts, theta: Array, data: Any) -> _Chosen:
 
 
 def means(likelihood: Predicts, theta: Array, rows: Dataset) -> Array:
-    """(columns, rows); one column unless the response has several, or levels."""
+    """The mean response, (columns, rows); one column unless the response has several, or levels."""
     return np.atleast_2d(likelihood.distribution(theta, rows).mean())
 
 
@@ -66,10 +67,8 @@ def mean_errors(fit: Solution, covariance: Array, rows: Dataset) -> Array:
         return variance + np.nan
     spreads, axes = np.linalg.eigh(covariance)
     for step in (axes * np.sqrt(spreads.clip(0))).T * _STEP:
-        variance += (
-            (means(likelihood, fit.theta + step, rows) - means(likelihood, fit.theta - step, rows))
-            / (2 * _STEP)
-        ) ** 2
+        up, down = (means(likelihood, fit.theta + h, rows) for h in (step, -step))
+        variance += ((up - down) / (2 * _STEP)) ** 2
     if fit.verdict.flat is not None:  # a mean that the data do not pin down has no Wald error
         link, top = mean_scale(likelihood, rows)
         steps = [0.0, *(0.1 * fit.verdict.flat.T)]
@@ -99,7 +98,7 @@ def mean_interval(
     link, top = mean_scale(likelihood, rows)
     share = mean / top
     slope = {IDENTITY: 1.0, LOG: share, LOGIT: share * (1 - share)}[link]
-    half = np.where(se == 0, 0.0, root_of(level) * se / top / slope)
+    half = np.where(se == 0, 0.0, critical_value(level) * se / top / slope)
     centre = link.forward(share)
     return link.inverse(centre - half) * top, link.inverse(centre + half) * top
 
@@ -112,7 +111,7 @@ def named(likelihood: Predicts, stem: str, values: Array) -> dict[str, Array]:
 
 
 @np.errstate(all="ignore")
-def table(fit: Solution, data: Any, covariance: Array | None, level: float) -> pd.DataFrame:
+def table(fit: Solution, data: object, covariance: Array | None, level: float) -> pd.DataFrame:
     """The means and parameters; given the `covariance` of theta, the means' intervals too."""
     likelihood = fit.require(Predicts, "a prediction")
     with blame(f"model {fit.name!r}"):
@@ -133,7 +132,7 @@ def table(fit: Solution, data: Any, covariance: Array | None, level: float) -> p
     return chosen.framed(columns)
 
 
-def draw(fit: Solution, data: Any, rng: np.random.Generator) -> pd.DataFrame:
+def draw(fit: Solution, data: object, rng: np.random.Generator) -> pd.DataFrame:
     """A new response for each row, fitted or new."""
     likelihood = fit.require(RowWise, "a draw for each row")
     response = likelihood.response
@@ -146,8 +145,50 @@ def draw(fit: Solution, data: Any, rng: np.random.Generator) -> pd.DataFrame:
             raise InputError(f"it cannot be drawn from on these rows: {error}.") from None
     if response.support.visits:
         values = list(np.where(chosen.missed, np.nan, values))
-    columns: dict[str, Any] = dict(zip(response.labels, values))
+    columns: dict[str, Column] = dict(zip(response.labels, values))
     if response.is_labelled:
         codes = np.argmax(values, axis=0) if len(values) > 1 else values[0].astype(int)
         columns = {response.name: pd.Categorical.from_codes(codes, response.labels)}
     return chosen.framed(columns)
+
+
+def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
+    """The rows, typed as the fitted ones were, and a mask of those without a gap."""
+    if data is None:
+        return likelihood.data, np.ones(len(likelihood.data), dtype=bool)
+    model = likelihood.model
+    needed = [name for name in likelihood.covariates if name not in model.visits]
+    names = [*needed, *(name for columns in model.used_visits.values() for name in columns)]
+    trials = [model.trials] if isinstance(model.trials, str) else []
+    labels = [name for name in names if isinstance(likelihood.data[name], pd.Categorical)]
+    rows = load(data, names, trials, likelihood.data.options.for_new_rows(names), labels)
+    for name in names:
+        if name not in labels:
+            rows = rows.with_columns({name: rows.numeric(name)})
+        elif not isinstance(rows[name], pd.Categorical):
+            text = [None if np.isnan(value) else f"{value:.15g}" for value in rows[name]]
+            rows = rows.with_columns({name: pd.Categorical(text)})
+    for name in (trials := [name for name in trials if name in rows]):
+        counts = rows.numeric(name)
+        bad = (counts < 0) | (counts > np.floor(counts)) | np.isinf(counts)
+        refuse_rows(rows, bad, name, counts, "Trials are whole numbers. Correct or remove the row.")
+    complete = complete_rows(rows, [*needed, *trials])[0]
+    return rows, np.ones(len(rows), dtype=bool) if complete is None else complete
+
+
+def with_every_visit(likelihood: Predicts, rows: Dataset) -> tuple[Dataset, Array]:
+    """Rows in which a fitted value stands in for each gap in a visit's covariates, and a mask
+    (visits, rows) of the visits that this concerns. Of the fitted rows, those that were missed."""
+    model, seen = likelihood.model, likelihood.data
+    missed = np.isnan(likelihood.outcome.values)
+    if rows is seen:
+        return rows, missed
+    gaps, filled = np.zeros((len(missed), len(rows)), dtype=bool), {}
+    for columns in model.used_visits.values():
+        first, site = np.argwhere(~missed)[0]
+        for visit, name in enumerate(columns):
+            gap = pd.isna(rows[name])
+            values = np.where(gap, seen[columns[first]][site], np.asarray(rows[name]))
+            filled[name] = values if values.dtype == float else pd.Categorical(values)
+            gaps[visit] |= gap
+    return rows.with_columns(filled), gaps

@@ -17,7 +17,7 @@ class Prediction(Result):
     table: pd.DataFrame
 
     @classmethod
-    def of(cls, fit: Fit, data: Any, interval: bool) -> Self:
+    def of(cls, fit: Fit, data: object, interval: bool) -> Self:
         table = fit.predict(data, interval=interval)
         return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)))
 

@@ -4,21 +4,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from suite.fitting.edges import is_loose, limits_of
 from suite.fitting.targets import at_point
 from suite.inference.constrained import Penalties, ProfilePoints, Profiler
-from suite.numerics import Array
+from suite.inference.wald import delta_variances
+from suite.numerics import TIE, Array
 
 _ROUNDS = 120
+_FALLBACK_STRIDE = 1e-6  # for a target with no slope at the estimate
+_VISIBLE, _VISIBLE_IF_LEVEL = 1e-13, 1e-7  # relative strides that outweigh a position's rounding
+_LEVEL = 1e-4  # the share of the remaining deviance below which a step has changed nothing
+_STALLED = 1e-3  # the share of a stride below which the target has not moved
+_FADED = 1e-10  # the share of its slope at the start below which a target has stopped
 _CLOSE = 3e-4  # in the root of the deviance; a last Newton step squares it
 _FAR = 40.0  # in theta, whose unit is about the spread of one row
-
-
-def root_of(level: float) -> float:
-    """The root of the deviance at the ends of an interval; the normal quantile."""
-    return float(special.ndtri((1 + level) / 2))
 
 
 @np.errstate(all="ignore")
@@ -30,9 +30,9 @@ def profile_ends(profiler: Profiler, which: Array, roots: Array | float) -> Arra
     fit, roots = profiler.fit, np.broadcast_to(roots, len(which))
     centre, gradient, _ = at_point(profiler.targets, fit.theta, which)
     unit = np.linalg.norm(gradient, axis=1)
-    se = np.sqrt(((gradient @ fit.observed_covariance) * gradient).sum(1))
+    se = np.sqrt(delta_variances(gradient, fit.observed_covariance))
     se = np.where(np.isfinite(se), se, unit / math.sqrt(fit.n))
-    strides = np.where(is_loose(fit.verdict, gradient), unit, np.minimum(roots * se, 3 * unit))
+    strides = np.where(is_loose(fit.verdict.flat, gradient), unit, np.minimum(roots * se, 3 * unit))
     limits = limits_of(fit.theta, fit.verdict, profiler.targets, which)
 
     ends = np.full((2, len(which)), np.nan)
@@ -42,19 +42,16 @@ def profile_ends(profiler: Profiler, which: Array, roots: Array | float) -> Arra
         if limits[j] == side * np.inf:
             ends[at, j] = limits[j]
         elif np.isfinite(centre[j]):
-            searches[at, j] = _Search(
-                profiler, int(which[j]), side, strides[j] or 1e-6, float(roots[j])
-            )
+            stride = strides[j] or _FALLBACK_STRIDE
+            searches[at, j] = _Search(profiler, int(which[j]), side, stride, float(roots[j]))
     for _ in range(_ROUNDS):
         if not searches:
             break
         requests = [search.request() for search in searches.values()]
         *penalties, warm, restart = map(np.array, zip(*requests))
         points = profiler.climb(Penalties(*(part[:, None] for part in penalties)), warm, restart)
-        for member, key in enumerate(list(searches)):
-            if (
-                end := searches[key].advance(ProfilePoints(*(part[member] for part in points)))
-            ) is not None:
+        for key, point in zip(list(searches), zip(*points)):
+            if (end := searches[key].advance(ProfilePoints(*point))) is not None:
                 ends[key] = searches.pop(key).side * end
     is_at_limit = np.isfinite(limits) & (np.abs(ends - limits) <= np.abs(centre - limits))
     return np.where(is_at_limit, limits, ends)
@@ -91,8 +88,8 @@ class _Search:
         self.start, self.aim, self.stride = start, aim, stride or abs(aim - start.position)
 
     def _stride_out(self, stride: float) -> None:
-        is_blind = self.inner.root < 0.05 and not self.profiler.targets.is_linear
-        visible = (1e-7 if is_blind else 1e-13) * abs(self.inner.position)  # above its rounding
+        is_level = self.inner.root < 0.05 and not self.profiler.targets.is_linear
+        visible = (_VISIBLE_IF_LEVEL if is_level else _VISIBLE) * abs(self.inner.position)
         self._go(self.inner, self.inner.position + max(stride, visible))
 
     def request(self) -> tuple[int, float, float, Array, bool]:
@@ -104,7 +101,7 @@ class _Search:
 
     def _is_cornered(self, beyond: float) -> bool:
         size = min(self._covered, abs(self.inner.position) + abs(beyond))
-        return beyond - self.inner.position <= 1e-9 * size
+        return beyond - self.inner.position <= TIE * size
 
     def advance(self, points: ProfilePoints) -> float | None:
         """The end, if this point of the profile settles it."""
@@ -127,9 +124,9 @@ class _Search:
             if self.outer <= mark.position:  # that was a lower ridge
                 self.outer = math.inf
             gained = mark.position - before.position
-            if abs(root**2 - before.root**2) > 1e-4 * (wanted**2 - root**2):
+            if abs(root**2 - before.root**2) > _LEVEL * (wanted**2 - root**2):
                 self.stalls = 0
-            elif (self.aim > self.start.position and gained < 1e-3 * self.stride) or (
+            elif (self.aim > self.start.position and gained < _STALLED * self.stride) or (
                 mark.unit < before.unit and self._has_faded()
             ):
                 return self._stalled()
@@ -153,18 +150,17 @@ class _Search:
         self._go(mark if mark.root < self.wanted + 0.5 else self.inner, aim)
 
     def _stalled(self) -> float | None:
-        """The target's range ends here, if ever stiffer penalties cannot move it either."""
+        """Retry with a stiffer penalty (None), until the third stall shows where the range ends."""
         self.stalls += 1
         if self.stalls < 3:
-            self._stride_out(1e-3 * self.stride)
+            self._stride_out(_STALLED * self.stride)
             return None
-        return (
-            math.inf if self.profiler.targets.is_linear and self._is_far() else self.inner.position
-        )
+        is_endless = self.profiler.targets.is_linear and self._is_far()
+        return math.inf if is_endless else self.inner.position
 
     def _has_faded(self) -> bool:
         """Whether the target has all but stopped moving, as exp(x) does on its way to 0."""
-        return self.inner.unit < 1e-10 * self._mark(self.profiler.likelihood.starts[0], 0.0).unit
+        return self.inner.unit < _FADED * self._mark(self.profiler.likelihood.starts[0], 0.0).unit
 
     def _is_far(self) -> bool:
         """Whether a profile that is still level can be taken to stay so."""

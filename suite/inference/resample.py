@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.fitting import Options, Solution
-from suite.fitting.edges import LOOSE
+from suite.fitting.edges import is_loose
 from suite.fitting.options import seeded_tasks
 from suite.fitting.refit import refit
 from suite.fitting.targets import Estimands
@@ -15,10 +15,7 @@ from suite.numerics import TIE, Array
 from suite.numerics.batching import REPLICATE_CELLS
 
 _ALONE = 5  # replicates in a task, where each is fitted on its own
-_FLAT, _FLAT_SHARE = (
-    1e-5,
-    1e-3,
-)  # a negligible curvature: outright, and as a share of the fit's least
+_FLAT, _FLAT_SHARE = 1e-5, 1e-3  # a negligible curvature, outright and as a share of the least
 _RUN_OFF = 4.0  # in theta: along a flat direction, only a climb to infinity goes this far
 
 
@@ -48,15 +45,13 @@ def resample(
     if is_parametric:
         source = require(source, Simulates, "a bootstrap").expanded()
     cells = max(len(source.data), fit.size**2)
-    tasks = seeded_tasks(
-        count, REPLICATE_CELLS // cells if fit.objective.is_unimodal else _ALONE, options.seed
-    )
+    most = REPLICATE_CELLS // cells if fit.objective.is_unimodal else _ALONE
+    tasks = seeded_tasks(count, most, options.seed)
     parts = options.workers.map(_replicates, _Job(fit.portable(), is_parametric, clusters), tasks)
     return Replicates(*map(np.concatenate, zip(*parts)))
 
 
 def _replicates(job: _Job, task: tuple[int, np.random.SeedSequence]) -> Replicates:
-
     batch = _batch(job, task[0], np.random.default_rng(task[1]))
     theta = refit(job.fit, batch).theta
     linked = np.full((len(theta), len(batch.estimands)), np.nan)
@@ -81,18 +76,18 @@ def _batch(job: _Job, count: int, rng: np.random.Generator) -> Batches:
 
 @np.errstate(all="ignore")
 def _limits(fit: Solution, batch: Likelihood, theta: Array, members: Array) -> Array:
-    """An optimizer stops anywhere along a flat direction, so that point is not an estimate."""
+    """The estimands of each refit; infinite or NaN along a flat direction, where it stops
+    anywhere."""
     linked, jacobian = Estimands(fit.likelihood).all_at(theta)
     point = batch.evaluate(theta, 2, members)
     curvatures, axes = np.linalg.eigh(-point.hessian)
     slopes = (point.gradient[:, None] @ axes)[:, 0]
     negligible = np.fmin(_FLAT, _FLAT_SHARE / np.trace(fit.observed_covariance))
     flat = axes * (np.abs(curvatures) + np.abs(slopes) < negligible)[:, None]
-    is_loose = np.linalg.norm(jacobian @ flat, axis=-1) > LOOSE * np.linalg.norm(jacobian, axis=-1)
     ray = flat @ np.swapaxes(flat, 1, 2) @ (theta - fit.warm_start)[..., None]
     has_run = np.linalg.norm(ray, axis=1) > _RUN_OFF
     limits = np.where(has_run, np.copysign(np.inf, (jacobian @ ray)[..., 0]), np.nan)
-    return np.where(is_loose, limits, linked)
+    return np.where(is_loose(flat, jacobian), limits, linked)
 
 
 def percentiles(values: Array, level: float) -> Array:

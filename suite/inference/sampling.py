@@ -33,9 +33,8 @@ class Draws:
         """The draws of each line of the fit's table of estimates."""
         likelihood = self.fit.likelihood
         linked = [[likelihood.estimate(theta)[0] for theta in chain] for chain in self.theta]
-        values = np.moveaxis(
-            natural([e.link for e in likelihood.estimands], np.array(linked)), -1, 0
-        )
+        links = [estimand.link for estimand in likelihood.estimands]
+        values = np.moveaxis(natural(links, np.array(linked)), -1, 0)
         return {e.name: x for e, x in zip(likelihood.estimands, values) if not e.aliased}
 
     def pointwise(self, likelihood: Units) -> Array:
@@ -43,7 +42,7 @@ class Draws:
         return np.array([[likelihood.pointwise(theta) for theta in chain] for chain in self.theta])
 
     def tree(self, pointwise: Array | None = None) -> Any:
-        """As ArviZ takes it."""
+        """The draws as a DataTree for ArviZ."""
         import xarray as xr
 
         def group(name: str, values: Array, **coords: Any) -> Any:
@@ -87,10 +86,8 @@ class Draws:
 
     @property
     def priors(self) -> list[dict[str, Any]]:
-        """Those declared, then the defaults' margins."""
-        declared = [
-            (term.name, str(term.prior), False) for term in prior_terms(self.fit.likelihood)
-        ]
+        """The declared priors, then the margins of the default ones."""
+        declared = [(t.name, str(t.prior), False) for t in prior_terms(self.fit.likelihood)]
         defaults = [
             (name, f"Normal({round(mean / sd, 9) * sd + 0:.4g}, {sd:.3g})", True)
             for name, (mean, sd) in self.defaults.margins.items()
@@ -101,7 +98,8 @@ class Draws:
 def sample(
     fits: Sequence[Solution], draws: int, chains: int, seed: int, workers: Workers
 ) -> list[Draws]:
-    """By NUTS. A chain depends only on its model, its number and the seed."""
+    """Draw from each fit's posterior by NUTS. A chain depends only on its model, number and
+    seed."""
     problems = [(fit.objective, _defaults(fit), fit.theta) for fit in fits]
     done: dict[int, Draws] = {}
     todo = list(range(len(fits)))

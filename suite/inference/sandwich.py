@@ -49,10 +49,8 @@ def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clu
         if isinstance(cluster, str):
             name, labels = cluster, _column(likelihood, study, cluster)
         else:
-            name, labels = (
-                str(getattr(cluster, "name", None) or "cluster"),
-                _aligned(likelihood, cluster),
-            )
+            name = str(getattr(cluster, "name", None) or "cluster")
+            labels = _aligned(likelihood, cluster)
         codes, levels = pd.factorize(labels)
         if (codes < 0).any():
             raise InputError(
@@ -64,7 +62,7 @@ def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clu
 
 
 def _column(likelihood: Units, study: Study | None, name: str) -> Column:
-    """Only the models' columns were read, so any other is fetched from the study's data."""
+    """The named column, read from the study's data if no model uses it."""
     data, response = likelihood.units, likelihood.model.responses[0]
     if name in data:
         return data[name]
@@ -74,9 +72,8 @@ def _column(likelihood: Units, study: Study | None, name: str) -> Column:
             "or fit it again from its data with cluster set."
         )
     whole = load(study.table, [response], (), study.read, [name])
-    if len(whole) != _all_rows(likelihood) or not _agree(
-        whole.take(likelihood.data.rows), likelihood.data, response
-    ):
+    used = likelihood.data
+    if len(whole) != _all_rows(likelihood) or not _agree(whole.take(used.rows), used, response):
         raise InputError("the data has changed since the fit. Fit it again with cluster set.")
     return whole.take(data.rows)[name]
 

@@ -14,7 +14,8 @@ from suite.fitting import Solution
 from suite.fitting.edges import limits_of
 from suite.fitting.targets import Estimands, Functions, Targets, at_point, in_order, natural
 from suite.inference.constrained import Profiler
-from suite.inference.profile import profile_ends, root_of
+from suite.inference.profile import profile_ends
+from suite.inference.wald import critical_value
 from suite.numerics import Array
 from suite.results import Result
 from suite.spec.syntax import parse
@@ -41,7 +42,7 @@ class Profile(Result):
     @property
     def cutoff(self) -> float:
         """The log-likelihood at the ends of the interval."""
-        return self.maximum - root_of(self.level) ** 2 / 2
+        return self.maximum - critical_value(self.level) ** 2 / 2
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("model", "name", "estimate", "lower", "upper", "level", "maximum", "cutoff")
@@ -95,7 +96,7 @@ class Axis(NamedTuple):
 
 def axes_of(profiler: Profiler, which: Array, level: float) -> list[Axis]:
     fit, targets = profiler.fit, profiler.targets
-    root = root_of(level)
+    root = critical_value(level)
     roots = np.repeat([root, max(root + 0.8, 3.3)], len(which))
     near, wide = np.split(profile_ends(profiler, np.tile(which, 2), roots), 2, axis=1)
     gradient = at_point(targets, fit.theta, which).gradient
@@ -106,9 +107,8 @@ def axes_of(profiler: Profiler, which: Array, level: float) -> list[Axis]:
         extent = float(np.ptp(marks) or 3 * np.linalg.norm(gradient[j]) or 1.0)
         beyond = np.array([marks.min(), marks.max()]) + np.array([-2, 2]) * extent
         shown = [limits[j], *near[:, j], *wide[:, j], *beyond]
-        estimate, interval, span, spare = np.split(
-            natural([link], np.array(shown)[:, None])[:, 0], [1, 3, 5]
-        )
+        values = natural([link], np.array(shown)[:, None])[:, 0]
+        estimate, interval, span, spare = np.split(values, [1, 3, 5])
         span = np.sort(np.where(np.isfinite(span), span, spare))
         scale = min(extent / 3, 3 * float(np.linalg.norm(gradient[j])) or np.inf)
         axes.append(Axis(link, estimate[0], in_order(interval), span, scale))
@@ -117,9 +117,10 @@ def axes_of(profiler: Profiler, which: Array, level: float) -> list[Axis]:
 
 @np.errstate(all="ignore")
 def linked(link: Link, values: Array) -> Array:
-    """On the link's scale, where an end of the domain becomes a finite point next to it."""
+    """The values on the link's scale, where an end of the domain becomes a finite point next to
+    it."""
     near = link.forward(np.where(values == link.lower, values + _EDGE, values - _EDGE))
-    is_edge: Array = (values == link.lower) | (values == link.upper)
+    is_edge = np.isin(values, (link.lower, link.upper))
     return np.where(is_edge, np.asarray(near), np.asarray(link.forward(values)))
 
 
@@ -147,9 +148,8 @@ def _targets(fit: Solution, names: list[str | None]) -> tuple[Targets, Array]:
     known = {*estimands.names, *(estimand.term for estimand in fit.likelihood.estimands)}
     if all(text in known or parse(text).kind == "name" for text in texts):
         return estimands, np.array([estimands.position(text) for text in texts])
-    functions = Functions(
-        estimands, {text: f"`{text}`" if text in known else text for text in texts}
-    )
+    quoted = {text: f"`{text}`" if text in known else text for text in texts}
+    functions = Functions(estimands, quoted)
     return functions, np.array([functions.names.index(text) for text in texts])
 
 
@@ -177,13 +177,9 @@ def profile(
         values = values[np.isfinite(values)]
     values = checked(values, name, axis.link)
     loglik = profiler.heights(which, linked(axis.link, values)[:, None], np.array([axis.scale]))
-    table = pd.DataFrame(
-        {"value": values, "loglik": loglik, "relative": np.exp(loglik - profiler.top)}
-    )
-    lower, upper = axis.interval
-    return Profile(
-        fit.name, name, table, axis.estimate, lower, upper, level, profiler.top, axis.log_scale
-    )
+    top, (lower, upper) = profiler.top, axis.interval
+    table = pd.DataFrame({"value": values, "loglik": loglik, "relative": np.exp(loglik - top)})
+    return Profile(fit.name, name, table, axis.estimate, lower, upper, level, top, axis.log_scale)
 
 
 def contour(fit: Solution, a: str, b: str, points: int, level: float) -> Contour:

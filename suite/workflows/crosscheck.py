@@ -33,7 +33,7 @@ _VERDICTS = {
 
 @checks_options
 def crosscheck(
-    models: Any, data: Any = None, *, level: float = 0.95, seed: int = 0
+    models: Any, data: object = None, *, level: float = 0.95, seed: int = 0
 ) -> Crosscheck | StatsmodelsCheck:
     """Fit each model on each backend, none starting from another's answer.
 
@@ -95,7 +95,7 @@ class ModelCheck:
 
     @property
     def agree(self) -> bool:
-        """Priors may identify a model that has no MLE on any backend; that is no fault."""
+        """Whether all backends agree. It is no fault if only the priors identify the model."""
         mle = self.mle is None or self.mle.agree or not self.mle.reference.is_sound
         return mle and not any(finding.cause for finding in self.findings.values())
 
@@ -105,14 +105,12 @@ class ModelCheck:
         if self.mle is None or not self.reference.is_sound:
             return pd.DataFrame(columns=["mle", "se", "map", "shift"])
         mode = self.reference.coefficients["estimate"]
-        plain = self.mle.reference.coefficients.reindex(mode.index).astype(
-            {"estimate": float, "se": float}
-        )
-        table = pd.DataFrame({"mle": plain["estimate"], "se": plain["se"], "map": mode})
+        plain = self.mle.reference.coefficients.reindex(mode.index)[["estimate", "se"]]
+        table = plain.astype(float).rename(columns={"estimate": "mle"}).assign(map=mode)
         return table.assign(shift=(table["map"] - table["mle"]) / table["se"])
 
     def entries(self) -> list[dict[str, Any]]:
-        """Of each fit; the MAPs come before the MLEs."""
+        """The JSON entry of each fit, the MAPs before the MLEs."""
         own = [
             {"estimator": "MLE"}
             | fit.summary()
@@ -129,12 +127,9 @@ class ModelCheck:
             "fits": self.entries()[: len(self.fits)],
             "densities": self.densities.to_dict("index"),
         }
-        if self.mle is None:
-            return entry
-        return entry | {
-            "mle": self.mle.to_dict(),
-            "pull": self.pull.reset_index().to_dict("records"),
-        }
+        if self.mle:
+            entry |= {"mle": self.mle.to_dict(), "pull": self.pull.reset_index().to_dict("records")}
+        return entry
 
 
 @dataclass(eq=False, repr=False)

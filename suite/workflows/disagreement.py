@@ -22,7 +22,7 @@ class Finding(NamedTuple):
 
 
 def density(fit: Fit, objective: Objective, theta: Array) -> float:
-    """The backend's own, where it has one."""
+    """The log density at theta: the backend's own if it has one, else the declared one."""
     if not np.isfinite(theta).all():
         return np.nan
     return float((fit.estimate.density or objective.value)(theta))
@@ -41,18 +41,15 @@ def examine(fit: Fit, reference: Fit, objective: Objective) -> Finding:
     behind = 0.0 if own == best else best - own
     below = f"{behind:.3g} below the estimate of {reference.backend}, by its own density too"
     if not fit.is_sound:
-        stuck = (
-            objective.degenerate(fit.theta)
-            or not is_stationary(objective.evaluate(fit.theta[None]))[0]
-        )
+        theta = fit.theta
+        stuck = objective.degenerate(theta) or not is_stationary(objective.evaluate(theta[None]))[0]
         if behind > 0 and (stuck or behind > TOLERANCE):
             return Finding("stopped", f"Its optimizer stopped short of a maximum, {below}.")
         return Finding("failed", fit.notes[0])
     gap, distance = _gap(fit, reference), _distance(fit, reference)
     if behind > TOLERANCE and distance <= MOST_GAP:
-        return Finding(
-            None, f"At the same maximum, rounding moves loglik by {behind:.1g}.", distance
-        )
+        same = f"At the same maximum, rounding moves loglik by {behind:.1g}."
+        return Finding(None, same, distance)
     if behind > TOLERANCE:
         return Finding("mode", f"It found another mode, {below}.", gap)
     if gap <= MOST_GAP:

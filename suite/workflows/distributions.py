@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from suite.families import FAMILIES, find_family
 from suite.families.family import Family
 from suite.fitting import CHAINS, DRAWS, Options, Scheduler
 from suite.inference.fit import fit_likelihood
-from suite.likelihood import Likelihood
 from suite.likelihood.registry import bind
 from suite.spec.model import Model
 from suite.spec.study import Study
@@ -28,10 +26,12 @@ from suite.spec.study import Study
 KEYS = ("censor", "truncate", "weights", "trials", "rounded", "zero")
 _COLLAPSE_FROM = 2_000  # rows
 
+ModelKeys = dict[str, Any]  # the values of `KEYS`, which `Model` checks
+
 
 @checks_options
 def distributions(
-    data: Any,
+    data: object,
     column: str,
     *,
     families: str | Iterable[str] | None = None,
@@ -80,7 +80,13 @@ def distributions(
         candidates, notes = [find_family(name) for name in names], []
     if not candidates:
         raise InputError("families is empty. Name at least one, or leave it out.")
-    bound, refused = _bind_each(column, candidates, shared, rows, options.seed)
+    bound, refused = {}, {}
+    for family in candidates:
+        try:
+            model = _model(column, family, shared)
+            bound[family.name] = bind(family.name, model, rows, options.seed)
+        except InputError as error:
+            refused[family.name] = error
     # The first of a kind takes any of its values, so what it refuses is a fault in the input.
     at_fault = families is not None or (candidates[0].name in refused and probe.rounded is None)
     if refused and (at_fault or not bound):
@@ -93,7 +99,7 @@ def distributions(
     fits = {name: fit_likelihood(name, likelihood, options) for name, likelihood in bound.items()}
     study = study.replace(models={name: fit.model for name, fit in fits.items()})
     result = Distributions.of(study, fits, criteria[0], options, criteria[1:])
-    return dataclasses.replace(result, choice=tuple(notes))
+    return replace(result, choice=tuple(notes))
 
 
 @dataclass(eq=False, repr=False)
@@ -111,7 +117,7 @@ class Distributions(Comparison):
         return [*self.choice, *super().notes]
 
 
-def _probe_family(shared: dict[str, Any]) -> Family:
+def _probe_family(shared: ModelKeys) -> Family:
     """A family that takes these keys, so that its model can say which columns to read."""
     refusals = []
     for family in FAMILIES.values():
@@ -124,7 +130,7 @@ def _probe_family(shared: dict[str, Any]) -> Family:
     raise min(refusals, key=lambda refusal: refusal[0])[1]
 
 
-def _model(column: str, family: Family, shared: dict[str, Any]) -> Model:
+def _model(column: str, family: Family, shared: ModelKeys) -> Model:
     stepless = family.support.discrete and shared.get("rounded") == 1  # counts are whole already
     keys = {key: value for key, value in shared.items() if not (stepless and key == "rounded")}
     return Model(response=column, family=family.name, **keys)
@@ -152,18 +158,6 @@ def _candidates(probe: Model, rows: Rows, counts: bool | None) -> tuple[list[Fam
     kinds = [family for family in single if both or family.support.discrete == bool(counts)]
     binary = values.max() <= 1
     return [f for f in kinds if not f.support.trials or (binary and len(f.by_name) == 1)], notes
-
-
-def _bind_each(
-    column: str, families: list[Family], shared: dict[str, Any], rows: Rows, seed: int
-) -> tuple[dict[str, Likelihood], dict[str, InputError]]:
-    bound, refused = {}, {}
-    for family in families:
-        try:
-            bound[family.name] = bind(family.name, _model(column, family, shared), rows, seed)
-        except InputError as error:
-            refused[family.name] = error
-    return bound, refused
 
 
 @dataclass(eq=False)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suite.comparison.lrtest import at_least_as_good
-from suite.comparison.relations import candidate, nesting
+from suite.comparison.relations import at_least_as_good, candidate, nesting
 from suite.errors import InputError, blame, listed, unknown
 from suite.fitting import solve
 from suite.inference.fit import Fit
@@ -20,7 +19,7 @@ from suite.spec.model import Model
 
 
 def parameters_with_terms(model: Model, wanted: str | None = None) -> list[str]:
-    """All of them, or the one that is wanted."""
+    """The parameters whose formulas have terms, or only the `wanted` one."""
     found = [name for name, rule in model.rules.items() if isinstance(rule, Formula) and rule.terms]
     if not found:
         raise InputError("it has no formula with terms to drop. Give one, such as 'y ~ x + z'.")
@@ -61,7 +60,7 @@ class Submodels:
         return np.array([[u < t for u in factors] for t in factors])
 
     def mask_of(self, terms: str | Iterable[str]) -> Array:
-        """These terms, in the notation of a formula, and those marginal to them."""
+        """The mask of these terms, written as in a formula, and of those marginal to them."""
         place = {frozenset(term): at for at, term in enumerate(self.formula.terms)}
         mask = np.zeros(len(place), dtype=bool)
         for text in [terms] if isinstance(terms, str) else terms:
@@ -90,7 +89,7 @@ class Submodels:
         return ~mask & ~self.needs[:, ~mask].any(1)
 
     def names(self, masks: Array) -> list[str]:
-        """Such as "a + b", put together from every combination of eight terms at a time."""
+        """Each mask's name, such as "a + b", looked up eight terms at a time for speed."""
         names = np.full(len(masks), "", dtype=object)
         for at, codes in enumerate(np.packbits(masks, axis=1, bitorder="little").T):
             pieces = [""]

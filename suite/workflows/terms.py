@@ -11,7 +11,7 @@ import pandas as pd
 
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.errors import blame, checks_options
-from suite.fitting import Options, Scheduler
+from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import Fit, fit_model
 from suite.likelihood import HasTerms
 from suite.numerics import Array, lazy
@@ -22,8 +22,8 @@ from suite.workflows.submodels import Submodels, parameters_with_terms, reconcil
 
 @checks_options
 def terms(
-    model: Any,
-    data: Any = None,
+    model: Models | Fit,
+    data: object = None,
     *,
     name: str | None = None,
     parameter: str | None = None,
@@ -117,11 +117,11 @@ def _tests(space: Submodels, full: Fit, options: Options) -> list[TermTest]:
     fitted: dict[bytes, Fit] = {}
 
     def fit(mask: Array) -> Fit:
-        if mask.tobytes() not in fitted:
-            fitted[mask.tobytes()] = space.fit(mask, full, options.backend)
-            fitted[mask.tobytes()].likelihood.release()
-            fitted[mask.tobytes()].likelihood.rows.release([space.formula])
-        return fitted[mask.tobytes()]
+        if (key := mask.tobytes()) not in fitted:
+            fitted[key] = space.fit(mask, full, options.backend)
+            fitted[key].likelihood.release()
+            fitted[key].likelihood.rows.release([space.formula])
+        return fitted[key]
 
     tests = []
     for at, term in enumerate(space.terms):

@@ -4,22 +4,15 @@ from collections.abc import Iterable
 from functools import partial
 
 from suite.comparison.criteria.crossvalidation import cross_validated
+from suite.comparison.criteria.information import information_scores
 from suite.comparison.criteria.loo import loo
-from suite.comparison.criteria.overdispersion import quasi_scores
-from suite.comparison.criteria.scores import Criterion, Scores, information_scores
+from suite.comparison.criteria.scores import Criterion
 from suite.errors import InputError, unknown
 from suite.fitting import Options
-from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, QUASI
 
-
-def _plain_scores(name: str, fits: list[Fit], options: Options) -> Scores:
-    return information_scores(name, fits)
-
-
 CRITERIA: dict[str, Criterion] = {
-    **{name: partial(_plain_scores, name) for name in PLAIN},
-    **{name: partial(quasi_scores, name) for name in QUASI},
+    **{name: partial(information_scores, name) for name in PLAIN + QUASI},
     "cv": cross_validated,
     "loo": loo,
 }
@@ -27,7 +20,7 @@ _USERS = {"folds": ("cv",), "group": ("cv",), "c_hat": QUASI}
 
 
 def chosen_criteria(criterion: str, also: str | Iterable[str], options: Options) -> list[str]:
-    """Each once, the one that ranks first. An option that none of them reads is refused."""
+    """The distinct names, the one that ranks first. An option that none reads is refused."""
     given = [criterion, *([also] if isinstance(also, str) else also)]
     names = list(dict.fromkeys(str(name).lower() for name in given))
     for name in names:

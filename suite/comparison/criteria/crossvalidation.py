@@ -3,7 +3,7 @@
 import numpy as np
 
 from suite.comparison.criteria.folds import Folds, deal
-from suite.comparison.criteria.scores import Scores
+from suite.comparison.criteria.scores import Scores, totals_and_errors
 from suite.comparison.relations import common_units
 from suite.fitting import Options, Verdict
 from suite.fitting.refit import refit
@@ -18,10 +18,7 @@ def cross_validated(fits: list[Fit], options: Options) -> Scores:
     """-2 times the log-likelihood of each observation under the fit to the other folds."""
     folds = deal(common_units(fits, "cross-validation")[0], options)
     logliks, failures = _held_out(fits, folds, options)
-    with np.errstate(invalid="ignore"):
-        totals = logliks @ folds.weight
-        best = logliks[np.where(np.isfinite(totals), totals, -np.inf).argmax()]
-        errors = np.array([folds.standard_error(2 * (best - own)) for own in logliks])
+    totals, errors = totals_and_errors(logliks, folds.weight, folds.group)
     by = f", by {options.group}" if options.group else ""
     method = (
         f"CV is -2 times the held-out loglik ({folds.number:,} folds{by}, seed {options.seed}). "
@@ -40,12 +37,9 @@ def _held_out(fits: list[Fit], folds: Folds, options: Options) -> tuple[Array, l
     """Each model's log-likelihood of each parcel, and why any model has none."""
 
     def parts(fit: Fit) -> list[slice]:
-        cells = len(fit.likelihood.data) + fit.size**2
-        return (
-            batches(folds.number, cells)
-            if fit.objective.is_unimodal
-            else row_blocks(folds.number, 1)
-        )
+        if not fit.objective.is_unimodal:
+            return row_blocks(folds.number, 1)
+        return batches(folds.number, len(fit.likelihood.data) + fit.size**2)
 
     tasks = [(at, part) for at, fit in enumerate(fits) if fit.is_sound for part in parts(fit)]
     done = options.workers.map(_score_folds, ([fit.portable() for fit in fits], folds), tasks)
@@ -63,9 +57,8 @@ def _score_folds(shared: tuple[list[Fit], Folds], task: tuple[int, slice]) -> tu
     likelihood = fit.require(Units, "cross-validation")
     held = np.array([folds.held_out(fold, len(likelihood.units)) for fold in numbers])
     left = likelihood.frequencies - held
-    refits = refit(
-        fit, likelihood.with_weights(np.where(left > TIE * held, left, 0.0)), need="independence"
-    )
+    training = likelihood.with_weights(np.where(left > TIE * held, left, 0.0))
+    refits = refit(fit, training, need="independence")
     inside = (folds.fold >= part.start) & (folds.fold < part.stop)
     row, fold_of, values = folds.row[inside], folds.fold[inside], np.full(inside.sum(), np.nan)
     for j, fold in enumerate(numbers):

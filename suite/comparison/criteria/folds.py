@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from suite.comparison.criteria.scores import standard_error
 from suite.errors import InputError
 from suite.fitting import Options
 from suite.likelihood import Units
@@ -32,16 +31,9 @@ class Folds(NamedTuple):
         inside = self.fold == fold
         return np.bincount(self.row[inside], self.weight[inside], rows)
 
-    def standard_error(self, values: Array) -> float:
-        """Of the weighted sum of a value for each parcel, from its independent units."""
-        if self.group is None:
-            return standard_error(values, self.weight)
-        totals = np.bincount(self.group, self.weight * values)
-        return standard_error(totals, np.ones(len(totals)))
-
 
 def deal(likelihood: Units, options: Options) -> Folds:
-    """A row of weight 3 is dealt as three rows would be."""
+    """Assign observations to folds at random. A row of weight 3 is dealt as three rows would be."""
     rng, weights = np.random.default_rng(options.seed), likelihood.frequencies
     every = np.arange(len(weights))
     if options.group is not None:

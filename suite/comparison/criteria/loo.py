@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from suite.backends.pymc import quiet
-from suite.comparison.criteria.scores import Scores, standard_error
+from suite.comparison.criteria.scores import Scores, standard_error, totals_and_errors
 from suite.comparison.relations import common_units
 from suite.errors import InputError, listed
 from suite.fitting import Options
@@ -19,6 +19,8 @@ from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, batches
 from suite.results import Result
 
 _DIAGNOSTICS = ("rhat", "ess", "divergences")
+_LEAST_DENSITY, _LEAST_WEIGHT = 1e-100, 1e-12  # keep the loss of stacking and its slope finite
+_PRECISION = 1e-15  # of that loss, which is flat near its minimum
 
 
 def loo(fits: list[Fit], options: Options) -> Scores:
@@ -34,23 +36,15 @@ def loo(fits: list[Fit], options: Options) -> Scores:
     for at, fit in enumerate(fits):
         if fit.is_sound and not runs[fit.name].doubts:
             elpd[at] = runs[fit.name].pointwise
-    totals = elpd @ weights
-    best = elpd[np.where(np.isfinite(totals), totals, -np.inf).argmax()]
-    with np.errstate(invalid="ignore"):
-        errors = np.array([2 * standard_error(best - own, weights) for own in elpd])
+    totals, errors = totals_and_errors(elpd, weights)
     method = (
         f"LOO is -2 times the leave-one-out log predictive density (PSIS, seed {options.seed}). "
         "LOO delta se is the standard error of the difference from the best. Its weights are for stacking."
     )
     doubts = [f"{name}: {run.verdict}" for name, run in runs.items() if run.doubts]
     effective = np.array([runs[fit.name].p if fit.is_sound else np.nan for fit in fits])
-    return Scores(
-        -2 * totals,
-        {"loo_delta_se": errors, "loo_p": effective},
-        (method, *doubts),
-        stacking(elpd, weights),
-        details=LooRuns(runs),
-    )
+    columns = {"loo_delta_se": errors, "loo_p": effective}
+    return Scores(-2 * totals, columns, (method, *doubts), stacking(elpd, weights), LooRuns(runs))
 
 
 @dataclass(eq=False)
@@ -73,19 +67,16 @@ class Run:
     def doubts(self) -> list[str]:
         if self.draws is None:
             return []
-        rows = [
-            self.draws.fit.require(Units, "loo").units.where(int(row)) for row in self.unreliable
-        ]
+        units = self.draws.fit.require(Units, "loo").units
+        rows = [units.where(int(row)) for row in self.unreliable]
         heavy = f"Pareto k reaches {self.pareto_k.max():.2f} ({listed(rows, 3)})"
         return [*self.draws.doubts, heavy] if rows else self.draws.doubts
 
     @property
     def verdict(self) -> str:
-        remedy = (
-            "Use more draws or firmer priors"
-            if self.draws and self.draws.doubts
-            else "The fit depends heavily on those rows; the criterion cv refits without them"
-        )
+        remedy = "The fit depends heavily on those rows; the criterion cv refits without them"
+        if self.draws and self.draws.doubts:
+            remedy = "Use more draws or firmer priors"
         return f"its LOO is UNTRUSTWORTHY, and not ranked: {'; '.join(self.doubts)}. {remedy}."
 
     @np.errstate(invalid="ignore")
@@ -123,7 +114,7 @@ class LooRuns(Result):
 
 
 def _exact(fit: Fit, weights: Array) -> Run:
-    """A model with nothing to estimate predicts a row equally well without it."""
+    """The run of a model with nothing to estimate, which predicts a row as well without it."""
     return Run(fit.require(Units, "loo").pointwise(fit.theta), weights)
 
 
@@ -160,12 +151,11 @@ def stacking(elpd: Array, weights: Array) -> Array:
 
         def loss(w: Array) -> tuple[float, Array]:
             """Its minimum over w >= 0 sums to one without being made to."""
-            mixed = w @ density + 1e-100
+            mixed = w @ density + _LEAST_DENSITY
             return w.sum() - share @ np.log(mixed), 1 - density @ (share / mixed)
 
         even = np.full(len(density), 1 / len(density))
-        found = optimize.minimize(
-            loss, even, jac=True, bounds=[(1e-12, None)] * len(even), tol=1e-15
-        ).x
+        bounds = [(_LEAST_WEIGHT, None)] * len(even)
+        found = optimize.minimize(loss, even, jac=True, bounds=bounds, tol=_PRECISION).x
         result[usable] = (found / found.sum()).round(9)
     return result

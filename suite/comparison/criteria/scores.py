@@ -7,7 +7,6 @@ import numpy as np
 
 from suite.fitting import Options
 from suite.inference.fit import Fit
-from suite.inference.information import information
 from suite.numerics import Array
 from suite.results import Result
 
@@ -28,15 +27,6 @@ class Scores:
 Criterion = Callable[[list[Fit], Options], Scores]
 
 
-def information_scores(name: str, fits: list[Fit], c_hat: float = 1.0) -> Scores:
-    loglik, k = np.array([(fit.loglik, fit.k) for fit in fits]).T
-    values = information(name, loglik, k, fits[0].n, c_hat)
-    undefined = [fit for fit, value in zip(fits, values) if fit.is_sound and np.isnan(value)]
-    title = f"{name[:-1].upper()}c"
-    notes = (f"{fit.name}: {title} is undefined, as n is at most k + 1." for fit in undefined)
-    return Scores(values, notes=tuple(notes))
-
-
 @np.errstate(all="ignore")
 def relative(values: Array) -> dict[str, Array]:
     """delta, weight and evidence ratio. An impossible model has an infinite delta and weight 0."""
@@ -51,10 +41,23 @@ def relative(values: Array) -> dict[str, Array]:
 
 
 def standard_error(values: Array, weights: Array) -> float:
-    """Of the total of independent values, each repeated by its weight."""
+    """The standard error of a total of independent values, each repeated by its weight."""
     n = weights.sum()
     squares = weights @ (values - weights @ values / n) ** 2
     return float(np.sqrt(squares * n / (n - 1))) if n > 1 else np.nan
+
+
+@np.errstate(invalid="ignore")
+def totals_and_errors(
+    logliks: Array, weights: Array, groups: Array | None = None
+) -> tuple[Array, Array]:
+    """Each model's total loglik, and the error of its deviance from the best model's."""
+    totals = logliks @ weights
+    gaps = 2 * (logliks[np.where(np.isfinite(totals), totals, -np.inf).argmax()] - logliks)
+    if groups is not None:  # the groups are then the independent units
+        gaps = np.array([np.bincount(groups, weights * gap) for gap in gaps])
+        weights = np.ones(gaps.shape[1])
+    return totals, np.array([standard_error(gap, weights) for gap in gaps])
 
 
 def best_first(values: Array) -> Array:

@@ -4,15 +4,17 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from suite.families.links import IDENTITY, LOG
 from suite.fitting.targets import Estimands
-from suite.inference.profile import root_of
+from suite.inference.wald import delta_variances, wald_table
 from suite.likelihood import Likelihood
-from suite.numerics import Array, Jet
+from suite.numerics import Array
 
 STATUSES = OK, BOUNDARY, FAILED = "ok", "boundary", "failed"
+
+# By name, the positions of two standard deviations and of any correlation between them.
+Products = dict[str, tuple[int, int, int | None]]
 
 
 class Estimates(NamedTuple):
@@ -29,12 +31,12 @@ class Quantities:
     """The estimands, then the `products` of two standard deviations and their correlation."""
 
     def __init__(self, likelihood: Likelihood) -> None:
-        self.likelihood, estimands = likelihood, likelihood.estimands
+        self.likelihood = likelihood
         self.estimands, self.products = Estimands(likelihood), _products(likelihood)
-        self.names = [e.name for e in estimands] + list(self.products)
-        self.links = [e.link for e in estimands]
-        self.links += [LOG if a == b else IDENTITY for a, b, _ in self.products.values()]
-        self.aliased = np.array([e.aliased for e in estimands] + [False] * len(self.products))
+        self.names = [*self.estimands.names, *self.products]
+        links = [LOG if a == b else IDENTITY for a, b, _ in self.products.values()]
+        self.links = self.estimands.links + links
+        self.aliased = np.pad(self.estimands.aliased, (0, len(links)))
 
     def linearized(self, theta: Array) -> tuple[Array, Array]:
         """On the links' scales, (B, quantities), and the Jacobians, (B or 1, quantities, k)."""
@@ -61,40 +63,28 @@ class Quantities:
         return np.r_[estimands, products]
 
     @np.errstate(all="ignore")
-    def wald(self, theta: Array, covariance: Array, reach: float, status: Array) -> Estimates:
-        """Intervals of `reach` standard errors, on the links' scales as in a fit."""
+    def wald(self, theta: Array, covariance: Array, critical: float, status: Array) -> Estimates:
+        """Intervals of `critical` standard errors, on the links' scales as in a fit."""
         linked, jacobian = self.linearized(theta)
         linked[:, self.aliased] = np.nan
-        spread = np.sqrt(((jacobian @ covariance) * jacobian).sum(-1))
-        table = np.empty((4, *linked.shape))
-        for j, link in enumerate(self.links):
-            centre = link.inverse(Jet.input(linked[:, j], 0, 1))
-            ends = link.inverse(linked[:, j] + reach * spread[:, j] * np.array([[-1], [1]]))
-            table[:, :, j] = centre.value, spread[:, j] * abs(centre.first[0]), *np.sort(ends, 0)
+        se = np.sqrt(delta_variances(jacobian, covariance))
+        table = wald_table(self.links, linked, np.broadcast_to(se, linked.shape), critical)
         table[:, np.isnan(linked) | (status == FAILED)[:, None]] = np.nan
-        return Estimates(table[0], table[1], table[2], table[3], status)
+        return Estimates._make([*table, status])
 
 
-def reach(level: float, df: float | None = None) -> float:
-    """The half-width of an interval in standard errors: normal, or Student's on `df`."""
-    return root_of(level) if df is None else float(special.stdtrit(df, (1 + level) / 2))
-
-
-def _products(likelihood: Likelihood) -> dict[str, tuple[int, int, int | None]]:
+def _products(likelihood: Likelihood) -> Products:
     family = likelihood.model.resolved_family
     if not (family.least_squares or family.covariance_structure) or len(family.by_name) < 2:
         return {}
     _, spread, *correlation = family.by_name
     at = {e.name: j for j, e in enumerate(likelihood.estimands) if e.term is None}
-    found: dict[str, tuple[int, int, int | None]] = {
+    found: Products = {
         f"{name}^2": (j, j, None) for name, j in at.items() if name.partition("[")[0] == spread
     }
-    for rho, (a, b) in itertools.product(
-        correlation, itertools.combinations(likelihood.model.responses, 2)
-    ):
-        parts = [
-            at.get(name, -1) for name in (f"{spread}[{a}]", f"{spread}[{b}]", f"{rho}[{a},{b}]")
-        ]
-        if min(parts) >= 0:
-            found[f"cov[{a},{b}]"] = parts[0], parts[1], parts[2]
+    for rho in correlation:
+        for a, b in itertools.combinations(likelihood.model.responses, 2):
+            first, second, both = f"{spread}[{a}]", f"{spread}[{b}]", f"{rho}[{a},{b}]"
+            if {first, second, both} <= set(at):
+                found[f"cov[{a},{b}]"] = at[first], at[second], at[both]
     return found

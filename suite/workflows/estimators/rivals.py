@@ -11,13 +11,14 @@ import pandas as pd
 
 from suite.errors import InputError, checks_options, unknown
 from suite.families.residuals import berkson, deviation, pearson
-from suite.fitting import Options
+from suite.fitting import Models, Options
 from suite.inference.fit import Fit
 from suite.inference.fit import fit as fit_one
+from suite.inference.wald import COLUMNS
 from suite.likelihood import Likelihood
 from suite.numerics import Array, lazy
 from suite.results import Result
-from suite.workflows.estimators import distance, maximum, unbiased
+from suite.workflows.estimators import methods
 from suite.workflows.estimators.quantities import FAILED, OK, Estimates, Quantities
 
 ML = "ml"
@@ -29,22 +30,18 @@ MEANINGS = {
     "unbiased": "variances and covariances with divisor n - p, for p coefficients in the mean",
 }
 _REFUSALS = {
-    "least-squares": distance.squares_refusal,
-    "min-chi-square": distance.chi_square_refusal,
-    "berkson": distance.chi_square_refusal,
-    "unbiased": unbiased.divisor_refusal,
+    "least-squares": methods.squares_refusal,
+    "min-chi-square": methods.chi_square_refusal,
+    "berkson": methods.chi_square_refusal,
+    "unbiased": methods.divisor_refusal,
 }
-_RESIDUALS = {
-    "least-squares": deviation,
-    "min-chi-square": pearson,
-    "berkson": berkson,
-}
+_RESIDUALS = {"least-squares": deviation, "min-chi-square": pearson, "berkson": berkson}
 
 
 def applicable(
     likelihood: Likelihood, wanted: str | Iterable[str] | None = None
 ) -> tuple[list[str], dict[str, str]]:
-    """The estimators to use, and why the others do not apply. One that is wanted must."""
+    """The estimators to use, and why the others do not apply. A `wanted` one must apply."""
     refused = {name: why for name, why_not in _REFUSALS.items() if (why := why_not(likelihood))}
     if wanted is None:
         return [name for name in MEANINGS if name not in refused], refused
@@ -64,21 +61,21 @@ def beside(
     found = {ML: ml}
     for name in names:
         if name in _RESIDUALS:
-            found[name] = distance.minimize(_RESIDUALS[name], fit, batch, theta, level)
+            found[name] = methods.minimize(_RESIDUALS[name], fit, batch, theta, level)
         elif name != ML:
-            found[name] = unbiased.rescale(ml, Quantities(fit.likelihood), batch.n, level)
+            found[name] = methods.rescale(ml, Quantities(fit.likelihood), batch.n, level)
     return found
 
 
 def estimated_by(name: str, quantities: Quantities) -> Array:
     """Which quantities an estimator gives."""
-    return ~quantities.aliased & (distance.estimated(quantities) if name in _RESIDUALS else True)
+    return ~quantities.aliased & (methods.estimated(quantities) if name in _RESIDUALS else True)
 
 
 @checks_options
 def estimators(
-    model: Any,
-    data: Any = None,
+    model: Models | Fit,
+    data: object = None,
     *,
     name: str | None = None,
     backend: str = "auto",
@@ -96,7 +93,7 @@ def estimators(
         raise InputError(f"model {fit.name!r} has nothing to estimate. Free a parameter.")
     names, refused = applicable(fit.likelihood)
     quantities = Quantities(fit.likelihood)
-    ml = maximum.of_fit(fit, quantities, level)
+    ml = methods.ml_of_fit(fit, quantities, level)
     found = beside(ml, fit.theta[None], names, fit, fit.likelihood, level)
     return Estimators(fit, quantities, found, refused, level)
 
@@ -130,7 +127,7 @@ class Estimators(Result):
             if gives[name][j]
         }
         index = pd.MultiIndex.from_tuples(rows, names=["parameter", "estimator"])
-        return pd.DataFrame(np.array(list(rows.values())), index, list(Estimates._fields[:4]))
+        return pd.DataFrame(np.array(list(rows.values())), index, list(COLUMNS))
 
     @property
     def notes(self) -> list[str]:

@@ -1,13 +1,19 @@
-"""Summaries of replicates, each with its Monte Carlo standard error."""
+"""How estimators, criteria and tests did over the replicates, with Monte Carlo standard errors."""
 
 import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from suite.numerics import Array
+from suite.comparison.references import chi_square_p, f_test, snapped
+from suite.inference.information import PLAIN, information
+from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.workflows.estimators.quantities import OK, Estimates, Quantities
+from suite.workflows.simulation.replicates import Batch
 
 MOMENTS = ("bias", "rmse", "variance", "skewness", "kurtosis")
+_RESAMPLES = 100
 
 
 def _jackknife(left_out: Array) -> Array:
@@ -30,7 +36,8 @@ def cramer_rao(quantities: Quantities, theta: Array, draws: Array) -> tuple[Arra
 
 
 def rate(hits: Array) -> tuple[float, float]:
-    """Half a hit and half a miss enter the error, so that a rate of 0 or 1 does not look exact."""
+    """The share of hits and its error, padded by half a hit and half a miss so that it is never
+    0."""
     if not len(hits):
         return math.nan, math.nan
     padded = (hits.sum() + 0.5) / (len(hits) + 1)
@@ -71,7 +78,7 @@ def performance(
     errors = found.estimate[:, j] - true
     measures = moments(errors[np.isfinite(errors)])
     ratio = measures["variance"] / bound
-    coverage = rate((found.lower[:, j] <= true) & (true <= found.upper[:, j]))
+    coverage, coverage_se = rate((found.lower[:, j] <= true) & (true <= found.upper[:, j]))
     return {
         "true": true,
         "used": int(np.isfinite(errors).sum()),
@@ -80,6 +87,84 @@ def performance(
         "bound_se": bound_se,
         "ratio": ratio,
         "ratio_se": math.hypot(measures["variance_se"], ratio * bound_se) / bound,
-        "coverage": coverage[0],
-        "coverage_se": coverage[1],
+        "coverage": coverage,
+        "coverage_se": coverage_se,
     }
+
+
+class Pair(NamedTuple):
+    """A test of the study: its `references`, and whether the true model lies in its null."""
+
+    null: str
+    alternative: str
+    references: tuple[str, ...]
+    null_holds: bool
+
+
+def picks(logliks: Mapping[str, Array], k: Mapping[str, int], n: int) -> Iterator[dict[str, Any]]:
+    """How often each criterion picks each model. A failed fit is not picked, and ties share."""
+    loglik = np.array(list(logliks.values()))
+    size = np.array([[k[name]] for name in logliks], dtype=float)
+    for criterion in PLAIN:
+        scores = np.nan_to_num(information(criterion, loglik, size, n), nan=np.inf, posinf=np.inf)
+        best = np.isfinite(scores) & (scores <= scores.min(0) + 4 * TOLERANCE)
+        for name, shares in zip(logliks, best / best.sum(0).clip(1)):
+            picked, se = rate(shares)
+            yield {
+                "criterion": criterion,
+                "model": name,
+                "rate": picked,
+                "rate_se": se,
+                "failed": int(np.isnan(logliks[name]).sum()),
+                "impossible": int((logliks[name] == -np.inf).sum()),
+            }
+
+
+@np.errstate(all="ignore")
+def rejections(
+    pair: Pair, batch: Batch, k: Mapping[str, int], n: int, alpha: float
+) -> Iterator[dict[str, Any]]:
+    """How often the pair's test rejects, among the replicates in which both were fitted."""
+    statistics = 2 * (batch.logliks[pair.alternative] - batch.logliks[pair.null])
+    tested, df = _tested(statistics), k[pair.alternative] - k[pair.null]
+    for reference in pair.references:
+        if reference == "bootstrap":
+            null = _tested(batch.null_statistics[pair.null, pair.alternative])
+            power, se = _against_bootstrap(tested, null, alpha)
+        else:
+            p = chi_square_p(tested, df, on_boundary=reference == "mixture")
+            if reference == "F":
+                p = f_test(tested, df, n, n - k[pair.alternative] + 1)[1]
+            power, se = rate((p <= alpha) & (tested > 0))
+        yield {
+            "null": pair.null,
+            "alternative": pair.alternative,
+            "reference": reference,
+            "df": df,
+            "null_holds": pair.null_holds,
+            "rate": power,
+            "rate_se": se,
+            "failed": len(statistics) - len(tested),
+        }
+
+
+def _tested(statistics: Array) -> Array:
+    return snapped(statistics[~np.isnan(statistics)])
+
+
+def _against_bootstrap(statistics: Array, null: Array, alpha: float) -> tuple[float, float]:
+    """The warp-speed bootstrap: the replicates pool one draw each from their fitted nulls.
+
+    The error adds that of the pooled reference, found by resampling it.
+    """
+
+    def rejected(reference: Array) -> Array:
+        below = np.searchsorted(np.sort(reference), statistics - 2 * TOLERANCE)
+        return (len(reference) - below + 1) / (len(reference) + 1) <= alpha + ROUNDING
+
+    if not len(statistics) or (len(null) + 1) * (alpha + ROUNDING) < 1:
+        return math.nan, math.nan
+    rng = np.random.default_rng(0)
+    others = [rejected(rng.choice(null, len(null))).mean() for _ in range(_RESAMPLES)]
+    power, se = rate(rejected(null))
+    return power, math.hypot(se, np.std(others))

@@ -14,7 +14,7 @@ from suite.likelihood import RowWise
 from suite.numerics import MEMORY_CELLS, Array, row_blocks
 from suite.numerics.batching import SIMULATED_CELLS
 from suite.response import Outcome, Response
-from suite.workflows.estimators import maximum
+from suite.workflows.estimators.methods import ml_of_batch
 from suite.workflows.estimators.quantities import Estimates, Quantities
 from suite.workflows.estimators.rivals import beside
 from suite.workflows.simulation.sizes import Sample
@@ -44,12 +44,10 @@ class Plan:
         return "trials" if any(sample.trials for sample in self.samples.values()) else "rows"
 
     def tasks(self) -> list[Task]:
-        """They and their seeds depend on the problem alone, so any workers give the same."""
-        most = (
-            min(500, max(1, MEMORY_CELLS // self.truth.size**2))
-            if self.truth.objective.is_unimodal
-            else 10
-        )
+        """The batches to run. They depend on the problem alone, so any workers give the same
+        draws."""
+        truth = self.truth
+        most = min(500, MEMORY_CELLS // truth.size**2) if truth.objective.is_unimodal else 10
         tasks: list[Task] = []
         for size, (rows, _) in self.samples.items():
             parts = row_blocks(self.replicates, min(most, SIMULATED_CELLS // len(rows)))
@@ -78,18 +76,16 @@ class Batch(NamedTuple):
 
     @classmethod
     def joined(cls, batches: list[Batch]) -> Batch:
-        first = batches[0]
-        return cls(
-            {
-                name: Estimates(*map(np.concatenate, zip(*(b.estimates[name] for b in batches))))
-                for name in first.estimates
-            },
-            {name: np.concatenate([b.logliks[name] for b in batches]) for name in first.logliks},
-            {
-                pair: np.concatenate([b.null_statistics[pair] for b in batches])
-                for pair in first.null_statistics
-            },
-        )
+        estimates, logliks, statistics = zip(*batches)
+
+        def by_key(parts: tuple[dict, ...]) -> dict:
+            return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+        joined = {
+            name: Estimates(*map(np.concatenate, zip(*(part[name] for part in estimates))))
+            for name in estimates[0]
+        }
+        return cls(joined, by_key(logliks), by_key(statistics))
 
 
 @np.errstate(all="ignore")
@@ -99,7 +95,7 @@ def replicate(plan: Plan, task: Task) -> Batch:
     outcome = source.simulate(truth.theta, rng, task.replicates)
     batch = source.with_outcome(outcome)
     own = refit(truth, batch)[:2]
-    ml = maximum.of_batch(truth, batch, own[0], Quantities(truth.likelihood), plan.level)
+    ml = ml_of_batch(truth, batch, own[0], Quantities(truth.likelihood), plan.level)
     fits = {
         name: own if fit.model == truth.model else _refit(fit, sample, outcome, source.response)
         for name, fit in plan.rivals.items()
@@ -108,11 +104,8 @@ def replicate(plan: Plan, task: Task) -> Batch:
         (a, b): _under_null(plan.rivals[a], plan.rivals[b], fits[a][0], sample, rng)
         for a, b in plan.irregular
     }
-    return Batch(
-        beside(ml, own[0], plan.estimators, truth, batch, plan.level),
-        {name: loglik for name, (_, loglik) in fits.items()},
-        statistics,
-    )
+    estimates = beside(ml, own[0], plan.estimators, truth, batch, plan.level)
+    return Batch(estimates, {name: loglik for name, (_, loglik) in fits.items()}, statistics)
 
 
 def _refit(fit: Fit, sample: Sample, outcome: Outcome, drawn_as: Response) -> tuple[Array, Array]:
@@ -147,10 +140,8 @@ def _under_null(
             [np.array(column) for column in zip(*values)],
             *(None if end[0] is None else np.array(end) for end in ends),
         )
-        small, large = (
-            _refit(fit, sample, outcome, source.response)[1] for fit in (null, alternative)
-        )
-        statistics[fitted] = 2 * (large - small)
+        small = _refit(null, sample, outcome, source.response)[1]
+        statistics[fitted] = 2 * (_refit(alternative, sample, outcome, source.response)[1] - small)
     return statistics
 
 

@@ -11,9 +11,9 @@ from suite.numerics import Array, lazy
 from suite.results import Result
 from suite.workflows.estimators.quantities import FAILED, STATUSES, Quantities
 from suite.workflows.estimators.rivals import estimated_by
-from suite.workflows.simulation import decisions, measures
+from suite.workflows.simulation import measures
 from suite.workflows.simulation.replicates import Batch, Plan
-from suite.workflows.simulation.setting import Setting
+from suite.workflows.simulation.truth import Setting
 
 _ORIGINS = {
     "fitted": "The true values are its estimates from the real data.",
@@ -107,21 +107,19 @@ class Simulation(Result):
             row | {"n": n, "is_true": row["model"] == self.name}
             for n, batch in self.batches.items()
             if batch.logliks
-            for row in decisions.picks(batch.logliks, self._k, self._rows(n))
+            for row in measures.picks(batch.logliks, self._k, self._rows(n))
         ]
         return _indexed(sorted(rows, key=lambda row: row["criterion"]), "criterion", "n", "model")
 
     @lazy
     def power(self) -> pd.DataFrame:
         """The rate of rejection at 1 - level, by null, alternative, reference and n."""
-        rows = []
+        rows, alpha = [], 1 - self.plan.level
         for pair in self.setting.pairs:
             own = [
                 row | {"n": n}
                 for n, batch in self.batches.items()
-                for row in decisions.rejections(
-                    pair, batch, self._k, self._rows(n), 1 - self.plan.level
-                )
+                for row in measures.rejections(pair, batch, self._k, self._rows(n), alpha)
             ]
             rows += sorted(own, key=lambda row: pair.references.index(row["reference"]))
         return _indexed(rows, "null", "alternative", "reference", "n")
@@ -132,13 +130,10 @@ class Simulation(Result):
             raise InputError(f"n cannot be {n!r}. The sizes are {self.sizes}.")
         if estimator not in self.plan.estimators:
             raise unknown("estimator", estimator, self.plan.estimators)
-        found, gives = (
-            self.batches[n].estimates[estimator],
-            estimated_by(estimator, self.quantities),
-        )
-        index = pd.MultiIndex.from_arrays(
-            [np.arange(self.replicates), found.status], names=["replicate", "status"]
-        )
+        found = self.batches[n].estimates[estimator]
+        gives = estimated_by(estimator, self.quantities)
+        levels = [np.arange(self.replicates), found.status]
+        index = pd.MultiIndex.from_arrays(levels, names=["replicate", "status"])
         return pd.DataFrame(found.estimate, index, self.quantities.names).loc[:, gives]
 
     @property

@@ -1,12 +1,11 @@
 """From a study and a truth to a plan of replicates, and running it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from suite.errors import InputError, blame, checks_options
-from suite.fitting import Options, Scheduler
+from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import Fit
 from suite.numerics import ROUNDING, TINY, Array
 from suite.parallel import Workers
@@ -16,16 +15,15 @@ from suite.workflows.estimators.rivals import applicable
 from suite.workflows.simulation import sizes as sizing
 from suite.workflows.simulation.replicates import Batch, Plan, information, replicate
 from suite.workflows.simulation.result import Simulation
-from suite.workflows.simulation.setting import Setting, of_fit, of_study
-from suite.workflows.simulation.truth import true_fit
+from suite.workflows.simulation.truth import Setting, of_study, true_fit
 
 REPLICATES, SLOW_REPLICATES = 1_000, 100
 
 
 @checks_options
 def simulate(
-    model: Any,
-    data: Any = None,
+    model: Models | Fit,
+    data: object = None,
     *,
     name: str | None = None,
     truth: Mapping[str, float] | None = None,
@@ -52,11 +50,12 @@ def simulate(
     if not isinstance(truth, Mapping | None):
         raise InputError("truth must map names to values, as in {'mu.dose': 2}.")
     given = dict(truth or {})
-    setting = (
-        of_fit(model, data)
-        if isinstance(model, Fit)
-        else of_study(Study.of(model, data), name, given, options, alone, grow)
-    )
+    if not isinstance(model, Fit):
+        setting = of_study(Study.of(model, data), name, given, options, alone, grow)
+    elif data is None:
+        setting = Setting(model, {}, [], [])
+    else:
+        raise InputError("a fit brings its own data. Leave data out, or give its model.")
     for fit in (setting.fit, *setting.rivals.values()):
         sizing.rows_of(fit)
         fit.require_ml("a simulation")
@@ -84,16 +83,8 @@ def _plan(
     sizing.check_work(replicates, rows, columns, kept, slow)
     samples = {size: _sample(fits, size, wanted.grow) for size in sizes}
     irregular = [(p.null, p.alternative) for p in setting.pairs if "bootstrap" in p.references]
-    return Plan(
-        truth,
-        estimators,
-        setting.rivals,
-        irregular,
-        samples,
-        replicates,
-        options.level,
-        options.seed,
-    )
+    level, seed = options.level, options.seed
+    return Plan(truth, estimators, setting.rivals, irregular, samples, replicates, level, seed)
 
 
 def _run(plan: Plan, workers: Workers) -> tuple[dict[int, Array], dict[int, Batch]]:
@@ -110,12 +101,13 @@ def _run(plan: Plan, workers: Workers) -> tuple[dict[int, Array], dict[int, Batc
 
 
 def _sample(fits: list[Fit], size: int, grow: str) -> sizing.Sample:
+    likelihoods = list(map(sizing.rows_of, fits))
     if grow == "trials":
-        return sizing.in_trials(list(map(sizing.rows_of, fits)), size)
+        return sizing.in_trials(likelihoods, size)
     largest = max(fits, key=lambda fit: fit.k)
     rows = None
     if size * len(sizing.rows_of(largest).outcome.values) >= largest.k:
-        rows = sizing.design_rows(list(map(sizing.rows_of, fits)), size)
+        rows = sizing.design_rows(likelihoods, size)
     if rows is None:
         raise InputError(
             f"a sample of {size:,} from these rows cannot identify up to {largest.k} parameters. "

@@ -1,8 +1,9 @@
 """The sample sizes, the rows that make up each, and the limits on the work."""
 
 from collections.abc import Iterable
+from itertools import islice
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _ATTEMPTS = 50
 
 
 def rows_of(fit: Solution) -> RowWise:
-    """A sample of another size can be made only of independent rows."""
+    """The fit's likelihood, which must have independent rows to be resized."""
     return fit.require(RowWise, "a simulation")
 
 
@@ -45,29 +46,26 @@ class Wanted(NamedTuple):
     grow: str
 
     @classmethod
-    def checked(cls, sizes: Any, replicates: Any, grow: str) -> "Wanted":
-        """Refuses what it can before any data is read."""
+    def checked(cls, sizes: int | Iterable[int] | None, replicates: int | None, grow: str) -> Self:
+        """The user's sizes and replicates, checked before any data is read."""
         if grow not in ("rows", "trials"):
             raise unknown("way to grow", str(grow), ["rows", "trials"])
         sizes = None if sizes is None else _checked_sizes(sizes)
-        replicates = None if replicates is None else _checked_replicates(replicates)
+        if replicates is not None:
+            if not _is_whole(replicates, FEWEST_REPLICATES, MOST_REPLICATES):
+                raise InputError(
+                    f"replicates cannot be {replicates!r}. Give a whole number from "
+                    f"{FEWEST_REPLICATES} to the limit of {MOST_REPLICATES:,}."
+                )
+            replicates = int(replicates)
         if sizes and replicates and grow == "rows":
             check_work(replicates, sizes)
         return cls(sizes, replicates, grow)
 
 
-def _checked_replicates(replicates: Any) -> int:
-    if not _is_whole(replicates, FEWEST_REPLICATES, MOST_REPLICATES):
-        raise InputError(
-            f"replicates cannot be {replicates!r}. Give a whole number from {FEWEST_REPLICATES} "
-            f"to the limit of {MOST_REPLICATES:,}."
-        )
-    return int(replicates)
-
-
-def _checked_sizes(sizes: Any) -> list[int]:
-    several = isinstance(sizes, Iterable) and not isinstance(sizes, str)
-    listed = [size for size, _ in zip(sizes, range(MOST_SIZES + 1))] if several else [sizes]
+def _checked_sizes(sizes: int | Iterable[int]) -> list[int]:
+    several = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+    listed = list(islice(several, MOST_SIZES + 1))
     if not 1 <= len(listed) <= MOST_SIZES:
         raise InputError(f"sizes must hold from 1 sample size to the limit of {MOST_SIZES}.")
     for size in listed:
@@ -78,16 +76,14 @@ def _checked_sizes(sizes: Any) -> list[int]:
     return sorted(set(map(int, listed)))
 
 
-def _is_whole(value: Any, least: int, most: int) -> bool:
-    return (
-        isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most
-    )
+def _is_whole(x: object, least: int, most: int) -> bool:
+    return isinstance(x, Integral) and not isinstance(x, bool) and least <= int(x) <= most
 
 
 def check_work(
     replicates: int, sizes: list[int], columns: int = 1, estimates: int = 1, slow: int = 0
 ) -> None:
-    """`columns` counts the response's columns once for each model that is fitted to them."""
+    """Refuse too much work. `columns` counts the response's once for each model fitted."""
     for what, amount, limit in (
         ("values to fit", replicates * sum(sizes) * columns, MOST_FITTED_VALUES),
         ("estimates to keep", replicates * len(sizes) * estimates, MOST_ESTIMATES),
@@ -121,9 +117,8 @@ def design_rows(likelihoods: list[RowWise], size: int) -> Array | None:
     for _ in range(_ATTEMPTS):
         order = np.lexsort((rng.random(count), rng.permutation(count)[kinds]))
         edges = weights[order].cumsum()
-        positions = np.sort(
-            order[np.searchsorted(edges, (np.arange(size) + 0.5) * edges[-1] / size)]
-        )
+        marks = (np.arange(size) + 0.5) * edges[-1] / size
+        positions = np.sort(order[np.searchsorted(edges, marks)])
         if all(_has_full_rank(each, np.unique(positions)) for each in likelihoods):
             return positions
     return None
@@ -138,9 +133,8 @@ def _kinds(likelihood: RowWise) -> Array:
 
 
 def _has_full_rank(likelihood: RowWise, positions: Array) -> bool:
-    if len(positions) == len(likelihood.data) or not isinstance(
-        part := likelihood.take(positions), HasTerms
-    ):
+    is_whole = len(positions) == len(likelihood.data)
+    if is_whole or not isinstance(part := likelihood.take(positions), HasTerms):
         return True
     ones = np.ones((1, len(positions)))
     # Visits share their coefficients, so their cross-products add up.
@@ -152,10 +146,8 @@ def in_trials(likelihoods: list[RowWise], trials: int) -> Sample:
     """All the rows, with this many trials in each."""
     for likelihood in likelihoods:
         response = likelihood.response
-        plain = (
-            not (response.is_labelled or response.transform) and likelihood.outcome.lower is None
-        )
-        if not (response.support.trials and plain):
+        recoded = response.is_labelled or response.transform
+        if recoded or not response.support.trials or likelihood.outcome.lower is not None:
             raise InputError("only plain counts of successes can grow by trials. Grow the rows.")
     rows = design_rows(likelihoods, max(1, round(likelihoods[0].n)))
     return Sample(np.arange(len(likelihoods[0].data)) if rows is None else rows, trials)

@@ -1,27 +1,85 @@
-"""The model that generates the data, as a point of the model that is refitted."""
+"""The model that generates the data, and the rival models that are fitted to its draws."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from suite.backends import Estimate
+from suite.comparison.compare import Comparison, fit_models
+from suite.comparison.lrtest import test_pair
+from suite.data import load
 from suite.design import common_rows
-from suite.errors import InputError, listed, unknown
-from suite.fitting import Verdict
+from suite.errors import InputError, blame, listed, unknown
+from suite.fitting import Options, Verdict
 from suite.inference.fit import Fit
-from suite.likelihood import HasCovariance, Likelihood, RowWise, require
+from suite.likelihood import HasCovariance, Likelihood, RowWise, require, require_kind
 from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE, Array
+from suite.spec.model import Model
 from suite.spec.study import Study
+from suite.workflows.simulation.measures import Pair
 
 _STAND_IN_ROWS, _SMALL_DESIGN = 200, 50
+_SINGULAR = 1e-15  # a relative singular value that is only rounding
+_SOLVED = 1e-8  # relative to theta: a Gauss-Newton step from here leaves only rounding
 
 
-def true_fit(fit: Fit, given: Mapping[str, Any]) -> Fit:
+class Setting(NamedTuple):
+    """Fits to the real data. `rivals` holds all of them, or none if there is only the true one."""
+
+    fit: Fit
+    rivals: dict[str, Fit]
+    pairs: list[Pair]
+    notes: list[str]
+
+
+def of_study(
+    study: Study,
+    name: str | None,
+    given: Mapping[str, float],
+    options: Options,
+    alone: bool,
+    grow: str,
+) -> Setting:
+    name = study.chosen(name, "Pick the true one with name=.")
+    true, notes, declared = study.model(name), [], study
+    with blame(f"model {name!r}"):
+        require_kind(true.kind, RowWise, "a simulation")
+    if study.table is None or not load(study.table, [], true.responses, study.read).columns:
+        study = with_response(study, name, given, options.seed, repeat=grow == "rows")
+        if declared.table is not None:
+            notes.append(f"The data has no {listed(true.responses)}, so it is only a design.")
+    with_priors = [other for other, model in study.models.items() if model.priors and other != name]
+    if with_priors and not alone:
+        notes.append(f"Left out for their priors: {listed(with_priors)}.")
+    names = [name] if alone else [other for other in study.models if other not in with_priors]
+    fits, pairs = fit_models(study, common_rows(study), options, names), []
+    if len(fits) > 1:
+        comparison = Comparison.of(study, fits, "aic", options)
+        fits, pairs = comparison.fits, _pairs(comparison, name)
+        if failed := [other for other, fit in fits.items() if not fit.is_sound]:
+            notes.append(f"In no test, as their fits to the data failed: {listed(failed)}.")
+    rivals = {other: fit.portable() for other, fit in fits.items() if len(fits) > 1}
+    return Setting(dataclasses.replace(fits[name], study=declared), rivals, pairs, notes)
+
+
+def _pairs(comparison: Comparison, true: str) -> list[Pair]:
+    """The comparison's own tests, with the references that it would choose."""
+    pairs = []
+    for a, b in comparison.neighbours:
+        null, alternative = (dataclasses.replace(comparison.fits[n], loglik=0.0) for n in (a, b))
+        test = test_pair(null, alternative, comparison.nestings[a, b], comparison.options, 0)
+        references = (test.reference,) if test.f is None else (test.reference, "F")
+        pairs.append(Pair(a, b, references, a == true or (true, a) in comparison.nestings))
+    return pairs
+
+
+def true_fit(fit: Fit, given: Mapping[str, float]) -> Fit:
     """A fit that sits at the truth: the `given` values, and `fit`'s for the rest."""
     likelihood = own = require(fit.likelihood, RowWise, "a simulation")
     if not fit.k:
@@ -33,16 +91,12 @@ def true_fit(fit: Fit, given: Mapping[str, Any]) -> Fit:
         known = dict(zip(firm.index, firm["estimate"]))
     why = f" Its fit cannot supply them. {fit.notes[0]}" if fit.status != "ok" else ""
     truth = _at_values(fit.name, likelihood, known | dict(given), why)
-    if (
-        not fit.k
-        and not given
-        and not np.allclose(
-            likelihood.pointwise(truth.theta), own.pointwise(fit.theta), atol=TOLERANCE / 10
-        )
-    ):
-        raise InputError(
-            "its fixed values are not a point of its freed version. Give them as truth."
-        )
+    if not (fit.k or given):
+        freed, fixed = likelihood.pointwise(truth.theta), own.pointwise(fit.theta)
+        if not np.allclose(freed, fixed, atol=TOLERANCE / 10):
+            raise InputError(
+                "its fixed values are not a point of its freed version. Give them as truth."
+            )
     return truth
 
 
@@ -63,28 +117,23 @@ def _freed(fixed: RowWise) -> tuple[RowWise, dict[str, float]]:
     )
     likelihood = require(freed.kind(freed, fixed.rows, fixed.seed), RowWise, "a simulation")
     if isinstance(likelihood, HasCovariance):
-        width = len(model.responses)
-        means, spreads, rho = np.split(
-            np.array([x[0] for x in values.values()]), [width, 2 * width]
-        )
+        width, flat = len(model.responses), np.array([x[0] for x in values.values()])
+        means, spreads, rho = np.split(flat, [width, 2 * width])
         correlation = np.eye(width) / 2
         correlation[np.triu_indices(width, 1)] = rho
-        theta = likelihood.theta_of(
-            means, (correlation + correlation.T) * np.outer(spreads, spreads)
-        )
+        covariance = (correlation + correlation.T) * np.outer(spreads, spreads)
+        theta = likelihood.theta_of(means, covariance)
         known = dict(zip((e.name for e in likelihood.estimands), likelihood.estimate(theta)[0]))
     return likelihood, {e.name: known[e.name] for e in likelihood.estimands if e.name in known}
 
 
 @np.errstate(all="ignore")
-def _at_values(name: str, likelihood: RowWise, values: Mapping[str, Any], why: str = "") -> Fit:
+def _at_values(name: str, likelihood: RowWise, values: Mapping[str, float], why: str) -> Fit:
     free = {e.name: e for e in likelihood.estimands if not e.aliased}
     for key, value in values.items():
         if key not in free:
             raise unknown("parameter", str(key), free)
-        if not isinstance(value, Real) or not math.isfinite(
-            free[key].link.forward(np.float64(value))
-        ):
+        if not (isinstance(value, Real) and np.isfinite(free[key].link.forward(np.float64(value)))):
             raise InputError(
                 f"the truth cannot have {key} = {value!r}. Give a number strictly inside its range."
             )
@@ -104,16 +153,17 @@ def _at_values(name: str, likelihood: RowWise, values: Mapping[str, Any], why: s
 
 
 def _solve(likelihood: Likelihood, target: Array) -> Array | None:
-    """Gauss-Newton, which takes one step unless there are probabilities that sum to 1."""
+    """The theta that gives the estimands these values, or None. Gauss-Newton takes one step unless
+    there are probabilities that sum to 1."""
     free = [not estimand.aliased for estimand in likelihood.estimands]
     theta = np.zeros(likelihood.size)
     for _ in range(100):
         linked, jacobian = (part[free] for part in likelihood.estimate(theta))
         norms = np.linalg.norm(jacobian, axis=1)
         gap = (target - linked) / norms
-        step = np.linalg.lstsq(jacobian / norms[:, None], gap, rcond=1e-15)[0]
+        step = np.linalg.lstsq(jacobian / norms[:, None], gap, rcond=_SINGULAR)[0]
         theta = theta + step
-        if np.abs(gap).max() < 1e-8 * (1 + np.abs(theta).max()):
+        if np.abs(gap).max() < _SOLVED * (1 + np.abs(theta).max()):
             return theta
     return None
 
@@ -129,7 +179,7 @@ def _is_distribution(likelihood: RowWise, theta: Array) -> bool:
 
 
 def with_response(
-    study: Study, name: str, given: Mapping[str, Any], seed: int, repeat: bool
+    study: Study, name: str, given: Mapping[str, float], seed: int, repeat: bool
 ) -> Study:
     """The study with a response drawn from the truth, in place of one that it lacks.
 
@@ -142,15 +192,13 @@ def with_response(
     frame = pd.DataFrame(index=range(_STAND_IN_ROWS)) if study.table is None else study.data
     if repeat and 0 < len(frame) < _SMALL_DESIGN:
         frame = pd.concat([frame] * (_STAND_IN_ROWS // len(frame)), ignore_index=True)
-    frame = frame.assign(
-        **{column: _stand_in(study, name, frame, j) for j, column in enumerate(model.responses)}
-    )
+    stand_ins = {column: _stand_in(model, frame, j) for j, column in enumerate(model.responses)}
+    frame = frame.assign(**stand_ins)
     alone = study.replace(models={name: model}, table=frame, nested=(), read=type(study.read)())
     likelihood = require(bind(name, model, common_rows(alone), seed), RowWise, "a simulation")
     if likelihood.size:
-        truth = _at_values(
-            name, likelihood, given, f" The data has no {listed(model.responses)} to fit them to."
-        )
+        why = f" The data has no {listed(model.responses)} to fit them to."
+        truth = _at_values(name, likelihood, given, why)
     else:
         truth = Fit(name, likelihood, "", Estimate(np.zeros(0)), Verdict("ok"), math.nan)
     drawn = truth.simulate(seed=seed)
@@ -159,9 +207,8 @@ def with_response(
     return study.replace(table=frame.assign(**drawn), read=alone.read)
 
 
-def _stand_in(study: Study, name: str, frame: pd.DataFrame, column: int) -> Any:
-    model, rows = study.model(name), np.arange(len(frame))
-    support = model.support
+def _stand_in(model: Model, frame: pd.DataFrame, column: int) -> Array | list:
+    support, rows = model.support, np.arange(len(frame))
     if support.levels and not (model.levels and len(model.responses) == 1):
         raise InputError("without a response, it needs one column of labels. Set levels.")
     if model.levels:
@@ -173,9 +220,8 @@ def _stand_in(study: Study, name: str, frame: pd.DataFrame, column: int) -> Any:
     if support.discrete:
         return np.clip(rows % 2, np.floor(lower) + 1, np.floor(upper))
     top = np.minimum(upper, support.upper)
-    low = np.where(
-        np.isfinite(lower), np.maximum(lower, support.lower), np.where(top > 0, 0, top - 1)
-    )
+    default = np.where(top > 0, 0, top - 1)
+    low = np.where(np.isfinite(lower), np.maximum(lower, support.lower), default)
     width = np.where(np.isfinite(top), top - low, 10 * (model.rounded or 1))
     values = low + width * np.random.default_rng(column).uniform(0.1, 0.9, len(rows))
     return np.round(values / model.rounded) * model.rounded if model.rounded else values

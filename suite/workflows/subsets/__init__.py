@@ -1,12 +1,11 @@
 """Searching the sub-models of one model."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from suite.comparison.criteria import chosen_criteria
-from suite.comparison.criteria.overdispersion import overdispersion
+from suite.comparison.criteria.information import overdispersion
 from suite.errors import InputError, blame, checks_options, listed
-from suite.fitting import Options, Scheduler
+from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import fit_model
 from suite.inference.information import PLAIN, QUASI
 from suite.likelihood import HasTerms, require_kind
@@ -25,8 +24,8 @@ MOST_ALONE = 2**13  # of those, the ones that need a fit of their own
 
 @checks_options
 def subsets(
-    model: Any,
-    data: Any = None,
+    model: Models,
+    data: object = None,
     *,
     name: str | None = None,
     parameter: str | None = None,
@@ -74,7 +73,7 @@ def subsets(
     full = fit_model(study, name, options)
     full.require_ml("a search of subsets")
     fitter = Fitter(space, full, options.backend)
-    c_hat, note = overdispersion([fitter.full], options.c_hat) if criterion in QUASI else (1.0, "")
+    c_hat, note = overdispersion(criterion, [fitter.full], options.c_hat)
     search = Search(study, fitter, kept, criterion, c_hat, note, options, settings)
     if greedy:
         return step_through(search, most)

@@ -11,6 +11,9 @@ from suite.numerics import Array, lazy
 from suite.workflows.submodels import Submodels
 from suite.workflows.subsets.sweep import regressions
 
+# A residual below these shares of a column's spread and of its length is only rounding.
+_SPREAD_NOISE, _LENGTH_NOISE = 1e-8, 1e-13
+
 
 class Columns:
     """The columns of the searched design, and the estimands that are their coefficients.
@@ -21,22 +24,18 @@ class Columns:
 
     def __init__(self, space: Submodels, full: Fit) -> None:
         self.likelihood, self.theta = full.require(HasTerms, "a search of subsets"), full.theta
-        predictors = [
-            p for p in self.likelihood.linear_predictors() if p.parameter == space.parameter
-        ]
+        every = self.likelihood.linear_predictors()
+        predictors = [p for p in every if p.parameter == space.parameter]
         assert predictors[0].design is not None
         self.design: Design = predictors[0].design
         self.absorbed, self.at = predictors[0].absorbed, predictors[0].at
         place = {term: at for at, term in enumerate(space.formula.terms)}
-        self.term = np.array(
-            [place.get(term, -1) for term in self.design.encoding.terms], dtype=int
-        )
+        self.term = np.array([place.get(term, -1) for term in self.design.encoding.terms], int)
         labels = {p.label for p in predictors}
         named = {name: at for at, name in enumerate(self.design.names)}
         estimands = self.likelihood.estimands
-        self.column = np.array(
-            [named[str(e.term)] if e.parameter in labels else -1 for e in estimands], dtype=int
-        )
+        columns = [named[str(e.term)] if e.parameter in labels else -1 for e in estimands]
+        self.column = np.array(columns, dtype=int)
         self.aliased = np.array([estimand.aliased for estimand in estimands], dtype=bool)
 
     @property
@@ -45,9 +44,6 @@ class Columns:
         design = self.design
         tangled = self.absorbed or design.encoding.dense_width < len(design.names)
         return (~self.aliased).sum() == self.likelihood.size and not (design.aliased and tangled)
-
-    def included(self, masks: Array) -> Array:
-        return masks[:, self.term] | (self.term < 0)
 
     def recoded(self, masks: Array) -> Array:
         """The sub-models in which a factor has a column more than in the full model, as it lost
@@ -90,18 +86,17 @@ class Columns:
         directions[:, ~self.aliased] = np.linalg.inv(jacobian[~self.aliased])
         for at in np.flatnonzero(self.aliased & (self.column >= 0)):
             column = self.column[at]
-            directions[:, at] = (
-                directions[:, at - column + self.design.kept] @ self._in_kept[:, column]
-            )
+            kept = directions[:, at - column + self.design.kept]
+            directions[:, at] = kept @ self._in_kept[:, column]
         return directions
 
     def present(self, masks: Array) -> Array:
         """The estimands of each sub-model. An aliased column counts once its alias has left."""
-        live, design = self.included(masks), self.design
+        live, design = masks[:, self.term] | (self.term < 0), self.design
         if design.aliased:
             white = np.linalg.solve(design.to_coefficients, self._in_kept)
             spread = np.linalg.norm(white[design.formula.intercept :], axis=0)
-            noise = 1e-8 * spread + 1e-13 * np.linalg.norm(white, axis=0)
+            noise = _SPREAD_NOISE * spread + _LENGTH_NOISE * np.linalg.norm(white, axis=0)
             noise[design.kept] = 0.0
             live = regressions(white, np.zeros(len(white)), live, noise).variances > 0
         return np.where(self.column < 0, ~self.aliased, live[:, self.column])

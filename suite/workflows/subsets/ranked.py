@@ -15,14 +15,13 @@ from suite.errors import InputError
 from suite.fitting import Options
 from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, information
-from suite.inference.profile import root_of
+from suite.inference.wald import COLUMNS, critical_value, wald_table
 from suite.numerics import Array, lazy
 from suite.results import Result
 from suite.spec.keys import Keys
 from suite.spec.study import Study
 from suite.workflows.submodels import reconcile
-from suite.workflows.subsets.fitted import Fitted
-from suite.workflows.subsets.fitter import Fitter
+from suite.workflows.subsets.fitter import Fitted, Fitter
 
 TOP_IN_JSON = 1_024
 
@@ -111,7 +110,7 @@ class Ranked(Result):
         return self._fit(self.search.fitter.space.mask_of(name))
 
     def _fit(self, mask: Array) -> Fit:
-        """The search may have reached a higher maximum, from a sub-model; so must this."""
+        """One sub-model's whole fit, refitted from any sub-model of it that fits better."""
         fit = self.search.fitter.one(mask)
         better = self.fitted.best_inside(mask, fit.loglik)
         return fit if better is None else reconcile(self._fit(self.fitted.masks[better]), fit)[0]
@@ -124,18 +123,16 @@ class Ranked(Result):
 
     @property
     def notes(self) -> list[str]:
-        table, kept = self.table, list(itertools.compress(self.terms, self.search.kept))
+        table, status = self.table, self.table["status"]
+        undefined = table["loglik"].notna() & table[self.criterion].isna()
         counts = {
-            "failed, and have no rank": (table["status"] == "failed").sum(),
-            "are at a boundary, so their loglik is a supremum": (
-                table["status"] == "boundary"
-            ).sum(),
-            "have too many parameters for the criterion to be defined": (
-                table["loglik"].notna() & table[self.criterion].isna()
-            ).sum(),
+            "failed, and have no rank": (status == "failed").sum(),
+            "are at a boundary, so their loglik is a supremum": (status == "boundary").sum(),
+            "have too many parameters for the criterion to be defined": undefined.sum(),
         }
         notes = [*self.rows.notes, self.search.c_hat_note]
-        notes += [f"Always in: {', '.join(kept)}."] * bool(kept)
+        if kept := list(itertools.compress(self.terms, self.search.kept)):
+            notes.append(f"Always in: {', '.join(kept)}.")
         notes += [f"{n:,} of {len(table):,} models {what}." for what, n in counts.items() if n]
         if self.search.fitter.columns.design.aliased:
             notes.append(
@@ -148,16 +145,10 @@ class Ranked(Result):
         summary = self.fitted.summaries[self.order[rank]]
         return [] if summary is None else summary["notes"]
 
-    @np.errstate(all="ignore")
     def on_own_scales(self, linked: Array, se: Array) -> dict[str, Array]:
-        """estimate, se, lower and upper of the estimands (the last axis), from their links' scales."""
-        half = root_of(self.full.level) * se
-        values, slopes = np.array([linked, linked - half, linked + half]), np.ones_like(se)
-        for j, estimand in enumerate(self.full.likelihood.estimands):
-            slopes[..., j] = estimand.link.slope(linked[..., j])
-            values[..., j] = estimand.link.inverse(values[..., j])
-        found = values[0], se * np.abs(slopes), values[1:].min(0), values[1:].max(0)
-        return dict(zip(("estimate", "se", "lower", "upper"), found))
+        """The `COLUMNS` of the estimands (the last axis), from their links' scales."""
+        links = [estimand.link for estimand in self.full.likelihood.estimands]
+        return dict(zip(COLUMNS, wald_table(links, linked, se, critical_value(self.full.level))))
 
     def _entries(self, count: int) -> list[dict[str, Any]]:
         fitted, chosen, space = self.fitted, self.order[:count], self.search.fitter.space

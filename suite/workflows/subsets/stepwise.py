@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.numerics import Array
-from suite.workflows.subsets.fitted import Fitted
+from suite.numerics import TIE, TOLERANCE, Array
+from suite.workflows.subsets.fitter import Fitted
 from suite.workflows.subsets.ranked import Ranked, Search
 
 
@@ -49,16 +49,15 @@ def step_through(search: Search, most_terms: int) -> Stepwise:
         candidates = mask ^ np.eye(len(mask), dtype=bool)[changes]
         scores = tried.scores(np.vstack([mask, candidates]))
         best = int(scores[1:].round(9).argmin())
+        change = changes[best]
         # A tie goes to the smaller model, so that aliased terms leave.
-        margin = 1e-9 if drops[changes[best]] else -1e-6
+        margin = TIE if drops[change] else -TOLERANCE
         if not (scores[1 + best] <= scores[0] + margin or mask.sum() > most_terms):
             break
-        if adds[changes[best]] and scores[1 + best] == np.inf:
+        if adds[change] and scores[1 + best] == np.inf:
             break
         mask = candidates[best]
-        steps.append(
-            (f"{'add' if mask[changes[best]] else 'drop'} {space.terms[changes[best]]}", mask)
-        )
+        steps.append((f"{'add' if mask[change] else 'drop'} {space.terms[change]}", mask))
     masks = np.array([mask for _, mask in steps])
     path = pd.DataFrame({"step": [step for step, _ in steps], "model": space.names(masks)})
     path[search.criterion] = tried.scores(masks)
@@ -70,7 +69,7 @@ class _Tried:
         self.search, self.parts, self.known = search, list[Fitted](), dict[bytes, float]()
 
     def scores(self, masks: Array) -> Array:
-        """Infinite for a model that has none. Each model is fitted once."""
+        """Each mask's criterion, infinite if it has none. Each model is fitted once."""
         if new := [mask for mask in masks if mask.tobytes() not in self.known]:
             self.parts.append(self.search.fitter.fit(np.array(new), self.search.options.workers))
             scores = self.search.score(self.parts[-1])

@@ -65,7 +65,7 @@ class Subsets(Ranked):
         }
         return pd.DataFrame(columns, names)[fitted.present.any(0)]
 
-    def predict(self, data: Any = None, interval: bool = True) -> pd.DataFrame:
+    def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
         """As a comparison's, over the best 256 models, or more until they hold 99.9% of the weight."""
         count = max(self._holding(1 - _SLIGHT), min(self._holding(1 - NEGLIGIBLE), _PREDICTING))
         chosen = self.order[:count]
@@ -79,7 +79,7 @@ class Subsets(Ranked):
             f"No average for {listed(unknown)}: in models that carry weight, the estimate is at a "
             "boundary, or its factor is coded otherwise."
         )
-        return [note] * bool(len(unknown))
+        return [note] if len(unknown) else []
 
     def to_dict(self) -> dict[str, Any]:
         level, inside = self.search.options.level, self.confidence_set["weight"]

@@ -1,24 +1,31 @@
-"""QAIC and QAICc, for counts that vary more than their family allows."""
+"""AIC and its relatives, with the c-hat of QAIC for counts that vary more than their family allows."""
 
 import numpy as np
 
-from suite.comparison.criteria.scores import Scores, information_scores
+from suite.comparison.criteria.scores import Scores
 from suite.errors import InputError
 from suite.fitting import Options
 from suite.inference.fit import Fit
+from suite.inference.information import QUASI, information
 from suite.likelihood import RowWise
 
 
-def quasi_scores(name: str, fits: list[Fit], options: Options) -> Scores:
-    c_hat, note = overdispersion(fits, options.c_hat)
-    scores = information_scores(name, fits, c_hat)
-    tests = "The likelihood-ratio tests and each model's errors take no account of c-hat."
-    notes = (note, tests, *scores.notes) if c_hat > 1 else (note, *scores.notes)
-    return Scores(scores.values, {"c_hat": np.full(len(fits), c_hat)}, notes)
+def information_scores(name: str, fits: list[Fit], options: Options) -> Scores:
+    c_hat, note = overdispersion(name, fits, options.c_hat)
+    loglik, k = np.array([(fit.loglik, fit.k) for fit in fits]).T
+    values, notes = information(name, loglik, k, fits[0].n, c_hat), [note] if note else []
+    if c_hat > 1:
+        notes.append("The likelihood-ratio tests and each model's errors take no account of c-hat.")
+    for fit, value in zip(fits, values):
+        if fit.is_sound and np.isnan(value):
+            notes.append(f"{fit.name}: {name[:-1].upper()}c is undefined, as n is at most k + 1.")
+    return Scores(values, {"c_hat": np.full(len(fits), c_hat)} if note else {}, tuple(notes))
 
 
-def overdispersion(fits: list[Fit], given: float | None) -> tuple[float, str]:
-    """c-hat, at least 1, and a sentence on where it came from."""
+def overdispersion(criterion: str, fits: list[Fit], given: float | None) -> tuple[float, str]:
+    """c-hat, at least 1, and a sentence on where it came from if the criterion uses it."""
+    if criterion not in QUASI:
+        return 1.0, ""
     for fit in fits:
         if not fit.model.support.discrete:
             raise InputError(
@@ -36,7 +43,7 @@ def overdispersion(fits: list[Fit], given: float | None) -> tuple[float, str]:
 
 
 def _most_general(fits: list[Fit]) -> Fit:
-    """The one with the most parameters; among those, the one that fits best."""
+    """The fit with the most parameters; among those, the one that fits best."""
     for fit in fits:
         if reason := _no_estimate(fit):
             raise InputError(f"QAIC has no c-hat for model {fit.name!r}: {reason}.")
