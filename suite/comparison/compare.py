@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from suite.errors import InputError, checks_options
 from suite.files import PathLike
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler
 from suite.inference.averaging import averaged_predictions
+from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN
 from suite.likelihood import Nests, refusal
@@ -151,9 +152,9 @@ class Comparison(Result):
     def table(self) -> pd.DataFrame:
         """loglik, k, aic, aicc, bic, delta, weight, evidence_ratio, status, backend and estimator."""
         rows = [
-            {key: getattr(self.fits[name], key) for key in ("loglik", "k", *PLAIN)}
+            attributes(self.fits[name], "loglik", "k", *PLAIN)
             | ranked
-            | {key: getattr(self.fits[name], key) for key in ("status", "backend", "estimator")}
+            | attributes(self.fits[name], "status", "backend", "estimator")
             for name, ranked in self.ranking.items()
         ]
         return pd.DataFrame(rows, index=pd.Index(list(self.ranking), name="model"))
@@ -246,16 +247,14 @@ class Comparison(Result):
                 notes.append(f"{name}: {cause}. It is tested only where `nested` asserts a pair.")
         return notes
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return {
-            "n": self.n,
-            "dropped": self.dropped,
+            **attributes(self, "n", "dropped"),
             "missing": self.rows.missing,
             "criterion": self.criterion,
             "models": [self.fits[name].summary() | ranked for name, ranked in self.ranking.items()],
             "tests": [test.to_dict() for test in self.lrtests],
             "ratios": self.ratios.to_dict("records"),
-            "equivalent": self.equivalent,
-            "notes": self.notes,
+            **attributes(self, "equivalent", "notes"),
             **{f"{name}_details": details.to_dict() for name, details in self.details.items()},
         }

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from suite.comparison.relations import (
 )
 from suite.errors import InputError, checks_options, listed
 from suite.fitting import Options, Scheduler
+from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting, Nests, Simulates, refusal
 from suite.numerics import TOLERANCE
@@ -48,7 +48,7 @@ class LRTest(Result):
     p_se: float | None = None
     asserted: bool = False
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return {key: value for key, value in asdict(self).items() if value is not None}
 
 

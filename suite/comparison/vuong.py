@@ -1,8 +1,7 @@
 """Vuong's (1989) test between two models of which neither is nested in the other."""
 
-import dataclasses
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from suite.comparison.relations import (
 )
 from suite.errors import InputError, checks_options
 from suite.fitting import Options
+from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit
 from suite.likelihood import Nests, Units
 from suite.numerics import ROUNDING, TOLERANCE, Array
@@ -71,9 +71,8 @@ class VuongTest(Result):
             return f"{at} {self.a} and {self.b} differ, but neither is clearly closer to the truth."
         return f"{at} {self.a} and {self.b} differ, and {self.favoured} is closer to the truth."
 
-    def to_dict(self) -> dict[str, Any]:
-        derived = ("distinguishable", "favoured", "conclusion")
-        return dataclasses.asdict(self) | {key: getattr(self, key) for key in derived}
+    def to_dict(self) -> Entry:
+        return asdict(self) | attributes(self, "distinguishable", "favoured", "conclusion")
 
 
 @checks_options
@@ -99,11 +98,8 @@ def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
         tests |= {f"{prefix}statistic": z, f"{prefix}p": float(2 * special.ndtr(-abs(z)))}
     mixing = _mixing_weights(a, b, weights)
     variance_p = math.nan if mixing is None else weighted_chi2_sf(squares, mixing)
-    notes = [
-        f"{fit.name} is on a boundary, which makes the test rough."
-        for fit in (a, b)
-        if fit.status == "boundary"
-    ]
+    rough = [fit.name for fit in (a, b) if fit.status == "boundary"]
+    notes = [f"{name} is on a boundary, which makes the test rough." for name in rough]
     if mixing is None:
         notes.append("Without standard errors the first step has no p.")
     tests |= {"variance": squares / n, "variance_statistic": squares, "variance_p": variance_p}

@@ -77,8 +77,8 @@ def refit_alone(fit: Solution, likelihood: Likelihood, starts: Array) -> Solutio
 
 
 def _climb_all_starts(fit: Solution, batch: Batches, found: Refits) -> None:
-    """Under a null that leaves parameters unidentified, climbs creep along ridges and rarely
-    converge, although their values soon settle. So all starts of all data sets climb together."""
+    """Fill in `found` by climbing from all starts of all data sets together. Where a null leaves
+    parameters unidentified, climbs rarely converge, but their values soon settle."""
     singles = list(map(batch.member, range(batch.members)))
     owners = np.repeat(np.arange(len(singles)), [len(single.starts) for single in singles])
     starts = np.vstack([single.starts for single in singles])

@@ -71,7 +71,7 @@ class Solution:
 
     @property
     def observed_covariance(self) -> Array:
-        """Of theta, from the observed information."""
+        """The covariance of theta, from the observed information."""
         covariance = self.verdict.covariance
         return np.full((self.size, self.size), np.nan) if covariance is None else covariance
 

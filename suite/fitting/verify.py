@@ -1,4 +1,4 @@
-"""The one judge of every backend's answer."""
+"""Checks whether the point where a backend stopped is a maximum, on a boundary, or neither."""
 
 from dataclasses import dataclass
 
@@ -105,8 +105,9 @@ def _is_quadratic(
 def _by_profile(
     surface: Surface, theta: Array, value: float, curvatures: Array, axes: Array, known: Verdict
 ) -> Verdict:
-    """A curved ridge defeats straight probes, so step along the flattest axis, maximizing over
-    the others, until the profile falls on each side or is seen to stay level."""
+    """The verdict on a curved ridge, which defeats straight probes. It steps along the flattest
+    axis, maximizing over the others, until the profile falls on each side or is seen to stay
+    level."""
     axis, others = axes[:, 0], np.tile(axes[:, 1:], (2, 1, 1))
     reach = np.linalg.norm(theta).clip(1.0)
     step = min(0.02 / np.sqrt(max(curvatures[0], TINY)), 0.02 * reach)

@@ -11,6 +11,7 @@ import pandas as pd
 from suite.errors import InputError
 from suite.fitting import Solution
 from suite.fitting.targets import Estimands, Function, Functions, at_point
+from suite.inference.entries import Entry, records
 from suite.inference.intervals import infer
 from suite.inference.method import Method
 from suite.results import Result
@@ -27,12 +28,11 @@ class Derived(Result):
     model: str
     table: pd.DataFrame
     level: float
-    method: dict[str, Any]
+    method: Entry
     notes: list[str]
 
-    def to_dict(self) -> dict[str, Any]:
-        functions = self.table.reset_index().to_dict("records")
-        found = {"model": self.model, "level": self.level, "functions": functions}
+    def to_dict(self) -> Entry:
+        found = {"model": self.model, "level": self.level, "functions": records(self.table)}
         return found | self.method | {"notes": self.notes}
 
 

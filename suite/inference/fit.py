@@ -14,10 +14,12 @@ from suite.errors import blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
 from suite.inference import derived, handover, outcomes, predict, views
+from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
 from suite.inference.sandwich import Cluster
+from suite.inference.wald import COLUMNS
 from suite.likelihood import Likelihood, Units
 from suite.likelihood.registry import bind
 from suite.numerics import Array, lazy
@@ -86,10 +88,10 @@ class Fit(Solution, Result):
         """How the errors and intervals were made, unless in the default way."""
         return " ".join(self.inferred.notes) if self.is_sound else ""
 
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> Entry:
         estimands = self.likelihood.estimands
         if not self.is_sound:
-            return {name: [] for name in ("parameter", "term", "estimate", "se", "lower", "upper")}
+            return {name: [] for name in ("parameter", "term", *COLUMNS)}
         names = {"parameter": [e.parameter for e in estimands], "term": [e.term for e in estimands]}
         return names | self.inferred.columns
 
@@ -101,7 +103,7 @@ class Fit(Solution, Result):
 
     @lazy
     def covariance(self) -> pd.DataFrame:
-        """Of the estimates as reported: its diagonal is the square of `se`."""
+        """The covariance of the estimates as reported: its diagonal is the square of `se`."""
         jacobian, names = self.inferred.jacobian, self.coefficients.index
         return pd.DataFrame(jacobian @ self.theta_covariance @ jacobian.T, names, names)
 
@@ -207,11 +209,11 @@ class Fit(Solution, Result):
     def portable(self) -> Self:
         return dataclasses.replace(super().portable(), method=Method(), study=None)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Entry:
         """This fit's entry of `models` in JSON."""
         columns = self._columns()
         fields = ("name", "backend", "status", "loglik", "k", "aic", "aicc", "bic", "notes")
-        entry = {key: getattr(self, key) for key in fields}
+        entry = attributes(self, *fields)
         entry["coefficients"] = [dict(zip(columns, row)) for row in zip(*columns.values())]
         if self.intervals_note:
             entry |= self.method.to_dict() | {"intervals_note": self.intervals_note}
@@ -222,16 +224,12 @@ class Fit(Solution, Result):
             entry["log_posterior"] = self.log_posterior
         return entry
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         possible = math.isfinite(self.loglik)
         weight = float(possible) if self.is_sound else None
-        return {
-            "n": self.n,
-            "dropped": self.likelihood.rows.dropped,
-            "level": self.level,
-            "models": [self.summary() | {"delta": 0.0 if possible else None, "weight": weight}],
-            "tests": [],
-        }
+        models = [self.summary() | {"delta": 0.0 if possible else None, "weight": weight}]
+        dropped = self.likelihood.rows.dropped
+        return {"n": self.n, "dropped": dropped, "level": self.level, "models": models, "tests": []}
 
 
 def fit_likelihood(name: str, likelihood: Likelihood, options: Options) -> Fit:

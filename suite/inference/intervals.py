@@ -9,9 +9,8 @@ from suite.families.links import IDENTITY
 from suite.fitting import Solution
 from suite.fitting.edges import is_loose, limits_of
 from suite.fitting.targets import Functions, Targets, at_point, in_order, natural
-from suite.inference.constrained import Profiler
 from suite.inference.method import Method
-from suite.inference.profile import profile_ends
+from suite.inference.profile import Profiler, profile_ends
 from suite.inference.resample import Replicates, percentiles
 from suite.inference.wald import COLUMNS, critical_value, delta_variances, slopes_of
 from suite.numerics import Array

@@ -9,6 +9,7 @@ from pydantic import Field
 from suite.errors import InputError, blame
 from suite.fitting import Options, Solution
 from suite.fitting.options import MOST_REPLICATES
+from suite.inference.entries import Entry
 from suite.inference.resample import Replicates, resample
 from suite.inference.sandwich import Cluster, Clusters, clusters_of, sandwich
 from suite.likelihood import Units, require
@@ -91,8 +92,8 @@ class Method:
             notes += [f"Intervals are percentiles over {count:,} {source} (seed {self.seed})."]
         return notes
 
-    def to_dict(self) -> dict[str, Any]:
-        entry: dict[str, Any] = {"intervals": self.intervals, "errors": self.errors}
+    def to_dict(self) -> Entry:
+        entry: Entry = {"intervals": self.intervals, "errors": self.errors}
         if self.clusters:
             entry |= {"cluster": self.clusters.name, "clusters": self.clusters.size}
         if self.replicates:

@@ -1,7 +1,6 @@
 """The table of outcomes against parameter values, of which the likelihood is one column."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,8 @@ from scipy import special
 from suite.errors import InputError, blame
 from suite.fitting import Solution
 from suite.fitting.targets import Estimands
-from suite.inference.constrained import Profiler
+from suite.inference.entries import Entry, attributes
+from suite.inference.profile import Profiler
 from suite.inference.views import Axis, axes_of, checked, linked
 from suite.likelihood import RowWise
 from suite.numerics import TOLERANCE, Array
@@ -39,8 +39,8 @@ class OutcomeTable(Result):
     def likelihood(self) -> pd.Series:
         return self.table[self.observed]
 
-    def to_dict(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("model", "name", "observed", "is_total")} | {
+    def to_dict(self) -> Entry:
+        return attributes(self, "model", "name", "observed", "is_total") | {
             "values": self.table.index.tolist(),
             "outcomes": self.table.columns.tolist(),
             "probabilities": self.table.to_numpy().tolist(),

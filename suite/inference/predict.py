@@ -43,7 +43,7 @@ def _choose(likelihood: Predicts, theta: Array, data: object) -> _Chosen:
     if not complete.any():
         raise InputError("every row to predict has a gap. Fill in the predictors.")
     rows = everything if complete.all() else everything.take(complete)
-    rows, missed = with_every_visit(likelihood, rows)
+    rows, missed = _with_every_visit(likelihood, rows)
     if not (known := likelihood.is_predictable(theta, rows)).any():
         raise InputError(
             "it cannot predict any of these rows: a parameter leaves its range there, or they need "
@@ -176,9 +176,9 @@ def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
     return rows, np.ones(len(rows), dtype=bool) if complete is None else complete
 
 
-def with_every_visit(likelihood: Predicts, rows: Dataset) -> tuple[Dataset, Array]:
-    """Rows in which a fitted value stands in for each gap in a visit's covariates, and a mask
-    (visits, rows) of the visits that this concerns. Of the fitted rows, those that were missed."""
+def _with_every_visit(likelihood: Predicts, rows: Dataset) -> tuple[Dataset, Array]:
+    """The rows, with a fitted value in each gap of a visit's covariates, and a mask (visits, rows)
+    of those gaps. For the fitted rows, the mask is of the missed visits."""
     model, seen = likelihood.model, likelihood.data
     missed = np.isnan(likelihood.outcome.values)
     if rows is seen:

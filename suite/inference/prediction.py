@@ -1,10 +1,11 @@
 """Predictions as a result, so that they print in every format."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
+from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.results import Result
 
@@ -27,7 +28,7 @@ class Prediction(Result):
         gaps = f"Left empty, for a gap in a predictor: {empty:,} of {len(self.table):,} rows."
         return [gaps, *self.fit.notes] if empty else self.fit.notes
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return {
             "model": self.fit.name,
             "level": self.fit.level,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from suite.backends.pymc import quiet
 from suite.errors import InputError
 from suite.fitting import Solution
 from suite.fitting.targets import natural
+from suite.inference.entries import Entry
 from suite.likelihood import Objective, PyMCModel, Units
 from suite.numerics import Array, lazy
 from suite.parallel import Workers
@@ -17,6 +18,14 @@ from suite.priors import Defaults, default_priors, prior_terms
 
 MOST_RHAT, LEAST_ESS = 1.01, 400  # as Vehtari and others (2021) advise
 _ACCEPTANCES = (0.8, 0.98)  # the second, with its shorter steps, is tried after divergences
+
+
+class Diagnostics(NamedTuple):
+    """The worst R-hat and effective sample size (bulk or tail), and the divergences."""
+
+    rhat: float = np.nan
+    ess: float = np.nan
+    divergences: float = np.nan
 
 
 @dataclass(eq=False)
@@ -45,7 +54,7 @@ class Draws:
         """The draws as a DataTree for ArviZ."""
         import xarray as xr
 
-        def group(name: str, values: Array, **coords: Any) -> Any:
+        def group(name: str, values: Array, **coords: object) -> xr.Dataset:
             axes = {"chain": np.arange(len(values)), "draw": np.arange(values.shape[1])} | coords
             return xr.Dataset({name: (list(axes), values)}, axes)
 
@@ -59,22 +68,19 @@ class Draws:
         return xr.DataTree.from_dict(groups)
 
     @lazy
-    def diagnostics(self) -> dict[str, float]:
-        """The worst R-hat and effective sample size (bulk or tail), and the divergences."""
+    def diagnostics(self) -> Diagnostics:
         with quiet():
             import arviz_stats as azs
 
             tree = self.tree()
             sizes = [azs.ess(tree), azs.ess(tree, method="tail", prob=(0.05, 0.95))]
-            return {
-                "rhat": float(np.max(azs.rhat(tree)["estimate"].values)),
-                "ess": float(np.min([size["estimate"].values for size in sizes])),
-                "divergences": int(self.diverging.sum()),
-            }
+            rhat = float(np.max(azs.rhat(tree)["estimate"].values))
+            ess = float(np.min([size["estimate"].values for size in sizes]))
+        return Diagnostics(rhat, ess, int(self.diverging.sum()))
 
     @property
     def doubts(self) -> list[str]:
-        rhat, ess, divergences = self.diagnostics.values()
+        rhat, ess, divergences = self.diagnostics
         doubts = []
         if not rhat <= MOST_RHAT:
             doubts.append(f"R-hat is {rhat:.3f}, above {MOST_RHAT}")
@@ -85,7 +91,7 @@ class Draws:
         return doubts
 
     @property
-    def priors(self) -> list[dict[str, Any]]:
+    def priors(self) -> list[Entry]:
         """The declared priors, then the margins of the default ones."""
         declared = [(t.name, str(t.prior), False) for t in prior_terms(self.fit.likelihood)]
         defaults = [

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from suite.families.links import Link
 from suite.fitting import Solution
 from suite.fitting.edges import limits_of
 from suite.fitting.targets import Estimands, Functions, Targets, at_point, in_order, natural
-from suite.inference.constrained import Profiler
-from suite.inference.profile import profile_ends
+from suite.inference.entries import Entry, attributes
+from suite.inference.profile import Profiler, profile_ends
 from suite.inference.wald import critical_value
 from suite.numerics import Array
 from suite.results import Result
@@ -44,9 +44,9 @@ class Profile(Result):
         """The log-likelihood at the ends of the interval."""
         return self.maximum - critical_value(self.level) ** 2 / 2
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         keys = ("model", "name", "estimate", "lower", "upper", "level", "maximum", "cutoff")
-        return {key: getattr(self, key) for key in keys} | {"curve": self.table.to_dict("records")}
+        return attributes(self, *keys) | {"curve": self.table.to_dict("records")}
 
 
 @dataclass(eq=False, repr=False)
@@ -69,11 +69,11 @@ class Contour(Result):
     def cutoff(self) -> float:
         return self.cutoff_at(self.level)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         keys = ("model", "names", "estimates", "level", "maximum", "cutoff")
         values = [self.table.index.tolist(), self.table.columns.tolist()]
         grid = {"values": values, "loglik": self.table.to_numpy().tolist()}
-        return {key: getattr(self, key) for key in keys} | grid
+        return attributes(self, *keys) | grid
 
 
 class Axis(NamedTuple):
@@ -125,7 +125,7 @@ def linked(link: Link, values: Array) -> Array:
 
 
 def checked(values: ArrayLike, name: str, link: Link) -> Array:
-    """The values at which a user asks to see a parameter."""
+    """The user's values of a parameter, refused unless they are in its range."""
     try:
         numbers = np.asarray(values, dtype=float).ravel()
     except (TypeError, ValueError):

@@ -12,6 +12,7 @@ from suite.design import Rows, common_rows
 from suite.errors import blame, checks_options
 from suite.fitting import Options, solve
 from suite.fitting.run import able_backends
+from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels, is_statsmodels
 from suite.likelihood import Objective
@@ -109,7 +110,7 @@ class ModelCheck:
         table = plain.astype(float).rename(columns={"estimate": "mle"}).assign(map=mode)
         return table.assign(shift=(table["map"] - table["mle"]) / table["se"])
 
-    def entries(self) -> list[dict[str, Any]]:
+    def entries(self) -> list[Entry]:
         """The JSON entry of each fit, the MAPs before the MLEs."""
         own = [
             {"estimator": "MLE"}
@@ -120,15 +121,11 @@ class ModelCheck:
         ]
         return own + (self.mle.entries() if self.mle else [])
 
-    def to_dict(self) -> dict[str, Any]:
-        entry = {
-            "name": self.name,
-            "agree": self.agree,
-            "fits": self.entries()[: len(self.fits)],
-            "densities": self.densities.to_dict("index"),
-        }
+    def to_dict(self) -> Entry:
+        entry = attributes(self, "name", "agree") | {"fits": self.entries()[: len(self.fits)]}
+        entry["densities"] = self.densities.to_dict("index")
         if self.mle:
-            entry |= {"mle": self.mle.to_dict(), "pull": self.pull.reset_index().to_dict("records")}
+            entry |= {"mle": self.mle.to_dict(), "pull": records(self.pull)}
         return entry
 
 
@@ -153,10 +150,6 @@ class Crosscheck(Result):
         entries = entries.rename(columns={"name": "model"}).set_index(["model", "backend"])
         return entries[["estimator", "status", "loglik", "gap", "seconds", "verdict", "reason"]]
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "agree": self.agree,
-            "n": self.rows.n,
-            "dropped": self.rows.dropped,
-            "models": [check.to_dict() for check in self.models.values()],
-        }
+    def to_dict(self) -> Entry:
+        models = [check.to_dict() for check in self.models.values()]
+        return {"agree": self.agree, **attributes(self.rows, "n", "dropped"), "models": models}

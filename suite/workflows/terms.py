@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.errors import blame, checks_options
 from suite.fitting import Models, Options, Scheduler
+from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit, fit_model
 from suite.likelihood import HasTerms
 from suite.numerics import Array, lazy
@@ -78,16 +78,14 @@ class TermTest:
                 return f"There is no test, as ~ {fit.name} has no fit. {fit.notes[0]}"
         return "The other terms span it, so there is nothing to test."
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return {
-            "parameter": self.parameter,
-            "term": self.term,
+            **attributes(self, "parameter", "term"),
             "df": self.within.k - self.without.k,
             "statistic": math.nan,
             "p": math.nan,
             "reference": None,
-            "loglik": self.without.loglik,
-            "aic": self.without.aic,
+            **attributes(self.without, "loglik", "aic"),
             "null": self.without.name,
             "alternative": self.within.name,
             "reason": self.reason,
@@ -109,7 +107,7 @@ class Terms(Result):
         names = pd.Index([f"{test.parameter}.{test.term}" for test in self.tests], name="name")
         return pd.DataFrame([test.to_dict() for test in self.tests], index=names)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return self.fit.to_dict() | {"tests": [test.to_dict() for test in self.tests]}
 
 

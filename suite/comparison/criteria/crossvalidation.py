@@ -24,11 +24,8 @@ def cross_validated(fits: list[Fit], options: Options) -> Scores:
         f"CV is -2 times the held-out loglik ({folds.number:,} folds{by}, seed {options.seed}). "
         "CV delta se is the standard error of the difference from the best."
     )
-    impossible = [
-        f"{fit.name}: CV is infinite, as a fit to the other folds rules out a held-out row."
-        for fit, total in zip(fits, totals)
-        if total == -np.inf
-    ]
+    infinite = "CV is infinite, as a fit to the other folds rules out a held-out row."
+    impossible = [f"{fit.name}: {infinite}" for fit, total in zip(fits, totals) if total == -np.inf]
     columns = {"cv_delta_se": errors, "cv_loglik": totals}
     return Scores(-2 * totals, columns, (method, *failures, *impossible))
 

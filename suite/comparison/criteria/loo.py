@@ -1,7 +1,6 @@
 """Leave-one-out cross-validation of the posterior, by Pareto-smoothed importance sampling."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,13 @@ from suite.comparison.criteria.scores import Scores, standard_error, totals_and_
 from suite.comparison.relations import common_units
 from suite.errors import InputError, listed
 from suite.fitting import Options
+from suite.inference.entries import Entry
 from suite.inference.fit import Fit
-from suite.inference.sampling import Draws, sample
+from suite.inference.sampling import Diagnostics, Draws, sample
 from suite.likelihood import Units
 from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, batches
 from suite.results import Result
 
-_DIAGNOSTICS = ("rhat", "ess", "divergences")
 _LEAST_DENSITY, _LEAST_WEIGHT = 1e-100, 1e-12  # keep the loss of stacking and its slope finite
 _PRECISION = 1e-15  # of that loss, which is flat near its minimum
 
@@ -80,14 +79,14 @@ class Run:
         return f"its LOO is UNTRUSTWORTHY, and not ranked: {'; '.join(self.doubts)}. {remedy}."
 
     @np.errstate(invalid="ignore")
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Entry:
         return {
             "elpd": self.pointwise @ self.weights,
             "se": standard_error(self.pointwise, self.weights),
             "p": self.p,
             "pareto_k": self.pareto_k.max() if self.draws else np.nan,
             "high_k": len(self.unreliable),
-            **(self.draws.diagnostics if self.draws else dict.fromkeys(_DIAGNOSTICS, np.nan)),
+            **(self.draws.diagnostics if self.draws else Diagnostics())._asdict(),
             "trusted": not self.doubts,
         }
 
@@ -104,7 +103,7 @@ class LooRuns(Result):
         rows = [run.summary() for run in self.runs.values()]
         return pd.DataFrame(rows, index=pd.Index(list(self.runs), name="model"))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         models = [
             {"name": name, **run.summary(), "doubts": run.doubts}
             | {"priors": run.draws.priors if run.draws else []}
@@ -150,7 +149,7 @@ def stacking(elpd: Array, weights: Array) -> Array:
         density, share = np.exp(elpd[usable] - elpd[usable].max(0)), weights / weights.sum()
 
         def loss(w: Array) -> tuple[float, Array]:
-            """Its minimum over w >= 0 sums to one without being made to."""
+            """The loss and its gradient. Its minimum over w >= 0 sums to one unconstrained."""
             mixed = w @ density + _LEAST_DENSITY
             return w.sum() - share @ np.log(mixed), 1 - density @ (share / mixed)
 

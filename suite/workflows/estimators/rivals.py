@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from suite.errors import InputError, checks_options, unknown
 from suite.families.residuals import berkson, deviation, pearson
 from suite.fitting import Models, Options
+from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.inference.fit import fit as fit_one
 from suite.inference.wald import COLUMNS
@@ -68,7 +68,7 @@ def beside(
 
 
 def estimated_by(name: str, quantities: Quantities) -> Array:
-    """Which quantities an estimator gives."""
+    """A mask of the quantities that the estimator gives."""
     return ~quantities.aliased & (methods.estimated(quantities) if name in _RESIDUALS else True)
 
 
@@ -138,14 +138,11 @@ class Estimators(Result):
         ]
         return [*troubles, *self.fit.notes, *self.fit.likelihood.rows.notes]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return {
-            "name": self.fit.name,
-            "n": self.fit.n,
+            **attributes(self.fit, "name", "n"),
             "dropped": self.fit.likelihood.rows.dropped,
-            "level": self.level,
-            "statuses": self.statuses,
-            "estimates": self.table.reset_index().to_dict("records"),
-            "refused": self.refused,
-            "notes": self.notes,
+            **attributes(self, "level", "statuses"),
+            "estimates": records(self.table),
+            **attributes(self, "refused", "notes"),
         }

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from suite.comparison.references import chi_square_p, f_test, snapped
+from suite.inference.entries import Entry, attributes
 from suite.inference.information import PLAIN, information
 from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.workflows.estimators.quantities import OK, Estimates, Quantities
-from suite.workflows.simulation.replicates import Batch
+from suite.workflows.simulation.replicates import Batch, Plan
 
 MOMENTS = ("bias", "rmse", "variance", "skewness", "kurtosis")
 _RESAMPLES = 100
@@ -101,12 +102,12 @@ class Pair(NamedTuple):
     null_holds: bool
 
 
-def picks(logliks: Mapping[str, Array], k: Mapping[str, int], n: int) -> Iterator[dict[str, Any]]:
+def picks(logliks: Mapping[str, Array], plan: Plan, size: int) -> Iterator[Entry]:
     """How often each criterion picks each model. A failed fit is not picked, and ties share."""
-    loglik = np.array(list(logliks.values()))
-    size = np.array([[k[name]] for name in logliks], dtype=float)
+    loglik, n = np.array(list(logliks.values())), len(plan.samples[size].rows)
+    k = np.array([[plan.rivals[name].size] for name in logliks], dtype=float)
     for criterion in PLAIN:
-        scores = np.nan_to_num(information(criterion, loglik, size, n), nan=np.inf, posinf=np.inf)
+        scores = np.nan_to_num(information(criterion, loglik, k, n), nan=np.inf, posinf=np.inf)
         best = np.isfinite(scores) & (scores <= scores.min(0) + 4 * TOLERANCE)
         for name, shares in zip(logliks, best / best.sum(0).clip(1)):
             picked, se = rate(shares)
@@ -121,12 +122,11 @@ def picks(logliks: Mapping[str, Array], k: Mapping[str, int], n: int) -> Iterato
 
 
 @np.errstate(all="ignore")
-def rejections(
-    pair: Pair, batch: Batch, k: Mapping[str, int], n: int, alpha: float
-) -> Iterator[dict[str, Any]]:
+def rejections(pair: Pair, batch: Batch, plan: Plan, size: int) -> Iterator[Entry]:
     """How often the pair's test rejects, among the replicates in which both were fitted."""
     statistics = 2 * (batch.logliks[pair.alternative] - batch.logliks[pair.null])
-    tested, df = _tested(statistics), k[pair.alternative] - k[pair.null]
+    k, n, alpha = plan.rivals[pair.alternative].size, len(plan.samples[size].rows), 1 - plan.level
+    tested, df = _tested(statistics), k - plan.rivals[pair.null].size
     for reference in pair.references:
         if reference == "bootstrap":
             null = _tested(batch.null_statistics[pair.null, pair.alternative])
@@ -134,11 +134,10 @@ def rejections(
         else:
             p = chi_square_p(tested, df, on_boundary=reference == "mixture")
             if reference == "F":
-                p = f_test(tested, df, n, n - k[pair.alternative] + 1)[1]
+                p = f_test(tested, df, n, n - k + 1)[1]
             power, se = rate((p <= alpha) & (tested > 0))
         yield {
-            "null": pair.null,
-            "alternative": pair.alternative,
+            **attributes(pair, "null", "alternative"),
             "reference": reference,
             "df": df,
             "null_holds": pair.null_holds,

@@ -136,10 +136,8 @@ def _under_null(
     statistics = np.full(len(thetas), np.nan)
     if draws := [source.simulate(theta, rng) for theta in thetas[fitted]]:
         values, *ends = zip(*draws)
-        outcome = Outcome(
-            [np.array(column) for column in zip(*values)],
-            *(None if end[0] is None else np.array(end) for end in ends),
-        )
+        columns = [np.array(column) for column in zip(*values)]
+        outcome = Outcome(columns, *(None if end[0] is None else np.array(end) for end in ends))
         small = _refit(null, sample, outcome, source.response)[1]
         statistics[fitted] = 2 * (_refit(alternative, sample, outcome, source.response)[1] - small)
     return statistics
@@ -154,8 +152,5 @@ def information(plan: Plan, size: int) -> Array:
     copies = -(-_INFORMATION_ROWS // len(rows))
     source = Sample(np.tile(rows, copies), trials).of(plan.truth)
     theta, rng = plan.truth.theta, plan.generator(size, 1)
-    hessians = [
-        source.with_outcome(source.simulate(theta, rng)).evaluate(theta[None]).hessian[0]
-        for _ in range(_INFORMATION_DRAWS)
-    ]
-    return -np.array(hessians) / copies
+    fresh = (source.with_outcome(source.simulate(theta, rng)) for _ in range(_INFORMATION_DRAWS))
+    return -np.array([each.evaluate(theta[None]).hessian[0] for each in fresh]) / copies

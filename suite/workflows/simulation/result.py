@@ -1,12 +1,12 @@
 """What a simulation found."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suite.errors import InputError, listed, unknown
+from suite.inference.entries import Entry, attributes, records
 from suite.numerics import Array, lazy
 from suite.results import Result
 from suite.workflows.estimators.quantities import FAILED, STATUSES, Quantities
@@ -58,7 +58,7 @@ class Simulation(Result):
 
     @property
     def is_sound(self) -> bool:
-        """Failed replicates are a finding, unless an estimator has nothing else at some size."""
+        """False only if every replicate of some estimator failed at some size."""
         return bool((self.outcomes[FAILED] < self.replicates).all())
 
     @lazy
@@ -66,15 +66,13 @@ class Simulation(Result):
         """By parameter, estimator and n: true, used, bias, rmse, variance, the Cramér-Rao bound,
         their ratio, coverage, skewness and (excess) kurtosis."""
         bounds = {
-            n: measures.cramer_rao(self.quantities, self.plan.truth.theta, draws)
+            n: np.transpose(measures.cramer_rao(self.quantities, self.plan.truth.theta, draws))
             for n, draws in self.informations.items()
         }
         gives = {name: estimated_by(name, self.quantities) for name in self.plan.estimators}
         rows = [
             {"parameter": parameter, "estimator": name, "n": n}
-            | measures.performance(
-                batch.estimates[name], j, self.truth[parameter], bounds[n][0][j], bounds[n][1][j]
-            )
+            | measures.performance(batch.estimates[name], j, self.truth[parameter], *bounds[n][j])
             for j, parameter in enumerate(self.quantities.names)
             for name in self.plan.estimators
             for n, batch in self.batches.items()
@@ -93,13 +91,6 @@ class Simulation(Result):
         ]
         return _indexed(rows, "estimator", "n")
 
-    @property
-    def _k(self) -> dict[str, int]:
-        return {name: fit.size for name, fit in self.plan.rivals.items()}
-
-    def _rows(self, size: int) -> int:
-        return len(self.plan.samples[size].rows)
-
     @lazy
     def selection(self) -> pd.DataFrame:
         """The rate at which each model is picked, by criterion, n and model."""
@@ -107,19 +98,19 @@ class Simulation(Result):
             row | {"n": n, "is_true": row["model"] == self.name}
             for n, batch in self.batches.items()
             if batch.logliks
-            for row in measures.picks(batch.logliks, self._k, self._rows(n))
+            for row in measures.picks(batch.logliks, self.plan, n)
         ]
         return _indexed(sorted(rows, key=lambda row: row["criterion"]), "criterion", "n", "model")
 
     @lazy
     def power(self) -> pd.DataFrame:
         """The rate of rejection at 1 - level, by null, alternative, reference and n."""
-        rows, alpha = [], 1 - self.plan.level
+        rows = []
         for pair in self.setting.pairs:
             own = [
                 row | {"n": n}
                 for n, batch in self.batches.items()
-                for row in measures.rejections(pair, batch, self._k, self._rows(n), alpha)
+                for row in measures.rejections(pair, batch, self.plan, n)
             ]
             rows += sorted(own, key=lambda row: pair.references.index(row["reference"]))
         return _indexed(rows, "null", "alternative", "reference", "n")
@@ -155,7 +146,8 @@ class Simulation(Result):
                 "bound: the truth is at or near a point where the model is not identified."
             )
         if self.plan.grow == "trials":
-            notes.append(f"Here n is the trials in each of {self._rows(self.sizes[0]):,} rows.")
+            rows = self.plan.samples[self.sizes[0]].rows
+            notes.append(f"Here n is the trials in each of {len(rows):,} rows.")
         elif {"berkson", "min-chi-square"} & set(self.plan.estimators):
             notes.append(
                 "A larger n adds groups of the same size. Minimum chi-square is consistent only as "
@@ -164,26 +156,15 @@ class Simulation(Result):
             )
         return notes
 
-    def to_dict(self) -> dict[str, Any]:
-        tables = {
-            "estimates": self.table,
-            "outcomes": self.outcomes,
-            "selection": self.selection,
-            "power": self.power,
-        }
+    def to_dict(self) -> Entry:
         return {
-            "name": self.name,
-            "truth": self.truth,
-            "sizes": self.sizes,
-            "grow": self.plan.grow,
-            "replicates": self.replicates,
-            "seed": self.plan.seed,
-            "level": self.plan.level,
-            **{key: table.reset_index().to_dict("records") for key, table in tables.items()},
-            "refused": self.refused,
-            "notes": self.notes,
+            **attributes(self, "name", "truth", "sizes"),
+            **attributes(self.plan, "grow", "replicates", "seed", "level"),
+            "estimates": records(self.table),
+            **{key: records(getattr(self, key)) for key in ("outcomes", "selection", "power")},
+            **attributes(self, "refused", "notes"),
         }
 
 
-def _indexed(rows: list[dict[str, Any]], *keys: str) -> pd.DataFrame:
+def _indexed(rows: list[Entry], *keys: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=None if rows else list(keys)).set_index(list(keys))

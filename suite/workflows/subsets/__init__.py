@@ -12,9 +12,8 @@ from suite.likelihood import HasTerms, require_kind
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, parameters_with_terms
 from suite.workflows.subsets.fitter import Fitter
-from suite.workflows.subsets.ranked import Direction, Limits, Search
+from suite.workflows.subsets.ranked import Direction, Limits, Search, Subsets
 from suite.workflows.subsets.stepwise import Stepwise, step_through
-from suite.workflows.subsets.weighed import Subsets
 
 __all__ = ["Stepwise", "Subsets", "subsets"]
 

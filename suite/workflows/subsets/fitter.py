@@ -87,10 +87,14 @@ class Fitter:
 
     def fit(self, masks: Array, workers: Workers) -> Fitted:
         fitted = Fitted.blank(masks, len(self.full.likelihood.estimands))
-        together = np.flatnonzero(self.batched(masks))
-        self._run(fitted, together, _fit_batch, self._batch_size(), workers)
-        alone = np.flatnonzero(np.isnan(fitted.loglik))
-        self._run(fitted, alone, _fit_each, 16, workers)
+
+        def run(work: Callable[[Fitter, Array], Fitted], chosen: Array, size: int) -> None:
+            if parts := [chosen[part] for part in row_blocks(len(chosen), size)]:
+                for part, found in zip(parts, workers.map(work, self, [masks[p] for p in parts])):
+                    fitted.put(part, found)
+
+        run(Fitter._fit_batch, np.flatnonzero(self.batched(masks)), self._batch_size())
+        run(Fitter._fit_each, np.flatnonzero(np.isnan(fitted.loglik)), 16)
         if not self.full.objective.is_unimodal or self.full.model.symbols:
             self._reconcile(fitted)
         return fitted
@@ -101,11 +105,19 @@ class Fitter:
             return MEMORY_CELLS // cells
         return min(_LONGEST, 1 + MEMORY_CELLS // (len(self.full.likelihood.data) + cells))
 
-    def _run(self, fitted: Fitted, chosen: Array, work: Work, size: int, workers: Workers) -> None:
-        if parts := [chosen[part] for part in row_blocks(len(chosen), size)]:
-            done = workers.map(work, self, [fitted.masks[part] for part in parts])
-            for part, found in zip(parts, done):
-                fitted.put(part, found)
+    @np.errstate(all="ignore")
+    def _fit_batch(self, masks: Array) -> Fitted:
+        method = _by_least_squares if self.batch_backend == "closed-form" else _by_newton
+        fitted = Fitted.blank(masks, len(self.columns.column))
+        try:
+            fitted.present = self.columns.present(masks)
+            fitted.k = fitted.present.sum(1)
+            return method(self.full, self.columns, fitted)
+        except np.linalg.LinAlgError:  # none is certified, so each is fitted alone
+            return Fitted.blank(masks, len(self.columns.column))
+
+    def _fit_each(self, masks: Array) -> Fitted:
+        return Fitted.joined([self._record(mask, self.one(mask)) for mask in masks])
 
     def one(self, mask: Array) -> Fit:
         return self.space.fit(mask, self.full, self.backend)
@@ -118,9 +130,9 @@ class Fitter:
             if (best := fitted.best_inside(masks[at], loglik[at])) is not None:
                 small = refitted.get(best) or self.one(masks[best])
                 refitted[at] = reconcile(small, self.one(masks[at]))[0]
-                fitted.put([at], self.record(masks[at], refitted[at]))
+                fitted.put([at], self._record(masks[at], refitted[at]))
 
-    def record(self, mask: Array, fit: Fit) -> Fitted:
+    def _record(self, mask: Array, fit: Fit) -> Fitted:
         place = {e.name: at for at, e in enumerate(self.full.likelihood.estimands)}
         row, summary = Fitted.blank(mask[None], len(place)), fit.summary()
         row.loglik[0], row.k[0], row.summaries[0] = fit.loglik, fit.k, summary
@@ -137,25 +149,6 @@ class Fitter:
         if self.columns.recoded(mask[None])[0]:  # the same names then mean other things
             row.estimates[row.present & self.columns.of_factors] = np.nan
         return row
-
-
-Work = Callable[[Fitter, Array], Fitted]
-
-
-@np.errstate(all="ignore")
-def _fit_batch(fitter: Fitter, masks: Array) -> Fitted:
-    method = _by_least_squares if fitter.batch_backend == "closed-form" else _by_newton
-    fitted = Fitted.blank(masks, len(fitter.columns.column))
-    try:
-        fitted.present = fitter.columns.present(masks)
-        fitted.k = fitted.present.sum(1)
-        return method(fitter.full, fitter.columns, fitted)
-    except np.linalg.LinAlgError:  # none is certified, so each is fitted alone
-        return Fitted.blank(masks, len(fitter.columns.column))
-
-
-def _fit_each(fitter: Fitter, masks: Array) -> Fitted:
-    return Fitted.joined([fitter.record(mask, fitter.one(mask)) for mask in masks])
 
 
 def _by_least_squares(full: Fit, columns: Columns, fitted: Fitted) -> Fitted:

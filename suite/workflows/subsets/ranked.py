@@ -1,9 +1,9 @@
-"""Sub-models in the order of a criterion."""
+"""Sub-models in the order of a criterion, and what their weights say together."""
 
 import dataclasses
 import itertools
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from pydantic import Field
 
 from suite.comparison.criteria.scores import best_first, relative
 from suite.design import Rows
-from suite.errors import InputError
+from suite.errors import InputError, listed
 from suite.fitting import Options
+from suite.inference.averaging import NEGLIGIBLE, averaged_predictions, unconditional
+from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, information
 from suite.inference.wald import COLUMNS, critical_value, wald_table
@@ -20,12 +22,14 @@ from suite.numerics import Array, lazy
 from suite.results import Result
 from suite.spec.keys import Keys
 from suite.spec.study import Study
-from suite.workflows.submodels import reconcile
+from suite.workflows.submodels import Submodels, reconcile
 from suite.workflows.subsets.fitter import Fitted, Fitter
 
 TOP_IN_JSON = 1_024
 
 Direction = Literal["both", "backward", "forward"]
+_SLIGHT = 1e-3  # the share of the weight that an average may do without
+_PREDICTING = 256
 
 
 class Limits(Keys):
@@ -64,8 +68,12 @@ class Ranked(Result):
         return self.search.fitter.full
 
     @property
+    def space(self) -> Submodels:
+        return self.search.fitter.space
+
+    @property
     def terms(self) -> list[str]:
-        return self.search.fitter.space.terms
+        return self.space.terms
 
     @property
     def criterion(self) -> str:
@@ -97,7 +105,7 @@ class Ranked(Result):
         for key, usual in (("status", "ok"), ("backend", search.fitter.batch_backend)):
             own = [usual if summary is None else summary[key] for summary in fitted.summaries]
             columns[key] = np.array(own, dtype=object)
-        names = pd.Index(search.fitter.space.names(fitted.masks[self.order]), name="model")
+        names = pd.Index(self.space.names(fitted.masks[self.order]), name="model")
         return pd.DataFrame({key: column[self.order] for key, column in columns.items()}, names)
 
     @lazy
@@ -107,7 +115,7 @@ class Ranked(Result):
 
     def fit(self, name: str) -> Fit:
         """The whole fit of a model of `table`, such as "x + z"."""
-        return self._fit(self.search.fitter.space.mask_of(name))
+        return self._fit(self.space.mask_of(name))
 
     def _fit(self, mask: Array) -> Fit:
         """One sub-model's whole fit, refitted from any sub-model of it that fits better."""
@@ -150,33 +158,32 @@ class Ranked(Result):
         links = [estimand.link for estimand in self.full.likelihood.estimands]
         return dict(zip(COLUMNS, wald_table(links, linked, se, critical_value(self.full.level))))
 
-    def _entries(self, count: int) -> list[dict[str, Any]]:
-        fitted, chosen, space = self.fitted, self.order[:count], self.search.fitter.space
+    def _entries(self, count: int) -> list[Entry]:
+        fitted, chosen = self.fitted, self.order[:count]
         numbers = self.on_own_scales(fitted.estimates[chosen], np.sqrt(fitted.variances[chosen]))
         entries = self.table.head(count).reset_index(names="name").to_dict("records")
         for rank, (entry, at) in enumerate(zip(entries, chosen)):
             coefficients = [
-                {"parameter": e.parameter, "term": e.term}
+                attributes(e, "parameter", "term")
                 | {key: values[rank, j] for key, values in numbers.items()}
                 for j, e in enumerate(self.full.likelihood.estimands)
                 if fitted.present[at, j]
             ]
             entry |= {
                 "terms": list(itertools.compress(self.terms, fitted.masks[at])),
-                "formula": space.declaration(fitted.masks[at]),
+                "formula": self.space.declaration(fitted.masks[at]),
                 "notes": self.notes_of(rank),
                 "coefficients": (fitted.summaries[at] or {}).get("coefficients", coefficients),
             }
         return entries
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return {
             "n": self.n,
-            "dropped": self.rows.dropped,
-            "missing": self.rows.missing,
+            **attributes(self.rows, "dropped", "missing"),
             "criterion": self.criterion,
             "c_hat": self.search.c_hat if self.search.c_hat_note else None,
-            "parameter": self.search.fitter.space.parameter,
+            "parameter": self.space.parameter,
             "count": len(self.table),
             "models": self._entries(self.search.settings.top or TOP_IN_JSON),
             "tests": [],
@@ -189,3 +196,79 @@ class Ranked(Result):
             return super().render(format)
         whole = dataclasses.replace(self.search, settings=Limits(top=len(self.table)))
         return dataclasses.replace(self, search=whole).render(format)
+
+
+class Subsets(Ranked):
+    """Every sub-model: `table`, `importance`, `coefficients`, `confidence_set` and `predict`."""
+
+    @lazy
+    def _weights(self) -> Array:
+        return np.nan_to_num(relative(self.search.score(self.fitted))["weight"])
+
+    def _holding(self, share: float) -> int:
+        """How many of the best models it takes to hold this share of the weight."""
+        weights = self._weights[self.order]
+        return int(((weights.cumsum() - weights < share) & (weights > 0)).sum())
+
+    @lazy
+    def confidence_set(self) -> pd.DataFrame:
+        """The first rows of `table`, up to the one at which their weights reach `level`."""
+        return self.table.head(self._holding(self.search.options.level))
+
+    @lazy
+    def importance(self) -> pd.DataFrame:
+        """For each term, the summed weight of the `models` that have it; the highest first."""
+        masks = self.fitted.masks
+        columns = {"importance": (self._weights @ masks).clip(0, 1), "models": masks.sum(0)}
+        frame = pd.DataFrame(columns, pd.Index(self.terms, name="term"))
+        return frame.sort_values("importance", ascending=False, kind="stable")
+
+    @lazy
+    def coefficients(self) -> pd.DataFrame:
+        """Averaged over all models, with 0 where a model lacks the term, and with unconditional
+        errors. `conditional` and `conditional_se` average only the models that have it."""
+        fitted, estimands = self.fitted, self.full.likelihood.estimands
+        known = np.isfinite(fitted.estimates + fitted.variances)
+        values, variances = (np.where(known, x, 0.0) for x in (fitted.estimates, fitted.variances))
+
+        def average(weights: Array) -> dict[str, Array]:
+            found = unconditional(values, self.search.c_hat * variances, weights * known)
+            undefined = (weights * ~known).sum(0) > _SLIGHT * weights.sum(0)
+            return self.on_own_scales(*np.where(undefined, np.nan, found))
+
+        weights = self._weights[:, None]
+        given = average(weights * fitted.present)
+        names = pd.Index([e.name for e in estimands], name="name")
+        columns = {
+            "parameter": [e.parameter for e in estimands],
+            "term": pd.Series([e.term for e in estimands], names, dtype=object),
+            **average(weights),
+            "conditional": given["estimate"],
+            "conditional_se": given["se"],
+        }
+        return pd.DataFrame(columns, names)[fitted.present.any(0)]
+
+    def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
+        """As a comparison's, over the best 256 models, or more until they hold 99.9% of the weight."""
+        count = max(self._holding(1 - _SLIGHT), min(self._holding(1 - NEGLIGIBLE), _PREDICTING))
+        chosen = self.order[:count]
+        weighted = ((self._fit(self.fitted.masks[at]), self._weights[at]) for at in chosen)
+        return averaged_predictions(weighted, data, interval, self.full.level, self.search.c_hat)
+
+    @property
+    def average_notes(self) -> list[str]:
+        unknown = self.coefficients.index[self.coefficients["estimate"].isna()]
+        note = (
+            f"No average for {listed(unknown)}: in models that carry weight, the estimate is at a "
+            "boundary, or its factor is coded otherwise."
+        )
+        return [note] if len(unknown) else []
+
+    def to_dict(self) -> Entry:
+        level, inside = self.search.options.level, self.confidence_set["weight"]
+        return super().to_dict() | {
+            "importance": records(self.importance),
+            "averaged": self.coefficients.to_dict("records"),
+            "confidence_set": {"level": level, "size": len(inside), "weight": inside.sum()},
+            "notes": self.notes + self.average_notes,
+        }

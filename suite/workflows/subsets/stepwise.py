@@ -1,11 +1,11 @@
 """A greedy search, for when the sub-models are too many to fit."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from suite.inference.entries import Entry
 from suite.numerics import TIE, TOLERANCE, Array
 from suite.workflows.subsets.fitter import Fitted
 from suite.workflows.subsets.ranked import Ranked, Search
@@ -25,7 +25,7 @@ class Stepwise(Ranked):
         )
         return [*super().notes, caution]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Entry:
         return super().to_dict() | {"path": self.path.to_dict("records")}
 
 
