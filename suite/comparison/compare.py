@@ -81,9 +81,7 @@ def fit_models(
             require_comparable(first.name, first.likelihood, name, likelihood)
         fits[name] = fit_likelihood(name, likelihood, options)
         fits[name].study = study
-        if following is None:
-            break
-        if rows.release(following[1].formulas):
+        if following and rows.release(following[1].formulas):
             for done in fits.values():
                 done.likelihood.release()
     return fits

@@ -72,24 +72,18 @@ def nesting(small: Candidate | None, large: Candidate | None) -> Nesting | None:
 
 def reconciled(study: Study, fits: dict[str, Fit]) -> tuple[dict[str, Fit], Nestings]:
     """The fits, none of them worse than a model that it contains, and the pairs that nest."""
-    fits, nestings = dict(fits), _nestings(study, fits)
+    candidates = {n: candidate(f) for n, f in fits.items() if f.is_sound and f.estimator == "ML"}
+    fits, nestings = dict(fits), {}
+    for small, large in itertools.permutations(candidates, 2):
+        if relation := nesting(candidates[small], candidates[large]):
+            nestings[small, large] = relation
+        elif (small, large) in study.nested:
+            if fits[small].k >= fits[large].k:
+                raise InputError(
+                    f"nested: {small!r} is not smaller than {large!r}. Put the smaller first."
+                )
+            nestings[small, large] = Nesting(asserted=True)
     for small, large in sorted(nestings, key=lambda pair: fits[pair[1]].k):
         fits[large] = at_least_as_good(fits[small], fits[large], nestings[small, large])
     sound = {pair: how for pair, how in nestings.items() if all(fits[n].is_sound for n in pair)}
     return fits, sound
-
-
-def _nestings(study: Study, fits: dict[str, Fit]) -> Nestings:
-    candidates = {n: candidate(f) for n, f in fits.items() if f.is_sound and f.estimator == "ML"}
-    found = {}
-    for pair in itertools.permutations(candidates, 2):
-        relation = nesting(*(candidates[name] for name in pair))
-        if pair in study.nested and relation is None:
-            if fits[pair[0]].k >= fits[pair[1]].k:
-                raise InputError(
-                    f"nested: {pair[0]!r} is not smaller than {pair[1]!r}. Put the smaller first."
-                )
-            relation = Nesting(asserted=True)
-        if relation is not None:
-            found[pair] = relation
-    return found

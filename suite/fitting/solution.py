@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from suite.backends import Estimate
-from suite.errors import InputError, blame
-from suite.fitting.edges import troubles_of
+from suite.errors import InputError, blame, listed
+from suite.fitting.targets import Estimands, at_point, is_loose, limits_of, natural
 from suite.fitting.verify import Verdict
-from suite.likelihood import Likelihood, Objective, require
+from suite.likelihood import Likelihood, Objective, Units, require
 from suite.likelihood.capabilities import C
 from suite.numerics import Array, lazy
 from suite.spec.model import Model
@@ -83,8 +83,29 @@ class Solution:
     @lazy
     def notes(self) -> list[str]:
         remarks = self.objective.remarks(self.theta) if self.is_sound else []
-        troubles = troubles_of(self.likelihood, self.theta, self.verdict, self.loglik)
-        return [*troubles, *remarks, *self.objective.closing_notes(self.is_sound)]
+        return [*self._troubles(), *remarks, *self.objective.closing_notes(self.is_sound)]
+
+    def _troubles(self) -> list[str]:
+        """Why the fit is not an ordinary maximum, if it is not."""
+        likelihood, theta, verdict = self.likelihood, self.theta, self.verdict
+        if self.status == "ok":
+            if self.loglik != -np.inf:
+                return []
+            where = ""
+            if isinstance(likelihood, Units):
+                where = f" ({likelihood.units.where(int(np.argmin(likelihood.pointwise(theta))))})"
+            return [f"The data are impossible under it{where}: its likelihood and weight are zero."]
+        fates = {}
+        if verdict.flat is not None:
+            estimands = Estimands(likelihood)
+            loose = np.flatnonzero(is_loose(verdict.flat, at_point(estimands, theta).gradient))
+            limits = natural(estimands.links, limits_of(theta, verdict, estimands))
+            fates = {estimands.names[j]: _fate(limits[j]) for j in loose}
+        if self.status == "failed":
+            remedy = f": the data cannot separate {listed(fates)}; fix or remove one"
+            return [f"Failed: {verdict.cause}{remedy if fates else ''}."]
+        cause = verdict.cause or listed(f"{name} {fate}" for name, fate in fates.items())
+        return [f"At a boundary, so loglik is a supremum: {cause}."]
 
     def portable(self) -> Self:
         """A copy without the backend's own objects, to send to workers."""
@@ -115,3 +136,7 @@ class Solution:
                 f"model {self.name!r} has no free parameter, which {feature} needs. "
                 "Leave one out of params."
             )
+
+
+def _fate(limit: float) -> str:
+    return "is undetermined" if np.isnan(limit) else f"goes to {limit:g}".replace("inf", "infinity")

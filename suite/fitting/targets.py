@@ -1,11 +1,13 @@
-"""What an interval can be about: a model's estimands, or functions of them."""
+"""What an interval can be about (estimands, or functions of them), and its limit at a boundary."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.linalg import norm
 
 from suite.errors import InputError, blame, unknown
 from suite.families.links import IDENTITY, Link
+from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood
 from suite.numerics import Array, Jet, Num, Point
 from suite.numerics.jet import plain
@@ -13,6 +15,8 @@ from suite.spec import expression
 from suite.spec.syntax import parse
 
 Function = str | Callable[[Mapping[str, Num]], Num]
+_LOOSE = 1e-4  # the cosine from which a quantity counts as moving along a flat direction
+_SAME_LIMIT = 1e-5  # relative, between the limits along neighbouring rays
 
 
 class Estimands:
@@ -155,3 +159,45 @@ def natural(links: Sequence[Link], linked: Array) -> Array:
 def in_order(ends: Array) -> Array:
     """The (lower, upper) ends, swapped back where a falling link reversed them."""
     return np.where(ends[0] > ends[1], ends[::-1], ends)
+
+
+def is_loose(flat: Array | None, jacobian: Array) -> Array:
+    """Which quantities move along the `flat` directions, which the data do not pin down."""
+    if flat is None:
+        return np.zeros(len(jacobian), dtype=bool)
+    return norm(jacobian @ flat, axis=-1) > _LOOSE * norm(jacobian, axis=-1)
+
+
+def limits_of(
+    theta: Array, verdict: Verdict, targets: Targets, which: Array | None = None
+) -> Array:
+    """Where the targets go, on their links' scales, as the supremum is approached. One that
+    depends on the way there is NaN."""
+    which = np.arange(len(targets.names)) if which is None else which
+    values, jacobian, _ = at_point(targets, theta, which)
+    if (ray := verdict.ray) is None:
+        return values
+    loose = is_loose(verdict.flat, jacobian)
+    if isinstance(targets, Functions):
+        values[loose] = [_limit(theta, verdict, targets, j) for j in which[loose]]
+        return values
+    drift = jacobian @ ray
+    moving = np.abs(drift) > _LOOSE * norm(jacobian, axis=1) * norm(ray)
+    return np.where(loose, np.where(moving, np.copysign(np.inf, drift), np.nan), values)
+
+
+@np.errstate(all="ignore")
+def _limit(theta: Array, verdict: Verdict, functions: Functions, j: int) -> float:
+    """The limit of function `j` along the ray, which may be finite although its arguments' are
+    not."""
+    ray, flat = verdict.ray, verdict.flat
+    assert ray is not None and flat is not None
+    beside = ray + 0.01 * norm(ray) * flat.T
+    points = theta + np.r_[np.outer([1e3, 1e5, 1e7], ray), 1e7 * beside]
+    first, second, last, *others = functions.values(points, j)
+    if np.isinf(last):
+        return last
+    if abs(last - second) > 0.9 * abs(second - first) > 0:
+        return np.copysign(np.inf, last - second)
+    limit = last if abs(last) > abs(last - second) / 10 else 0.0
+    return limit if np.allclose(others, last, rtol=_SAME_LIMIT, atol=abs(last - second)) else np.nan

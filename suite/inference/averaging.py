@@ -7,7 +7,7 @@ import pandas as pd
 
 from suite.errors import InputError
 from suite.inference.fit import Fit
-from suite.inference.predict import mean_interval, mean_scale, new_rows
+from suite.inference.predict import mean_interval, mean_scale, new_rows, tagged
 from suite.likelihood import Predicts
 from suite.numerics import Array
 
@@ -43,20 +43,11 @@ def averaged_predictions(
     mean, se = unconditional(means, variances, np.reshape(weights, (-1, 1, 1)))
     found = {"mean": mean}
     if interval:
-        found |= dict(zip(("se", "lower", "upper"), (se, *_ends(fits, data, mean, se, level))))
-    columns = {stem + tag: row for stem, rows in found.items() for tag, row in zip(tags, rows)}
-    return pd.DataFrame(columns, index=frames[0].index)
-
-
-def _ends(
-    fits: tuple[Fit, ...], data: object, mean: Array, se: Array, level: float
-) -> tuple[Array, Array]:
-    """The ends of the interval, on the scale of the model that allows the mean the widest range."""
-    likelihoods = [fit.require(Predicts, "a prediction") for fit in fits]
-    rows = new_rows(likelihoods[0], data)[0]
-
-    def reach(likelihood: Predicts) -> tuple[float, float]:
-        link = mean_scale(likelihood, rows)[0]
-        return -link.lower, link.upper
-
-    return mean_interval(max(likelihoods, key=reach), rows, mean, se, level)
+        # It is made on the scale of the model that allows the mean the widest range.
+        likelihoods = [fit.require(Predicts, "a prediction") for fit in fits]
+        rows = new_rows(likelihoods[0], data)[0]
+        links = [mean_scale(likelihood, rows)[0] for likelihood in likelihoods]
+        widest = max(zip(likelihoods, links), key=lambda pair: (-pair[1].lower, pair[1].upper))[0]
+        found["se"] = se
+        found["lower"], found["upper"] = mean_interval(widest, rows, mean, se, level)
+    return pd.DataFrame(tagged(found, tags), index=frames[0].index)

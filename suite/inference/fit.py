@@ -80,7 +80,7 @@ class Fit(Solution, Result):
 
     @property
     def estimates(self) -> Array:
-        """In the order of `coefficients`; at a boundary, the limits."""
+        """The estimates in the order of `coefficients`; at a boundary, their limits."""
         return self.inferred.estimate
 
     @property

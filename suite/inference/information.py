@@ -10,7 +10,7 @@ QUASI = ("qaic", "qaicc")
 
 @np.errstate(all="ignore")
 def information(name: str, loglik: Array, k: Array, n: float, c_hat: float = 1.0) -> Array:
-    """One of `PLAIN` or `QUASI`. A c-hat above 1 counts as a parameter, as in MuMIn."""
+    """A criterion of `PLAIN` or `QUASI`. A c-hat above 1 counts as a parameter, as in MuMIn."""
     if name in QUASI and c_hat > 1:
         loglik, k = loglik / c_hat, k + 1
     if name == "bic":

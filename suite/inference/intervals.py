@@ -7,8 +7,15 @@ import numpy as np
 from suite.errors import listed
 from suite.families.links import IDENTITY
 from suite.fitting import Solution
-from suite.fitting.edges import is_loose, limits_of
-from suite.fitting.targets import Functions, Targets, at_point, in_order, natural
+from suite.fitting.targets import (
+    Functions,
+    Targets,
+    at_point,
+    in_order,
+    is_loose,
+    limits_of,
+    natural,
+)
 from suite.inference.method import Method
 from suite.inference.profile import Profiler, profile_ends
 from suite.inference.resample import Replicates, percentiles
@@ -17,7 +24,7 @@ from suite.numerics import Array
 
 
 class Inferred(NamedTuple):
-    """On the targets' own scales. `jacobian` is in theta, and NaN where there is no error."""
+    """Results on the targets' own scales. `jacobian` is in theta, and NaN where `se` is."""
 
     estimate: Array
     se: Array

@@ -103,11 +103,9 @@ def mean_interval(
     return link.inverse(centre - half) * top, link.inverse(centre + half) * top
 
 
-def named(likelihood: Predicts, stem: str, values: Array) -> dict[str, Array]:
-    """Columns such as `mean`, or `mean[mild]` for each level."""
-    if len(values) == 1:
-        return {stem: values[0]}
-    return {f"{stem}[{label}]": column for label, column in zip(likelihood.response.labels, values)}
+def tagged(found: dict[str, Array], tags: list[str]) -> dict[str, Column]:
+    """Columns such as `mean`, or with the tag of each level `mean[mild]`."""
+    return {stem + tag: row for stem, rows in found.items() for tag, row in zip(tags, rows)}
 
 
 @np.errstate(all="ignore")
@@ -118,12 +116,12 @@ def table(fit: Solution, data: object, covariance: Array | None, level: float) -
         chosen = _choose(likelihood, fit.theta, data)
         rows = chosen.rows
         mean = means(likelihood, fit.theta, rows)
-        columns = named(likelihood, "mean", mean)
+        found = {"mean": mean}
         if covariance is not None:
-            se = mean_errors(fit, covariance, rows)
-            lower, upper = mean_interval(likelihood, rows, mean, se, level)
-            for stem, values in {"se": se, "lower": lower, "upper": upper}.items():
-                columns |= named(likelihood, stem, values)
+            found["se"] = se = mean_errors(fit, covariance, rows)
+            found["lower"], found["upper"] = mean_interval(likelihood, rows, mean, se, level)
+        tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
+        columns = tagged(found, tags)
         columns |= likelihood.parameter_values(fit.theta, rows)
     if likelihood.model.used_visits:
         for label, missed in zip(likelihood.response.labels, chosen.missed):

@@ -29,9 +29,5 @@ class Prediction(Result):
         return [gaps, *self.fit.notes] if empty else self.fit.notes
 
     def to_dict(self) -> Entry:
-        return {
-            "model": self.fit.name,
-            "level": self.fit.level,
-            "predictions": self.table.to_dict("records"),
-            "notes": self.notes,
-        }
+        found = {"model": self.fit.name, "level": self.fit.level}
+        return found | {"predictions": self.table.to_dict("records"), "notes": self.notes}

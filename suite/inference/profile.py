@@ -12,8 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from suite.fitting import Solution
-from suite.fitting.edges import is_loose, limits_of
-from suite.fitting.targets import Targets, at_point
+from suite.fitting.targets import Targets, at_point, is_loose, limits_of
 from suite.inference.wald import delta_variances
 from suite.numerics import MEMORY_CELLS, TIE, TOLERANCE, Array, Point, batches, maximize
 from suite.numerics.newton import shortfall
@@ -33,7 +32,7 @@ _FAR = 40.0  # in theta, whose unit is about the spread of one row
 
 
 class Penalties(NamedTuple):
-    """Each is (members, penalties): the target, the value it is pulled to, and a scale for a miss."""
+    """The target, the value it is pulled to, and a scale for a miss: each (members, penalties)."""
 
     which: Array
     aim: Array
@@ -188,7 +187,7 @@ class _Mark(NamedTuple):
 
 
 class _Search:
-    """For one end: Newton's method on the root of the deviance, which is nearly linear.
+    """Finds one end by Newton's method on the root of the deviance, which is nearly linear.
 
     Positions are values of the target times `side`, so that outward is up. The end lies between
     `inner` and `outer`. A `restart` search also climbs from the model's own starts.

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.fitting import Options, Solution
-from suite.fitting.edges import is_loose
 from suite.fitting.options import seeded_tasks
 from suite.fitting.refit import refit
-from suite.fitting.targets import Estimands
+from suite.fitting.targets import Estimands, is_loose
 from suite.inference.sandwich import Clusters
 from suite.likelihood import Batches, Likelihood, Simulates, Units, require
 from suite.numerics import TIE, Array

@@ -43,7 +43,7 @@ def sandwich(likelihood: Units, theta: Array, bread: Array, clusters: Clusters |
 
 
 def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clusters:
-    """From a column's name, or from a label for each row of the data or of the fit."""
+    """The clusters, from a column's name or a label for each row of the data or of the fit."""
     data = likelihood.units
     with blame("cluster"):
         if isinstance(cluster, str):
@@ -94,8 +94,6 @@ def _aligned(likelihood: Units, labels: Cluster) -> Array:
             return labels.loc[index].to_numpy()
     if values.shape == (len(data),):
         return values
-    if values.shape == (_all_rows(likelihood),):
+    if values.shape == (count := _all_rows(likelihood),):
         return values[np.asarray(data.rows)]
-    raise InputError(
-        f"give a column's name, or one label for each of the {_all_rows(likelihood):,} rows."
-    )
+    raise InputError(f"give a column's name, or one label for each of the {count:,} rows.")

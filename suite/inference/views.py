@@ -11,8 +11,15 @@ from numpy.typing import ArrayLike
 from suite.errors import InputError, listed
 from suite.families.links import Link
 from suite.fitting import Solution
-from suite.fitting.edges import limits_of
-from suite.fitting.targets import Estimands, Functions, Targets, at_point, in_order, natural
+from suite.fitting.targets import (
+    Estimands,
+    Functions,
+    Targets,
+    at_point,
+    in_order,
+    limits_of,
+    natural,
+)
 from suite.inference.entries import Entry, attributes
 from suite.inference.profile import Profiler, profile_ends
 from suite.inference.wald import critical_value

@@ -112,13 +112,10 @@ class ModelCheck:
 
     def entries(self) -> list[Entry]:
         """The JSON entry of each fit, the MAPs before the MLEs."""
-        own = [
-            {"estimator": "MLE"}
-            | fit.summary()
-            | finding._asdict()
-            | {"seconds": fit.seconds, "verdict": _VERDICTS[finding.cause]}
-            for fit, finding in zip(self.fits, self.findings.values())
-        ]
+        own = []
+        for fit, finding in zip(self.fits, self.findings.values()):
+            outcome = {"seconds": fit.seconds, "verdict": _VERDICTS[finding.cause]}
+            own.append({"estimator": "MLE"} | fit.summary() | finding._asdict() | outcome)
         return own + (self.mle.entries() if self.mle else [])
 
     def to_dict(self) -> Entry:

@@ -109,10 +109,10 @@ class Submodels:
         return predictor if response is None else f"{response} {predictor}"
 
     def submodel(self, mask: Array) -> Model:
-        if self.parameter in self.model.params:
-            params = self.model.params | {self.parameter: self.declaration(mask)}
-            return self.model.replace(params=params)
-        return self.model.replace(formula=self.declaration(mask))
+        model, text = self.model, self.declaration(mask)
+        if self.parameter in model.params:
+            return model.replace(params=model.params | {self.parameter: text})
+        return model.replace(formula=text)
 
     def fit(self, mask: Array, full: Fit, backend: str) -> Fit:
         """An ordinary fit, on the rows of the full model."""

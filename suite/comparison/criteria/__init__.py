@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from suite.comparison.criteria.crossvalidation import cross_validated
-from suite.comparison.criteria.information import information_scores
 from suite.comparison.criteria.loo import loo
-from suite.comparison.criteria.scores import Criterion
+from suite.comparison.criteria.scores import Criterion, information_scores
 from suite.errors import InputError, unknown
 from suite.fitting import Options
 from suite.inference.information import PLAIN, QUASI

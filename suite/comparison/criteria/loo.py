@@ -24,24 +24,25 @@ _PRECISION = 1e-15  # of that loss, which is flat near its minimum
 
 def loo(fits: list[Fit], options: Options) -> Scores:
     """-2 times the sum of each observation's log density under the posterior of the others."""
-    weights = common_units(fits, "loo")[0].frequencies
+    units = common_units(fits, "loo")
+    weights = units[0].frequencies
     if (weights != weights.round()).any():
         raise InputError("loo leaves out one observation at a time, so it needs whole weights.")
     free = [fit for fit in fits if fit.is_sound and fit.size]
     drawn = sample(free, options.draws, options.chains, options.seed, options.workers)
-    runs = {d.fit.name: _smoothed(d, weights) for d in drawn}
-    runs = {f.name: runs.get(f.name) or _exact(f, weights) for f in fits if f.is_sound}
-    elpd = np.full((len(fits), len(weights)), np.nan)
+    sampled, runs = {d.fit.name: _smoothed(d, weights) for d in drawn}, {}
+    elpd, effective = np.full((len(fits), len(weights)), np.nan), np.full(len(fits), np.nan)
     for at, fit in enumerate(fits):
-        if fit.is_sound and not runs[fit.name].doubts:
-            elpd[at] = runs[fit.name].pointwise
+        if fit.is_sound:  # with nothing to estimate, a model predicts a row as well without it
+            run = sampled.get(fit.name) or Run(units[at].pointwise(fit.theta), weights)
+            runs[fit.name], effective[at] = run, run.p
+            elpd[at] = np.nan if run.doubts else run.pointwise
     totals, errors = totals_and_errors(elpd, weights)
     method = (
         f"LOO is -2 times the leave-one-out log predictive density (PSIS, seed {options.seed}). "
         "LOO delta se is the standard error of the difference from the best. Its weights are for stacking."
     )
     doubts = [f"{name}: {run.verdict}" for name, run in runs.items() if run.doubts]
-    effective = np.array([runs[fit.name].p if fit.is_sound else np.nan for fit in fits])
     columns = {"loo_delta_se": errors, "loo_p": effective}
     return Scores(-2 * totals, columns, (method, *doubts), stacking(elpd, weights), LooRuns(runs))
 
@@ -110,11 +111,6 @@ class LooRuns(Result):
             for name, run in self.runs.items()
         ]
         return {"models": models}
-
-
-def _exact(fit: Fit, weights: Array) -> Run:
-    """The run of a model with nothing to estimate, which predicts a row as well without it."""
-    return Run(fit.require(Units, "loo").pointwise(fit.theta), weights)
 
 
 def _smoothed(draws: Draws, weights: Array) -> Run:

@@ -6,8 +6,8 @@ from scipy import special
 from suite.families.family import Family, Layout
 from suite.families.residuals import Residual
 from suite.fitting import Solution
-from suite.fitting.edges import is_loose
 from suite.fitting.refit import refit_alone
+from suite.fitting.targets import is_loose
 from suite.fitting.verify import is_interior
 from suite.inference.fit import Fit
 from suite.inference.wald import critical_value

@@ -39,7 +39,8 @@ class Quantities:
         self.aliased = np.pad(self.estimands.aliased, (0, len(links)))
 
     def linearized(self, theta: Array) -> tuple[Array, Array]:
-        """On the links' scales, (B, quantities), and the Jacobians, (B or 1, quantities, k)."""
+        """The values on the links' scales, (B, quantities), and Jacobians, (B or 1, quantities,
+        k)."""
         linked, jacobian = self.estimands.all_at(theta)
         values, slopes = [linked], [jacobian]
         for a, b, r in self.products.values():
@@ -54,13 +55,11 @@ class Quantities:
         slopes = [np.broadcast_to(slope, (depth, *slope.shape[1:])) for slope in slopes]
         return np.hstack(values), np.concatenate(slopes, axis=1)
 
-    def completed(self, estimands: Array) -> Array:
-        """All the quantities, from the estimands on their own scales."""
-        products = [
-            estimands[a] * estimands[b] * (1.0 if r is None else estimands[r])
-            for a, b, r in self.products.values()
-        ]
-        return np.r_[estimands, products]
+    def completed(self, values: Array) -> Array:
+        """All the quantities, from the estimands' values on their own scales."""
+        parts = self.products.values()
+        products = [values[a] * values[b] * (1.0 if r is None else values[r]) for a, b, r in parts]
+        return np.r_[values, products]
 
     @np.errstate(all="ignore")
     def wald(self, theta: Array, covariance: Array, critical: float, status: Array) -> Estimates:

@@ -19,7 +19,7 @@ from suite.likelihood import Likelihood
 from suite.numerics import Array, lazy
 from suite.results import Result
 from suite.workflows.estimators import methods
-from suite.workflows.estimators.quantities import FAILED, OK, Estimates, Quantities
+from suite.workflows.estimators.quantities import BOUNDARY, FAILED, Estimates, Quantities
 
 ML = "ml"
 MEANINGS = {
@@ -131,10 +131,11 @@ class Estimators(Result):
 
     @property
     def notes(self) -> list[str]:
+        fates = {FAILED: "was not found", BOUNDARY: "is at infinity"}
         troubles = [
-            f"{name} has no estimate: its minimum {'was not found' if status == FAILED else 'is at infinity'}."
+            f"{name} has no estimate: its minimum {fates[status]}."
             for name, status in self.statuses.items()
-            if status != OK and name in _RESIDUALS
+            if status in fates and name in _RESIDUALS
         ]
         return [*troubles, *self.fit.notes, *self.fit.likelihood.rows.notes]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suite.comparison.references import chi_square_p, f_test, snapped
+from suite.comparison.lrtest import chi_square_p, f_test, snapped
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import PLAIN, information
 from suite.numerics import ROUNDING, TOLERANCE, Array
@@ -48,9 +48,9 @@ def rate(hits: Array) -> tuple[float, float]:
 @np.errstate(all="ignore")
 def moments(errors: Array) -> dict[str, float]:
     """Bias, RMSE, variance, skewness and excess kurtosis, with jackknife errors as NAME_se."""
-    count = len(errors)
+    count, names = len(errors), [name + tail for name in MOMENTS for tail in ("", "_se")]
     if count < 3:
-        return {name + tail: math.nan for name in MOMENTS for tail in ("", "_se")}
+        return dict.fromkeys(names, math.nan)
     centre, scale = errors.mean(), errors.std() or 1.0
     powers = ((errors - centre) / scale) ** np.arange(1, 5)[:, None]
 
@@ -64,18 +64,14 @@ def moments(errors: Array) -> dict[str, float]:
 
     values = summary(powers.sum(1), count)
     spreads = _jackknife(summary(powers.sum(1, keepdims=True) - powers, count - 1).T)
-    return {
-        name + tail: float(number)
-        for name, *pair in zip(MOMENTS, values, spreads)
-        for tail, number in zip(("", "_se"), pair)
-    }
+    return dict(zip(names, np.c_[values, spreads].ravel().tolist()))
 
 
 def performance(
     found: Estimates, j: int, true: float, bound: float, bound_se: float
 ) -> dict[str, float]:
-    """Moments are of the `used` replicates, those with a finite estimate. Coverage is of all,
-    and one without an interval is a miss."""
+    """One estimator's measures for quantity `j`. Moments are of the `used` replicates, those with a
+    finite estimate. Coverage is of all, and one without an interval is a miss."""
     errors = found.estimate[:, j] - true
     measures = moments(errors[np.isfinite(errors)])
     ratio = measures["variance"] / bound

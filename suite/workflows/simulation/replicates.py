@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from suite.errors import InputError
 from suite.fitting.refit import refit
@@ -54,7 +55,7 @@ class Plan:
             tasks += [Task(size, part.stop - part.start, at) for at, part in enumerate(parts)]
         return tasks
 
-    def generator(self, size: int, *stream: int) -> np.random.Generator:
+    def generator(self, size: int, *stream: int) -> Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(size, *stream)))
 
 
@@ -129,9 +130,7 @@ def _allows(likelihood: RowWise, outcome: Outcome) -> bool:
     return True
 
 
-def _under_null(
-    null: Fit, alternative: Fit, thetas: Array, sample: Sample, rng: np.random.Generator
-) -> Array:
+def _under_null(null: Fit, larger: Fit, thetas: Array, sample: Sample, rng: Generator) -> Array:
     source, fitted = sample.of(null), np.isfinite(thetas).all(1)
     statistics = np.full(len(thetas), np.nan)
     if draws := [source.simulate(theta, rng) for theta in thetas[fitted]]:
@@ -139,7 +138,7 @@ def _under_null(
         columns = [np.array(column) for column in zip(*values)]
         outcome = Outcome(columns, *(None if end[0] is None else np.array(end) for end in ends))
         small = _refit(null, sample, outcome, source.response)[1]
-        statistics[fitted] = 2 * (_refit(alternative, sample, outcome, source.response)[1] - small)
+        statistics[fitted] = 2 * (_refit(larger, sample, outcome, source.response)[1] - small)
     return statistics
 
 

@@ -91,7 +91,13 @@ def _run(plan: Plan, workers: Workers) -> tuple[dict[int, Array], dict[int, Batc
     """The expected information and the replicates, by size."""
     informations = dict(zip(plan.samples, workers.map(information, plan, plan.samples)))
     for size, draws in informations.items():
-        _require_identified(plan.truth.name, size, draws)
+        expected = draws.mean(0)
+        scale = np.abs(np.diag(expected)).clip(TINY) ** -0.5
+        if np.abs(np.linalg.eigvalsh(expected * scale * scale[:, None])).min() < ROUNDING:
+            raise InputError(
+                f"model {plan.truth.name!r} is not identified at these true values with n = {size:,}, "
+                "so there is no Cramér-Rao bound. Use larger sizes, or other true values."
+            )
     tasks = plan.tasks()
     done = workers.map(replicate, plan, tasks)
     return informations, {
@@ -114,13 +120,3 @@ def _sample(fits: list[Fit], size: int, grow: str) -> sizing.Sample:
             "Use larger sizes, or merge rare levels."
         )
     return sizing.Sample(rows)
-
-
-def _require_identified(name: str, size: int, draws: Array) -> None:
-    expected = draws.mean(0)
-    scale = np.abs(np.diag(expected)).clip(TINY) ** -0.5
-    if np.abs(np.linalg.eigvalsh(expected * scale * scale[:, None])).min() < ROUNDING:
-        raise InputError(
-            f"model {name!r} is not identified at these true values with n = {size:,}, so there "
-            "is no Cramér-Rao bound. Use larger sizes, or other true values."
-        )

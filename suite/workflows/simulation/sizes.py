@@ -97,7 +97,7 @@ def check_work(
 
 
 def default_sizes(likelihoods: list[RowWise]) -> list[int]:
-    """From ten rows a parameter, or whole copies of a small design, in steps of four times."""
+    """Sizes from ten rows a parameter, or whole copies of a small design, growing fourfold."""
     first, n = 10 * max(each.size for each in likelihoods), int(likelihoods[0].n) or 1
     if n <= 2 * first:
         first = n * max(1, round(first / n))

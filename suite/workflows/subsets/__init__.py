@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from suite.comparison.criteria import chosen_criteria
-from suite.comparison.criteria.information import overdispersion
+from suite.comparison.criteria.scores import overdispersion
 from suite.errors import InputError, blame, checks_options, listed
 from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import fit_model
@@ -57,9 +57,10 @@ def subsets(
         )
     study = Study.of(model, data)
     name = study.chosen(name)
+    declared = study.model(name)
     with blame(f"model {name!r}"):
-        require_kind(study.model(name).kind, HasTerms, "a search of subsets")
-        space = Submodels(study.model(name), parameters_with_terms(study.model(name), parameter)[0])
+        require_kind(declared.kind, HasTerms, "a search of subsets")
+        space = Submodels(declared, parameters_with_terms(declared, parameter)[0])
         with blame("keep"):
             kept = space.mask_of(keep)
         most = len(kept) if settings.max_terms is None else settings.max_terms

@@ -3,7 +3,6 @@
 import numpy as np
 
 from suite.design import Design, solve_least_squares
-from suite.design.encoding import Encoding
 from suite.design.factors import Levels
 from suite.inference.fit import Fit
 from suite.likelihood import HasTerms
@@ -36,6 +35,8 @@ class Columns:
         estimands = self.likelihood.estimands
         columns = [named[str(e.term)] if e.parameter in labels else -1 for e in estimands]
         self.column = np.array(columns, dtype=int)
+        factors = self.design.encoding.factors
+        self._categorical = {name for name, kind in factors.items() if isinstance(kind, Levels)}
         self.aliased = np.array([estimand.aliased for estimand in estimands], dtype=bool)
 
     @property
@@ -50,11 +51,10 @@ class Columns:
         the term that stood for its reference level: b does when a leaves 0 + a + b."""
         encoding, recoded = self.design.encoding, np.zeros(len(masks), dtype=bool)
         terms = encoding.formula.terms
-        labels = _categorical(encoding)
         for coding in encoding.codings:
             for factor in (factor for factor, skip in coding.skips.items() if skip):
                 at, rest = terms.index(coding.term), set(coding.term) - {factor}
-                covers = [rest <= set(term) <= rest | labels for term in terms[:at]]
+                covers = [rest <= set(term) <= rest | self._categorical for term in terms[:at]]
                 if rest or not encoding.formula.intercept:
                     recoded |= masks[:, at] & ~masks[:, np.flatnonzero(covers)].any(1)
         return recoded
@@ -62,8 +62,7 @@ class Columns:
     @lazy
     def of_factors(self) -> Array:
         """The estimands whose meaning depends on how factors are coded."""
-        labels = _categorical(self.design.encoding)
-        coded = [bool(labels & set(term)) for term in self.design.encoding.terms]
+        coded = [bool(self._categorical & set(term)) for term in self.design.encoding.terms]
         return np.array([*coded, False])[self.column]
 
     @lazy
@@ -100,7 +99,3 @@ class Columns:
             noise[design.kept] = 0.0
             live = regressions(white, np.zeros(len(white)), live, noise).variances > 0
         return np.where(self.column < 0, ~self.aliased, live[:, self.column])
-
-
-def _categorical(encoding: Encoding) -> set:
-    return {factor for factor, kind in encoding.factors.items() if isinstance(kind, Levels)}

@@ -97,7 +97,7 @@ class Ranked(Result):
 
     @lazy
     def table(self) -> pd.DataFrame:
-        """As compare's, with a row for every sub-model, named by its terms."""
+        """The table of a comparison, with a row for every sub-model, named by its terms."""
         search, fitted = self.search, self.fitted
         columns = {"loglik": fitted.loglik, "k": fitted.k}
         columns |= {name: search.score(fitted, name) for name in (*PLAIN, self.criterion)}
@@ -249,7 +249,8 @@ class Subsets(Ranked):
         return pd.DataFrame(columns, names)[fitted.present.any(0)]
 
     def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
-        """As a comparison's, over the best 256 models, or more until they hold 99.9% of the weight."""
+        """Predictions averaged over the best 256 models, or more until they hold 99.9% of the
+        weight."""
         count = max(self._holding(1 - _SLIGHT), min(self._holding(1 - NEGLIGIBLE), _PREDICTING))
         chosen = self.order[:count]
         weighted = ((self._fit(self.fitted.masks[at]), self._weights[at]) for at in chosen)

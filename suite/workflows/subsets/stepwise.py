@@ -61,7 +61,8 @@ def step_through(search: Search, most_terms: int) -> Stepwise:
     masks = np.array([mask for _, mask in steps])
     path = pd.DataFrame({"step": [step for step, _ in steps], "model": space.names(masks)})
     path[search.criterion] = tried.scores(masks)
-    return Stepwise(search, tried.within(most_terms), path)
+    fitted = Fitted.joined(tried.parts)
+    return Stepwise(search, fitted.take(fitted.masks.sum(1) <= most_terms), path)
 
 
 class _Tried:
@@ -76,7 +77,3 @@ class _Tried:
             keys = (mask.tobytes() for mask in new)
             self.known |= dict(zip(keys, np.where(np.isnan(scores), np.inf, scores)))
         return np.array([self.known[mask.tobytes()] for mask in masks])
-
-    def within(self, most_terms: int) -> Fitted:
-        fitted = Fitted.joined(self.parts)
-        return fitted.take(fitted.masks.sum(1) <= most_terms)
