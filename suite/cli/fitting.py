@@ -99,4 +99,7 @@ def lrtest(
 @command
 def crosscheck(common: Common, study: StudyPath) -> None:
     """Fit every model on every backend that can, and check that they agree."""
-    common.show(suite.crosscheck(common.study(study), level=common.level, seed=common.seed))
+    from suite.fitting import Options
+    from suite.workflows.crosscheck import check_study
+
+    common.show(check_study(common.study(study), Options(**common.options)))

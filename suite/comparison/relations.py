@@ -16,7 +16,10 @@ Nestings = dict[tuple[str, str], Nesting]
 
 
 def require_comparable(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -> None:
-    if difference := a.event.difference(b.event, (name_a, name_b)):
+    difference = a.event.difference(b.event, (name_a, name_b))
+    if not difference and a.n != b.n:
+        difference = f"they count {a.n:g} and {b.n:g} observations. Compare them apart."
+    if difference:
         raise InputError(f"models {name_a!r} and {name_b!r} cannot be compared: {difference}")
 
 
@@ -24,7 +27,7 @@ def common_units(fits: list[Fit], feature: str) -> list[Units]:
     """The fits' likelihoods, which must all be sums over the same independent units."""
     found = [fit.require(Units, feature) for fit in fits]
     for fit, own in zip(fits, found):
-        if not np.array_equal(own.units.rows, found[0].units.rows):
+        if not np.array_equal(own.unit_of_rows, found[0].unit_of_rows):
             raise InputError(
                 f"{feature} needs the same independent units in every model, and those of "
                 f"{fit.name!r} are not those of {fits[0].name!r}. Compare them by AIC."

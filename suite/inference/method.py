@@ -69,6 +69,7 @@ class Method:
     clusters: Clusters | None = None
     replicates: Replicates | None = None
     seed: int = 0
+    unit_name: str = "row"
 
     def covariance_of(self, fit: Solution) -> Array:
         return fit.observed_covariance if self.covariance is None else self.covariance
@@ -83,7 +84,7 @@ class Method:
             if size < _FEW_CLUSTERS:
                 notes += ["With so few clusters they tend to be too small."]
         elif self.errors == "sandwich":
-            source = "resamples of the rows"
+            source = f"resamples of the {self.unit_name}s"
             notes += ["Errors are sandwich errors."]
         if self.intervals == "profile":
             notes += ["Intervals are from the profile likelihood."]
@@ -118,4 +119,12 @@ def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
             count = options.bootstrap or max(REPLICATES, round(10 / (1 - options.level)) - 1)
             count = min(count, MOST_REPLICATES)
             replicates = resample(fit, count, errors == "observed", clusters, options)
-    return Method(intervals, errors, covariance, clusters, replicates, options.seed)
+    return Method(
+        intervals,
+        errors,
+        covariance,
+        clusters,
+        replicates,
+        options.seed,
+        units.unit_name if errors == "sandwich" else "row",
+    )

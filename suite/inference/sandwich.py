@@ -18,7 +18,7 @@ Cluster: TypeAlias = Any  # a column's name, a label for each row, or None
 
 class Clusters(NamedTuple):
     name: str
-    codes: Array  # of each fitted row, from 0
+    codes: Array  # of each independent unit, from 0
     size: int
 
 
@@ -44,7 +44,7 @@ def sandwich(likelihood: Units, theta: Array, bread: Array, clusters: Clusters |
 
 def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clusters:
     """The clusters, from a column's name or a label for each row of the data or of the fit."""
-    data = likelihood.units
+    data = likelihood.data
     with blame("cluster"):
         if isinstance(cluster, str):
             name, labels = cluster, _column(likelihood, study, cluster)
@@ -58,12 +58,12 @@ def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clu
             )
         if len(levels) < 2:
             raise InputError(f"{name!r} puts all rows in one cluster. Use a column with several.")
-    return Clusters(name, codes, len(levels))
+    return Clusters(name, likelihood.by_unit(codes, name), len(levels))
 
 
 def _column(likelihood: Units, study: Study | None, name: str) -> Column:
     """The named column, read from the study's data if no model uses it."""
-    data, response = likelihood.units, likelihood.model.responses[0]
+    data, response = likelihood.data, likelihood.model.responses[0]
     if name in data:
         return data[name]
     if study is None:
@@ -72,8 +72,7 @@ def _column(likelihood: Units, study: Study | None, name: str) -> Column:
             "or fit it again from its data with cluster set."
         )
     whole = load(study.table, [response], (), study.read, [name])
-    used = likelihood.data
-    if len(whole) != _all_rows(likelihood) or not _agree(whole.take(used.rows), used, response):
+    if len(whole) != _all_rows(likelihood) or not _agree(whole.take(data.rows), data, response):
         raise InputError("the data has changed since the fit. Fit it again with cluster set.")
     return whole.take(data.rows)[name]
 
@@ -88,7 +87,7 @@ def _all_rows(likelihood: Units) -> int:
 
 
 def _aligned(likelihood: Units, labels: Cluster) -> Array:
-    data, values = likelihood.units, np.asarray(labels, dtype=object)
+    data, values = likelihood.data, np.asarray(labels, dtype=object)
     if isinstance(labels, pd.Series) and data.origin.index is not None and labels.index.is_unique:
         if (index := index_of(data)).isin(labels.index).all():
             return labels.loc[index].to_numpy()

@@ -23,6 +23,8 @@ _MOST_ROWS = 50_000_000  # rows, once each is repeated by its weight
 class FamilyRows(RowWise):
     """A kind adds its `pointwise` density, and the family's `params` on any rows."""
 
+    families = None
+
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
         self.response = Response(model, rows.data)
@@ -49,6 +51,10 @@ class FamilyRows(RowWise):
     @property
     def n(self) -> float:
         return len(self.data) if self.weights is None else float(self.weights.sum(-1).mean())
+
+    @property
+    def unit_of_rows(self) -> Array:
+        return np.arange(len(self.data))
 
     @property
     def units(self) -> Dataset:

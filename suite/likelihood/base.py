@@ -166,7 +166,7 @@ class Objective(ABC):
         return self.likelihood.notes
 
     def fit_indices(self, loglik: float) -> dict[str, float]:
-        """Measures of absolute fit at the maximum, where this objective has any."""
+        """statistic, df, p, rmsea and cfi, for a model of a covariance matrix."""
         return {}
 
 
@@ -180,6 +180,7 @@ class Likelihood(Objective):
     title: ClassVar[str]  # what a refusal calls this kind, such as "a covariance structure"
     shared_keys: ClassVar[Collection[str]] = ()  # of `Model`, that it honours beyond the response
     own_keys: ClassVar[type[Keys]] = Keys
+    families: ClassVar[Collection[str] | None] = ("normal",)  # that it takes; None for any
     estimands: list[Estimand]
     residual_df: float | None = None  # n - p of a least-squares model, whose tests are exact
 

@@ -52,6 +52,10 @@ class Batches(Capability):
 
     @property
     @abstractmethod
+    def is_batch(self) -> bool: ...
+
+    @property
+    @abstractmethod
     def members(self) -> int:
         """The number of data sets in a batch."""
 
@@ -69,10 +73,28 @@ class Units(Batches):
 
     lack = "independent units"
 
+    unit_name = "row"
+
     @property
     @abstractmethod
+    def unit_of_rows(self) -> Array:
+        """Each row's unit, counted from 0."""
+
+    @property
     def units(self) -> Dataset:
-        """A row for each unit, with the columns that are constant within it."""
+        """The first row of each unit."""
+        return self.data.take(np.unique(self.unit_of_rows, return_index=True)[1])
+
+    def by_unit(self, codes: Array, name: str) -> Array:
+        """Each unit's code, from each row's. A grouping that cuts through a unit is refused."""
+        unit = self.unit_of_rows
+        found = np.zeros(unit.max() + 1, dtype=int)
+        found[unit] = codes
+        if (found[unit] != codes).any():
+            raise InputError(
+                f"{name!r} varies within a {self.unit_name}. Use a column that does not."
+            )
+        return found
 
     @property
     @abstractmethod

@@ -19,13 +19,15 @@ class Event:
 
     `has_density` marks the rows that get a density, not a probability. The others are known to
     the `step` of their rounding, or only to the intervals of a `censored` outcome. `has_atom`
-    says that exact zeros get a probability, and `censored_counts` that a limit is a count.
+    says that exact zeros get a probability, and `censored_counts` that a limit is a count. A
+    likelihood that is not full says in words what it takes as `given`, such as its fixed effects.
     """
 
     rows: Rows
     columns: Sequence[str]
     has_density: Array | bool
     basis: Literal["full", "partial", "conditional", "restricted"] = "full"
+    given: str = ""
     trials: Num = None
     censored: Outcome | None = None
     step: float | None = None
@@ -76,6 +78,8 @@ def _in_data(a: Event, b: Event) -> str | None:
 def _in_measure(a: Event, b: Event, names: tuple[str, str]) -> str | None:
     if a.basis != b.basis:
         return f"one has a {a.basis} likelihood, and the other a {b.basis} one. Compare them apart."
+    if a.given != b.given:
+        return f"one is {a.basis} on {a.given}, and the other on {b.given}. Make those the same."
     if not _same(a.has_density, b.has_density):
         dense, other = names if np.mean(a.has_density) > np.mean(b.has_density) else names[::-1]
         remedy = f"Set rounded = {(a.step or b.step or 1):g} on {dense!r}"

@@ -76,8 +76,16 @@ class Model(Keys):
     priors: dict[str, str] = Field({}, description="For each parameter, text like 'Normal(0, 1)'")
 
     def __init__(self, /, formula: str | None = None, **keys: Any) -> None:
+        self.check_names(keys)
+        keys = {k: x for k, x in keys.items() if x is not None or k in Model.model_fields}
         super().__init__(**keys if formula is None else {"formula": formula, **keys})
         validation.check(self)
+
+    def __getattr__(self, name: str) -> Any:
+        """A kind's own key is None where it was not given, like any other."""
+        if name[0] != "_" and name in self.key_names():
+            return self.own_keys.get(name)
+        return super().__getattr__(name)  # type: ignore[misc]
 
     @classmethod
     def key_names(cls) -> list[str]:

@@ -193,8 +193,12 @@ def _kind(model: Model) -> Iterator[str]:
     """A key that the model's kind would not read is refused, never ignored."""
     kind = model.kind
     taken = {"family", "response", "priors", *kind.shared_keys, *kind.own_keys.model_fields}
-    kind.own_keys(**{key: value for key, value in model.own_keys.items() if key in taken})
+    given = {key: value for key, value in model.own_keys.items() if key in taken}
+    checked = kind.own_keys(**given)
+    (model.model_extra or {}).update({key: getattr(checked, key) for key in given})
     kind.check(model)
+    if kind.families is not None and (name := model.resolved_family.name) not in kind.families:
+        yield f"{kind.title} cannot be of the family {name}. Use {' or '.join(kind.families)}."
     for key in model.declared():
         if key not in taken:
             yield f"{key} does not apply to {kind.title}. Remove it."

@@ -11,7 +11,8 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 from suite import Model
 from suite.families.links import LINKS
-from suite.likelihood import Estimand, Event, Likelihood
+from suite.likelihood import Estimand, Event, Likelihood, Simulates
+from suite.response import Outcome, Response
 from suite.spec.keys import Keys
 
 
@@ -38,7 +39,7 @@ class Series(Likelihood):
 
     @property
     def n(self):
-        return len(self.y)
+        return self.y.shape[-1]
 
     @property
     def event(self):
@@ -49,17 +50,48 @@ class Series(Likelihood):
 
     def gradient(self, theta, members):
         """By complex steps, which are exact to rounding."""
-        stepped = self._loglik(theta[:, None] + 1e-20j * np.eye(self.size))
+        y = self.y[members, None] if self.is_batch else self.y
+        stepped = self._loglik(y, theta[:, None] + 1e-20j * np.eye(self.size))
         return np.where(
             (np.abs(theta[:, 2:]) < 1).all(1), stepped[:, 0].real, np.nan
         ), stepped.imag * 1e20
 
-    def _loglik(self, theta):
+    def _loglik(self, y, theta):
         rho = theta[..., 2:] if self.size == 3 else 0 * theta[..., :1]
-        z = (self.y - theta[..., :1]) / np.exp(theta[..., 1:2])
+        z = (y - theta[..., :1]) / np.exp(theta[..., 1:2])
         steps = (z[..., 1:] - rho * z[..., :-1]) ** 2 / (1 - rho**2) + np.log(1 - rho**2)
         return -(z[..., 0] ** 2 + steps.sum(-1)) / 2 - self.n * (
             theta[..., 1] + np.log(2 * np.pi) / 2
+        )
+
+
+class DrawnSeries(Series, Simulates):
+    """The same with one capability, which knows that the rows depend on each other."""
+
+    def __init__(self, model, rows, seed=0):
+        super().__init__(model, rows, seed)
+        self.response = Response(model, self.data)
+
+    outcome = property(lambda self: Outcome([self.y]))
+    is_batch = property(lambda self: self.y.ndim > 1)
+    members = property(lambda self: len(self.y))
+
+    def member(self, at):
+        return self._varied(y=self.y[at])
+
+    def expanded(self):
+        return self
+
+    def with_outcome(self, outcome):
+        return self._varied(y=outcome.values[0])
+
+    def simulate(self, theta, rng, size=None):
+        correlation = linalg.toeplitz(theta[2:].sum() ** np.arange(self.n))
+        return Outcome(
+            [
+                theta[0]
+                + np.exp(theta[1]) * rng.multivariate_normal(np.zeros(self.n), correlation, size)
+            ]
         )
 
 

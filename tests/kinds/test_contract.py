@@ -3,6 +3,7 @@
 A new kind adds its case to `cases.py`, and its line to `REFUSED`.
 """
 
+import dataclasses
 import inspect
 from unittest import mock
 
@@ -15,7 +16,7 @@ from scipy import stats
 import suite
 from suite import InputError, Model
 from suite.likelihood import registry
-from tests.kinds.cases import Series, cases
+from tests.kinds.cases import DrawnSeries, Series, cases
 
 KINDS = [Series, *registry.KINDS]
 with mock.patch.object(registry, "KINDS", KINDS):
@@ -166,7 +167,14 @@ def bootstrap(case):
 
 @feature()
 def cluster_bootstrap(case):
-    assert_is_near_wald(interval(fitted(case, bootstrap=999, cluster=np.arange(60)), case), case)
+    """Three copies of each row, clustered together, say no more than one."""
+    thrice = case.data.loc[case.data.index.repeat(3)]
+    fit = suite.fit(case.large, thrice, bootstrap=999, cluster=thrice.index.to_numpy(), jobs=1)
+    robust = case.covariance @ case.scores.T @ case.scores @ case.covariance * 60 / 59
+    assert_allclose(fit.covariance, robust, atol=1e-5)
+    assert np.ptp(interval(fit, case)) == pytest.approx(
+        3.92 * robust[case.tested, case.tested] ** 0.5, rel=0.2
+    )
 
 
 @feature("pointwise")
@@ -198,6 +206,7 @@ def draws(case):
         for seed in range(20)
     ]
     assert stats.ttest_1samp(np.ravel(gaps), 0).pvalue > 0.01
+    assert np.var(gaps) == pytest.approx(case.data[fit.model.responses[0]].var(), rel=0.3)
 
 
 @feature("outcome_table")
@@ -353,6 +362,9 @@ def save_and_load(case):
 @feature("report", "render", "summary", "to_dict")
 def report(case):
     result = compared(case)
+    assert result.fits["large"].to_dict()["models"][0]["loglik"] == pytest.approx(
+        case.loglik(case.estimates)
+    )
     for whole in (result, result.fits["large"]):
         text = whole.report("report.md").read_text("utf-8")
         assert f"{abs(case.loglik(case.estimates)):.2f}" in text
@@ -396,6 +408,59 @@ def test_every_public_function_is_among_the_features():
 def test_a_key_that_the_kind_would_not_read_is_refused():
     with pytest.raises(InputError, match="weights does not apply to a series"):
         Model(response="s", lags=1, weights="c")
+    with pytest.raises(InputError, match="a series cannot be of the family poisson"):
+        Model(response="c", lags=1, family="poisson")
+    assert Model(response="s", lags="1").lags == 1
+    assert (
+        Model(response="s", lags=None) == Model(response="s") and Model("y ~ x").structure is None
+    )
+
+
+def test_a_bootstrap_keeps_the_dependence_of_a_kind_that_can_simulate(monkeypatch):
+    monkeypatch.setattr(registry, "KINDS", [DrawnSeries, *KINDS])
+    case = dataclasses.replace(
+        CASES[Series.title], small=Model(response="s", lags=0), large=Model(response="s", lags=1)
+    )
+    lower, upper = interval(fitted(case, bootstrap=399), case)
+    # Resampling as if the rows were independent would centre it on 0.
+    assert 0.1 < lower < case.estimates[2] < upper
+    assert upper - lower == pytest.approx(3.92 * case.se, rel=0.2)
+    test = suite.lrtest(
+        fitted(case, "small"), fitted(case), assume_nested=True, bootstrap=99, jobs=1
+    )
+    assert test.p == pytest.approx(stats.chi2.sf(2 * case.gain, 1), abs=0.02)
+
+
+def test_units_are_never_cut_or_mismatched():
+    case = CASES["a model of independent rows"]
+    rows, pairs = fitted(case), fitted(case, "rival")
+
+    class Pairs(type(pairs.likelihood)):
+        unit_name, unit_of_rows = "pair", np.arange(60) // 2
+
+    pairs.likelihood.__class__ = Pairs
+    with pytest.raises(InputError, match="'block' varies within a pair"):
+        pairs.with_intervals(cluster="block")
+    with pytest.raises(InputError, match="needs the same independent units"):
+        suite.vuong(rows, pairs)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "words"),
+    [
+        ({"basis": "partial"}, {}, "one has a partial likelihood, and the other a full one"),
+        (
+            {"basis": "restricted", "given": "x"},
+            {"basis": "restricted", "given": "z"},
+            "restricted on x, and the other on z",
+        ),
+    ],
+)
+def test_events_differ_by_what_they_take_as_given(ours, theirs, words):
+    event = fitted(CASES[Series.title]).likelihood.event
+    a, b = (dataclasses.replace(event, **changes) for changes in (ours, theirs))
+    assert a == dataclasses.replace(a) and a != b
+    assert words in a.difference(b)
 
 
 def test_kinds_share_a_table_where_their_events_are_equal():

@@ -9,7 +9,7 @@ import pytest
 import suite
 from suite.spec.examples import FOLDER
 from suite.spec.schema import study_schema
-from suite.spec.study import study_of_keys
+from suite.spec.study import Study, study_of_keys
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "study.schema.json").read_text())
 MODEL = '[models.m]\nformula = "y ~ x"\n'
@@ -167,3 +167,10 @@ def test_the_schema_agrees_with_the_reader(line, is_valid):
     else:
         with pytest.raises(suite.InputError):
             study_of_keys(keys)
+
+
+def test_valid_utf8_is_never_read_as_anything_else(tmp_path):
+    title = "R²σ²a°CSãoR²✓LängeSão✓ΔAIC°C"
+    path = tmp_path / "study.toml"
+    path.write_text(f'# {title}\ntitle = "{title}"\n[models.m]\nresponse = "y"\n', "utf-8")
+    assert Study.load(path).title == title

@@ -37,12 +37,17 @@ def deal(likelihood: Units, options: Options) -> Folds:
     rng, weights = np.random.default_rng(options.seed), likelihood.frequencies
     every = np.arange(len(weights))
     if options.group is not None:
-        group, names = pd.factorize(likelihood.units[options.group])
+        codes, names = pd.factorize(likelihood.data[options.group])
+        group = likelihood.by_unit(codes, options.group)
         number = _number(options.folds, len(names), f"groups in {options.group!r}")
         return Folds(number, every, (rng.permutation(len(names)) % number)[group], weights, group)
 
     copies = np.ceil(weights).astype(np.int64)
-    number = _number(options.folds, int(copies.sum()), "observations")
+    number = _number(
+        options.folds,
+        int(copies.sum()),
+        "observations" if likelihood.unit_name == "row" else f"{likelihood.unit_name}s",
+    )
     if copies.sum() > max(_MOST_DEALT, number * len(every)):
         counts = rng.multinomial(copies, np.full(number, 1 / number))
         row, fold = np.nonzero(counts)

@@ -99,7 +99,9 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
         used = spoken(list(dict.fromkeys(_BACKENDS.get(fit.backend, fit.backend) for fit in plain)))
-        yield f"Parameters were estimated by maximum likelihood, with {used}."
+        basis = plain[0].likelihood.event.basis
+        method = "maximum likelihood" if basis == "full" else f"maximum {basis} likelihood"
+        yield f"Parameters were estimated by {method}, with {used}."
     if modes := [fit.name for fit in fits if fit.estimator == "MAP"]:
         yield (
             f"For {spoken(modes)}, estimates are the mode of the posterior on the declared scale, "
