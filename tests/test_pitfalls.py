@@ -8,6 +8,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 
 import suite
@@ -53,7 +54,8 @@ def test_precision_weights_are_an_expression():
 def test_models_share_their_rows():
     gapped = DATA.assign(z=DATA.z.where(DATA.x != 7))
     result = suite.compare(["p ~ x", "p ~ x + z"], gapped)
-    assert (result.n, result.dropped, result.tests.p[0]) == (7, 1, near(0.863, 3))
+    exact = smf.ols("p ~ x + z", gapped).fit().pvalues["z"]
+    assert (result.n, result.dropped, result.tests.p[0]) == (7, 1, pytest.approx(exact))
     with pytest.raises(InputError, match="different rows"):
         suite.lrtest(suite.fit("p ~ x", gapped), suite.fit("p ~ x + z", gapped))
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from suite.comparison.criteria import CRITERIA, chosen_criteria
-from suite.comparison.criteria.scores import Scores, best_first, relative
+from suite.comparison.criteria.scores import Scores, best_first, relative, scaled
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.comparison.relations import Nestings, reconciled, require_comparable
 from suite.design import Rows, common_rows
@@ -29,7 +29,7 @@ from suite.numerics import lazy
 from suite.results import Result
 from suite.spec.study import Study
 
-TABLE_REPLICATES = 99
+TABLE_STAGES = (39, 99, 299, 999, 1_999)  # the replicates after which a bootstrap may stop
 _MOST_ROWS_TO_BOOTSTRAP = 2_000  # unasked; above it the table says how to get the p
 
 
@@ -112,6 +112,7 @@ class Comparison(Result):
     ) -> Self:
         fits, nestings = reconciled(study, fits)
         scores = {name: CRITERIA[name](list(fits.values()), options) for name in (criterion, *also)}
+        fits = scaled(fits, scores.values())
         return cls(study, fits, criterion, options, nestings, scores.pop(criterion), scores)
 
     @property
@@ -183,11 +184,9 @@ class Comparison(Result):
     @lazy
     def lrtests(self) -> list[LRTest]:
         """The test of each pair of `neighbours`. Any bootstrap runs on first use."""
-        replicates = self.options.bootstrap
-        if replicates is None:
-            replicates = TABLE_REPLICATES if self.n <= _MOST_ROWS_TO_BOOTSTRAP else 0
+        stages = TABLE_STAGES if self.n <= _MOST_ROWS_TO_BOOTSTRAP else ()
         return [
-            test_pair(self.fits[a], self.fits[b], self.nestings[a, b], self.options, replicates)
+            test_pair(self.fits[a], self.fits[b], self.nestings[a, b], self.options, stages)
             for a, b in self.neighbours
         ]
 
@@ -215,8 +214,7 @@ class Comparison(Result):
         """The `mean` response averaged over the models by their weights, for new rows or the fitted
         ones. `se`, `lower` and `upper` include the disagreement between the models."""
         weighted = [(self.fits[name], ranked["weight"]) for name, ranked in self.ranking.items()]
-        c_hat = self.scores.columns.get("c_hat", [1.0])[0]
-        return averaged_predictions(weighted, data, interval, self.options.level, c_hat)
+        return averaged_predictions(weighted, data, interval, self.options.level)
 
     def save(self, path: PathLike) -> None:
         """Write the study, its rows and the results as JSON, which `suite.load` reads back."""

@@ -1,11 +1,13 @@
 """The likelihood-ratio test, against the reference distribution that the pair calls for."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from scipy import special
 
+from suite.comparison.bootstrap import bootstrap_tally
 from suite.comparison.relations import (
     at_least_as_good,
     candidate,
@@ -15,25 +17,23 @@ from suite.comparison.relations import (
 )
 from suite.errors import InputError, checks_options, listed
 from suite.fitting import Options, Scheduler
-from suite.fitting.options import seeded_tasks
-from suite.fitting.refit import refit
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting, Nests, Simulates, refusal
-from suite.numerics import TOLERANCE, Array, Num
-from suite.numerics.batching import SIMULATED_CELLS
+from suite.numerics import TOLERANCE, Num
 from suite.results import Result
 
-REPLICATES = 999
+STAGES = (999, 2_999, 9_999)  # the replicates after which a bootstrap may stop
 
 
 @dataclass(frozen=True, repr=False)
 class LRTest(Result):
-    """`reference` is chi2, mixture or bootstrap, and `reason` says why.
+    """`statistic` is twice the gain in loglik. `reference` is chi2, F, mixture or bootstrap, and
+    `reason` says why.
 
-    For normal linear models `f` and `f_p` are the exact F test, on `df` and `f_df` degrees of
-    freedom. A bootstrap has `replicates`, of which `failed` could not be refitted, and the Monte
-    Carlo standard error `p_se`.
+    An F test has `f`, on `df` and `f_df` degrees of freedom; `f_p` repeats its p. A bootstrap has
+    `replicates`, of which `failed` could not be refitted, and the Monte Carlo standard error
+    `p_se`. If none reached the statistic, `p_is_bound`.
     """
 
     null: str
@@ -49,6 +49,8 @@ class LRTest(Result):
     replicates: int | None = None
     failed: int | None = None
     p_se: float | None = None
+    p_is_bound: bool | None = None
+    c_hat: float | None = None
     asserted: bool = False
 
     def to_dict(self) -> Entry:
@@ -79,7 +81,13 @@ def lrtest(
             raise InputError(
                 f"model {fit.name!r}: {cause}. If you can prove it, use --assume-nested."
             )
+    options = options.model_copy(update={"level": alternative.level})
     require_comparable(null.name, null.likelihood, alternative.name, alternative.likelihood)
+    if null.scaling.c_hat != alternative.scaling.c_hat:
+        raise InputError(
+            f"models {null.name!r} and {alternative.name!r} are scaled by different c-hats. Take "
+            "both from one comparison."
+        )
     relation = nesting(candidate(null), candidate(alternative))
     if null.k >= alternative.k or not (relation or assume_nested):
         raise InputError(_why_not(null, alternative, relation))
@@ -108,50 +116,79 @@ def _why_not(null: Fit, alternative: Fit, relation: Nesting | None) -> str:
 
 
 def test_pair(
-    null: Fit, alternative: Fit, relation: Nesting, options: Options, replicates: int | None = None
+    null: Fit,
+    alternative: Fit,
+    relation: Nesting,
+    options: Options,
+    stages: Sequence[int] | None = None,
 ) -> LRTest:
-    """Test a nested pair. Given `replicates`, a bootstrap runs only where no chi-square applies.
-    Otherwise the option `bootstrap` forces one."""
-    force = replicates is None and bool(options.bootstrap)
-    if replicates is None:
-        replicates = REPLICATES if options.bootstrap is None else options.bootstrap
+    """Test a nested pair. Given the `stages` of a bootstrap, one runs only where no chi-square
+    applies. Otherwise the option `bootstrap` forces one."""
+    force = stages is None and bool(options.bootstrap)
+    if options.bootstrap is not None:
+        stages = [options.bootstrap] if options.bootstrap else []
     statistic = float(snapped(2 * (alternative.loglik - null.loglik)))
     df, irregular = alternative.size - null.size, relation.irregular
     if len(relation.edges) > 1 or (relation.edges and null.status == "boundary"):
         irregular = irregular or "several parameters are on a boundary under the null"
     test = LRTest(null.name, alternative.name, statistic, df, math.nan, "bootstrap", "")
+    c_hat = alternative.scaling.c_hat
     if statistic == math.inf:
         test = replace(test, p=0.0, reference="bootstrap" if irregular else "mixture")
         reason = "The data are impossible under the null, so p is exactly 0."
     elif irregular or force:
         for fit in (null, alternative) if force else ():
             fit.require(Simulates, "a bootstrap")
-        test, counted = _bootstrap(test, null, alternative, replicates, options)
+        test, counted = _bootstrap(
+            test, null, alternative, STAGES if stages is None else stages, options
+        )
         why = f"No chi-square applies, as {irregular}" if irregular else "As asked"
         reason = f"{why}: {counted}"
     elif relation.edges:
-        test = replace(test, p=float(chi_square_p(statistic, df, True)), reference="mixture")
+        p = float(chi_square_p(statistic / c_hat, df, True))
+        test = replace(test, p=p, reference="mixture")
         reason = (
             f"The null puts {listed(relation.edges)} on a boundary, so the reference is an equal "
             f"mixture of chi-squares with {df - 1} and {df} df."
         )
     else:
-        test = replace(test, p=float(chi_square_p(statistic, df)), reference="chi2")
-        reason = "The null lies inside the alternative, so the chi-square applies."
-        spare = alternative.likelihood.residual_df
-        if spare is not None and null.likelihood.residual_df is not None and not relation.asserted:
-            f, p = f_test(statistic, df, null.n, spare)
-            test = replace(test, f=float(f), f_df=spare, f_p=float(p))
-            reason = "Both are normal linear models, so the F test is exact; the chi-square is its approximation."
-        elif "boundary" in (null.status, alternative.status):
-            reason += " An estimate is on a boundary, which makes it rough; a bootstrap is safer."
+        test, reason = _interior(test, null, alternative)
+    if c_hat > 1:
+        test, reason = (
+            replace(test, c_hat=c_hat),
+            f"The statistic is divided by c-hat, {c_hat:.4g}. {reason}",
+        )
     if relation.asserted:
         reason = f"The nesting is asserted, not proved. {reason}"
     return replace(test, p=test.p if statistic else 1.0, reason=reason, asserted=relation.asserted)
 
 
+def _interior(test: LRTest, null: Fit, alternative: Fit) -> tuple[LRTest, str]:
+    """The test of a null inside the alternative, and the reason for its reference."""
+    scaling, forms = (
+        alternative.scaling,
+        [fit.likelihood.least_squares for fit in (null, alternative)],
+    )
+    if math.isinf(scaling.df) or (scaling.is_least_squares and not null.scaling.is_least_squares):
+        p = float(chi_square_p(test.statistic / scaling.c_hat, test.df))
+        test = replace(test, p=p, reference="chi2")
+        reason = "The null lies inside the alternative, so the chi-square applies."
+    else:
+        f, p = map(float, scaling.f_test(test.statistic, test.df))
+        test = replace(test, p=p, reference="F", f=f, f_df=scaling.df, f_p=p)
+        if not scaling.is_least_squares:
+            reason = "That was estimated, so the reference is F."
+        elif all(form and form.is_linear for form in forms):
+            reason = "Both are linear models, so the F test is exact if the errors are independent and normal."
+        else:
+            reason = "Both are least-squares models, so the F test applies; for a curve it is approximate."
+    if "boundary" in (null.status, alternative.status):
+        reason += " An estimate is on a boundary, which makes it rough; a bootstrap is safer."
+    return test, reason
+
+
 def _bootstrap(
-    test: LRTest, null: Fit, alternative: Fit, replicates: int, options: Options
+    test: LRTest, null: Fit, alternative: Fit, stages: Sequence[int], options: Options
 ) -> tuple[LRTest, str]:
     """The test with its bootstrap p, and a clause on how it was found or why there is none."""
     if not test.statistic:
@@ -159,25 +196,12 @@ def _bootstrap(
     for fit in (null, alternative):
         if cause := refusal(fit.likelihood, Simulates, "a bootstrap"):
             return test, f"{cause}."
-    if not replicates:
+    if not stages:
         return test, "set bootstrap to a number of replicates for its p."
-    statistics = null_statistics(null, alternative, replicates, options)
-    failed = int(np.isnan(statistics).sum())
-    beyond = int((statistics >= test.statistic - 2 * TOLERANCE).sum())
-    p = (beyond + 1) / (replicates - failed + 1)
-    error = math.sqrt(p * (1 - p) / max(replicates - failed, 1))
-    said = (
-        f"p is from a parametric bootstrap of {replicates:,} replicates "
-        f"(seed {options.seed}, Monte Carlo error {error:.2g})."
-    )
-    if not beyond:
-        said += " None reached the statistic, so p is at most this."
-    if failed:
-        low, high = (beyond + 1) / (replicates + 1), (beyond + failed + 1) / (replicates + 1)
-        said += f" {failed:,} failed and are left out; whatever they were, p is from {low:.3g} to {high:.3g}."
-    if failed > replicates / 2:
-        p = error = math.nan
-    return replace(test, p=p, replicates=replicates, failed=failed, p_se=error), said
+    statistic = test.statistic / alternative.scaling.c_hat
+    tally = bootstrap_tally(null, alternative, statistic, stages, options)
+    test = replace(test, p=tally.p, p_se=tally.p_se, p_is_bound=not tally.reached)
+    return replace(test, replicates=tally.replicates, failed=tally.failed), tally.told(options)
 
 
 def snapped(statistic: Num) -> Num:
@@ -190,36 +214,3 @@ def chi_square_p(statistic: Num, df: int, on_boundary: bool = False) -> Num:
     1987)."""
     p = special.chdtrc(df, statistic)
     return (p + (special.chdtrc(df - 1, statistic) if df > 1 else 0)) / 2 if on_boundary else p
-
-
-def f_test(statistic: Num, df: int, n: float, error_df: float) -> tuple[Num, Num]:
-    """F and its p, which between normal linear models are a function of the statistic."""
-    f = np.expm1(np.minimum(statistic / n, 700)) * error_df / df
-    return f, special.fdtrc(df, error_df, f)
-
-
-def null_statistics(null: Fit, alternative: Fit, replicates: int, options: Options) -> Array:
-    """The statistic on data drawn from the fitted null; NaN where a refit failed."""
-    fits = [null.portable(), alternative.portable()]
-    cells = int(_expanded(null).n) * len(alternative.likelihood.starts)
-    tasks = seeded_tasks(replicates, SIMULATED_CELLS // cells, options.seed)
-    return np.concatenate(options.workers.map(_replicate, fits, tasks))
-
-
-def _expanded(fit: Fit) -> Simulates:
-    return fit.require(Simulates, "a bootstrap").expanded()
-
-
-def _replicate(fits: list[Fit], task: tuple[int, np.random.SeedSequence]) -> Array:
-    count, seed = task
-    source = _expanded(fits[0])
-    outcome = source.simulate(fits[0].theta, np.random.default_rng(seed), count)
-
-    def loglik(fit: Fit) -> Array:
-        own = _expanded(fit)
-        batch = own.with_outcome(own.response.adopt(outcome, source.response))
-        return refit(fit, batch, need="loglik").loglik
-
-    null, alternative = map(loglik, fits)
-    # The null's estimate is a point of the alternative too, so the difference is at least 0.
-    return np.maximum(2 * (alternative - null), 0.0)

@@ -56,7 +56,7 @@ def at_least_as_good(null: Fit, alternative: Fit, relation: Nesting) -> Fit:
         backend = "newton" if alternative.backend == "closed-form" else alternative.backend
         again = solve(alternative.name, alternative.objective, backend, relation.embed()[None])
         if again.loglik >= null.loglik - 2 * TOLERANCE:
-            return Fit.of(again, alternative.level)
+            return Fit.of(replace(again, imposed=alternative.imposed), alternative.level)
     cause = f"it fits worse than {null.name}, which it contains, so this is not its maximum"
     if relation.asserted:
         raise InputError(

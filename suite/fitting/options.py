@@ -56,7 +56,9 @@ class Options(Keys):
         return Workers(self.jobs, self.scheduler)
 
 
-def seeded_tasks(replicates: int, most: int, seed: int) -> list[tuple[int, np.random.SeedSequence]]:
+def seeded_tasks(
+    replicates: int, most: int, seed: int | list[int]
+) -> list[tuple[int, np.random.SeedSequence]]:
     """Split replicates into (count, seed) tasks of up to `most`, the same for any workers."""
     counts = [part.stop - part.start for part in row_blocks(replicates, most)]
     return list(zip(counts, np.random.SeedSequence(seed).spawn(len(counts))))

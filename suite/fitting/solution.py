@@ -1,13 +1,14 @@
 """Where a backend stopped, and what the verifier made of it."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from suite.backends import Estimate
 from suite.errors import InputError, blame, listed
+from suite.fitting.scaling import Scaling
 from suite.fitting.targets import Estimands, at_point, is_loose, limits_of, natural
 from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood, Objective, Units, require
@@ -27,6 +28,11 @@ class Solution:
     verdict: Verdict
     loglik: float
     seconds: float = 0.0
+    imposed: Scaling | None = field(default=None, kw_only=True)  # in place of the model's own
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.imposed or Scaling.of(self.objective)
 
     @property
     def likelihood(self) -> Likelihood:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from suite.errors import InputError
+from suite.fitting import Scaling
 from suite.inference.fit import Fit
 from suite.inference.predict import mean_interval, mean_scale, new_rows, tagged
 from suite.likelihood import Predicts
@@ -22,8 +24,14 @@ def unconditional(values: Array, variances: Array, weights: Array) -> tuple[Arra
     return mean, np.sqrt((weights * (variances + (values - mean) ** 2)).sum(0) / total)
 
 
+@np.errstate(divide="ignore")
+def average_scaling(dfs: ArrayLike, weights: ArrayLike) -> Scaling:
+    """The degrees of freedom of an average: the weighted harmonic mean of the models'."""
+    return Scaling(df=1 / np.average(1 / np.asarray(dfs), weights=np.asarray(weights)))
+
+
 def averaged_predictions(
-    weighted: Iterable[tuple[Fit, float]], data: object, interval: bool, level: float, c_hat: float
+    weighted: Iterable[tuple[Fit, float]], data: object, interval: bool, level: float
 ) -> pd.DataFrame:
     kept = [(fit, weight) for fit, weight in weighted if weight > NEGLIGIBLE]
     if not kept:
@@ -39,7 +47,7 @@ def averaged_predictions(
         return np.array([frame[columns].to_numpy().T for frame in frames])
 
     means = gathered("mean")
-    variances = c_hat * gathered("se") ** 2 if interval else np.zeros(1)
+    variances = gathered("se") ** 2 if interval else np.zeros(1)
     mean, se = unconditional(means, variances, np.reshape(weights, (-1, 1, 1)))
     found = {"mean": mean}
     if interval:
@@ -49,5 +57,11 @@ def averaged_predictions(
         links = [mean_scale(likelihood, rows)[0] for likelihood in likelihoods]
         widest = max(zip(likelihoods, links), key=lambda pair: (-pair[1].lower, pair[1].upper))[0]
         found["se"] = se
-        found["lower"], found["upper"] = mean_interval(widest, rows, mean, se, level)
+        found["lower"], found["upper"] = mean_interval(
+            widest,
+            rows,
+            mean,
+            se,
+            average_scaling([fit.scaling.df for fit in fits], weights).critical(level),
+        )
     return pd.DataFrame(tagged(found, tags), index=frames[0].index)

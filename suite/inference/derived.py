@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from suite.errors import InputError
+from suite.errors import InputError, unknown
+from suite.families.links import CLOGLOG, FISHER, IDENTITY, LOG, LOGIT, PROBIT
 from suite.fitting import Solution
 from suite.fitting.targets import Estimands, Function, Functions, at_point
 from suite.inference.entries import Entry, records
@@ -18,6 +19,7 @@ from suite.results import Result
 
 Wanted: TypeAlias = Function | Sequence[Function] | Mapping[str, Function]
 
+_SCALES = {link.name: link for link in (IDENTITY, LOG, LOGIT, PROBIT, CLOGLOG, FISHER)}
 _NAMED = re.compile(r"([^=<>!`]+)=(?!=)(.*)", re.DOTALL)
 
 
@@ -36,16 +38,22 @@ class Derived(Result):
         return found | self.method | {"notes": self.notes}
 
 
-def derive(fit: Solution, functions: Wanted, method: Method, level: float) -> Derived:
+def derive(
+    fit: Solution, functions: Wanted, method: Method, level: float, link: str | None
+) -> Derived:
     fit.require_sound()
     targets = Functions(Estimands(fit.likelihood), _by_name(functions))
     for name, value in zip(targets.names, at_point(targets, fit.theta).value):
         if np.isnan(value):
             raise InputError(f"function {name!r} is undefined at the estimates. Check it.")
-    inferred = infer(fit, targets, method, level)
+    if link is not None and link not in _SCALES:
+        raise unknown("link", link, _SCALES)
+    if link and method.intervals != "wald":
+        raise InputError(f"{method.intervals} intervals are the same on any scale. Leave link out.")
+    inferred = infer(fit, targets, method, level, _SCALES[link] if link else None)
     table = pd.DataFrame(inferred.columns, index=pd.Index(targets.names, name="name"))
     notes = [*inferred.notes, *fit.notes, *fit.likelihood.rows.notes]
-    return Derived(fit.name, table, level, method.to_dict(), notes)
+    return Derived(fit.name, table, level, method.to_dict() | fit.scaling.to_dict(), notes)
 
 
 def _by_name(functions: Wanted) -> dict[str, Function]:

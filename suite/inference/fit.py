@@ -58,7 +58,8 @@ class Fit(Solution, Result):
 
     @property
     def bic(self) -> float:
-        return self._information("bic")
+        """NaN under priors, whose width it would ignore although a Bayes factor depends on it."""
+        return self._information("bic") if self.estimator == "ML" else math.nan
 
     def _information(self, name: str) -> float:
         return float(information(name, np.asarray(self.loglik), np.asarray(self.k), self.n))
@@ -136,16 +137,18 @@ class Fit(Solution, Result):
         intervals: str | None = None,
         *,
         level: float | None = None,
+        link: str | None = None,
         **method: Any,
     ) -> derived.Derived:
         """Functions of the coefficients, such as "-Intercept / dose", with errors and intervals.
 
         Give one, a list, or a dict by name. The intervals are made as this fit's are, unless
-        `intervals` or another argument of `with_intervals` says otherwise.
+        `intervals` or another argument of `with_intervals` says otherwise. A Wald interval stays
+        in the function's range; `link`, such as "log" or "logit", names its scale.
         """
         level = self.level if level is None else Options(level=level).level
         own = self.with_intervals(intervals, level=level, **method) if intervals or method else self
-        return derived.derive(self, functions, own.method, level)
+        return derived.derive(self, functions, own.method, level, link)
 
     @property
     def pointwise(self) -> pd.Series:
@@ -217,6 +220,7 @@ class Fit(Solution, Result):
         entry["coefficients"] = [dict(zip(columns, row)) for row in zip(*columns.values())]
         if self.intervals_note:
             entry |= self.method.to_dict() | {"intervals_note": self.intervals_note}
+        entry |= self.scaling.to_dict() if self.is_sound else {}
         if self.fit_indices:
             entry["fit_indices"] = self.fit_indices
         if self.estimator == "MAP":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.errors import listed
-from suite.families.links import IDENTITY
+from suite.families.links import IDENTITY, Link
 from suite.fitting import Solution
 from suite.fitting.targets import (
     Functions,
@@ -18,8 +18,9 @@ from suite.fitting.targets import (
 )
 from suite.inference.method import Method
 from suite.inference.profile import Profiler, profile_ends
+from suite.inference.ranges import ends_in_range
 from suite.inference.resample import Replicates, percentiles
-from suite.inference.wald import COLUMNS, critical_value, delta_variances, slopes_of
+from suite.inference.wald import COLUMNS, delta_variances, slopes_of
 from suite.numerics import Array
 
 
@@ -39,18 +40,27 @@ class Inferred(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def infer(fit: Solution, targets: Targets, method: Method, level: float) -> Inferred:
-    """The estimates, errors and intervals of the targets; NaN for an aliased estimand."""
+def infer(
+    fit: Solution, targets: Targets, method: Method, level: float, link: Link | None = None
+) -> Inferred:
+    """The estimates, errors and intervals of the targets; NaN for an aliased estimand.
+
+    `link` is the scale of the Wald intervals of functions.
+    """
     links, exists = targets.links, ~targets.aliased
     centre, gradient, _ = at_point(targets, fit.theta)
     is_firm = exists & ~is_loose(fit.verdict.flat, gradient)
+    if fit.verdict.flat is not None:  # a function whose argument has run off has no slope left
+        is_firm &= gradient.any(1)
     gradient = np.where(is_firm[:, None], gradient, np.nan)
-    se = np.sqrt(delta_variances(gradient, method.covariance_of(fit)).clip(0))
-    notes = method.notes
+    covariance, scaling, notes = method.covariance_of(fit), fit.scaling, method.notes
+    se = np.sqrt(delta_variances(gradient, covariance).clip(0))
+    if scaling.c_hat > 1 and method.errors == "observed":
+        notes += [f"Errors and intervals are scaled by c-hat, {scaling.c_hat:.4g}."]
     if method.intervals == "profile":
         ends = np.full((2, len(links)), np.nan)
         which = np.flatnonzero(exists)
-        ends[:, which] = profile_ends(Profiler(fit, targets), which, critical_value(level))
+        ends[:, which] = profile_ends(Profiler(fit, targets), which, scaling.deviance(level) ** 0.5)
         if lost := _names(targets, exists & np.isnan(ends).any(0)):
             notes += [f"The profile of {lost} could not be followed to an end, left empty."]
     elif method.replicates:
@@ -61,7 +71,14 @@ def infer(fit: Solution, targets: Targets, method: Method, level: float) -> Infe
         if loose := _names(targets, exists & ~is_firm):
             notes += [f"A bootstrap fails at an edge, so it gives none for {loose}; use profile."]
     else:
-        ends = centre + critical_value(level) * se * np.array([[-1], [1]])
+        critical = scaling.critical(level)
+        ends = centre + critical * se * np.array([[-1], [1]])
+        if isinstance(targets, Functions):
+            for j in np.flatnonzero(np.isfinite(se)).tolist():
+                ends[:, j] = ends_in_range(targets, j, fit.theta, covariance, critical, link)
+    of_spread = np.flatnonzero(is_firm & (scaling.on_spread(gradient) != 0))
+    if len(of_spread) and method.errors == "observed" and not (method.replicates or link):
+        ends[:, of_spread] = chi_square_ends(fit, targets, of_spread, level)
     # The square root and the inverse are monotone on one side of zero only.
     sided = np.array([link is not IDENTITY and link.lower < -1 for link in links], dtype=bool)
     ends = np.where(sided & (ends * centre < 0), np.copysign(0.0, centre), ends)
@@ -69,6 +86,13 @@ def infer(fit: Solution, targets: Targets, method: Method, level: float) -> Infe
     estimate = natural(links, np.where(exists, limits_of(fit.theta, fit.verdict, targets), np.nan))
     lower, upper = in_order(natural(links, ends))
     return Inferred(estimate, se * np.abs(slopes), lower, upper, gradient * slopes[:, None], notes)
+
+
+def chi_square_ends(fit: Solution, targets: Targets, which: Array, level: float) -> Array:
+    """The exact interval of targets that depend only on the sigma of a least-squares model."""
+    axis = np.arange(fit.size) == fit.scaling.spread
+    points = (fit.theta + end * axis for end in fit.scaling.spread_ends(level))
+    return in_order(np.array([at_point(targets, theta, which).value for theta in points]))
 
 
 def _names(targets: Targets, chosen: Array) -> str:

@@ -72,7 +72,11 @@ class Method:
     unit_name: str = "row"
 
     def covariance_of(self, fit: Solution) -> Array:
-        return fit.observed_covariance if self.covariance is None else self.covariance
+        return (
+            fit.scaling.covariance(fit.observed_covariance)
+            if self.covariance is None
+            else self.covariance
+        )
 
     @property
     def notes(self) -> list[str]:

@@ -12,7 +12,6 @@ from suite.design import refuse_rows
 from suite.errors import InputError, blame
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
-from suite.inference.wald import critical_value
 from suite.likelihood import Predicts, RowWise
 from suite.numerics import Array, Num
 
@@ -93,12 +92,12 @@ def mean_scale(likelihood: Predicts, rows: Dataset) -> tuple[Link, Num]:
 
 @np.errstate(all="ignore")
 def mean_interval(
-    likelihood: Predicts, rows: Dataset, mean: Array, se: Array, level: float
+    likelihood: Predicts, rows: Dataset, mean: Array, se: Array, critical: float
 ) -> tuple[Array, Array]:
     link, top = mean_scale(likelihood, rows)
     share = mean / top
     slope = {IDENTITY: 1.0, LOG: share, LOGIT: share * (1 - share)}[link]
-    half = np.where(se == 0, 0.0, critical_value(level) * se / top / slope)
+    half = np.where(se == 0, 0.0, critical * se / top / slope)
     centre = link.forward(share)
     return link.inverse(centre - half) * top, link.inverse(centre + half) * top
 
@@ -119,7 +118,9 @@ def table(fit: Solution, data: object, covariance: Array | None, level: float) -
         found = {"mean": mean}
         if covariance is not None:
             found["se"] = se = mean_errors(fit, covariance, rows)
-            found["lower"], found["upper"] = mean_interval(likelihood, rows, mean, se, level)
+            found["lower"], found["upper"] = mean_interval(
+                likelihood, rows, mean, se, fit.scaling.critical(level)
+            )
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
         columns = tagged(found, tags)
         columns |= likelihood.parameter_values(fit.theta, rows)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suite.fitting import Options, Solution
+from suite.fitting import Options, Scaling, Solution
 from suite.fitting.options import seeded_tasks
 from suite.fitting.refit import refit
 from suite.fitting.targets import Estimands, is_loose
@@ -51,11 +51,15 @@ def resample(
 
 
 def _replicates(job: _Job, task: tuple[int, np.random.SeedSequence]) -> Replicates:
-    batch = _batch(job, task[0], np.random.default_rng(task[1]))
+    rng, scaling = np.random.default_rng(task[1]), job.fit.scaling
+    batch = _batch(job, task[0], rng)
     theta = refit(job.fit, batch).theta
     linked = np.full((len(theta), len(batch.estimands)), np.nan)
     if len(sound := np.flatnonzero(np.isfinite(theta).all(1))):
         linked[sound] = _limits(job.fit, batch, theta[sound], sound)
+    if job.is_parametric and scaling != Scaling():
+        theta = scaling.studentized(job.fit.theta, theta, rng)
+        linked = np.where(np.isfinite(linked), Estimands(batch).all_at(theta)[0], linked)
     return Replicates(theta, linked)
 
 

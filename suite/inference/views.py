@@ -1,6 +1,5 @@
 """Seeing the likelihood: the curve of one parameter, and the contour of two."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from suite.errors import InputError, listed
 from suite.families.links import Link
-from suite.fitting import Solution
+from suite.fitting import Scaling, Solution
 from suite.fitting.targets import (
     Estimands,
     Functions,
@@ -21,8 +20,8 @@ from suite.fitting.targets import (
     natural,
 )
 from suite.inference.entries import Entry, attributes
+from suite.inference.intervals import chi_square_ends
 from suite.inference.profile import Profiler, profile_ends
-from suite.inference.wald import critical_value
 from suite.numerics import Array
 from suite.results import Result
 from suite.spec.syntax import parse
@@ -45,11 +44,7 @@ class Profile(Result):
     level: float
     maximum: float
     log_scale: bool
-
-    @property
-    def cutoff(self) -> float:
-        """The log-likelihood at the ends of the interval."""
-        return self.maximum - critical_value(self.level) ** 2 / 2
+    cutoff: float  # the log-likelihood at the ends of the interval
 
     def to_dict(self) -> Entry:
         keys = ("model", "name", "estimate", "lower", "upper", "level", "maximum", "cutoff")
@@ -67,10 +62,11 @@ class Contour(Result):
     level: float
     maximum: float
     log_scales: tuple[bool, ...]
+    scaling: Scaling
 
     def cutoff_at(self, level: float) -> float:
         """The log-likelihood on the rim of the joint confidence region."""
-        return self.maximum + math.log1p(-level)
+        return self.maximum - self.scaling.deviance(level, 2) / 2
 
     @property
     def cutoff(self) -> float:
@@ -103,10 +99,12 @@ class Axis(NamedTuple):
 
 def axes_of(profiler: Profiler, which: Array, level: float) -> list[Axis]:
     fit, targets = profiler.fit, profiler.targets
-    root = critical_value(level)
-    roots = np.repeat([root, max(root + 0.8, 3.3)], len(which))
+    root = fit.scaling.deviance(level) ** 0.5
+    roots = np.repeat([root, max(root + 0.8, 3.3 * fit.scaling.c_hat**0.5)], len(which))
     near, wide = np.split(profile_ends(profiler, np.tile(which, 2), roots), 2, axis=1)
     gradient = at_point(targets, fit.theta, which).gradient
+    if (of_spread := fit.scaling.on_spread(gradient) != 0).any():
+        near[:, of_spread] = chi_square_ends(fit, targets, which[of_spread], level)
     limits, axes = limits_of(fit.theta, fit.verdict, targets, which), []
     for j, link in enumerate(targets.links[at] for at in which):
         marks = np.r_[limits[j], near[:, j], wide[:, j]]
@@ -186,7 +184,18 @@ def profile(
     loglik = profiler.heights(which, linked(axis.link, values)[:, None], np.array([axis.scale]))
     top, (lower, upper) = profiler.top, axis.interval
     table = pd.DataFrame({"value": values, "loglik": loglik, "relative": np.exp(loglik - top)})
-    return Profile(fit.name, name, table, axis.estimate, lower, upper, level, top, axis.log_scale)
+    return Profile(
+        fit.name,
+        name,
+        table,
+        axis.estimate,
+        lower,
+        upper,
+        level,
+        top,
+        axis.log_scale,
+        top - fit.scaling.deviance(level) / 2,
+    )
 
 
 def contour(fit: Solution, a: str, b: str, points: int, level: float) -> Contour:
@@ -198,4 +207,4 @@ def contour(fit: Solution, a: str, b: str, points: int, level: float) -> Contour
     loglik = profiler.heights(which, aims, np.array([axis.scale for axis in axes]))
     table = pd.DataFrame(loglik.reshape(points, points), *grids)
     estimates, log_scales = zip(*((axis.estimate, axis.log_scale) for axis in axes))
-    return Contour(fit.name, names, table, estimates, level, profiler.top, log_scales)
+    return Contour(fit.name, names, table, estimates, level, profiler.top, log_scales, fit.scaling)

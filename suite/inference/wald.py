@@ -3,19 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
 from suite.families.links import IDENTITY, Link
+from suite.fitting import Scaling
 from suite.fitting.targets import natural
-from suite.numerics import Array
+from suite.numerics import Array, Num
 
 COLUMNS = ("estimate", "se", "lower", "upper")
-
-
-def critical_value(level: float, df: float | None = None) -> float:
-    """The half-width of an interval in standard errors: normal, or Student's on `df`."""
-    tail = (1 + level) / 2
-    return float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
 
 
 def delta_variances(jacobian: Array, covariance: Array) -> Array:
@@ -33,7 +27,24 @@ def slopes_of(links: Sequence[Link], linked: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def wald_table(links: Sequence[Link], linked: Array, se: Array, critical: float) -> Array:
-    """The stacked `COLUMNS` on the natural scales, from estimates and errors on the links'."""
-    ends = natural(links, np.array([linked - critical * se, linked + critical * se]))
+def wald_table(
+    links: Sequence[Link],
+    linked: Array,
+    se: Array,
+    level: float,
+    scaling: Scaling,
+    on_spread: Num = 0.0,
+) -> Array:
+    """The stacked `COLUMNS` on the natural scales, from estimates and errors on the links'.
+
+    See `Scaling.on_spread` for the last argument.
+    """
+    half = scaling.critical(level) * se
+    moves = [-half, half]
+    if np.any(on_spread):
+        moves = [
+            np.where(on_spread, on_spread * end, move)
+            for end, move in zip(scaling.spread_ends(level), moves)
+        ]
+    ends = natural(links, linked + np.array(moves))
     return np.array([natural(links, linked), se * abs(slopes_of(links, linked)), *np.sort(ends, 0)])

@@ -46,6 +46,14 @@ class Coefficient(NamedTuple):
         return list(dict.fromkeys([label, label.partition("[")[0]]))
 
 
+class LeastSquares(NamedTuple):
+    """Independent normal errors of one free spread, whose logarithm is `theta[spread]`. If the
+    mean `is_linear` in its coefficients, t and F are exact."""
+
+    spread: int
+    is_linear: bool
+
+
 class Objective(ABC):
     """A log-likelihood, alone or with log priors, as a function of `theta`.
 
@@ -182,7 +190,7 @@ class Likelihood(Objective):
     own_keys: ClassVar[type[Keys]] = Keys
     families: ClassVar[Collection[str] | None] = ("normal",)  # that it takes; None for any
     estimands: list[Estimand]
-    residual_df: float | None = None  # n - p of a least-squares model, whose tests are exact
+    least_squares: LeastSquares | None = None
 
     @classmethod
     @abstractmethod

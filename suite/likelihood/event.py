@@ -50,6 +50,14 @@ def _same(a: Any, b: Any) -> bool:
     return a is not None and b is not None and bool(np.all((a == b) | ((a != a) & (b != b))))
 
 
+def _is_atom(tobit: Event, hurdle: Event) -> bool:
+    """Whether all that one censors is "at most 0", which is the other's probability of a zero."""
+    seen = tobit.censored
+    if seen is None or hurdle.censored or not hurdle.has_atom:
+        return False
+    return bool(np.all(seen.exact | ((seen.lower == -np.inf) & (seen.upper == 0))))
+
+
 def _in_data(a: Event, b: Event) -> str | None:
     first, second = sorted(a.columns), sorted(b.columns)
     if first != second:
@@ -70,7 +78,7 @@ def _in_data(a: Event, b: Event) -> str | None:
     if a.trials is not None and b.trials is not None and not _same(a.trials, b.trials):
         return "their trials differ. Give both the same trials."
     ends = [(x.censored.lower, x.censored.upper) if x.censored else (None, None) for x in (a, b)]
-    if not all(map(_same, *ends)):
+    if not (all(map(_same, *ends)) or _is_atom(a, b) or _is_atom(b, a)):
         return "they are censored differently. Give both the same censor keys."
     return None
 

@@ -65,7 +65,9 @@ def count(value: float | None) -> Number:
     return _number(value, ".10g")
 
 
-def p_value(value: float | None) -> Number:
+def p_value(value: float | None, is_bound: bool | None = False) -> Number:
+    if value and is_bound and not math.isnan(value):
+        return Number(value, f"<{value:.2g}")
     if value == 0:
         return Number(0.0, "<1e-300")
     return _number(value, ".2g" if value and value < 0.01 else ".3f")

@@ -123,4 +123,6 @@ class Submodels:
         with blame(f"model {name!r}"):
             model = self.submodel(mask)
         likelihood = bind(name, model, rows, full.likelihood.seed)
-        return Fit.of(solve(name, likelihood, backend), full.level)
+        return Fit.of(
+            dataclasses.replace(solve(name, likelihood, backend), imposed=full.imposed), full.level
+        )

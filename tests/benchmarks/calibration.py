@@ -25,12 +25,11 @@ def rejects(null, alternative, data, reference, **options):
     test = suite.lrtest(suite.fit(null, data), suite.fit(alternative, data), jobs=1, **options)
     if test.reference != reference:
         raise AssertionError(f"expected the reference {reference}, not {test.reference}")
-    p = test.p if test.f_p is None else test.f_p
-    return math.nan if math.isnan(p) else p <= ALPHA
+    return math.nan if math.isnan(test.p) else test.p <= ALPHA
 
 
-def covers(model, data, name, truth):
-    row = suite.fit(model, data, intervals="profile").coefficients.loc[name]
+def covers(model, data, name, truth, intervals="profile"):
+    row = suite.fit(model, data, intervals=intervals).coefficients.loc[name]
     return math.nan if np.isnan([row.lower, row.upper]).any() else row.lower <= truth <= row.upper
 
 
@@ -43,7 +42,7 @@ def regular(rng):
 
 def exact(rng):
     x, u, noise = rng.normal(size=(3, 10))
-    return rejects("y ~ x", "y ~ x + u", {"x": x, "u": u, "y": 1 + x + noise}, "chi2")
+    return rejects("y ~ x", "y ~ x + u", {"x": x, "u": u, "y": 1 + x + noise}, "F")
 
 
 def boundary(rng):
@@ -73,6 +72,18 @@ def shape(rng):
     return covers(model, data, "shape", 1.5)
 
 
+def small_slope(rng):
+    x, noise = rng.normal(size=(2, 10))
+    return covers("y ~ x", {"x": x, "y": 1 + x + noise}, "mu.x", 1.0, "wald")
+
+
+def quasi(rng):
+    x, u = rng.normal(size=(2, 54))
+    data = {"x": x, "u": u, "y": rng.negative_binomial(np.exp(3 + 0.3 * x) / 3, 1 / 4)}
+    models = [suite.Model(formula, family="poisson") for formula in ("y ~ x", "y ~ x + u")]
+    return suite.compare(models, data, criterion="qaic").lrtests[0].p <= ALPHA
+
+
 CASES = {
     regular: ("Chi-square test: two idle terms in a logistic model, 300 rows", ALPHA),
     exact: ("Exact F test: one idle term in a normal model, 10 rows", ALPHA),
@@ -83,6 +94,11 @@ CASES = {
     ),
     slope: ("Profile interval: a logistic slope, 100 rows", 1 - ALPHA),
     shape: ("Profile interval: a censored Weibull shape, 80 rows", 1 - ALPHA),
+    small_slope: ("Wald interval: a least-squares slope, 10 rows", 1 - ALPHA),
+    quasi: (
+        "F test under QAIC: one idle term, counts of 4 times Poisson's variance, 54 rows",
+        ALPHA,
+    ),
 }
 
 

@@ -80,7 +80,7 @@ def test_default_priors_follow_the_units(unit):
     x = rng.normal(size=30)
     y = unit * (5 + 3 * x + rng.normal(size=30))
     fit = suite.fit(Model("y ~ x"), {"x": x, "y": y})
-    margins = default_priors(fit.likelihood, fit.theta, fit.theta_covariance).margins
+    margins = default_priors(fit.likelihood, fit.theta, fit.observed_covariance).margins
     assert margins["mu.x"] == pytest.approx((0, 2.5 * y.std() / x.std()), abs=1e-6 * unit)
     assert margins["mu.Intercept"][0] == pytest.approx(y.mean())
     assert margins["log(sigma)"] == pytest.approx((np.log(fit.estimates[-1]), 2.5))

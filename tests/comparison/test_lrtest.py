@@ -7,7 +7,6 @@ from scipy import stats
 
 import suite
 from suite import InputError, Model
-from suite.comparison import lrtest as module
 from suite.fitting import solve
 
 RNG = np.random.default_rng(0)
@@ -22,7 +21,7 @@ def test_normal_linear_pairs_get_the_exact_f_which_the_bootstrap_reproduces():
     pair, exact = fits(GROUPS, "y ~ 1", "y ~ g"), stats.f_oneway(*GROUPS["y"].reshape(3, 4))
     test = suite.lrtest(*pair)
     assert (test.f, test.f_p, test.f_df) == pytest.approx((exact.statistic, exact.pvalue, 9))
-    assert test.p == pytest.approx(stats.chi2.sf(test.statistic, 2))
+    assert (test.reference, test.p) == ("F", pytest.approx(exact.pvalue))
     resampled = suite.lrtest(*pair, bootstrap=20_000, seed=3)
     assert (resampled.reference, resampled.failed) == ("bootstrap", 0)
     assert resampled.p == pytest.approx(exact.pvalue, abs=3.5 * resampled.p_se)
@@ -54,7 +53,7 @@ def test_the_order_of_a_pair_is_checked():
 
 def test_failed_replicates_are_counted_and_bounded(monkeypatch):
     statistics = np.array([0, 0, 0, 0, 0, 0, 1e3, np.nan, np.nan])
-    monkeypatch.setattr(module, "null_statistics", lambda *_: statistics)
+    monkeypatch.setattr("suite.comparison.bootstrap._replicate", lambda *_: statistics)
     test = suite.lrtest(*fits(GROUPS, "y ~ 1", "y ~ g"), bootstrap=9)
     assert (test.replicates, test.failed, test.p) == (9, 2, 2 / 8)
     assert "from 0.2 to 0.4" in test.reason

@@ -62,9 +62,10 @@ def test_cluster_labels_follow_the_rows_that_were_kept():
 
 def test_the_parametric_bootstrap_approaches_the_sampling_distribution():
     fit = suite.fit(Model(response="p"), DATA, bootstrap=9_999)
-    half = 1.96 * P.std() / 8**0.5
-    sigma = P.std() * np.sqrt(stats.chi2.ppf([0.025, 0.975], 7) / 8)
-    assert_allclose(fit.coefficients[ENDS], [P.mean() + np.array([-half, half]), sigma], atol=0.12)
+    mean = stats.t.interval(0.95, 7, P.mean(), stats.sem(P))
+    sigma = P.std() * np.sqrt(8 / stats.chi2.ppf([0.975, 0.025], 7))
+    assert_allclose(fit.coefficients[ENDS].iloc[0], mean, atol=0.12)
+    assert_allclose(fit.coefficients[ENDS].iloc[1], sigma, rtol=0.02)
 
 
 @pytest.mark.parametrize("cluster", [None, "g"])

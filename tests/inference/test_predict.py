@@ -56,7 +56,7 @@ def test_a_polynomial_and_its_error_match_least_squares():
     found = suite.fit("p ~ poly(x, 2)", DATA).predict({"x": [2.5, 11]}, interval=True)
     old, new = np.vander(DATA.x, 3), np.vander([2.5, 11], 3)
     beta, squares = np.linalg.lstsq(old, DATA.p)[:2]
-    variance = np.diag(new @ np.linalg.inv(old.T @ old) @ new.T) * squares / 8
+    variance = np.diag(new @ np.linalg.inv(old.T @ old) @ new.T) * squares / 5
     assert_allclose(found[["mean", "se"]].T, [new @ beta, variance**0.5], rtol=1e-6)
 
 

@@ -49,7 +49,7 @@ def test_a_proportion_at_any_count_and_level(successes, failures, level):
 def test_a_normal_slope_in_any_units(unit, shift):
     fit = suite.fit("p ~ x", {"p": P, "x": (X + shift) * unit}, intervals="profile")
     line = stats.linregress(X, P)
-    half = line.stderr * np.sqrt(6 * np.expm1(DEPTH / 8))
+    half = line.stderr * stats.t.ppf(0.975, 6)
     assert_allclose(ends(fit, "mu.x") * unit, line.slope + np.array([-half, half]), rtol=1e-6)
 
 
@@ -105,7 +105,9 @@ def test_a_curve_that_may_be_a_line_has_no_upper_end():
     lower, upper = ends(fit, "K")
     squares = np.linalg.lstsq((X / (lower + X))[:, None], y)[1][0]
     assert (fit.status, upper) == ("ok", np.inf)
-    assert 8 * np.log(squares / 8 / fit.estimates[-1] ** 2) == pytest.approx(DEPTH, abs=1e-4)
+    assert 8 * np.log(squares / 8 / fit.estimates[-1] ** 2) == pytest.approx(
+        8 * np.log1p(stats.f.ppf(0.95, 1, 6) / 6), abs=1e-4
+    )
 
 
 def test_a_profile_does_not_climb_a_spike():

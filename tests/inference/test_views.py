@@ -72,7 +72,9 @@ def test_a_contour_is_maximized_over_the_other_parameters():
         rest = Y - slope * x
         expected = [stats.norm.logpdf(rest, rest.mean(), sigma).sum() for sigma in row.index]
         assert_allclose(row, expected, atol=1e-5)
-    assert contour.cutoff == pytest.approx(contour.maximum - stats.chi2.ppf(0.95, 2) / 2)
+    assert contour.cutoff == pytest.approx(
+        contour.maximum - 4 * np.log1p(2 * stats.f.ppf(0.95, 2, 6) / 6)
+    )
     assert contour.render("csv").count("\n") >= 25
 
 

@@ -37,7 +37,18 @@ def test_a_clear_lead_is_not_called_certain():
 
 
 def test_disagreement_of_aic_and_bic_is_named():
-    assert "AIC prefers “p70” and BIC “estimated”" in said(suite.example("frogs"))
+    # The gain in loglik, 1.6, is worth a parameter to AIC, and not to BIC with 100 rows.
+    models = {
+        "fixed": Model(response="y", family="binomial", params={"p": 0.5}),
+        "free": Model(response="y", family="binomial"),
+    }
+    assert "AIC prefers “free” and BIC “fixed”" in said(
+        suite.Study(models, {"y": [1] * 59 + [0] * 41})
+    )
+
+
+def test_no_claim_is_made_from_a_bic_without_a_penalty():
+    assert "BIC" not in said(suite.example("frogs"))
 
 
 def test_what_undermines_the_finding_is_named():

@@ -41,8 +41,8 @@ def test_the_ml_variance_is_biased_by_minus_sigma_squared_over_n():
         assert_near(
             unbiased, bias=0, ratio=n / (n - 1), coverage=0.95, skewness=(8 / (n - 1)) ** 0.5
         )
-        wald = 2 * stats.t.cdf(stats.norm.ppf(0.975) * np.sqrt(1 - 1 / n), n - 1) - 1
-        assert_near(result.table.loc["mu", "ml", n], bias=0, ratio=1, coverage=wald, bound=4 / n)
+        assert_near(ml, coverage=0.95)
+        assert_near(result.table.loc["mu", "ml", n], bias=0, ratio=1, coverage=0.95, bound=4 / n)
         assert_near(result.table.loc["mu", "least-squares", n], coverage=0.95)
 
 

@@ -9,6 +9,7 @@ from suite.families.links import IDENTITY
 from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import BoundParameter, Parameters
 from suite.likelihood import ErrorScale, Estimand
+from suite.likelihood.base import LeastSquares
 from suite.numerics import TIE, Array
 from suite.numerics.threads import spread
 
@@ -20,17 +21,19 @@ _NO_SPREAD = 1e-200  # stands for a spread of zero, and can still be squared
 Plan = list[tuple[BoundParameter, Array | None]]
 
 
-def is_least_squares(block: Block) -> bool:
-    """Whether the mean is linear, with normal errors of one free spread and no modifier."""
+def least_squares(block: Block) -> LeastSquares | None:
+    """None unless the errors are normal, with one free spread and no modifier."""
     model, seen = block.model, block.observed
     if not block.family.least_squares or model.components > 1 or model.zero or model.rounded:
-        return False
+        return None
     if seen.is_truncated or (seen.is_censored and (seen.lower != seen.upper).any()):
-        return False
+        return None
     mean, spread = block.parameters.of_family
     design = spread.design
     constant = design is None or (design.is_constant and not design.formula.offsets)
-    return mean.tree is None and mean.link is IDENTITY and constant and bool(spread.predictors)
+    if not (constant and spread.predictors) or spread.name in model.symbols:
+        return None
+    return LeastSquares(spread.predictors[0].at.start, mean.tree is None and mean.link is IDENTITY)
 
 
 def error_scale(parameters: Parameters, estimands: list[Estimand]) -> ErrorScale | str:

@@ -77,8 +77,7 @@ class IndependentLikelihood(
         self._check_columns(self.data)
         check_size(self, self.parameters)
         self.notes = list(dict.fromkeys(self._notes()))
-        if exact.is_least_squares(self.whole):
-            self.residual_df = rows.n - (self.size - 1)
+        self.least_squares = exact.least_squares(self.whole)
         self.unit = np.ones(self.size)
         if self.size:
             with np.errstate(all="ignore"):

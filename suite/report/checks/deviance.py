@@ -30,6 +30,8 @@ def deviance_test(fit: Fit) -> Deviance | str:
     """The test, or why it does not apply."""
     if fit.status != "ok" or fit.estimator != "ML" or not np.isfinite(fit.loglik):
         return "the estimate is not an interior maximum of the likelihood"
+    if fit.scaling.c_hat > 1:
+        return "c-hat has taken up the excess that it would show"
     if cause := refusal(fit.likelihood, RowWise, "that test"):
         return cause
     if not _is_plain_counts(fit):
@@ -50,7 +52,7 @@ def deviance_test(fit: Fit) -> Deviance | str:
     )
     weights = np.ones(observed.shape[1])
     if _df(observed, weights, fit.size) <= 0:
-        return "the model is saturated"
+        return "the rows' expected counts are too small for the chi-square, and pooled they leave no df"
     test = _test(observed, expected, weights, fit.size, pooled=True)
     return test or "the expected counts are too small for the chi-square"
 

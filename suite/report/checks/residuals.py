@@ -8,6 +8,9 @@ from suite.likelihood import HasCovariance
 from suite.numerics import TIE, TINY, Array
 from suite.report.checks.cases import Cases, cases_of
 
+MOST_RESIDUAL = 8.0  # in a test, one that is further out or infinite counts as this
+_STRAIGHT = 0.02  # the share of their variance by which residuals may miss a normal Q-Q line
+
 
 def quantile_residuals(fit: Fit) -> Array:
     """One for each case; see `Cases`. A response of several columns is judged by one statistic."""
@@ -84,6 +87,18 @@ def residual_correlations(fit: Fit) -> Array:
 def _correlation(covariance: Array) -> Array:
     spread = np.sqrt(np.diag(covariance))
     return covariance / np.outer(spread, spread)
+
+
+def misshapen(fit: Fit) -> float:
+    """The Shapiro-Francia p of the residuals (Royston, 1993), which sees skew and heavy tails.
+    It is 1 where their Q-Q plot is straight to the eye."""
+    values = np.sort(quantile_residuals(fit)).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
+    if (n := len(values)) < 5 or not np.ptp(values) > 0:
+        return 1.0
+    expected = special.ndtri((np.arange(n) + 0.625) / (n + 0.25))
+    shortfall, u = 1 - np.corrcoef(values, expected)[0, 1] ** 2, np.log(n)
+    mean, sd = -1.2725 + 1.0521 * (np.log(u) - u), 1.0308 - 0.26758 * (np.log(u) + 2 / u)
+    return float(special.ndtr((mean - np.log(shortfall)) / sd)) if shortfall > _STRAIGHT else 1.0
 
 
 def departure(fit: Fit) -> float:

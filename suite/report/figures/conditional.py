@@ -88,7 +88,7 @@ def _draw_curves(fit: Fit, ax: Axes, grid: Dataset, first: int, names: list[str]
         ax.plot(x, distribution.quantile(0.5), **style.line(first, name, 24))
         return
     errors = predict.mean_errors(fit, fit.theta_covariance, grid)
-    ends = predict.mean_interval(likelihood, grid, means, errors, fit.level)
+    ends = predict.mean_interval(likelihood, grid, means, errors, fit.scaling.critical(fit.level))
     for j, (name, mean, lower, upper) in enumerate(zip(names[:MOST_GROUPS], means, *ends), first):
         ax.fill_between(x, lower / top, upper / top, color=style.colour(j), alpha=0.18, lw=0)
         ax.plot(x, mean / top, **style.line(j, name, 20))

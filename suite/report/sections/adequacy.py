@@ -7,6 +7,7 @@ from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.report.checks import Cases, Deviance, cases_of, deviance_test
+from suite.report.checks.misfit import dispersion
 from suite.report.checks.residuals import statistic_name
 from suite.report.document import Blocks, Figure
 from suite.report.figures.adequacy import pictures
@@ -55,6 +56,12 @@ def _(result: Comparison | Fit) -> Blocks:
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])
     yield indices_table(fits) or _deviances(fits)
+    spreads = {fit.name: dispersion(fit) for fit in pictured if cases_of(fit).has_distribution}
+    if ratios := [f"{found.ratio:.2f} for {name}" for name, found in spreads.items() if found]:
+        yield (
+            f"Over the rows, Pearson's chi-square per degree of freedom is {spoken(ratios)}. It is "
+            "near 1 where the counts vary as the model says."
+        )
 
 
 def _caption(name: str, cases: Cases, level: float) -> str:

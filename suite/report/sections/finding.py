@@ -7,18 +7,15 @@ import numpy as np
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise
-from suite.report.checks import Deviance, cases_of, deviance_test
-from suite.report.checks.residuals import departure
+from suite.report.checks.misfit import misfits
 from suite.report.document import Blocks
 from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
-from suite.report.table import p_value
 from suite.report.tables.comparison import criterion_name, ranked_fits
 
 CLOSE, PLAUSIBLE = 2, 6  # in units of the criterion; at 6 the evidence ratio is 20
 _TIE = 1e-5  # criteria this close differ only by the optimizer's tolerance
-_TINY_P = 0.001  # a smaller p is shown as a bound, and is what residuals need to count as misfit
+_FEWEST_FOR_BIC = 8  # with a smaller n it charges less for a parameter than AIC does
 _MOST_NAMED = 4
 
 
@@ -43,7 +40,7 @@ def finding(result: Comparison) -> list[str]:
     deltas = {name: float(row["delta"]) for name, row in ranked if math.isfinite(row["delta"])}
     sentences = [_lead(result, deltas)]
     if len(deltas) > 1:
-        sentences.append(f"{_rivals(result, deltas)}; {_agreement(result)}.")
+        sentences.append("; ".join([_rivals(result, deltas), *_agreement(result)]) + ".")
     if cautions := list(_cautions(result, deltas)):
         sentences.append(f"Take care: {'; '.join(cautions)}.")
     return sentences
@@ -89,14 +86,19 @@ def _rivals(result: Comparison, deltas: dict[str, float]) -> str:
     return f"Within {PLAUSIBLE} units{errors} of the leader, {_quoted(near)} {verb} plausible"
 
 
-def _agreement(result: Comparison) -> str:
+def _agreement(result: Comparison) -> Iterator[str]:
+    """What AIC and BIC say, where BIC means something."""
     fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.aic)]
+    is_scaled = any(fit.scaling.c_hat > 1 for fit in fits)
+    if result.n < _FEWEST_FOR_BIC or is_scaled or any(math.isnan(fit.bic) for fit in fits):
+        return
     aic, bic = (min(fits, key=lambda fit: round(getattr(fit, key), 6)) for key in ("aic", "bic"))
     if aic is not bic:
-        return f"AIC and BIC disagree, as AIC prefers “{aic.name}” and BIC “{bic.name}”"
-    if aic is result.best:
-        return "AIC and BIC agree on the leader"
-    return f"AIC and BIC both prefer “{aic.name}”"
+        yield f"AIC and BIC disagree, as AIC prefers “{aic.name}” and BIC “{bic.name}”"
+    elif aic is result.best:
+        yield "AIC and BIC agree on the leader"
+    else:
+        yield f"AIC and BIC both prefer “{aic.name}”"
 
 
 def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
@@ -121,7 +123,9 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
         total = len(rows.data) + rows.dropped + rows.weightless
         yield f"{rows.dropped:,} of {total:,} rows were dropped for missing values"
     if deltas:
-        yield from _misfit(result.best)
+        yield from misfits(result.best)
+        if result.criterion == "bic" and result.n < _FEWEST_FOR_BIC:
+            yield f"n counts rows, and with {result.n:g} BIC charges little or nothing for a parameter"
         small = min(fits, key=lambda fit: math.inf if math.isnan(fit.aicc) else fit.aicc)
         if result.criterion == "aic" and small.aicc < result.best.aicc - _TIE:
             yield f"AICc, which allows for the size of the sample, prefers “{small.name}”"
@@ -131,17 +135,3 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
 
 def _is_improper(fit: Fit) -> bool:
     return fit.is_sound and any("improper" in note for note in fit.likelihood.remarks(fit.theta))
-
-
-def _misfit(fit: Fit) -> Iterator[str]:
-    def shown(p: float) -> str:
-        return f"p < {_TINY_P}" if p < _TINY_P else f"p = {p_value(p).text}"
-
-    test = deviance_test(fit)
-    has_residuals = isinstance(fit.likelihood, RowWise) and cases_of(fit).has_distribution
-    if fit.fit_indices.get("p", 1) < 0.05:
-        yield f"even the leader fits worse than an unrestricted covariance ({shown(fit.fit_indices['p'])})"
-    elif isinstance(test, Deviance) and test.p < 0.05:
-        yield f"even the leader fits worse than the saturated model ({shown(test.p)})"
-    elif has_residuals and departure(fit) < _TINY_P:
-        yield f"even the leader's residuals depart from its distribution (p < {_TINY_P})"

@@ -1,5 +1,6 @@
 """Each model as equations, and a paragraph for a paper."""
 
+import math
 from collections.abc import Collection, Iterator
 
 from suite.comparison.compare import Comparison
@@ -24,6 +25,7 @@ _CRITERIA = {
 }
 _REFERENCES = {
     "chi2": "the chi-square distribution",
+    "F": "the F distribution where a scale was estimated from the residuals",
     "mixture": "an equal mixture of chi-square distributions where the null put a parameter on a boundary",
     "bootstrap": "a parametric bootstrap{} where no chi-square applies or one was asked for",
 }
@@ -90,13 +92,21 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     rows, model = fits[0].likelihood.rows, fits[0].model
     subject = "one model" if len(fits) == 1 else f"{len(fits)} models"
     families = spoken(list(dict.fromkeys(_family(fit) for fit in fits)), 12)
-    data = _counted(rows.n, "site" if model.support.visits else "observation")
+    is_grouped = bool(model.support.levels and len(model.responses) > 1) or model.trials not in (
+        None,
+        1,
+    )
+    data = _counted(
+        rows.n, "site" if model.support.visits else "group" if is_grouped else "observation"
+    )
     if len(fits) > 1 and rows.n != 1:
         data = f"the same {data}"
     if rows.dropped:
         gaps = spoken(list(rows.missing))
         data += f", after excluding {_counted(rows.dropped, 'row')} with missing values in {gaps}"
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
+    if is_grouped:
+        yield "The n of AICc and BIC counts these groups, not the trials within them."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
         used = spoken(list(dict.fromkeys(_BACKENDS.get(fit.backend, fit.backend) for fit in plain)))
         basis = plain[0].likelihood.event.basis
@@ -139,30 +149,45 @@ def _ranking(result: Comparison) -> Iterator[str]:
         yield f"Models were ranked by {name}{held}, and weighted by {weights}."
 
 
+def _overdispersion(fit: Fit) -> Iterator[str]:
+    if (c_hat := fit.scaling.c_hat) > 1:
+        df = fit.scaling.df
+        origin = f"estimated from Pearson's chi-square of the most general model, on {df:,.10g} df"
+        yield (
+            f"The overdispersion factor ĉ was {c_hat:.3g} ({origin if df < math.inf else 'given'}). "
+            "Variances were multiplied by it, and likelihood-ratio statistics divided by it."
+        )
+
+
 def _testing(result: Comparison) -> Iterator[str]:
     tests = [test for test in result.lrtests if test.reference != "bootstrap" or test.replicates]
     replicates = max((test.replicates or 0 for test in tests), default=0)
     used = [words for key, words in _REFERENCES.items() if any(t.reference == key for t in tests)]
     if used:
-        references = ", or ".join(used).format(f" of {replicates:,} replicates")
+        references = ", or ".join(used).format(f" of up to {replicates:,} replicates")
         yield (
             "Neighbouring nested models were compared by likelihood-ratio tests against "
             f"{references}, with no correction for multiple testing."
         )
-    if any(test.f is not None for test in tests):
-        yield "Normal linear models were also compared by exact F tests."
 
 
 def _intervals(fits: list[Fit]) -> Iterator[str]:
     fits = [fit for fit in fits if fit.k and fit.is_sound]
-    if any(not fit.intervals_note and fit.estimator == "ML" for fit in fits):
+    yield from _overdispersion(fits[0]) if fits else ()
+    if wald := [fit for fit in fits if not fit.method.notes and fit.estimator == "ML"]:
+        t = ", with Student's t" if all(f.scaling.df < math.inf for f in wald) else ""
         yield (
             f"Intervals are {100 * fits[0].level:g}% Wald intervals from the observed information, "
-            "formed on the scale of each parameter's link."
+            f"formed on the scale of each parameter's link{t}."
+        )
+    if any(f.scaling.is_least_squares and f.method.errors == "observed" for f in fits):
+        yield (
+            "In least-squares models the errors and intervals use the residual degrees of freedom, "
+            "n − p; sigma is the maximum likelihood estimate, with its chi-square interval."
         )
     if any(fit.estimator == "MAP" for fit in fits):
         yield "Under priors, intervals come from the curvature of the posterior."
-    yield from dict.fromkeys(filter(None, (fit.intervals_note for fit in fits)))
+    yield from dict.fromkeys(filter(None, (fit.intervals_note for fit in fits if fit.method.notes)))
 
 
 def _software() -> str:

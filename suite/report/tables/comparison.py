@@ -86,11 +86,10 @@ def tests_table(tests: list[LRTest]) -> Table | None:
         return None
     rows: list[Row] = []
     for t in tests:
-        exact = fixed(t.f), count(t.f_df), p_value(t.f_p)
-        ratio = fixed(t.statistic), count(t.df), p_value(t.p)
-        rows.append([t.null, t.alternative, *exact, *ratio, t.reference])
-    f_test = "F", "error df", "exact p"
-    header = ["null", "alternative", *f_test, "statistic", "df", "p", "reference"]
+        numbers = fixed(t.statistic), count(t.df), fixed(t.f), count(t.f_df)
+        rows.append([t.null, t.alternative, *numbers, p_value(t.p, t.p_is_bound), t.reference])
+    f_test = "F", "error df"
+    header = ["null", "alternative", "statistic", "df", *f_test, "p", "reference"]
     notes = grouped_notes((f"{test.null} in {test.alternative}", test.reason) for test in tests)
     if len(notes) == 1:
         notes = [tests[0].reason]

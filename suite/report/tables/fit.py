@@ -33,7 +33,8 @@ def estimates_table(fit: Fit) -> Table:
     if fit.is_sound:
         criteria = {"loglik": fit.loglik, "AIC": fit.aic, "AICc": fit.aicc, "BIC": fit.bic}
         shown = ", ".join(f"{key} {x:.3f}" for key, x in criteria.items() if not math.isnan(x))
-        notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}.")
+        df = f", error df = {fit.scaling.df:,.10g}" if math.isfinite(fit.scaling.df) else ""
+        notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}{df}.")
     status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
     title = f"{fit.name}: {fit.model.resolved_family.name}, {status} on {fit.backend}"
     return Table(title, ["parameter", "term", *estimate_header(fit.level)], rows, notes)
@@ -53,7 +54,10 @@ def estimate_header(level: float) -> list[str]:
 
 
 def rounded_estimate(row: Mapping[str, float]) -> list[Number]:
-    return [by_uncertainty(row[key], row["se"]) for key in ("estimate", "se", "lower", "upper")]
+    """To the precision of the error. If the interval excludes 0, no end is rounded toward it."""
+    se, excludes_zero = row["se"], row["lower"] * row["upper"] > 0
+    values = (row[key] for key in ("estimate", "se", "lower", "upper"))
+    return [by_uncertainty(x, min(se, abs(x)) if excludes_zero else se) for x in values]
 
 
 def indices_table(fits: list[Fit]) -> Table | None:

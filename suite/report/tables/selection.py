@@ -73,10 +73,10 @@ def _(result: Terms) -> list[Table]:
     entries, fit = [test.to_dict() for test in result.tests], result.fit
     rows: list[Row] = []
     for e in entries:
-        exact = fixed(e.get("f")), p_value(e.get("f_p"))
-        ratio = fixed(e["statistic"]), p_value(e["p"]), e["reference"] or ""
-        rows.append([e["parameter"], e["term"], count(e["df"]), *exact, *ratio, fixed(e["aic"])])
-    tested = ["df", "F", "exact p", "statistic", "p", "reference", "AIC without"]
+        numbers = count(e["df"]), fixed(e["statistic"]), fixed(e.get("f"))
+        p = p_value(e["p"], e.get("p_is_bound"))
+        rows.append([e["parameter"], e["term"], *numbers, p, e["reference"] or "", fixed(e["aic"])])
+    tested = ["df", "statistic", "F", "p", "reference", "AIC without"]
     names, reasons = list(result.table.index), [test.reason for test in result.tests]
     notes = grouped_notes(zip(names, reasons)) if len(set(reasons)) > 1 else reasons[:1]
     marginal = "Tested with the interactions that contain it left out of both models."
@@ -85,4 +85,4 @@ def _(result: Terms) -> list[Table]:
     title = f"Likelihood-ratio tests of the terms of {fit.name} (n = {fit.n:,})"
     notes = [*whole, *notes, *fit.notes, *fit.likelihood.rows.notes]
     table = Table(title, ["parameter", "term", *tested], rows, notes)
-    return [table if any("f" in e for e in entries) else table.without("F", "exact p")]
+    return [table if any("f" in e for e in entries) else table.without("F")]

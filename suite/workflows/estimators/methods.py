@@ -5,12 +5,11 @@ from scipy import special
 
 from suite.families.family import Family, Layout
 from suite.families.residuals import Residual
-from suite.fitting import Solution
+from suite.fitting import Scaling, Solution
 from suite.fitting.refit import refit_alone
 from suite.fitting.targets import is_loose
 from suite.fitting.verify import is_interior
 from suite.inference.fit import Fit
-from suite.inference.wald import critical_value
 from suite.likelihood import (
     Batches,
     ErrorScale,
@@ -29,7 +28,7 @@ def ml_of_fit(fit: Solution, quantities: Quantities, level: float) -> Estimates:
     """One fit's estimates. At a boundary they are limits, which have no interval."""
     status = np.array([fit.status], dtype=object)
     covariance = fit.observed_covariance[None]
-    found = quantities.wald(fit.theta[None], covariance, critical_value(level), status)
+    found = quantities.wald(fit.theta[None], covariance, level, status)
     if fit.is_sound:
         with np.errstate(all="ignore"):
             found.estimate[0] = quantities.completed(Fit.of(fit, level).estimates)
@@ -49,7 +48,7 @@ def ml_of_batch(
     covariance = np.full(point.hessian.shape, np.nan)
     covariance[plain] = np.linalg.inv(-point.hessian[plain])
     status = np.where(plain, OK, FAILED).astype(object)
-    found = quantities.wald(theta, covariance, critical_value(level), status)
+    found = quantities.wald(theta, covariance, level, status)
     for at in np.flatnonzero(reached & ~plain).tolist():
         single = batch.member(at)
         again = refit_alone(fit, single, np.vstack([theta[at], single.starts[0]]))
@@ -103,8 +102,9 @@ def minimize(residual: Residual, fit: Fit, batch: Likelihood, ml: Array, level: 
     found = require(batch, MinimumDistance, "least squares").minimize(residual, fit.warm_start, ml)
     status = np.where(found.converged, np.where(found.at_infinity, BOUNDARY, OK), FAILED)
     quantities = Quantities(fit.likelihood)
-    critical = critical_value(level, found.df)
-    estimates = quantities.wald(found.theta, found.covariance, critical, status.astype(object))
+    estimates = quantities.wald(
+        found.theta, found.covariance, level, status.astype(object), found.df
+    )
     for column in estimates[:4]:
         column[found.at_infinity] = column[:, ~estimated(quantities)] = np.nan
     return estimates
@@ -137,7 +137,7 @@ def rescale(ml: Estimates, quantities: Quantities, n: float, level: float) -> Es
     powers, df = np.r_[scale.powers, [2] * len(quantities.products)], n - scale.coefficients
     factor = np.sqrt(np.divide(n, df))
     estimate, se = ml.estimate * factor**powers, ml.se * factor ** (powers + 1)
-    lower, upper = (estimate + sign * critical_value(level, df) * se for sign in (-1, 1))
+    lower, upper = (estimate + sign * Scaling(df=df).critical(level) * se for sign in (-1, 1))
     own = np.array([link.lower == 0 for link in quantities.links])
     own[: len(scale.is_spread)] = scale.is_spread
     paired = [name for name, p in likelihood.model.parameters.items() if p.layout is Layout.PAIRS]

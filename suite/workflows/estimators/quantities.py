@@ -1,13 +1,15 @@
 """What is estimated: a model's estimands, with the variances and covariances that they imply."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from suite.families.links import IDENTITY, LOG
+from suite.fitting import Scaling
 from suite.fitting.targets import Estimands
-from suite.inference.wald import delta_variances, wald_table
+from suite.inference.wald import delta_variances, slopes_of, wald_table
 from suite.likelihood import Likelihood
 from suite.numerics import Array
 
@@ -62,14 +64,33 @@ class Quantities:
         return np.r_[values, products]
 
     @np.errstate(all="ignore")
-    def wald(self, theta: Array, covariance: Array, critical: float, status: Array) -> Estimates:
-        """Intervals of `critical` standard errors, on the links' scales as in a fit."""
+    def wald(
+        self, theta: Array, covariance: Array, level: float, status: Array, df: float | None = None
+    ) -> Estimates:
+        """Normal intervals on the links' scales, or Student's on `df`."""
         linked, jacobian = self.linearized(theta)
         linked[:, self.aliased] = np.nan
         se = np.sqrt(delta_variances(jacobian, covariance))
-        table = wald_table(self.links, linked, np.broadcast_to(se, linked.shape), critical)
+        table = wald_table(
+            self.links, linked, np.broadcast_to(se, linked.shape), level, Scaling(df=df or math.inf)
+        )
         table[:, np.isnan(linked) | (status == FAILED)[:, None]] = np.nan
         return Estimates._make([*table, status])
+
+    @np.errstate(all="ignore")
+    def scaled(self, found: Estimates, scaling: Scaling, level: float) -> Estimates:
+        """Large-sample estimates, with the errors and intervals that a fit reports."""
+        if scaling == Scaling():
+            return found
+        on_spread = scaling.on_spread(self.linearized(np.zeros((1, self.likelihood.size)))[1])
+        linked = np.transpose([link.forward(x) for link, x in zip(self.links, found.estimate.T)])
+        se = (
+            found.se
+            / abs(slopes_of(self.links, linked))
+            * np.where(on_spread, 1, scaling.factor**0.5)
+        )
+        _, se, lower, upper = wald_table(self.links, linked, se, level, scaling, on_spread)
+        return found._replace(se=se, lower=lower, upper=upper)
 
 
 def _products(likelihood: Likelihood) -> Products:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from suite.errors import InputError, checks_options, unknown
 from suite.families.residuals import berkson, deviation, pearson
-from suite.fitting import Models, Options
+from suite.fitting import Models, Options, Scaling
 from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.inference.fit import fit as fit_one
@@ -58,7 +58,8 @@ def beside(
     ml: Estimates, theta: Array, names: list[str], fit: Fit, batch: Likelihood, level: float
 ) -> dict[str, Estimates]:
     """Each named estimator on a batch, given what maximum likelihood found."""
-    found = {ML: ml}
+    scaling = fit.scaling if batch is fit.likelihood else Scaling.of(batch)
+    found = {ML: Quantities(fit.likelihood).scaled(ml, scaling, level)}
     for name in names:
         if name in _RESIDUALS:
             found[name] = methods.minimize(_RESIDUALS[name], fit, batch, theta, level)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suite.comparison.lrtest import chi_square_p, f_test, snapped
+from suite.comparison.lrtest import chi_square_p, snapped
+from suite.fitting import Scaling
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import PLAIN, information
 from suite.numerics import ROUNDING, TOLERANCE, Array
@@ -30,7 +31,7 @@ def cramer_rao(quantities: Quantities, theta: Array, draws: Array) -> tuple[Arra
     total, count = draws.sum(0), len(draws)
     informations = np.array([total / count, *((total - draws) / (count - 1))])
     points, status = np.tile(theta, (count + 1, 1)), np.full(count + 1, OK)
-    bounds = quantities.wald(points, np.linalg.pinv(informations), 1.0, status).se ** 2
+    bounds = quantities.wald(points, np.linalg.pinv(informations), 0.5, status).se ** 2
     error = _jackknife(bounds[1:])
     known = error < bounds[0] / 4
     return np.where(known, bounds[0], np.nan), np.where(known, error, np.nan)
@@ -130,7 +131,7 @@ def rejections(pair: Pair, batch: Batch, plan: Plan, size: int) -> Iterator[Entr
         else:
             p = chi_square_p(tested, df, on_boundary=reference == "mixture")
             if reference == "F":
-                p = f_test(tested, df, n, n - k + 1)[1]
+                p = Scaling.of(plan.rivals[pair.alternative].objective, n).f_test(tested, df)[1]
             power, se = rate((p <= alpha) & (tested > 0))
         yield {
             **attributes(pair, "null", "alternative"),

@@ -73,8 +73,8 @@ def _pairs(comparison: Comparison, true: str) -> list[Pair]:
     pairs = []
     for a, b in comparison.neighbours:
         null, alternative = (dataclasses.replace(comparison.fits[n], loglik=0.0) for n in (a, b))
-        test = test_pair(null, alternative, comparison.nestings[a, b], comparison.options, 0)
-        references = (test.reference,) if test.f is None else (test.reference, "F")
+        test = test_pair(null, alternative, comparison.nestings[a, b], comparison.options, ())
+        references = ("chi2", "F") if test.reference == "F" else (test.reference,)
         pairs.append(Pair(a, b, references, a == true or (true, a) in comparison.nestings))
     return pairs
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from suite.comparison.criteria import chosen_criteria
-from suite.comparison.criteria.scores import overdispersion
+from suite.comparison.criteria.overdispersion import overdispersion
 from suite.errors import InputError, blame, checks_options, listed
 from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import fit_model
@@ -72,9 +72,11 @@ def subsets(
 
     full = fit_model(study, name, options)
     full.require_ml("a search of subsets")
+    note = ""
+    if criterion in QUASI:
+        full.imposed, note = overdispersion([full], options.c_hat)
     fitter = Fitter(space, full, options.backend)
-    c_hat, note = overdispersion(criterion, [fitter.full], options.c_hat)
-    search = Search(study, fitter, kept, criterion, c_hat, note, options, settings)
+    search = Search(study, fitter, kept, criterion, full.scaling.c_hat, note, options, settings)
     if greedy:
         return step_through(search, most)
     if (alone := len(masks) - fitter.batched(masks).sum()) > MOST_ALONE:

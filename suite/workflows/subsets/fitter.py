@@ -25,7 +25,7 @@ _LONGEST = 2_048  # models in one task of climbing, where each looks through the
 class Fitted:
     """A row for each sub-model, and a column for each estimand of the full model.
 
-    Estimates are on their links' scales, and are 0 with variance 0 where they are not `present`.
+    Estimates are on their links' scales, with unscaled variances; both are 0 unless `present`.
     A sub-model that was fitted alone has its entry of JSON in `summaries`; the others are ok.
     """
 
@@ -77,13 +77,19 @@ class Fitter:
         if not (is_simple and self.columns.are_linear and 0 < full.size <= _WIDEST):
             return None
         of_mean = self.space.parameter == full.model.resolved_family.first.name
-        exact = of_mean and full.status == "ok" and full.likelihood.residual_df is not None
+        form = full.likelihood.least_squares
+        exact = of_mean and full.status == "ok" and form is not None and form.is_linear
         if exact and self.backend in ("auto", "closed-form"):
             return "closed-form"
         return "newton" if full.is_sound and self.backend in ("auto", "newton") else None
 
     def batched(self, masks: Array) -> Array:
-        return ~self.columns.recoded(masks) & bool(self.batch_backend)
+        family = self.full.model.resolved_family
+        # With no term left in its spread, a normal model becomes one of least squares.
+        same_kind = masks.any(1) | (
+            not family.least_squares or self.space.parameter == family.first.name
+        )
+        return ~self.columns.recoded(masks) & same_kind & bool(self.batch_backend)
 
     def fit(self, masks: Array, workers: Workers) -> Fitted:
         fitted = Fitted.blank(masks, len(self.full.likelihood.estimands))
@@ -139,7 +145,7 @@ class Fitter:
         if not fit.is_sound:
             return row
         linked, jacobian = fit.likelihood.estimate(fit.theta)
-        variances = delta_variances(jacobian, fit.theta_covariance)
+        variances = delta_variances(jacobian, fit.observed_covariance)
         for j, (e, shown) in enumerate(zip(fit.likelihood.estimands, summary["coefficients"])):
             if e.name in place and not e.aliased:
                 known, at = np.isfinite(shown["se"]), (0, place[e.name])
@@ -156,7 +162,7 @@ def _by_least_squares(full: Fit, columns: Columns, fitted: Fitted) -> Fitted:
     its variance, so no row is read again."""
     at, mean = columns.at, np.flatnonzero(columns.column >= 0)
     spread = np.flatnonzero((columns.column < 0) & ~columns.aliased)
-    root = np.linalg.cholesky(np.linalg.inv(full.theta_covariance)[at, at]).T
+    root = np.linalg.cholesky(np.linalg.inv(full.observed_covariance)[at, at]).T
     design, target = root @ columns.directions[at, mean], root @ full.theta[at]
     found = regressions(design, target, fitted.present[:, mean], np.zeros(len(mean)))
     log_ratio = np.log1p(found.squares / full.n)  # of the sub-model's variance to the full one's
@@ -202,9 +208,9 @@ class _Guides:
         self.theta, self.information = likelihood.starts[:1], np.eye(full.size)[None]
         if full.status == "ok":
             self.theta = full.theta[None]
-            self.information = np.linalg.inv(full.theta_covariance)[None]
+            self.information = np.linalg.inv(full.observed_covariance)[None]
             estimates, jacobian = likelihood.estimate(full.theta)
-            variances = delta_variances(jacobian, full.theta_covariance)
+            variances = delta_variances(jacobian, full.observed_covariance)
             term = np.r_[columns.term, -1][columns.column]
             wald = estimates**2 / np.where(variances > 0, variances, np.inf)
             self.strength += np.bincount(term + 1, wald, terms + 1)[1:]

@@ -12,12 +12,17 @@ from pydantic import Field
 from suite.comparison.criteria.scores import best_first, relative
 from suite.design import Rows
 from suite.errors import InputError, listed
-from suite.fitting import Options
-from suite.inference.averaging import NEGLIGIBLE, averaged_predictions, unconditional
+from suite.fitting import Options, Scaling
+from suite.inference.averaging import (
+    NEGLIGIBLE,
+    average_scaling,
+    averaged_predictions,
+    unconditional,
+)
 from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, information
-from suite.inference.wald import COLUMNS, critical_value, wald_table
+from suite.inference.wald import COLUMNS, wald_table
 from suite.numerics import Array, lazy
 from suite.results import Result
 from suite.spec.keys import Keys
@@ -153,14 +158,38 @@ class Ranked(Result):
         summary = self.fitted.summaries[self.order[rank]]
         return [] if summary is None else summary["notes"]
 
-    def on_own_scales(self, linked: Array, se: Array) -> dict[str, Array]:
+    def _scaling(self, chosen: Array | slice) -> Scaling:
+        """That of each of these sub-models, down a column."""
+        full = self.full.scaling
+        if not full.is_least_squares:
+            return full
+        df = self.n - (self.fitted.k[chosen, None] - 1)
+        return Scaling(self.n / df, df, full.spread)
+
+    @lazy
+    def _on_spread(self) -> Array:
+        return self.full.scaling.on_spread(
+            self.full.likelihood.estimate(np.zeros(self.full.size))[1]
+        )
+
+    def _variances(self, chosen: Array | slice) -> Array:
+        return self.fitted.variances[chosen] * np.where(
+            self._on_spread, 1, self._scaling(chosen).factor
+        )
+
+    def _columns(self, linked: Array, se: Array, scaling: Scaling) -> dict[str, Array]:
         """The `COLUMNS` of the estimands (the last axis), from their links' scales."""
         links = [estimand.link for estimand in self.full.likelihood.estimands]
-        return dict(zip(COLUMNS, wald_table(links, linked, se, critical_value(self.full.level))))
+        on_spread = self._on_spread if scaling.is_least_squares else 0.0
+        return dict(
+            zip(COLUMNS, wald_table(links, linked, se, self.full.level, scaling, on_spread))
+        )
 
     def _entries(self, count: int) -> list[Entry]:
         fitted, chosen = self.fitted, self.order[:count]
-        numbers = self.on_own_scales(fitted.estimates[chosen], np.sqrt(fitted.variances[chosen]))
+        numbers = self._columns(
+            fitted.estimates[chosen], np.sqrt(self._variances(chosen)), self._scaling(chosen)
+        )
         entries = self.table.head(count).reset_index(names="name").to_dict("records")
         for rank, (entry, at) in enumerate(zip(entries, chosen)):
             coefficients = [
@@ -229,12 +258,20 @@ class Subsets(Ranked):
         errors. `conditional` and `conditional_se` average only the models that have it."""
         fitted, estimands = self.fitted, self.full.likelihood.estimands
         known = np.isfinite(fitted.estimates + fitted.variances)
-        values, variances = (np.where(known, x, 0.0) for x in (fitted.estimates, fitted.variances))
+        every = slice(None)
+        values, variances = (
+            np.where(known, x, 0.0) for x in (fitted.estimates, self._variances(every))
+        )
+        scaling = self.full.scaling
+        if scaling.is_least_squares and self._weights.any():
+            df = average_scaling(self._scaling(every).df[:, 0], self._weights).df
+            scaling = Scaling(self.n / df, df, scaling.spread)
 
         def average(weights: Array) -> dict[str, Array]:
-            found = unconditional(values, self.search.c_hat * variances, weights * known)
+            found = unconditional(values, variances, weights * known)
             undefined = (weights * ~known).sum(0) > _SLIGHT * weights.sum(0)
-            return self.on_own_scales(*np.where(undefined, np.nan, found))
+            mean, se = np.where(undefined, np.nan, found)
+            return self._columns(mean, se, scaling)
 
         weights = self._weights[:, None]
         given = average(weights * fitted.present)
@@ -254,7 +291,7 @@ class Subsets(Ranked):
         count = max(self._holding(1 - _SLIGHT), min(self._holding(1 - NEGLIGIBLE), _PREDICTING))
         chosen = self.order[:count]
         weighted = ((self._fit(self.fitted.masks[at]), self._weights[at]) for at in chosen)
-        return averaged_predictions(weighted, data, interval, self.full.level, self.search.c_hat)
+        return averaged_predictions(weighted, data, interval, self.full.level)
 
     @property
     def average_notes(self) -> list[str]:

@@ -1,0 +1,144 @@
+"""The ways in which a fit plainly fails its data, each as a clause for the finding."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from suite.inference.fit import Fit
+from suite.likelihood import RowWise
+from suite.numerics import TOLERANCE, Array
+from suite.report.checks.cases import Cases, cases_of
+from suite.report.checks.deviance import Deviance, deviance_test
+from suite.report.checks.residuals import MOST_RESIDUAL, departure, misshapen, quantile_residuals
+from suite.report.table import p_value
+
+_MISFIT = 0.05  # the p of an overall test of fit that counts against a model
+_PATTERN = 0.01  # stricter for patterns in residuals, as several are looked for
+_TINY_P = 0.001  # a smaller p is shown as a bound
+_FEWEST = 12  # cases in which to look for a pattern
+_OVERDISPERSED = 1.2  # a smaller ratio widens an interval by under a tenth
+_SORTED = 0.7  # the share of rises from which rows count as sorted by their response, in runs
+
+
+def misfits(fit: Fit) -> Iterator[str]:
+    if (p := fit.fit_indices.get("p", 1)) < _MISFIT:
+        yield f"even the leader fits worse than an unrestricted covariance ({_shown(p)})"
+    elif isinstance(fit.likelihood, RowWise) and cases_of(fit).has_distribution:
+        cases = cases_of(fit)
+        yield from _of_distribution(fit, cases)
+        if cases.count >= _FEWEST and cases.support.single:
+            residuals = quantile_residuals(fit).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
+            yield from _serial_correlation(cases, residuals)
+            yield from _trends(cases, residuals)
+
+
+def _shown(p: float) -> str:
+    return f"p < {_TINY_P}" if p < _TINY_P else f"p = {p_value(p).text}"
+
+
+def _of_distribution(fit: Fit, cases: Cases) -> Iterator[str]:
+    """The one that says most, since each of these faults brings on the next."""
+    test, spread = deviance_test(fit), dispersion(fit)
+    if fit.scaling.c_hat > 1:
+        yield (
+            f"the counts vary {fit.scaling.c_hat:.3g} times as much as their family allows (c-hat), "
+            "for which the errors and tests are scaled"
+        )
+    elif spread and spread.ratio > _OVERDISPERSED and spread.p < _PATTERN:
+        yield (
+            f"even the leader is overdispersed (Pearson's chi-square is {spread.ratio:.1f} times "
+            "its degrees of freedom), so its intervals are too narrow and its p-values too small"
+        )
+    elif isinstance(test, Deviance) and test.p < _MISFIT:
+        yield f"even the leader fits worse than the saturated model ({_shown(test.p)})"
+    elif min(departure(fit), misshapen(fit)) < _TINY_P:
+        yield f"even the leader's residuals depart from its distribution (p < {_TINY_P})"
+
+
+class Dispersion(NamedTuple):
+    """Pearson's chi-square over its degrees of freedom, and the chance of one as large."""
+
+    ratio: float
+    p: float
+
+
+@np.errstate(all="ignore")
+def dispersion(fit: Fit) -> Dispersion | None:
+    """For counts. Its p is from draws from the fit, since small counts have no chi-square."""
+    cases = cases_of(fit)
+    df = cases.count * (1 - fit.k / fit.n)
+    if (
+        not (cases.support.single and cases.support.discrete)
+        or cases.is_binary
+        or cases.is_censored
+        or df < 1
+    ):
+        return None
+    mean, variance = cases.means[0], cases.distribution.variance()
+
+    def pearson(y: Array) -> Array:
+        return np.where(variance > 0, (y - mean) ** 2 / variance, 0.0).sum(-1)
+
+    ratio, drawn = pearson(cases.y) / df, pearson(cases.draws[0]) / cases.count
+    # A gamma distribution with the draws' variance reaches further into the tail than they do.
+    shape = 1 / drawn.var()
+    return Dispersion(float(ratio), float(special.gammaincc(shape, shape * ratio)))
+
+
+def _numeric_covariates(cases: Cases) -> dict[str, Array]:
+    return {
+        name: cases.data.numeric(name) for name in cases.covariates if name not in cases.factors
+    }
+
+
+def _serial_correlation(cases: Cases, residuals: Array) -> Iterator[str]:
+    """Along a covariate that steps evenly, as time does, or else down the rows."""
+    if cases.whole.weights is not None:  # copies of a row stand side by side
+        return
+    orders = {
+        f"along {name}": np.argsort(x)
+        for name, x in _numeric_covariates(cases).items()
+        if (steps := np.diff(np.sort(x))).min() > 0 and steps.max() < 10 * steps.min()
+    }
+    changes = np.sign(np.diff(cases.y))
+    if abs(changes.sum()) < (2 * _SORTED - 1) * abs(changes).sum():
+        orders["from row to row"] = np.arange(cases.count)
+    for where, order in orders.items():
+        centred = residuals[order] - residuals.mean()
+        r = centred[1:] @ centred[:-1] / (centred @ centred)
+        if 2 * special.ndtr(-abs(r + 1 / cases.count) * cases.count**0.5) < _PATTERN:
+            yield (
+                f"the leader's residuals show serial correlation {where} ({r:.2f} at lag 1), "
+                "but its intervals and tests assume independent rows"
+            )
+            return
+
+
+def _trends(cases: Cases, residuals: Array) -> Iterator[str]:
+    """Tests for a bend in the residuals along each covariate, and for a changing spread."""
+    covariates = _numeric_covariates(cases)
+    bends = {name: _added_term_p(residuals, x, _scores(x) ** 2) for name, x in covariates.items()}
+    if bends and bends[name := min(bends, key=bends.__getitem__)] * len(bends) < _PATTERN:
+        yield f"the leader's residuals bend along {name}, so its mean may have the wrong shape"
+    elif cases.covariates and not cases.support.discrete:
+        if _added_term_p(abs(residuals), _scores(cases.means[0])) < _PATTERN:
+            yield "the spread of the leader's residuals changes with the fitted mean, more than it allows"
+
+
+def _scores(x: Array) -> Array:
+    """Centred ranks, which no outlier can dominate."""
+    return pd.Series(x).rank().to_numpy() - (len(x) + 1) / 2
+
+
+@np.errstate(all="ignore")
+def _added_term_p(y: Array, *columns: Array) -> float:
+    """The p of the last column in a regression with HC3 errors; 1 if the others span it."""
+    basis, triangle = np.linalg.qr(np.column_stack([np.ones(len(y)), *columns]))
+    if not abs(triangle[-1, -1]) > TOLERANCE * np.linalg.norm(columns[-1]):
+        return 1.0
+    errors = (y - basis @ (y @ basis)) / (1 - (basis**2).sum(1))
+    t = y @ basis[:, -1] / np.linalg.norm(errors * basis[:, -1])
+    return float(np.nan_to_num(2 * special.stdtr(len(y) - basis.shape[1], -abs(t)), nan=1.0))
