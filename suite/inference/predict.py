@@ -12,6 +12,7 @@ from suite.design import refuse_rows
 from suite.errors import InputError, blame
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
+from suite.inference.separation import is_arbitrary
 from suite.likelihood import Predicts, RowWise
 from suite.numerics import Array, Num
 
@@ -124,6 +125,8 @@ def table(fit: Solution, data: object, covariance: Array | None, level: float) -
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
         columns = tagged(found, tags)
         columns |= likelihood.parameter_values(fit.theta, rows)
+        if (arbitrary := is_arbitrary(fit, rows)).any():
+            columns = {name: np.where(arbitrary, np.nan, x) for name, x in columns.items()}
     if likelihood.model.used_visits:
         for label, missed in zip(likelihood.response.labels, chosen.missed):
             for name in (name for name in columns if name.endswith(f"[{label}]")):

@@ -25,7 +25,7 @@ class Prediction(Result):
     @property
     def notes(self) -> list[str]:
         empty = int(self.table.isna().all(axis=1).sum())
-        gaps = f"Left empty, for a gap in a predictor: {empty:,} of {len(self.table):,} rows."
+        gaps = f"Left empty, for a gap in a predictor or no estimate: {empty:,} of {len(self.table):,} rows."
         return [gaps, *self.fit.notes] if empty else self.fit.notes
 
     def to_dict(self) -> Entry:

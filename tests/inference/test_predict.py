@@ -131,3 +131,11 @@ def test_a_visit_without_its_covariate_stays_empty():
     assert_allclose(found, [estimates["psi"] * chance, np.nan, np.nan])
     assert fit.simulate(new, seed=0).isna().to_numpy().tolist() == [[False, True]]
     assert fit.simulate(seed=0).isna().sum().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_a_row_between_separated_groups_is_left_empty(link):
+    data = {"x": [1, 2, 3, 7, 8, 9], "y": [0, 0, 0, 1, 1, 1]}
+    fit = suite.fit(Model("y ~ x", family="binomial", link=link), data)
+    means = fit.predict({"x": [-5, 3, 3.5, 5, 6.9, 7, 40]})["mean"]
+    assert_allclose(means, [0, 0, np.nan, np.nan, np.nan, 1, 1], atol=1e-5)
