@@ -13,13 +13,18 @@ import pandas as pd
 from suite.data import numerals
 from suite.data.dataset import Column
 from suite.data.names import collation, fold, gist, tidy
-from suite.data.numerals import DATE, MARKED, MEASURE, MISSING, floats, spelled
+from suite.data.numerals import DATE, MARKED, MEASURE, MISSING, decimals, spelled
 from suite.data.options import ReadOptions, setting
 from suite.errors import InputError
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _EXACT_INTEGERS = 2.0**53
 _FEW_DOSES = 6  # "10mg", "20mg" and "50mg" are treatments; many such entries are measurements
+
+
+_FEW_CODES = 10  # numbers among short codes, as in stages 1, 2a, 2b and 3; more are measurements
+_SHORT_CODE = re.compile(r"\d*[^\W\d_]\d*")
+_ANSWERS = {"yes", "no", "y", "n", *_TRUTH}  # beside 0 and 1, these are a second coding
 
 
 class Use(Enum):
@@ -34,9 +39,9 @@ def typed(
     if raw.dtype.kind == "c" and use is Use.VALUES:
         raise InputError(f"column {name!r} holds complex numbers. Use their parts or modulus.")
     if raw.dtype.kind in "biuf" and use is not Use.TEXT:
-        values = np.ascontiguousarray(floats(raw))
+        values = np.ascontiguousarray(decimals(raw))
         if not (use is Use.CATEGORIES and _too_long(values)):
-            codes = numerals.missing_numbers(options)
+            codes = [] if raw.dtype.kind == "b" else numerals.missing_numbers(options)
             return np.where(np.isin(values, codes), np.nan, values) if codes else values
     if use is Use.VALUES and (split := numerals.split_numbers(raw, options)):
         numbers, rest = split
@@ -47,9 +52,26 @@ def typed(
     return entries.labels() if use is Use.TEXT else entries.checked(use)
 
 
+def is_boolean(raw: pd.Series, column: Column) -> bool:
+    """Whether the numbers of a typed column stand for true and false."""
+    if not isinstance(column, np.ndarray) or raw.dtype.kind in "iuf":
+        return False
+    if raw.dtype.kind == "b":
+        return True
+    first = tidy(str(raw.iloc[int(np.isnan(column).argmin())])).lower()
+    # Only Python objects can mix True with other numbers.
+    return first in _TRUTH and (
+        raw.dtype != object or not (np.abs(column * (column - 1)) > 0).any()
+    )
+
+
 def _too_long(values: np.ndarray) -> bool:
     """Whether float64 could merge distinct identifiers."""
     return bool((np.abs(values) >= _EXACT_INTEGERS).any())
+
+
+def _is_alphabetical(levels: list[str]) -> bool:
+    return levels in (sorted(levels), sorted(levels, key=collation))
 
 
 class _Entries:
@@ -68,7 +90,10 @@ class _Entries:
             raise InputError(
                 f"column {name!r} holds lists or records. Give each value a column of its own."
             ) from None
+        if found.dtype.kind == "f":
+            found = decimals(pd.Series(found))
         self.distinct = [tidy(x) if isinstance(x, str) else x for x in found.tolist()]
+        self.ordered = self.declared and raw.dtype.ordered
 
     @cached_property
     def numbers(self) -> list[float | None]:
@@ -82,7 +107,7 @@ class _Entries:
         return {
             at: text
             for at, text in enumerate(map(spelled, self.distinct))
-            if text not in words and self.numbers[at] not in codes
+            if text not in words and (self.numbers[at] not in codes or text.lower() in _TRUTH)
         }
 
     @cached_property
@@ -99,7 +124,7 @@ class _Entries:
             values[list(filled)] = [
                 _TRUTH[text.lower()] if words else self.numbers[at] for at, text in filled.items()
             ]
-            if use is Use.CATEGORIES and _too_long(values):
+            if use is Use.CATEGORIES and (_too_long(values) or self._share_numbers(filled, words)):
                 return self.labels(filled)
             return values[self.codes]
         for at, text in words.items():
@@ -111,6 +136,7 @@ class _Entries:
         if use is not Use.CATEGORIES:
             self._refuse_dates(words)
             self._refuse_numbers(filled, words)
+            self._refuse_measures(words)
         for at, text in self.texts.items():
             if text.lower() in MISSING - {"none"}:  # among labels, "None" is an ordinary level
                 raise InputError(
@@ -122,17 +148,26 @@ class _Entries:
 
     def labels(self, texts: dict[int, str] | None = None) -> pd.Categorical:
         texts = self.texts if texts is None else texts
+        numeric = all(self.numbers[at] is not None for at in texts)
         if self.declared:
             order = list(texts)
-        elif all(self.numbers[at] is not None for at in texts):
+        elif numeric:
             order = sorted(texts, key=lambda at: (self.numbers[at], texts[at]))
         else:
             order = sorted(texts, key=lambda at: collation(texts[at]))
         levels: dict[str, int] = {}
         recode = np.full(len(self.distinct) + 1, -1, np.min_scalar_type(-len(order) - 1))
         recode[order] = [levels.setdefault(texts[at], len(levels)) for at in order]
-        dtype = pd.CategoricalDtype(pd.Index(list(levels), dtype=object))
+        # The order means something if it is that of numbers, or if somebody chose it.
+        rising = numeric and pd.Index([self.numbers[at] for at in order]).is_monotonic_increasing
+        ordered = self.ordered or rising or (self.declared and not _is_alphabetical(list(levels)))
+        dtype = pd.CategoricalDtype(pd.Index(list(levels), dtype=object), ordered)
         return pd.Categorical.from_codes(recode.take(self.codes), dtype=dtype, validate=False)
+
+    def _share_numbers(self, filled: dict[int, str], words: dict[int, str]) -> bool:
+        """Whether different codes, such as 1.1 and 1.10, would be the same number."""
+        codes = {(self.numbers[at], text.lstrip("+-−")) for at, text in filled.items()}
+        return not words and len(codes) > len({number for number, _ in codes})
 
     def _one_spelling(self) -> dict[int, str]:
         """Merge the spellings of yes and of no. Refuse any other level spelled in two ways."""
@@ -174,12 +209,30 @@ class _Entries:
         if marked and (numbers or 2 * len(marked) > len(words)):
             remedy = numerals.marks_remedy([words[at] for at in marked[:1000]], self.options)
             raise self._ambiguous(marked[0], f", which is not a plain number. {remedy}")
-        if numbers and self.counts[numbers].sum() < self.counts[strays].sum() / 2:
+        if not numbers or self._are_codes(numbers, list(words)):
+            return
+        if self.counts[numbers].sum() < self.counts[strays].sum() / 2:
             text = words[strays[0]]
             raise self._ambiguous(numbers[0], f" among text such as {text!r}. Correct the entries.")
-        if numbers:
-            at = (strays or list(words))[0]
-            raise self._ambiguous(at, f" among numbers. {self._stray_remedy(at)}")
+        at = (strays or list(words))[0]
+        raise self._ambiguous(at, f" among numbers. {self._stray_remedy(at)}")
+
+    def _are_codes(self, numbers: list[int], words: list[int]) -> bool:
+        """Whether numbers among text are labels too, as in 4, f and r, and not measurements
+        with remarks: they are whole, they recur, and text is no exception in the column."""
+        digits, texts = ({self.texts[at] for at in part} for part in (numbers, words))
+        in_numbers, in_words = self.counts[numbers].sum(), self.counts[words].sum()
+        if not all(map(str.isdigit, digits)) or in_numbers == len(digits):
+            return False
+        if any(fold(text) in {*_ANSWERS, fold(self.name)} for text in texts):
+            return False
+        lettered = [text for text in texts if any(map(str.isalpha, text))]
+        short = [text for text in texts if _SHORT_CODE.fullmatch(text)]
+        are_short = len(short) == len(texts) > 1 and len(digits) <= _FEW_CODES
+        mostly_text = len(lettered) > len(digits) or len(lettered) == len(digits) == 1
+        return (mostly_text or are_short) and 3 * in_words >= in_numbers
+
+    def _refuse_measures(self, words: dict[int, str]) -> None:
         units = defaultdict(list)
         for at, text in words.items():
             if match := MEASURE.fullmatch(text):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from suite.data.numerals import number_reader, spelled
 from suite.data.options import ReadOptions
 from suite.errors import InputError, unknown
 
@@ -40,6 +41,10 @@ class Dataset:
     `rows` holds each row's position in the table as it was loaded, and `header` names every
     column of the source, read or not. `options` are the settings that it was read with.
     `doubtful` columns are left as labels, but a model that used them would be refused.
+    `booleans` hold 0 and 1 for false and true. Labels are `ordered` unless they are merely sorted.
+
+    `first_release` marks the rows of a result saved in format 1. Models are bound to them by the
+    rules of that release, so that they stay the models that were fitted.
     """
 
     columns: Mapping[str, Column]
@@ -48,6 +53,8 @@ class Dataset:
     origin: Origin
     options: ReadOptions = field(default_factory=ReadOptions)
     doubtful: frozenset[str] = frozenset()
+    booleans: frozenset[str] = frozenset()
+    first_release: bool = False
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], source: str = "the data") -> Self:
@@ -103,6 +110,20 @@ class Dataset:
         added = tuple(name for name in columns if name not in self and name not in self.header)
         return replace(self, columns={**self.columns, **columns}, header=self.header + added)
 
+    def options_for_new_rows(self, names: Iterable[str]) -> ReadOptions:
+        """How to read more rows of these columns. A label such as 01 must not become a number."""
+        names = list(names)
+        options, read = self.options.for_new_rows(names), number_reader(self.options)
+        coded = (
+            name
+            for name in names
+            if isinstance(column := self[name], pd.Categorical)
+            and any(
+                read(text) is not None and spelled(read(text)) != text for text in column.categories
+            )
+        )
+        return options.model_copy(update={"labels": (*options.labels, *coded)})
+
     def to_frame(self) -> pd.DataFrame:
         """A frame that loads again as the source did: doubtful columns stay plain text."""
         index, rows = self.origin.index, pd.Index(self.rows)
@@ -110,6 +131,8 @@ class Dataset:
         frame = pd.DataFrame(dict(self.columns), index=labels)
         if doubtful := self.doubtful & set(self.columns):
             frame = frame.astype(dict.fromkeys(doubtful, object))
+        for name in self.booleans & set(self.columns):
+            frame[name] = frame[name].astype("boolean" if frame[name].hasnans else bool)
         if self.options.labels:
             frame.attrs[STATED_LABELS] = self.options.labels
         return frame

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as pa_csv
 
+from suite.data import aligned
 from suite.data.dataset import Origin, Positions
 from suite.data.layout import TOP_ROWS, Grid, find_header, first_column, first_filled
 from suite.data.names import Request, fold
@@ -33,10 +36,28 @@ _ENCODING_REMEDY = "Save it as UTF-8, or give its encoding under [read] (--encod
 def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[Table, ReadOptions]:
     """The table, and the options with the decimal mark that the file shows."""
     encoding, text = _top(path, options.encoding)
-    separator = options.separator or _separator(text, options)
+    lines = [line for line in text[:200_000].splitlines()[options.skip :][:40] if line.strip()]
+    separator = options.separator or _separator(lines, request, options)
+    if separator != " " or not lines or not aligned.is_padded(lines):
+        return _read(path, encoding, text, separator, request, options)
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, path.name)
+        try:
+            aligned.squeeze(path, encoding, plain)
+        except UnicodeError:
+            raise _not_text(encoding) from None
+        return _read(plain, *_top(plain, "utf-8"), separator, request, options)
+
+
+def _read(
+    path: Path, encoding: str, text: str, separator: str, request: Request, options: ReadOptions
+) -> tuple[Table, ReadOptions]:
     rows, last_lines = _records(text, separator, options.skip + 200)
     at = find_header(rows, options.skip, request)
     header, sample = rows[at], rows[at + 1 :]
+    first_line = "".join(islice(io.StringIO(text, newline=""), last_lines[at], last_lines[at] + 1))
+    if has_row_names := _has_row_names(header, sample, separator, first_line):
+        header = ["", *header]
     found = request.match(header)
     first = first_filled(sample, 0)
     if first is None and len(sample) < TOP_ROWS:
@@ -46,10 +67,11 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
 
     width = _width(header, header if first is None else sample[first])
     body = _Body(path, encoding, separator, last_lines[at], at + 2, width, options)
-    margin = first_column(rows[at:])
+    margin = 0 if has_row_names else first_column(rows[at:])
     as_text = {fold(name) for name in request.labels + options.labels}
     textual = {column for column, name in enumerate(header) if fold(name) in as_text}
     textual |= {column for name, column in found.items() if fold(name) in as_text}
+    textual |= {0} if has_row_names else set()
     spare = range(len(header), width)
     used = sorted({*found.values(), margin, *spare})
     numeric = {c for c in set(used) - {*textual, *spare} if _is_numeric(sample, c, options)}
@@ -60,6 +82,11 @@ def read_delimited(path: Path, request: Request, options: ReadOptions) -> tuple[
                 f"row {numbers[filled[0]]} has more entries than the header has names. "
                 f"Correct the row, and quote any entry that contains {separator!r}."
             )
+    if has_row_names and not columns[0].is_unique:
+        raise InputError(
+            f"the rows have one field more than the header has names, and the first field is no "
+            f"row name: row {numbers[columns[0].duplicated().argmax()]} repeats it. Name every column."
+        )
     named = {name: columns[column] for name, column in found.items()}
     origin = Origin(path.name, numbers=numbers)
     return Table(named, len(numbers), header, origin, (columns[margin],), by_hand=True), options
@@ -82,9 +109,10 @@ def _top(path: Path, encoding: str | None) -> tuple[str, str]:
     return encoding, text[: max(text.rfind("\n"), text.rfind("\r")) + 1] if more else text
 
 
-def _separator(text: str, options: ReadOptions) -> str:
-    lines = text[:200_000].splitlines()[options.skip :][:40]
-    sample = "\n".join(line for line in lines if line.strip())[:20_000]
+def _separator(lines: list[str], request: Request, options: ReadOptions) -> str:
+    if aligned.is_spaced(lines, request):
+        return " "
+    sample = "\n".join(lines)[:20_000]
     present = [mark for mark in ",;\t|" if mark in sample]
     if "," in present and "," in (options.decimal_mark, options.thousands):
         heading = sample.partition("\n")[0]
@@ -99,7 +127,8 @@ def _separator(text: str, options: ReadOptions) -> str:
 
 def _records(text: str, separator: str, most: int) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    file = io.StringIO(text, newline="")
+    reader = csv.reader(file, delimiter=separator, skipinitialspace=separator != " ")
     rows, last_lines = [], []
     try:
         for _, row in zip(range(most), reader):
@@ -108,6 +137,23 @@ def _records(text: str, separator: str, most: int) -> tuple[list[list[str]], lis
     except csv.Error:
         raise _bad_quote(len(rows) + 1) from None
     return rows, last_lines
+
+
+def _has_row_names(header: Sequence[str], sample: Grid, separator: str, first_line: str) -> bool:
+    """Whether each row starts with a name that has no heading, as R's write.table has it."""
+    rows = [row for row in sample if "".join(row).strip()]
+    longer = [row for row in rows if len(row) == len(header) + 1 and row[-1].strip()]
+    if not rows or len(rows[0]) != len(header) + 1 or 2 * len(longer) <= len(rows):
+        return False
+    if separator != "," or first_line.startswith('"'):
+        return True
+    # The extra comma may be one inside every row's text, or its decimal mark.
+    split = (
+        all(a.lstrip("-").isdigit() and b.isdigit() for a, b in zip(*pair))
+        for pair in pairwise(list(zip(*longer)))
+    )
+    has_points = any(re.fullmatch(r"-?\d+\.\d+", cell) for row in longer for cell in row)
+    return ", " not in first_line and (has_points or not any(split))
 
 
 def _width(header: Sequence[str], row: Sequence[str]) -> int:

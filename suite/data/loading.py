@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from suite.data.columns import Use, typed
+from suite.data.columns import Use, is_boolean, typed
+from suite.data.compressed import OPENERS, unpacked
 from suite.data.dataset import STATED_LABELS, Column, Dataset
 from suite.data.layout import refuse_totals
 from suite.data.limits import FILE_BYTES, check_bytes
@@ -19,7 +20,7 @@ from suite.errors import InputError, blame, unknown
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _STATISTICAL = {"dta": "dta", "sav": "sav", "zsav": "sav", "sas7bdat": "sas7bdat", "xpt": "xport"}
-_UNSUPPORTED = {".gz", ".bz2", ".zst", ".xz", ".zip", ".json", ".rds", ".rdata", ".rda", ".pkl"}
+_UNSUPPORTED = {".zst", ".zip", ".json", ".rds", ".rdata", ".rda", ".pkl"}
 
 
 def load(
@@ -47,7 +48,9 @@ def load(
         keys = list(source.columns)
         with blame(source.source):
             found = request.match(keys)
-        return replace(source, columns={name: source[keys[at]] for name, at in found.items()})
+        columns = {name: source[keys[at]] for name, at in found.items()}
+        booleans = frozenset(name for name, at in found.items() if keys[at] in source.booleans)
+        return replace(source, columns=columns, booleans=booleans)
     if isinstance(source, str | os.PathLike):
         path = _local_file(os.fspath(source))
         with blame(path.name):
@@ -76,6 +79,11 @@ def _read(path: Path, request: Request, options: ReadOptions) -> tuple[Table, Re
     if suffix in _UNSUPPORTED:
         raise InputError(f"{suffix} files are not read. Save the table as CSV, xlsx or Parquet.")
     try:
+        if suffix in OPENERS:
+            with unpacked(path) as plain:
+                table, options = _read(plain, request, options)
+            name = table.origin.name.replace(plain.name, path.name, 1)
+            return replace(table, origin=replace(table.origin, name=name)), options
         if suffix in _WORKBOOKS:
             from suite.data.workbook import read_workbook
 
@@ -83,7 +91,7 @@ def _read(path: Path, request: Request, options: ReadOptions) -> tuple[Table, Re
         if suffix in (".parquet", ".pq"):
             return read_parquet(path, request), options
         if kind := _STATISTICAL.get(suffix[1:]):
-            return read_statistical(path, request, f"read_{kind}", options.encoding), options
+            return read_statistical(path, request, f"read_{kind}", options), options
         from suite.data.delimited import read_delimited
 
         return read_delimited(path, request, options)
@@ -120,4 +128,6 @@ def _typed(table: Table, request: Request, options: ReadOptions) -> Dataset:
             columns[name] = typed(raw, name, Use.TEXT, options, origin.where)
             doubtful.add(name)
     header = tuple(name.strip() for name in table.header if name.strip())
-    return Dataset(columns, range(table.length), header, origin, options, frozenset(doubtful))
+    booleans = frozenset(n for n, raw in table.columns.items() if is_boolean(raw, columns[n]))
+    rows = range(table.length)
+    return Dataset(columns, rows, header, origin, options, frozenset(doubtful), booleans)

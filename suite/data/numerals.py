@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data.options import ReadOptions, setting
+from suite.data.precision import as_written
 
 # Among numbers these can only mean missing. Among labels they may be a level.
 MISSING = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "."})
@@ -18,13 +19,26 @@ MISSING_SPELLINGS = ("", *(case(word) for word in MISSING for case in (str, str.
 SHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\?|Err:\d{3}")
 _MANY_ROWS = 5_000
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
-DATE = re.compile(
-    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?"
-    rf"|\d\d?[-/. ]+{_MONTH}[-/, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t, ]+{_TIME})?|{_TIME}",
-    re.IGNORECASE,
+_MONTH = (
+    r"(jan(uary?|vier)?|feb(ruary?)?|mar(ch|s|zo)?|apr(ile?)?|ma[iy]o?|jun[eio]*|jul[yio]*"
+    r"|aug(ust)?|sep(t|ti?emb(er|re))?|o[ck]t([ou]b(er|re))?|nov(i?emb(er|re))?"
+    r"|de[cz](emb(er|re))?)\.?"
 )
+_DAY, _YEAR, _GAP = r"\d\d?(st|nd|rd|th)?", r"(1[6-9]|2[01])\d\d", r"[-/.,'’ ]*"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[a-z]{1,2}[sd]?t|[+-]\d\d(:?\d\d)?)?"
+_WEEKDAY = r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
+_DATES = (
+    r"\d{4}(?P<first>[-/.])\d\d?(?P=first)\d\d?",  # 2020-01-31
+    r"\d\d?(?P<second>[-/.]) ?\d\d?(?P=second) ?\d\d(\d\d)?",  # 31.1.20
+    rf"{_DAY}( of)?{_GAP}{_MONTH}({_GAP}\d\d(\d\d)?)?",  # 31Jan2020, 31-Jan
+    rf"{_MONTH}{_GAP}({_DAY}|({_DAY}[-/., ]+({_TIME} )?)?\d\d(\d\d)?)",  # Jan-20, Jan 31, 2020
+    rf"{_YEAR}{_GAP}{_MONTH}({_GAP}{_DAY})?",  # 2020-Jan
+    rf"{_YEAR}([-/]|[-: ]?m)(0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/]{_YEAR}",  # 2020-01, 2020m1
+    rf"{_YEAR}[-/.: ]?(q[1-4]|h[12]|w\d\d?(-\d)?)|(q[1-4]|[1-4]q){_GAP}({_YEAR}|\d\d)",  # 2020Q1
+    rf"{_YEAR}\d{{4}}[t_ ]\d{{4,6}}z?",  # 20200131T1200
+    rf"{_YEAR}[年년] ?\d\d?[月월]( ?\d\d?[日일])?",
+)
+DATE = re.compile(rf"{_WEEKDAY}({'|'.join(_DATES)})([t,:_ ]+{_TIME})?|{_TIME}", re.IGNORECASE)
 # Digits with marks and signs only: 1,5 and 1 234 and (12) and 12-.
 MARKED = re.compile(r"[-+−(]?[.,]?\d+([.,'’\s]\d+)*([eE][-+]?\d+)?[-)]?")
 # A number beside a unit, a currency or a bound: 12 kg and $5 and <0.5.
@@ -35,6 +49,16 @@ def floats(column: pd.Series) -> np.ndarray:
     if isinstance(column.dtype, np.dtype):
         return column.to_numpy(np.float64)
     return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def decimals(column: pd.Series | pd.Index) -> np.ndarray:
+    """A numeric column in float64, with single precision read as it would be printed."""
+    stored = np.dtype(
+        getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "subtype", column.dtype))
+    )
+    if stored.kind == "f" and stored.itemsize < 8:
+        return as_written(column.to_numpy(stored, na_value=np.nan))
+    return floats(column)
 
 
 def number_reader(options: ReadOptions) -> Callable[[object], float | None]:
@@ -105,5 +129,9 @@ def marks_remedy(texts: list[str], options: ReadOptions) -> str:
 
 
 def spelled(entry: object) -> str:
-    """An entry as text, with whole numbers written as a spreadsheet shows them."""
-    return str(entry).removesuffix(".0") if isinstance(entry, float | np.floating) else str(entry)
+    """An entry as text. As in R and spreadsheets, 2.0 is 2, and 0.1 + 0.2 is 0.3."""
+    if not isinstance(entry, float | np.floating):
+        return str(entry)
+    if isinstance(entry, float) and not entry.is_integer():
+        return f"{entry:.15g}"
+    return str(entry).removesuffix(".0")

@@ -4,6 +4,7 @@ import re
 import zipfile
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from suite.data.tables import Table
 from suite.errors import InputError, listed, unknown
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column)
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
@@ -28,7 +30,7 @@ def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
         has_merges = path.suffix.lower() != ".ods"  # the library cannot see those of .ods
         grid = book.get_sheet_by_name(sheet, load_merged_cells=has_merges)
         rows: list[list[Any]] = grid.to_python(skip_empty_area=False, preserve_errors=True)
-        merges = grid.merged_cell_ranges if has_merges else []
+        merges = grid.merged_cell_ranges if has_merges else _ods_merges(path, sheet)
         name = path.name if len(book.sheet_names) == 1 else f"{path.name} (sheet {sheet})"
     top = _as_text(rows[: options.skip + 4 * TOP_ROWS])
     at = find_header(top, options.skip, request)
@@ -47,6 +49,29 @@ def read_workbook(path: Path, request: Request, options: ReadOptions) -> Table:
     columns = {key: column(position) for key, position in found.items()}
     origin, margin = Origin(name, numbers=np.array(body) + 1), column(first_column(top[at:]))
     return Table(columns, len(body), header, origin, (margin,), by_hand=True)
+
+
+def _ods_merges(path: Path, sheet: str) -> list[Merge]:
+    with zipfile.ZipFile(path) as archive:
+        content = archive.read("content.xml")
+    if b"-spanned" not in content:
+        return []
+    tables = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    table = next(table for table in tables if table.get(f"{_ODS}name") == sheet)
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_ODS}number-{what}", 1))
+
+    merges, top = [], 0
+    for row in table.iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            last = top + count(cell, "rows-spanned") - 1, left + count(cell, "columns-spanned") - 1
+            if last != (top, left):
+                merges.append(((top, left), last))
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+    return merges
 
 
 def _entry(cell: object) -> object:

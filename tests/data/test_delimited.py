@@ -29,7 +29,26 @@ def continental(text):
     return text.replace(",", ";").replace(".", ",")
 
 
+def with_row_names(text, separator, quote='"'):
+    """As R's write.table: the header has no entry for the first field."""
+    header, *rows = text.splitlines()
+    rows = [f"{quote}{number}{quote},{row}" for number, row in enumerate(rows, 1)]
+    return "\n".join([header, *rows, ""]).replace(",", separator)
+
+
+ALIGNED = "".join("{:>7}{:>9}{:>8}\n".format(*line.split(",")) for line in CLEAN.splitlines())
 SAME = {
+    "spaces": (CLEAN.replace(",", " "), {}),
+    "aligned": (ALIGNED, {}),
+    "aligned, with a stated separator": (ALIGNED, {"separator": " "}),
+    "aligned, from Windows": ((ALIGNED + "\n").replace("\n", "\r\n").encode("cp1252"), {}),
+    "aligned, in utf-16": (ALIGNED.encode("utf-16"), {}),
+    "aligned below a title": ("Growth, by dose\n\n" + ALIGNED, {"skip": 1}),
+    "aligned decimal commas": (ALIGNED.replace(".", ","), {"decimal": ","}),
+    "row names and spaces": (with_row_names(CLEAN, " "), {}),
+    "row names and tabs": (with_row_names(CLEAN, "\t", ""), {}),
+    "row names and commas": (with_row_names(CLEAN, ","), {}),
+    "bare row names and commas": (with_row_names(CLEAN, ",", ""), {}),
     "clean": (CLEAN, {}),
     "byte-order mark": ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
     "carriage returns": (CLEAN.replace("\n", "\r"), {}),
@@ -81,7 +100,14 @@ REFUSED = {
     "no header": ("1,2,3\n4,5,6\n", "header row"),
     "no rows": ("site,dose,growth\n,,\n", "no rows"),
     "empty": ("", "no rows"),
-    "spaces": (CLEAN.replace(",", " "), "separator"),
+    "colons": (CLEAN.replace(",", ":"), "separator"),
+    "a gap among spaces": (ALIGNED.replace("8.6", "   "), "row 3 has 2 fields where 3"),
+    "repeated row names": ("site\tdose\tgrowth\n1\ta\t2\t3\n1\tb\t4\t5\n", "row 3 repeats"),
+    "decimal commas among commas": ("site,dose,growth\na,1,2,5\nb,3,4,5\n", "row 2 has 4 fields"),
+    "commas in every label": (
+        "dose,growth,site\n1.5,2,Ely, UK\n3,4,Pau, F\n",
+        "row 2 has 4 fields",
+    ),
     "not text": (bytes(range(256)), "encoding"),
 }
 
@@ -91,6 +117,20 @@ def test_a_fault_is_named(read, case):
     content, message = REFUSED[case]
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_spaces_within_names_and_labels(read):
+    assert read("body mass\n1\n2\n", ["body mass"])["body mass"].tolist() == [1, 2]
+    assert list(read("home town\nNew York\nLe Mans\n", None).columns) == ["home town"]
+    data = read('"home town" "y"\n"1" "New  York, NY" 2\n"2" "a \\"b\\"" NA\n', None)
+    assert list(data["home town"]) == ["New  York, NY", 'a "b"']
+    gapped = read("x y z\n1  3\n4 5 6\n", None)  # as pandas writes a gap
+    np.testing.assert_array_equal(gapped["y"], [np.nan, 5])
+
+
+@pytest.mark.parametrize("rows", [1, 120_000])
+def test_valid_utf_8_is_utf_8_wherever_its_first_sign_comes(read, rows):
+    assert read("site,y\n" + "under five,1\n" * rows + "≥5,2\n", ["site"])["site"][-1] == "≥5"
 
 
 def test_rows_keep_the_numbers_of_a_spreadsheet(read):

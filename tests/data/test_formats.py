@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -116,3 +118,32 @@ def test_only_local_files_and_tables_are_read(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             load(source)
+
+
+def test_a_merged_label_in_opendocument_belongs_to_each_row(tmp_path):
+    def text(value, more=""):
+        return f'<table:table-cell office:value-type="string"{more}><text:p>{value}</text:p></table:table-cell>'
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        text("g") + text("y"),
+        text("a", ' table:number-rows-spanned="2"') + text(1),
+        "<table:covered-table-cell/>" + text(2),
+        text("b") + text(4),
+    ]
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            '<table:table table:name="A">'
+            f'<table:table-row table:number-rows-repeated="2">{gap}</table:table-row>'
+            + "".join(f"<table:table-row>{gap}{row}</table:table-row>" for row in rows)
+            + "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert list(load(tmp_path / "book.ods", ["g", "y"])["g"]) == ["a", "a", "b"]
