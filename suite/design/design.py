@@ -9,8 +9,9 @@ from scipy import linalg
 from suite.data import Dataset
 from suite.design.encoding import Encoding, Run, as_array
 from suite.design.matrix import Matrix, Ones, solve_least_squares
+from suite.design.recentring import Recentring
 from suite.errors import InputError
-from suite.numerics import Array, Num, row_blocks
+from suite.numerics import Array, Num, lazy, row_blocks
 from suite.numerics.threads import spread
 from suite.spec.formula import Formula
 
@@ -19,6 +20,7 @@ _ESTIMABLE = 1e-6  # the relative error of a column that is rebuilt from its ali
 _CHOLESKY_ANGLE = 1e-3  # columns closer than this lose too many digits when squared
 _ALIASED = 1e-10  # a column adds nothing if less of its norm (squared, if sparse) is new
 _ENTRY_ROUNDING = 1e-14  # the relative error of a computed entry
+_NO_PART = 1e-8  # a column that makes up less of another is there only by rounding
 
 
 class Design:
@@ -32,9 +34,10 @@ class Design:
     def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
         self.formula, self.data = formula, data
         self.encoding = Encoding(formula, data, weights)
-        dense, sparse = self.encoding.runs(data)
         width, rows = self.encoding.dense_width, len(data)
         sample = slice(0, rows, rows // _SAMPLE + 1)
+        self._recentring = Recentring.if_needed(self.encoding, data)
+        dense, sparse = self._runs(data)
         self._centre = np.zeros(width)
         if formula.intercept:  # any shift near the mean will do
             self._centre[1:] = self._raw(dense, sample)[1:].mean(1)
@@ -58,6 +61,9 @@ class Design:
         self.to_coefficients[: len(kept), : len(kept)] = self._whiten[:, kept].T
         if formula.intercept:
             self.to_coefficients[0, : len(kept)] -= self._whiten @ self._centre
+        self._to_centred = self.to_coefficients  # the same for the columns of `_runs`
+        if self._recentring:
+            self.to_coefficients = self._in_raw_columns(self._to_centred)
 
     @property
     def names(self) -> list[str]:
@@ -67,6 +73,28 @@ class Design:
     def aliased(self) -> list[str]:
         kept = set(self.kept.tolist())
         return [name for j, name in enumerate(self.names) if j not in kept]
+
+    @lazy
+    def involved(self) -> list[str]:
+        """The kept columns that make up some aliased one, and so cannot be estimated alone."""
+        aliased = np.setdiff1d(np.arange(len(self.names)), self.kept)
+        if not len(aliased) or not self.rank:
+            return []
+        runs = [*itertools.chain(*self._runs(self.data))]
+        owner = np.repeat(np.arange(len(runs)), self.encoding.run_widths)
+        having = np.unique(owner[aliased])
+        chosen = np.isin(np.flatnonzero(np.isin(owner, having)), aliased)
+        parts = self._coordinates([runs[j] for j in having], np.flatnonzero(chosen))
+        if self._recentring:
+            parts += self._removed[:, aliased]
+            to_raw = self._in_raw_columns(np.eye(self.rank))
+            parts = np.abs(to_raw @ parts) > _NO_PART * np.abs(to_raw) @ np.abs(parts)
+        return [self.names[j] for j in self.kept[parts.any(1)]]
+
+    @property
+    def cancellation(self) -> float:
+        """The factor by which rounding grows in any sum of raw coefficients times raw columns."""
+        return self._recentring.cancellation if self._recentring else 1.0
 
     @property
     def numeric_width(self) -> int:
@@ -88,7 +116,7 @@ class Design:
         """The whitened matrix for any rows."""
         if data is self.data and self._held:
             return self._held
-        dense, sparse = self.encoding.runs(data)
+        dense, sparse = self._runs(data)
         matrix = self._assemble(self._white(dense, sparse, data), sparse)
         if data is self.data:
             self._held = matrix
@@ -101,7 +129,7 @@ class Design:
 
         def mixed(rows: Dataset) -> Array:
             total, at = np.zeros(len(rows)), 0
-            for values, cell, cells in itertools.chain(*self.encoding.runs(rows)):
+            for values, cell, cells in itertools.chain(*self._runs(rows)):
                 own = np.r_[mixture[at : at + cells], 0.0]
                 total += values * own[0 if cell is None else cell.clip(-1)]
                 at += cells
@@ -111,6 +139,55 @@ class Design:
         rule = solve_least_squares(self.on(self.data), fitted, np.ones(len(fitted)))
         implied = self.on(data).times(rule[None])[0]
         return np.abs(implied - new) <= _ESTIMABLE * (np.abs(new) + np.abs(fitted).max())
+
+    def _runs(self, data: Dataset) -> tuple[list[Run], list[Run]]:
+        """The dense and the sparse columns to whiten."""
+        dense, sparse = self.encoding.runs(data)
+        if not self._recentring:
+            return dense, sparse
+        runs = self._recentring.runs(dense + sparse, data)
+        return runs[: len(dense)], runs[len(dense) :]
+
+    def _coordinates(self, runs: list[Run], chosen: Array | slice = slice(None)) -> Array:
+        """Columns in the span as combinations of the kept ones of `_runs`: (rank, columns).
+
+        A part that is only rounding is exactly zero.
+        """
+        white = self.on(self.data)
+        rows = white.rows
+        columns = _indicators(runs, rows)[:, chosen].tocsc()
+        # Centring keeps a distant origin from hiding the parts. A column with gaps has none.
+        full = (np.diff(columns.indptr) == rows) & self.formula.intercept
+        means = np.where(full, columns.sum(0) / rows, 0.0)
+        columns.data -= np.repeat(means, np.diff(columns.indptr))
+        products = (columns.T @ white.dense.T).T
+        if white.sparse is not None:
+            products = np.vstack([products, (white.sparse.T @ columns).toarray()])
+        parts = self._to_centred @ np.linalg.solve(white.gram, products)
+        parts[0] += means
+        noise = _NO_PART * np.sqrt(columns.power(2).sum(0) / rows) + _ENTRY_ROUNDING * np.abs(means)
+        least = np.outer(np.linalg.norm(self._to_centred, axis=1), noise)
+        return np.where(np.abs(parts) > least, parts, 0.0)
+
+    @lazy
+    def _removed(self) -> Array:
+        """What recentring took off each column, in the kept ones that it left: (rank, columns)."""
+        assert self._recentring
+        plain = [*itertools.chain(*self.encoding.runs(self.data))]
+        starts = np.cumsum([0, *(run.cells for run in plain)])
+        removed = np.zeros((self.rank, len(self.names)))
+        for j, multiple, run in self._recentring.removed(plain, self.data):
+            removed[:, starts[j] : starts[j + 1]] += multiple * self._coordinates([run])
+        return removed
+
+    def _in_raw_columns(self, coefficients: Array) -> Array:
+        """Coefficients of the raw columns, from those of the recentred ones."""
+        assert self._recentring
+        # In the order of the elimination the system is triangular, and loses no digits.
+        turn = np.repeat(np.argsort(self._recentring.order), self.encoding.run_widths)
+        order = np.argsort(turn[self.kept], kind="stable")
+        raw = np.eye(self.rank) + self._removed[:, self.kept]
+        return np.linalg.solve(raw[np.ix_(order, order)], coefficients[order])[np.argsort(order)]
 
     def _raw(self, runs: list[Run], rows: slice, weights: Array | None = None) -> Array:
         """Some rows of the centred columns, times the roots of their weights."""
@@ -178,7 +255,12 @@ class Design:
 
     def _rounding(self, total: float) -> Array:
         """The norm of each column's rounding errors, which scale with it before centring."""
-        return _ENTRY_ROUNDING * np.abs(self._centre) * total**0.5
+        sizes = np.abs(self._centre)
+        if self._recentring:
+            sizes += np.repeat(self._recentring.sensitivities, self.encoding.run_widths)[
+                : len(sizes)
+            ]
+        return _ENTRY_ROUNDING * sizes * total**0.5
 
     def _scale_sparse(self, matrix: Matrix, weights: Array | None) -> None:
         """Keep the sparse columns that add to the span, by pivoted Cholesky."""
@@ -214,7 +296,7 @@ def _indicators(runs: list[Run], rows: int) -> Any:
 
     blocks = []
     for values, cell, cells in runs:
-        assert cell is not None
+        cell = np.zeros(rows, dtype=int) if cell is None else cell
         inside = cell >= 0
         entries = np.broadcast_to(values, rows)[inside], cell[inside], np.r_[0, inside.cumsum()]
         blocks.append(sparse.csr_array(entries, shape=(rows, cells)))

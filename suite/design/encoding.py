@@ -79,7 +79,11 @@ class Encoding:
         earlier = covered.setdefault(frozenset(term) - labels, [])
         skips = {f: int(any(labels - {f} <= seen for seen in earlier)) for f in term if f in labels}
         earlier.append(labels)
-        parts = {f: self.factors[f].names[skips.get(f, 0) :] for f in term}
+        kinds = {f: self.factors[f] for f in term}
+        parts = {
+            f: k.contrasts if isinstance(k, Levels) and skips[f] else k.names
+            for f, k in kinds.items()
+        }
         width = math.prod(map(len, parts.values()))
         if width + sum(len(coding.names) for coding in self.codings) > MOST_COLUMNS:
             raise InputError(
@@ -98,6 +102,15 @@ class Encoding:
     def constant_factors(self) -> list[str]:
         levels = {f: kind.levels for f, kind in self.factors.items() if isinstance(kind, Levels)}
         return [str(factor) for factor in levels if len(levels[factor]) == 1]
+
+    @property
+    def run_widths(self) -> list[int]:
+        """The number of columns in each of the `runs`."""
+        widths = []
+        for term, skips, names, _ in self.codings:
+            count = math.prod(len(self.factors[f].names) for f in term if f not in skips)
+            widths += [len(names) // count] * count
+        return widths
 
     def runs(self, data: Dataset) -> tuple[list[Run], list[Run]]:
         """The dense columns and the sparse ones."""

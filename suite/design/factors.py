@@ -9,6 +9,7 @@ import pandas as pd
 
 from suite.data import Dataset
 from suite.data.dataset import Column
+from suite.data.numerals import spelled
 from suite.errors import InputError, listed, unknown
 from suite.numerics import Array, Num
 from suite.spec import expression
@@ -18,25 +19,35 @@ from suite.spec.syntax import Node
 
 
 def label(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float | int) else str(value)
+    return spelled(value + 0.0) if isinstance(value, float | int) else str(value)
 
 
-def coded(column: Column) -> tuple[Array, list[str]]:
-    """Each row's level, and the levels' names: in the column's own order, else sorted."""
+def coded(column: Column, to_the_bit: bool = False) -> tuple[Array, list[str]]:
+    """Each row's level, and the levels' names: in the column's own order, else sorted.
+
+    Numbers that agree to 15 digits are one level, as in R, unless `to_the_bit`.
+    """
     if isinstance(column, pd.Categorical):
         return column.codes, [label(level) for level in column.categories]
     codes, levels = pd.factorize(np.asarray(column) + 0.0, sort=True)
     names = [label(level) for level in levels.tolist()]
-    return codes, names if len(set(names)) == len(names) else [repr(v) for v in levels.tolist()]
+    if len(set(names)) == len(names):
+        return codes, names
+    if to_the_bit:
+        return codes, [repr(level) for level in levels.tolist()]
+    merged, distinct = pd.factorize(np.array(names, dtype=object))
+    return np.r_[merged, -1][codes], distinct.tolist()
 
 
 def levels_present(codes: Array, names: list[str]) -> list[str]:
     return [name for name, count in zip(names, np.bincount(codes, minlength=len(names))) if count]
 
 
-def recoded(column: Column, levels: list[str], data: Dataset, what: str) -> Array:
+def recoded(
+    column: Column, levels: list[str], data: Dataset, what: str, to_the_bit: bool = False
+) -> Array:
     """Each row's position among `levels`."""
-    codes, names = coded(column)
+    codes, names = coded(column, to_the_bit or data.first_release)
     position = {name: j for j, name in enumerate(levels)}
     positions = np.array([position.get(name, -1) for name in names], dtype=np.int32)[codes]
     if (unseen := positions < 0).any():
@@ -49,6 +60,8 @@ def recoded(column: Column, levels: list[str], data: Dataset, what: str) -> Arra
 
 
 def learn_factor(tree: Node, data: Dataset, weights: Array | None) -> Levels | Numbers:
+    if tree.kind == "name" and tree.value in data.booleans:
+        return Levels(tree, data, is_boolean=True)
     if tree.is_call("C", "factor") or is_condition(tree) or _holds_labels(tree, data):
         return Levels(tree, data)
     return Basis(tree, data, weights) if is_expansion(tree) else Numbers(tree)
@@ -59,9 +72,11 @@ def _holds_labels(tree: Node, data: Dataset) -> bool:
 
 
 class Levels:
-    def __init__(self, tree: Node, data: Dataset) -> None:
-        self.tree = tree
-        self.levels = levels_present(*coded(self._column(data)))
+    """`names` has a column for each level, and `contrasts` one for each but the reference."""
+
+    def __init__(self, tree: Node, data: Dataset, is_boolean: bool = False) -> None:
+        self.tree, self._to_the_bit = tree, data.first_release
+        self.levels = levels_present(*coded(self._column(data), self._to_the_bit))
         if is_expansion(tree) and "ref" in (given := settings(tree)):
             if (reference := label(given["ref"])) not in self.levels:
                 raise unknown(f"level in {tree}:", reference, self.levels)
@@ -69,15 +84,17 @@ class Levels:
         stem = str(tree) if tree.args else tree.value
         if tree.kind == "call":
             stem = f"{tree.value}({tree.args[0]})"
-        shown = {"0": "FALSE", "1": "TRUE"} if is_condition(tree) else {}
+        shown = {"0": "FALSE", "1": "TRUE"} if is_boolean or is_condition(tree) else {}
         self.names = [f"{stem}[{shown.get(level, level)}]" for level in self.levels]
+        self.contrasts = [stem] if is_boolean and len(self.levels) == 2 else self.names[1:]
 
     def _column(self, data: Dataset) -> Column:
         inner = subject(self.tree)
         return data[inner.value] if _holds_labels(inner, data) else finite_values(inner, data)
 
     def codes(self, data: Dataset) -> Array:
-        return recoded(self._column(data), self.levels, data, str(subject(self.tree)))
+        what = str(subject(self.tree))
+        return recoded(self._column(data), self.levels, data, what, self._to_the_bit)
 
 
 class Numbers:

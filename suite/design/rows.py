@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from suite.design.design import Design
 from suite.design.factors import refuse_rows
 from suite.errors import InputError, UnknownName, blame, listed
 from suite.numerics import Array
+from suite.spec import expression
 from suite.spec.expression import ONLY_COLUMNS
-from suite.spec.formula import Formula
+from suite.spec.formula import Formula, subject
 from suite.spec.model import Model
 from suite.spec.study import Study
-from suite.spec.syntax import unique
+from suite.spec.syntax import Node, unique
 
 _KEPT_BYTES = 100e6
 
@@ -80,7 +81,9 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
             _check_symbols(model, data)
             _check_interval_ends(model, data)
 
-    total = len(data)
+    of_visits = (item for model in by_visit for item in model.used_visits.items())
+    booleans = {name for name, columns in of_visits if data.booleans.issuperset(columns)}
+    data, total = replace(data, booleans=data.booleans | booleans), len(data)
     complete, missing = complete_rows(data, [*needed, *(name for name in symbols if name in data)])
     if by_visit:
         data, visited = _mark_missed_visits(data, by_visit)
@@ -104,7 +107,16 @@ def _only_labels(models: list[Model]) -> list[str]:
     """Columns inside C() or factor(), where numbers and text may mix."""
     factors = [f for model in models for formula in model.formulas for f in formula.factors]
     inside = [factor.args[0] for factor in factors if factor.is_call("C", "factor")]
-    bare = {factor.value for factor in factors} | {name for m in models for name in m.visits}
+    trees = [
+        subject(f) for f in factors if not (f.is_call("C", "factor") and f.args[0].kind == "name")
+    ]
+    trees += [
+        offset for model in models for formula in model.formulas for offset in formula.offsets
+    ]
+    trees += [rule for model in models for rule in model.rules.values() if isinstance(rule, Node)]
+    # Comparing a column with text, as in g == "a", is no use of its values as numbers.
+    trees = [tree for tree in trees if not any(node.kind == "text" for node in tree.walk())]
+    bare = {*expression.symbols(*trees), *(name for model in models for name in model.visits)}
     return [node.value for node in inside if node.kind == "name" and node.value not in bare]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,7 @@ from suite.families.modifiers import modified
 from suite.numerics import Array, Num
 from suite.response.outcome import Observed, Outcome
 from suite.response.transform import Transform
+from suite.spec.expression import symbols
 from suite.spec.model import Model
 
 MOST_LEVELS = 100
@@ -31,8 +34,47 @@ class Response:
         self.transform = None
         if model.transform:
             exact = self._is_point(self.outcome)
-            self.transform = Transform(model.transform, self.outcome.values[0], exact, data)
+            weights = None if model.weights is None else data.numeric(model.weights)
+            self.transform = Transform(
+                model.transform, self.outcome.values[0], exact, data, weights
+            )
         self.check(self.outcome, data)
+        if not data.first_release:
+            self._check_conditions(data)
+
+    def censoring_summary(self, weights: Array | None = None) -> str | None:
+        """A sentence that counts the events and the censored rows, if the model has censoring."""
+        lower, upper, exact = self.outcome.lower, self.outcome.upper, self.outcome.exact
+        if lower is None or upper is None:
+            return None
+
+        def count(rows: Array) -> str:
+            return f"{rows.sum() if weights is None else weights[rows].sum():,.12g}"
+
+        right, left = upper == np.inf, (lower == -np.inf) & (upper < np.inf)
+        sides = {"right": right, "left": left, "interval": ~(exact | right | left)}
+        censored = [f"{count(rows)} {side}-censored" for side, rows in sides.items() if rows.any()]
+        return (
+            f"Observations of {self.name}: {count(exact)} uncensored (events), "
+            f"{', '.join(censored) or '0 censored'}."
+        )
+
+    def _check_conditions(self, data: Dataset) -> None:
+        """Refuse a condition that no row meets though its columns vary: it mistakes their codes.
+
+        A limit on the response itself, such as y <= 0, may simply not have been reached.
+        """
+        for side, tree in self.model.conditions.items():
+            names = symbols(tree)
+            if self.name in names or finite_values(tree, data).any():
+                continue
+            for name in names:
+                if len(found := levels_present(*coded(data[name]))) > 1:
+                    raise InputError(
+                        f"censor.{side} = {str(tree)!r} matches no row, though {name!r} varies: it "
+                        f"has {listed(found, 6)}. Write the condition that marks the censored rows "
+                        f"or, if there are none, remove censor.{side}."
+                    )
 
     @property
     def is_labelled(self) -> bool:
@@ -50,7 +92,7 @@ class Response:
         as_text = isinstance(column, pd.Categorical)
         if not (self.support.levels or (self.support.trials and (as_text or declared))):
             return [self.name]
-        present = levels_present(*coded(column))
+        present = levels_present(*coded(column, data.first_release))
         levels = declared or present
         binary = len(levels) == 2 and model.trials in (None, 1) and not model.transform
         if self.support.trials and not binary:
@@ -62,6 +104,12 @@ class Response:
             raise InputError(
                 f"the response {self.name!r} must have from 2 to {MOST_LEVELS} levels, not "
                 f"{len(levels):,} ({listed(levels, 5)}). Set levels, or use another family."
+            )
+        if self.support.ordered and not declared and not getattr(column, "ordered", True):
+            raise InputError(
+                f"the response {self.name!r} has the labels {listed(levels)}, and no order is "
+                f"declared for them. Write levels = {json.dumps(levels, ensure_ascii=False)}, "
+                "rearranged from lowest to highest."
             )
         recoded(column, levels, data, self.name)
         if self.support.ordered and (unseen := [level for level in levels if level not in present]):

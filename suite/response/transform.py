@@ -1,11 +1,13 @@
 """A monotone function of the response, with its Jacobian and its inverse."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from suite.data import Dataset
 from suite.design import refuse_rows
+from suite.design.factors import Basis
 from suite.errors import InputError
 from suite.numerics import ROUNDING, Array, Jet, Num, lazy
 from suite.numerics.roots import first_true
@@ -20,10 +22,22 @@ _INVERSES: dict[str, Callable[[Array], Array]] = {
 }
 
 
+def _standardized(tree: Node, data: Dataset, weights: Array | None) -> Node:
+    """The tree with each scale() and center() written out, with the constants of these rows."""
+    args = tuple(_standardized(arg, data, weights) for arg in tree.args)
+    if not tree.is_call("scale", "center"):
+        return replace(tree, args=args)
+    learned = Basis(replace(tree, args=args), data, weights).state
+    mean, sd = (Node("number", float(learned[key])) for key in ("mean", "sd"))
+    return Node("infix", "/", (Node("sum", "+-", (args[0], mean)), sd))
+
+
 class Transform:
-    def __init__(self, tree: Node, recorded: Array, exact: Array, data: Dataset) -> None:
+    def __init__(
+        self, tree: Node, recorded: Array, exact: Array, data: Dataset, weights: Array | None
+    ) -> None:
         """Checks the function on the rows whose value is known exactly."""
-        self.tree = tree
+        self.tree = _standardized(tree, data, weights)
         if expression.tested(tree):
             remedy = "Store it as a 0/1 column instead."
             raise InputError(f"the response {tree} is a condition. {remedy}")

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from suite.errors import InputError, unknown
@@ -122,7 +122,16 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
         return None, formula
     if tree.args[0].is_call("cbind"):
         raise InputError("cbind() is not read. Use the successes as response, and set trials.")
-    return expression.check(tree.args[0]), formula
+    expression.check(_unscaled(tree.args[0]))
+    return tree.args[0], formula
+
+
+def _unscaled(response: Node) -> Node:
+    """The response with I() for each scale() and center(), whose constants await the data."""
+    if response.is_call("scale", "center"):
+        settings(response)
+        response = replace(response, value="I")
+    return replace(response, args=tuple(map(_unscaled, response.args)))
 
 
 class _Algebra:
