@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from suite.errors import InputError
 
 KIND = "likelihood-suite result"
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 2 * 10**9
 
 Vectors = list[list[float]]
@@ -32,7 +32,8 @@ class Column(Part):
 
 class Data(Part):
     """The rows used. `positions` counts them from 0 among all that were read, and the user knows
-    them by their `numbers` in a file or their labels in an `index`."""
+    them by their `numbers` in a file or their labels in an `index`. `ordered` names the columns
+    whose labels have a declared order; see `Dataset` for `booleans` and `first_release`."""
 
     name: str
     read: dict[str, Any]
@@ -42,13 +43,20 @@ class Data(Part):
     positions: list[int]
     numbers: list[int] | None = None
     index: list[int | str] | None = None
+    booleans: list[str]
+    ordered: list[str]
+    first_release: bool
     digest: str
     columns: list[Column]
 
 
 class Fit(Part):
-    """All on the scale of the raw columns' coefficients. The outer products of `spread` sum to
-    their covariance; see `Verdict` for `flat` and `ray`."""
+    """All on the scale of the columns' coefficients. The outer products of `spread` sum to
+    their covariance; see `Verdict` for `flat` and `ray`.
+
+    The columns are `raw`, unless those coefficients would cancel, as for a cubic in epoch seconds.
+    Then they are `orthogonal`: each less its regression on the ones before it.
+    """
 
     name: str
     keys: dict[str, Any]
@@ -57,6 +65,7 @@ class Fit(Part):
     cause: str
     loglik: float
     seconds: float
+    columns: Literal["raw", "orthogonal"]
     coefficients: list[float]
     spread: Vectors | None = None
     flat: Vectors | None = None
@@ -129,13 +138,27 @@ class Document(Part):
                 f"it has format {version}, from a later release. Upgrade likelihood-suite."
             )
         try:
-            document = cls.model_validate(keys)
+            document = cls.model_validate(_from_format_1(keys) if version == 1 else keys)
+        except (LookupError, TypeError):
+            raise damaged("its models or data are missing or wrong") from None
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"]))
             raise damaged(f"{place} is missing or wrong") from None
         if document.checksum != _checksum(keys):
             raise damaged("it was changed after it was saved")
         return document
+
+
+def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
+    """The same result in format 2. In the first release booleans were plain numbers, and any
+    labels counted as ordered."""
+    data = keys["data"]
+    ordered = [column["name"] for column in data["columns"] if column["levels"] is not None]
+    return keys | {
+        "format": 2,
+        "models": [fit | {"columns": "raw"} for fit in keys["models"]],
+        "data": data | {"booleans": [], "ordered": ordered, "first_release": True},
+    }
 
 
 def damaged(evidence: str) -> InputError:

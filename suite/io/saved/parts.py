@@ -1,7 +1,7 @@
 """Fits and rows to and from their saved forms, which do not depend on how theta is scaled."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from suite.fitting import Verdict
 from suite.inference.fit import Fit
 from suite.io.saved import document as saved
 from suite.likelihood import Likelihood
-from suite.numerics import ROUNDING, TINY, TOLERANCE, Array
+from suite.numerics import ROUNDING, TIE, TINY, TOLERANCE, Array
 from suite.priors import objective_of
 from suite.spec.model import Model
 from suite.spec.study import read_options
@@ -23,10 +23,11 @@ from suite.spec.study import read_options
 
 @np.errstate(all="ignore")
 def stored_fit(fit: Fit) -> saved.Fit:
-    verdict, basis = fit.verdict, fit.likelihood.to_coefficients
+    verdict, columns = fit.verdict, _columns_to_save(fit)
+    basis = _basis(fit.likelihood, columns)
 
-    def raw(columns: Array | None) -> Any:
-        return None if columns is None else (basis @ columns).T.tolist()
+    def raw(vectors: Array | None) -> Any:
+        return None if vectors is None else (basis @ vectors).T.tolist()
 
     return saved.Fit(
         name=fit.name,
@@ -36,6 +37,7 @@ def stored_fit(fit: Fit) -> saved.Fit:
         cause=verdict.cause,
         loglik=fit.loglik,
         seconds=fit.seconds,
+        columns=columns,
         coefficients=raw(fit.theta),
         spread=raw(_root(verdict.covariance)),
         flat=raw(verdict.flat),
@@ -45,16 +47,15 @@ def stored_fit(fit: Fit) -> saved.Fit:
 
 @np.errstate(all="ignore")
 def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
-    size, basis = likelihood.size, likelihood.to_coefficients
+    size, basis = likelihood.size, _basis(likelihood, entry.columns)
     if len(entry.coefficients) != size:
         raise _not_reproduced(f"it had {len(entry.coefficients)} parameters, and now has {size}")
-    scale = np.abs(basis).max(1, initial=0)  # the columns' units must not steer the pivoting
 
     def white(raw: Any) -> Any:
         if raw is None:
             return None
         vectors = np.array(raw) if raw else np.zeros((0, size) if size else 0)
-        return np.linalg.solve(basis / scale[:, None], (vectors / scale).T)
+        return _to_theta(basis, vectors)
 
     theta, root, flat = white(entry.coefficients), white(entry.spread), white(entry.flat)
     if entry.status != "failed":
@@ -66,6 +67,27 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     verdict = Verdict(entry.status, entry.cause, covariance, flat, white(entry.ray))
     solution = objective_of(likelihood), entry.backend, Estimate(theta), verdict
     return Fit(entry.name, *solution, entry.loglik, entry.seconds, level)
+
+
+def _basis(likelihood: Likelihood, columns: str) -> Array:
+    """From theta to the saved coefficients. Whitening is triangular, so its diagonal gives those
+    of the orthogonal columns."""
+    basis = likelihood.to_coefficients
+    return basis if columns == "raw" else np.diag(np.diag(basis))
+
+
+def _to_theta(basis: Array, vectors: Array) -> Array:
+    scale = np.abs(basis).max(1, initial=0)  # the columns' units must not steer the pivoting
+    return np.linalg.solve(basis / scale[:, None], (vectors / scale).T)
+
+
+def _columns_to_save(fit: Fit) -> Literal["raw", "orthogonal"]:
+    basis = fit.likelihood.to_coefficients
+    if not np.diag(basis).all():
+        return "raw"
+    probe = np.random.default_rng(0).uniform(1, 2, len(basis))
+    lost = np.abs(_to_theta(basis, basis @ probe) - probe).max(initial=0)
+    return "raw" if lost < TIE else "orthogonal"
 
 
 def _root(covariance: Array | None) -> Array | None:
@@ -108,6 +130,11 @@ def stored_data(rows: Rows, is_weighted: bool) -> saved.Data:
         positions=positions.tolist(),
         numbers=None if numbers is None else np.asarray(numbers)[positions].tolist(),
         index=labels and [label if type(label) is int else str(label) for label in labels],
+        booleans=sorted(data.booleans),
+        ordered=[
+            name for name, column in data.columns.items() if getattr(column, "ordered", False)
+        ],
+        first_release=data.first_release,
         digest=data.digest(),
         columns=[_stored_column(name, column) for name, column in data.columns.items()],
     )
@@ -120,8 +147,16 @@ def restored_data(data: saved.Data) -> Dataset:
     index = None if data.index is None else pd.Index(data.index)[place]
     numbers = None if data.numbers is None else np.array(data.numbers)[place]
     origin = Origin(data.name, index, numbers)
-    columns = {column.name: _restored_column(column) for column in data.columns}
-    dataset = Dataset(columns, positions, tuple(columns), origin, read_options(**data.read))
+    columns = {c.name: _restored_column(c, c.name in data.ordered) for c in data.columns}
+    dataset = Dataset(
+        columns,
+        positions,
+        tuple(columns),
+        origin,
+        read_options(**data.read),
+        booleans=frozenset(data.booleans),
+        first_release=data.first_release,
+    )
     if dataset.digest() != data.digest:
         raise saved.damaged("its data was changed after it was saved")
     return dataset
@@ -136,9 +171,9 @@ def _stored_column(name: str, column: Column) -> saved.Column:
     return saved.Column.model_construct(name=name, levels=levels, values=entries)
 
 
-def _restored_column(column: saved.Column) -> Column:
+def _restored_column(column: saved.Column, ordered: bool) -> Column:
     values = np.array(column.values, dtype=float)
     if column.levels is None:
         return values
     codes = np.where(np.isfinite(values), values, -1).astype(int)
-    return pd.Categorical.from_codes(codes, pd.Index(column.levels, dtype=object))
+    return pd.Categorical.from_codes(codes, pd.Index(column.levels, dtype=object), ordered)

@@ -149,7 +149,7 @@ def test_layout_is_no_damage(tmp_path):
 @pytest.mark.parametrize(
     ("change", "sign", "message"),
     [
-        (lambda keys: keys.update(format=2, models=7), False, "later release"),
+        (lambda keys: keys.update(format=3, models=7), False, "later release"),
         (lambda keys: keys.pop("kind"), False, "not a saved result"),
         (lambda keys: keys.pop("scores"), False, "damaged: scores"),
         (lambda keys: keys["tests"][0].update(p=0.001), False, "changed after it was saved"),

@@ -1,0 +1,49 @@
+"""A saved result keeps the model that it was fitted with, though its study now means another.
+
+The first release saved meanings-1.json from meanings-1.toml, and ordinal-1.json from the ordinal
+model `pain ~ x` of the same rows. numbers-1.json is what it reported for them.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import suite
+from suite import InputError, Model
+
+HERE = Path(__file__).parent
+NUMBERS = json.loads((HERE / "numbers-1.json").read_bytes())
+STUDY = suite.Study.load(HERE / "meanings-1.toml")
+
+
+@pytest.mark.parametrize("name", ["meanings-1.json", "ordinal-1.json"])
+def test_it_loads_with_its_numbers_also_when_saved_again(name, tmp_path):
+    first = suite.load(HERE / name)
+    first.save(tmp_path / name)
+    assert json.loads((tmp_path / name).read_bytes())["format"] == 2
+    for result in (first, suite.load(tmp_path / name), suite.compare(first.study, bootstrap=0)):
+        for model, fit in result.fits.items():
+            had = NUMBERS[model]
+            assert (fit.k, fit.loglik) == (had["k"], pytest.approx(had["loglik"], abs=1e-6))
+            np.testing.assert_allclose(fit.estimates, np.array(had["estimates"], float), 1e-5)
+            np.testing.assert_allclose(fit.predict(STUDY.data).iloc[:3, 0], had["predicted"], 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "more"), [("boolean", 1), ("square", 1), ("rounding", -1), ("codes", 1)]
+)
+def test_its_study_opens_with_todays_meaning(name, more):
+    assert suite.fit(STUDY.models[name], STUDY.table).k == NUMBERS[name]["k"] + more
+
+
+def test_format_2_keeps_booleans_and_declared_orders(tmp_path):
+    data = STUDY.data.astype({"pain": pd.CategoricalDtype(["mild", "none", "severe"], True)})
+    result = suite.compare(Model("pain ~ flag/x", family="ordinal"), data)
+    result.save(tmp_path / "result.json")
+    loaded = suite.load(tmp_path / "result.json")
+    pd.testing.assert_frame_equal(loaded.best.coefficients, result.best.coefficients)
+    with pytest.raises(InputError, match="no order"):
+        suite.fit(result.best.model, STUDY.data)
