@@ -8,6 +8,7 @@ import pandas as pd
 
 from suite.data import Dataset, complete_rows, load
 from suite.data.dataset import Column
+from suite.data.numerals import spelled
 from suite.design import refuse_rows
 from suite.errors import InputError, blame
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
@@ -150,7 +151,11 @@ def draw(fit: Solution, data: object, rng: np.random.Generator) -> pd.DataFrame:
     columns: dict[str, Column] = dict(zip(response.labels, values))
     if response.is_labelled:
         codes = np.argmax(values, axis=0) if len(values) > 1 else values[0].astype(int)
-        columns = {response.name: pd.Categorical.from_codes(codes, response.labels)}
+        columns = {
+            response.name: pd.Categorical.from_codes(
+                codes, response.labels, response.support.ordered
+            )
+        }
     return chosen.framed(columns)
 
 
@@ -163,12 +168,12 @@ def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
     names = [*needed, *(name for columns in model.used_visits.values() for name in columns)]
     trials = [model.trials] if isinstance(model.trials, str) else []
     labels = [name for name in names if isinstance(likelihood.data[name], pd.Categorical)]
-    rows = load(data, names, trials, likelihood.data.options.for_new_rows(names), labels)
+    rows = load(data, names, trials, likelihood.data.options_for_new_rows(names), labels)
     for name in names:
         if name not in labels:
             rows = rows.with_columns({name: rows.numeric(name)})
         elif not isinstance(rows[name], pd.Categorical):
-            text = [None if np.isnan(value) else f"{value:.15g}" for value in rows[name]]
+            text = [None if np.isnan(value) else spelled(value) for value in rows[name]]
             rows = rows.with_columns({name: pd.Categorical(text)})
     for name in (trials := [name for name in trials if name in rows]):
         counts = rows.numeric(name)

@@ -78,7 +78,7 @@ CASES = {
     **{link: regression("gamma", link=link) for link in ("identity", "inverse", "sqrt")},
     "categorical": regression("categorical", "grade"),
     "multinomial": {"response": ["c0", "c1", "count"], "family": "categorical"},
-    "ordinal": regression("ordinal", "grade", link="probit"),
+    "ordinal": regression("ordinal", "grade", link="probit", levels=list("abc")),
     "mvnormal": {"response": MARKERS, "family": "mvnormal"},
     "mvnormal rows": {"response": MARKERS[:3], "family": "mvnormal", "params": {"mu": "~ x"}},
     "factor": {"response": MARKERS, "family": "mvnormal", "structure": "f =~ m0 + m1 + m2 + m3"},

@@ -156,7 +156,9 @@ def test_predictions_are_averaged_by_weight():
 
 def test_averaged_probabilities_of_levels_sum_to_one():
     data = DATA.assign(g=list("abcabcba"))
-    models = [Model("g ~ x", family=family) for family in ("categorical", "ordinal")]
+    models = [
+        Model("g ~ x", family=family, levels=list("abc")) for family in ("categorical", "ordinal")
+    ]
     found = suite.compare(models, data).predict()
     assert_allclose(found.filter(like="mean").sum(axis=1), 1)
     assert (found.filter(like="lower") > 0).all(axis=None)

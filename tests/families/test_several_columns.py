@@ -124,7 +124,7 @@ def test_multivariate_regression_is_least_squares():
 def test_derivatives_and_samplers(keys):
     rng = np.random.default_rng(0)
     data = {
-        "g": rng.choice(list("abcd"), 200),
+        "g": pd.Categorical(rng.choice(list("abcd"), 200), ordered=True),
         "x": rng.normal(size=200),
         "z": rng.normal(size=200),
     }

@@ -28,7 +28,7 @@ MODELS = [
     Model("c ~ x + offset(log(w))", family="poisson", zero="hurdle"),
     Model("c ~ x", family="betabinomial", trials="t"),
     Model("g ~ x", family="categorical"),
-    Model("g ~ x", family="ordinal"),
+    Model("g ~ x", family="ordinal", levels=list("abc")),
     Model(response="p", params={"mu": "a * exp(b * x)"}),
     Model(response="c", family="poisson", components=2),
     Model(response=["p", "x"], family="mvnormal"),

@@ -30,7 +30,7 @@ def frame(n=400):
         "poisson": rng.poisson(mu), "geometric": rng.geometric(1 / (1 + mu)) - 1,
         "negbin": rng.negative_binomial(2, 2 / (2 + mu)), "negbin1": rng.negative_binomial(mu, 0.5),
         "yes": np.where(present, "yes", "no"), "categorical": np.array(list("abc"))[scores.argmax(1)],
-        "ordinal": np.array(list("abc"))[np.digitize(x + rng.logistic(size=n), [-1, 1])],
+        "ordinal": pd.Categorical.from_codes(np.digitize(x + rng.logistic(size=n), [-1, 1]), list("abc"), True),
         "inflated": rng.poisson(mu) * second, "spent": rng.gamma(3, mu / 3) * second,
         "positive": stats.poisson.ppf(rng.uniform(np.exp(-mu), 1), mu),
         "seen": np.minimum(time, limit), "ended": 1 * (time <= limit),

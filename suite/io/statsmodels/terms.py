@@ -93,7 +93,7 @@ def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
     while True:
         parts = [
             texts[term.name]
-            or " + ".join(quoted(column_of(data, names[j], exog[:, j])) for j in term.columns)
+            or " + ".join(_as_numbers(data, names[j], exog[:, j]) for j in term.columns)
             for term in terms
         ]
         right = " + ".join(parts if intercept else ["0", *parts]) or "1"
@@ -106,6 +106,12 @@ def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
             raise InputError("its design could not be reproduced. Declare it as a suite.Model.")
         for term in [term for term in written if missed & set(term.columns)] or written:
             texts[term.name] = None
+
+
+def _as_numbers(data: pd.DataFrame, name: str, values: Array) -> str:
+    """A term of one column with these values. A bare column of booleans would be a factor."""
+    name = column_of(data, name, values)
+    return f"I({quoted(name)})" if data[name].dtype.kind == "b" else quoted(name)
 
 
 def _terms(spec: Any) -> Iterator[_Term]:

@@ -100,6 +100,8 @@ class IndependentLikelihood(
                     yield f"{listed(constant)} has only one level in these rows."
         if self.response.is_labelled and self.response.support.trials:
             yield f"p is the probability of {self.response.labels[1]!r}."
+        if censoring := self.response.censoring_summary(self.weights):
+            yield censoring
         slopes = self.whole.observed.log_jacobian
         if slopes is not None and self.response.has_density(self.outcome).any():
             jacobian = np.sum(slopes * self.frequencies)

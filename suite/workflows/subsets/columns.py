@@ -12,6 +12,7 @@ from suite.workflows.subsets.sweep import regressions
 
 # A residual below these shares of a column's spread and of its length is only rounding.
 _SPREAD_NOISE, _LENGTH_NOISE = 1e-8, 1e-13
+_MOST_CANCELLATION = 1e8  # beyond it the raw columns' directions keep under half of their digits
 
 
 class Columns:
@@ -43,6 +44,8 @@ class Columns:
     def are_linear(self) -> bool:
         """Whether `directions` exists. Aliases must be of earlier columns that have coefficients."""
         design = self.design
+        if design.cancellation > _MOST_CANCELLATION:
+            return False
         tangled = self.absorbed or design.encoding.dense_width < len(design.names)
         return (~self.aliased).sum() == self.likelihood.size and not (design.aliased and tangled)
 
