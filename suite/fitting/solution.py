@@ -16,6 +16,11 @@ from suite.likelihood.capabilities import C
 from suite.numerics import Array, lazy
 from suite.spec.model import Model
 
+_UNSCALED = (
+    "Its errors and intervals are the large-sample ones that the first release saved. "
+    "Run the study again for those on n - p degrees of freedom."
+)
+
 
 @dataclass(eq=False, repr=False)
 class Solution:
@@ -89,6 +94,8 @@ class Solution:
     @lazy
     def notes(self) -> list[str]:
         remarks = self.objective.remarks(self.theta) if self.is_sound else []
+        if self.imposed and Scaling.of(self.objective).is_least_squares:
+            remarks = [*remarks, _UNSCALED]
         return [*self._troubles(), *remarks, *self.objective.closing_notes(self.is_sound)]
 
     def _troubles(self) -> list[str]:

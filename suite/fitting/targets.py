@@ -26,7 +26,9 @@ class Estimands:
         self.likelihood = likelihood
         self.names = [estimand.name for estimand in likelihood.estimands]
         self.links = [estimand.link for estimand in likelihood.estimands]
-        self.aliased = np.array([estimand.aliased for estimand in likelihood.estimands], dtype=bool)
+        self.aliased = np.array(
+            [not estimand.is_estimable for estimand in likelihood.estimands], dtype=bool
+        )
         self.origin, self.jacobian = likelihood.estimate(np.zeros(likelihood.size))
         elsewhere = likelihood.estimate(np.sin(1.0 + np.arange(likelihood.size)))[1]
         self.is_linear = np.array_equal(self.jacobian, elsewhere)
@@ -39,7 +41,9 @@ class Estimands:
         if len(found) != 1:
             raise unknown("parameter", name, self.names)
         if self.aliased[found[0]]:
-            raise InputError(f"{name} is aliased, so it has no estimate. Use another coefficient.")
+            raise InputError(
+                f"{name} is part of an alias, so it has no estimate. Remove a redundant term."
+            )
         return found[0]
 
     @np.errstate(all="ignore")

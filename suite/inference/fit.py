@@ -59,7 +59,8 @@ class Fit(Solution, Result):
     @property
     def bic(self) -> float:
         """NaN under priors, whose width it would ignore although a Bayes factor depends on it."""
-        return self._information("bic") if self.estimator == "ML" else math.nan
+        is_offered = self.estimator == "ML" or self.likelihood.data.first_release
+        return self._information("bic") if is_offered else math.nan
 
     def _information(self, name: str) -> float:
         return float(information(name, np.asarray(self.loglik), np.asarray(self.k), self.n))

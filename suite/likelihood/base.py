@@ -19,12 +19,21 @@ _FIRST_BARRIER = 1e-2  # a hundredth of a row: enough to hold a climb clear of a
 
 
 class Estimand(NamedTuple):
-    """One line of the table of estimates. Intervals are made on the scale of `link`."""
+    """One line of the table of estimates. Intervals are made on the scale of `link`.
+
+    An `aliased` column is left out of the fit. One that is `involved` in an alias is fitted, but
+    its coefficient depends on which was left out.
+    """
 
     parameter: str
     term: str | None = None
     link: Link = IDENTITY
     aliased: bool = False
+    involved: bool = False
+
+    @property
+    def is_estimable(self) -> bool:
+        return not (self.aliased or self.involved)
 
     @property
     def name(self) -> str:

@@ -37,7 +37,7 @@ class Views(Result):
         fit.require_maximum("a likelihood curve")
         if len(names) > 2:
             raise InputError("name one parameter for its curve, or two for their contour.")
-        free = [e.name for e in fit.likelihood.estimands if not e.aliased]
+        free = [e.name for e in fit.likelihood.estimands if e.is_estimable]
         chosen = list(names) or (free[-1:] if fit.k == 1 else free)
         if len(chosen) > MOST_CURVES or (values is not None and len(chosen) > 1):
             raise InputError(f"name the parameter to show, such as {chosen[-1]!r}.")

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 
 import suite
 from suite import InputError, Model
+from suite.io.saved import revised
 
 RNG = np.random.default_rng(12)
 SMALL = pd.DataFrame(
@@ -149,3 +150,16 @@ def test_subsets_under_qaic_share_the_c_hat_of_the_full_model():
 def test_a_given_c_hat_scales_the_chi_square():
     (test,) = suite.compare(LOOMS, WARP, criterion="qaic", c_hat=4).lrtests
     assert (test.reference, test.p) == ("chi2", pytest.approx(stats.chi2.sf(28.086758 / 4, 2)))
+
+
+def test_a_saved_result_keeps_its_c_hat_until_the_criterion_changes(tmp_path):
+    suite.compare(LOOMS, WARP, criterion="qaicc").save(tmp_path / "r.json")
+    loaded = suite.load(tmp_path / "r.json")
+    plain = revised(loaded, criterion="aic")
+    for result, se, p in [
+        (loaded, 0.15557849517, 0.031179),
+        (plain, 0.15557849517 / 3.763881329**0.5, stats.chi2.sf(28.086758, 2)),
+        (revised(plain, criterion="qaic"), 0.15557849517, 0.031179),
+    ]:
+        assert result.fits["both"].coefficients.se.iloc[1] == pytest.approx(se, rel=1e-5)
+        assert result.lrtests[0].p == pytest.approx(p, rel=1e-4)

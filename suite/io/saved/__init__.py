@@ -13,12 +13,13 @@ import numpy as np
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria import CRITERIA, chosen_criteria
-from suite.comparison.criteria.scores import Scores
+from suite.comparison.criteria.scores import Scores, scaled
 from suite.comparison.lrtest import LRTest
 from suite.design import common_rows
 from suite.errors import InputError, blame
 from suite.files import PathLike, write_file
-from suite.fitting import Options
+from suite.fitting import Options, Scaling
+from suite.inference.information import QUASI
 from suite.io.saved import document as saved
 from suite.io.saved.parts import restored_data, restored_fit, stored_data, stored_fit
 from suite.likelihood import Nesting
@@ -79,9 +80,13 @@ def revised(result: Comparison, **changes: Any) -> Comparison:
     fits = {name: dataclasses.replace(f, level=options.level) for name, f in result.fits.items()}
     fitted = list(fits.values())
     scores = {name: known.get(name) or CRITERIA[name](fitted, options) for name in names}
+    for fit in fitted:
+        fit.imposed = None if fit.scaling.c_hat > 1 else fit.imposed
+    fits = scaled(fits, scores.values())
     study, ranking = result.study, scores.pop(names[0])
     again = Comparison(study, fits, names[0], options, result.nestings, ranking, scores, True)
-    if not changed & {"seed", "bootstrap"}:
+    same_scaling = all(fit.scaling == result.fits[name].scaling for name, fit in fits.items())
+    if same_scaling and not changed & {"seed", "bootstrap"}:
         vars(again)["lrtests"] = result.lrtests
     return again
 
@@ -98,7 +103,11 @@ def _restored(document: saved.Document) -> Comparison:
         if rows.release():
             likelihood.release()
     nestings = {n.pair: Nesting(n.edges, n.irregular, None, n.asserted) for n in document.nestings}
-    also = {name: _scores(scores) for name, scores in document.scores.items()}
+    c_hat = next(iter(fits.values())).imposed
+    also = {
+        name: _scores(scores, c_hat if name in QUASI else None)
+        for name, scores in document.scores.items()
+    }
     ranking = also.pop(document.criterion)
     result = Comparison(study, fits, document.criterion, options, nestings, ranking, also, True)
     vars(result)["lrtests"] = [LRTest(**test.model_dump()) for test in document.tests]
@@ -122,7 +131,7 @@ def _stored_scores(scores: Scores) -> saved.Scores:
     return saved.Scores(values=values, columns=columns, notes=notes, weights=weights)
 
 
-def _scores(scores: saved.Scores) -> Scores:
+def _scores(scores: saved.Scores, scaling: Scaling | None) -> Scores:
     columns = {key: np.array(values) for key, values in scores.columns.items()}
     weights = None if scores.weights is None else np.array(scores.weights)
-    return Scores(np.array(scores.values), columns, tuple(scores.notes), weights)
+    return Scores(np.array(scores.values), columns, tuple(scores.notes), weights, scaling=scaling)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -70,6 +71,7 @@ class Fit(Part):
     spread: Vectors | None = None
     flat: Vectors | None = None
     ray: list[float] | None = None
+    scaling: tuple[float, float] | None  # a factor and its df, in place of the model's own
 
 
 class Scores(Part):
@@ -150,13 +152,13 @@ class Document(Part):
 
 
 def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
-    """The same result in format 2. In the first release booleans were plain numbers, and any
-    labels counted as ordered."""
+    """The same result in format 2. In the first release booleans were plain numbers, any
+    labels counted as ordered, and no errors were scaled."""
     data = keys["data"]
     ordered = [column["name"] for column in data["columns"] if column["levels"] is not None]
     return keys | {
         "format": 2,
-        "models": [fit | {"columns": "raw"} for fit in keys["models"]],
+        "models": [fit | {"columns": "raw", "scaling": (1, math.inf)} for fit in keys["models"]],
         "data": data | {"booleans": [], "ordered": ordered, "first_release": True},
     }
 

@@ -11,7 +11,7 @@ from suite.data import Dataset
 from suite.data.dataset import Column, Origin
 from suite.design import Rows
 from suite.errors import InputError
-from suite.fitting import Verdict
+from suite.fitting import Scaling, Verdict
 from suite.inference.fit import Fit
 from suite.io.saved import document as saved
 from suite.likelihood import Likelihood
@@ -42,6 +42,7 @@ def stored_fit(fit: Fit) -> saved.Fit:
         spread=raw(_root(verdict.covariance)),
         flat=raw(verdict.flat),
         ray=raw(verdict.ray),
+        scaling=(fit.imposed.factor, fit.imposed.df) if fit.imposed else None,
     )
 
 
@@ -66,7 +67,8 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     flat = None if flat is None else np.linalg.qr(flat)[0]
     verdict = Verdict(entry.status, entry.cause, covariance, flat, white(entry.ray))
     solution = objective_of(likelihood), entry.backend, Estimate(theta), verdict
-    return Fit(entry.name, *solution, entry.loglik, entry.seconds, level)
+    imposed = Scaling(*entry.scaling) if entry.scaling else None
+    return Fit(entry.name, *solution, entry.loglik, entry.seconds, level, imposed=imposed)
 
 
 def _basis(likelihood: Likelihood, columns: str) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from suite.families.family import Layout
-from suite.families.links import LOGIT
+from suite.families.links import IDENTITY, LOGIT
 from suite.families.quantity import Shares
 from suite.kinds.independent.parameters import BoundParameter, Parameters
 from suite.likelihood import Coefficient, Estimand
@@ -29,7 +29,11 @@ def estimands(parameters: Parameters) -> list[Estimand]:
             else:
                 kept = set(p.design.kept.tolist())
                 terms = list(enumerate(p.design.names))[p.absorbed :]
-                found += [Estimand(p.label, term, aliased=j not in kept) for j, term in terms]
+                involved = set(() if p.design.data.first_release else p.design.involved)
+                found += [
+                    Estimand(p.label, term, IDENTITY, j not in kept, term in involved)
+                    for j, term in terms
+                ]
     return found
 
 

@@ -96,6 +96,11 @@ class IndependentLikelihood(
             if design := parameter.design:
                 if design.aliased:
                     yield f"Aliased in {parameter.name}, and not counted: {listed(design.aliased)}."
+                if design.involved:
+                    yield (
+                        f"Not estimable alone, as the alias involves them: {listed(design.involved)}. "
+                        "Remove a redundant term to estimate the others."
+                    )
                 if constant := design.encoding.constant_factors:
                     yield f"{listed(constant)} has only one level in these rows."
         if self.response.is_labelled and self.response.support.trials:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
-from suite.likelihood import HasEquations, refusal
+from suite.likelihood import HasEquations, Predicts, refusal
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Equations, Heading
@@ -105,6 +105,8 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         gaps = spoken(list(rows.missing))
         data += f", after excluding {_counted(rows.dropped, 'row')} with missing values in {gaps}"
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
+    if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
+        yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
     if is_grouped:
         yield "The n of AICc and BIC counts these groups, not the trials within them."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:

@@ -87,7 +87,10 @@ def tests_table(tests: list[LRTest]) -> Table | None:
     rows: list[Row] = []
     for t in tests:
         numbers = fixed(t.statistic), count(t.df), fixed(t.f), count(t.f_df)
-        rows.append([t.null, t.alternative, *numbers, p_value(t.p, t.p_is_bound), t.reference])
+        p = p_value(t.p, t.p_is_bound)
+        if t.f_p is not None and t.reference == "chi2":  # as the first release saved them
+            p = p._replace(detail=f"(by F: {p_value(t.f_p).text})")
+        rows.append([t.null, t.alternative, *numbers, p, t.reference])
     f_test = "F", "error df"
     header = ["null", "alternative", "statistic", "df", *f_test, "p", "reference"]
     notes = grouped_notes((f"{test.null} in {test.alternative}", test.reason) for test in tests)

@@ -89,6 +89,9 @@ def true_fit(fit: Fit, given: Mapping[str, float]) -> Fit:
             return fit.portable()
         firm = fit.coefficients.dropna(subset="se")
         known = dict(zip(firm.index, firm["estimate"]))
+        if fit.status == "ok":  # any coefficients that give its fitted means will do for an alias
+            linked = zip(likelihood.estimands, likelihood.estimate(fit.theta)[0])
+            known |= {estimand.name: value for estimand, value in linked if estimand.involved}
     why = f" Its fit cannot supply them. {fit.notes[0]}" if fit.status != "ok" else ""
     truth = _at_values(fit.name, likelihood, known | dict(given), why)
     if not (fit.k or given):

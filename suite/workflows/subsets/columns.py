@@ -6,7 +6,7 @@ from suite.design import Design, solve_least_squares
 from suite.design.factors import Levels
 from suite.inference.fit import Fit
 from suite.likelihood import HasTerms
-from suite.numerics import Array, lazy
+from suite.numerics import TIE, Array, lazy
 from suite.workflows.submodels import Submodels
 from suite.workflows.subsets.sweep import regressions
 
@@ -91,6 +91,20 @@ class Columns:
             kept = directions[:, at - column + self.design.kept]
             directions[:, at] = kept @ self._in_kept[:, column]
         return directions
+
+    def involved(self, masks: Array, present: Array) -> Array:
+        """The estimands that are `present` in each sub-model, but involved in an alias there."""
+        of_design = self.column >= 0
+        if not self.design.aliased:
+            return np.zeros_like(present)
+        live, kept = masks[:, self.term] | (self.term < 0), np.zeros((len(masks), len(self.term)), dtype=bool)
+        kept[:, self.column[of_design]] = present[:, of_design]
+        found = np.zeros_like(kept)
+        for at in np.flatnonzero((live & ~kept).any(1)):
+            basis, left_out = self._in_kept[:, kept[at]], self._in_kept[:, live[at] & ~kept[at]]
+            parts = np.abs(np.linalg.lstsq(basis, left_out)[0])
+            found[at, kept[at]] = (parts > TIE * parts.max(0, initial=0)).any(1)
+        return found[:, self.column] & of_design
 
     def present(self, masks: Array) -> Array:
         """The estimands of each sub-model. An aliased column counts once its alias has left."""

@@ -118,7 +118,9 @@ class Fitter:
         try:
             fitted.present = self.columns.present(masks)
             fitted.k = fitted.present.sum(1)
-            return method(self.full, self.columns, fitted)
+            method(self.full, self.columns, fitted)
+            fitted.estimates[self.columns.involved(masks, fitted.present)] = np.nan
+            return fitted
         except np.linalg.LinAlgError:  # none is certified, so each is fitted alone
             return Fitted.blank(masks, len(self.columns.column))
 

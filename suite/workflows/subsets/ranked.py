@@ -298,7 +298,7 @@ class Subsets(Ranked):
         unknown = self.coefficients.index[self.coefficients["estimate"].isna()]
         note = (
             f"No average for {listed(unknown)}: in models that carry weight, the estimate is at a "
-            "boundary, or its factor is coded otherwise."
+            "boundary or part of an alias, or its factor is coded otherwise."
         )
         return [note] if len(unknown) else []
 

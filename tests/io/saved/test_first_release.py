@@ -47,3 +47,11 @@ def test_format_2_keeps_booleans_and_declared_orders(tmp_path):
     pd.testing.assert_frame_equal(loaded.best.coefficients, result.best.coefficients)
     with pytest.raises(InputError, match="no order"):
         suite.fit(result.best.model, STUDY.data)
+
+
+def test_its_errors_stay_the_large_sample_ones_with_a_note():
+    loaded = suite.load(HERE / "meanings-1.json")
+    old, new = loaded.fits["boolean"], suite.fit(loaded.study, name="boolean")
+    shrunk = np.sqrt((old.n - old.k + 1) / old.n)
+    np.testing.assert_allclose(old.coefficients.se[:-1], shrunk * new.coefficients.se[:-1], 1e-5)
+    assert "large-sample" in old.notes[0] and "large-sample" not in " ".join(new.notes)
