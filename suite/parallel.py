@@ -1,6 +1,7 @@
 """Running independent tasks on one core, on local cores or on a Dask cluster."""
 
 import math
+import multiprocessing
 import pickle
 import signal
 import threading
@@ -13,9 +14,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from suite.errors import InputError
+from suite.numerics.threads import one_blas_thread
 from suite.progress import progress
 
 Shared = TypeVar("Shared")
@@ -57,10 +57,11 @@ class Workers:
         """`function(shared, task)` for each task, in order. It must leave `shared` unchanged."""
         run, todo = partial(function, shared), list(tasks)
         # Sums in BLAS depend on its number of threads, so every route uses one.
-        with threadpool_limits(1), progress(len(todo)) as advance:
+        with one_blas_thread(), progress(len(todo)) as advance:
             if self.scheduler is not None:
                 return _on_cluster(self.scheduler, run, todo, advance)
-            if self.jobs == 1 or len(todo) < 2:
+            # A worker of multiprocessing.Pool is a daemon, which may not start processes.
+            if self.jobs == 1 or len(todo) < 2 or multiprocessing.current_process().daemon:
                 return _joined(([run(task)] for task in todo), advance)
             if self.jobs is None:
                 return _here_then_on_cores(run, todo, advance)
@@ -106,7 +107,10 @@ def _on_cores(jobs: int, run: Callable, tasks: list, advance: Advance) -> list:
     # Workers ignore Ctrl-C: this process takes it, and joblib then ends them without a traceback.
     # Large shared arrays reach them once, as memory maps.
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    pool = joblib.Parallel(jobs, batch_size=1, return_as="generator", **deaf)
+    # The user's choice of joblib's backend stands, if it can hand over results as they come.
+    chosen, _ = joblib.parallel.get_active_backend()
+    backend = None if chosen.supports_return_generator else "loky"
+    pool = joblib.Parallel(jobs, backend, batch_size=1, return_as="generator", **deaf)
     with _ignoring_interrupts():
         batches = pool(joblib.delayed(_run_batch)(run, batch) for batch in _batches(tasks, jobs))
     try:
@@ -134,8 +138,8 @@ def _batches(tasks: list, workers: int) -> list[list]:
 
 
 def _run_batch(run: Callable, batch: list) -> list:
-    threadpool_limits(1)  # not restored, since another thread of this worker may be mid-task
-    return [run(task) for task in batch]
+    with one_blas_thread():
+        return [run(task) for task in batch]
 
 
 def _on_cluster(scheduler: Any, run: Callable, tasks: list, advance: Advance) -> list:

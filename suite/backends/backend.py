@@ -11,11 +11,14 @@ from suite.priors import Posterior
 
 class Estimate(NamedTuple):
     """Where a backend stopped. One with a density of its own gives that as `density`, a function
-    of theta. `native` is the library's own model or result."""
+    of theta. `native` is the library's own model or result, which a pickle leaves out."""
 
     theta: Array
     density: Callable[[Array], float] | None = None
     native: Any = None
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Estimate, (self.theta, self.density)
 
 
 class Backend(ABC):

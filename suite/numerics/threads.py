@@ -13,8 +13,7 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
-_busy, _holders_lock = threading.Lock(), threading.Lock()
-_holders: list[Any] = []
+_busy, _limiting = threading.Lock(), threading.Lock()
 
 # Freeing one large array raises glibc's threshold for handing memory back to the system. Below
 # it, each block's temporaries are mapped and faulted in afresh, which can double the time.
@@ -23,15 +22,18 @@ np.empty(30_000_000, dtype=np.uint8)
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """On small matrices, waking BLAS's threads can cost a hundred times the product itself."""
-    with _holders_lock:
-        _holders.append(None if _holders else _blas().limit(limits=1, user_api="blas"))
-    try:
+    """On small matrices, waking BLAS's threads can cost a hundred times the product itself.
+
+    One thread at a time sets the limit, and lifts it itself: threadpoolctl may ignore another.
+    """
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield
     finally:
-        with _holders_lock:
-            if limit := _holders.pop():  # the last to leave restores the user's setting
-                limit.restore_original_limits()
+        _limiting.release()
 
 
 def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:

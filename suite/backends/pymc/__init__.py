@@ -1,15 +1,16 @@
 """A `pm.Model` of PyMC's own distributions, differentiated by PyTensor and maximized as a MAP."""
 
 import functools
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
 from suite.likelihood import Objective, PyMCModel, refusal
-from suite.numerics import Array
+from suite.numerics import Array, lazy
 from suite.priors import Posterior
+from suite.process import quiet
+
+if TYPE_CHECKING:
+    from suite.backends.pymc.model import Density
 
 
 class PyMC(Backend):
@@ -22,28 +23,31 @@ class PyMC(Backend):
     def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
         if isinstance(objective, Posterior):
             starts = objective.inside(starts)
+        density = _LogDensity(objective)
         with quiet():
-            from suite.backends.pymc.model import climb, density_of
+            from suite.backends.pymc.model import climb
 
-            compiled = density_of(objective)
-            function = functools.partial(compiled, barrier=objective.barrier)
+            function = functools.partial(density.compiled, barrier=objective.barrier)
             settings = scipy_settings(objective, careful)
             ends = [climb(function, start, objective.n, *settings) for start in starts]
-
-        def density(theta: Array) -> float:
-            with quiet():
-                return compiled(theta)[0]
-
-        return [Estimate(theta, density, compiled.model) for theta in ends]
+        return [Estimate(theta, density, density.compiled.model) for theta in ends]
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
-    """PyMC, PyTensor and ArviZ log and warn on import and on compiling."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(before)
+class _LogDensity:
+    """PyMC's log density of theta. A pickle holds only the objective, and compiles it anew."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+
+    @lazy
+    def compiled(self) -> "Density":
+        from suite.backends.pymc.model import density_of
+
+        return density_of(self.objective)
+
+    def __call__(self, theta: Array) -> float:
+        with quiet():
+            return self.compiled(theta)[0]
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return _LogDensity, (self.objective,)

@@ -3,10 +3,11 @@
 import functools
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 from scipy import optimize
@@ -18,11 +19,18 @@ from suite.likelihood import Likelihood, Objective, PyMCModel, require
 from suite.numerics import Array, Tensor
 from suite.numerics.tolerances import DIFFERENCE_STEP
 from suite.priors import Defaults, Posterior, PriorTerm
+from suite.process import shared
 
 Differentiable = Callable[[Array], tuple[float, Array]]
 
 _IN_USE: weakref.WeakValueDictionary[tuple, "Density"] = weakref.WeakValueDictionary()
 _STEPS = (DIFFERENCE_STEP, 1e-8, 1e-11)  # shorter ones, where a step would cross an edge
+
+
+@shared
+def pytensor_settings() -> AbstractContextManager[object]:
+    """Double precision and no compiler, whatever the user's own models are configured for."""
+    return pytensor.config.change_flags(floatX="float64", mode="FAST_COMPILE", cxx="")
 
 
 def build(
@@ -117,9 +125,10 @@ class Density:
 
     def __init__(self, objective: Objective, defaults: Defaults | None = None) -> None:
         strength = pt.dscalar("barrier")
-        self.model = build(objective, None if objective.barrier is None else strength, defaults)
-        logp, (theta,) = self.model.logp(jacobian=defaults is not None), self.model.value_vars
-        gradient = pt.grad(logp, theta, disconnected_inputs="ignore")
+        with pytensor_settings():
+            self.model = build(objective, None if objective.barrier is None else strength, defaults)
+            logp, (theta,) = self.model.logp(jacobian=defaults is not None), self.model.value_vars
+            gradient = pt.grad(logp, theta, disconnected_inputs="ignore")
         self._program = Program([theta, strength], [logp, gradient])
 
     @np.errstate(all="ignore")

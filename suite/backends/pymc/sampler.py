@@ -2,15 +2,15 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.op import Op
 from scipy import special
 
-from suite.backends.pymc.model import Density, Differentiable, climb, curvature
+from suite.backends.pymc.model import Density, Differentiable, climb, curvature, pytensor_settings
 from suite.likelihood import Objective
 from suite.numerics import Array, Tensor
 from suite.numerics.stable import softplus
@@ -46,7 +46,7 @@ class Sampler:
     def chain(self, draws: int, acceptance: float, seed: list[int]) -> tuple[Array, Array]:
         """Draws of theta, and whether each followed a divergence."""
         rng = np.random.default_rng(seed)
-        with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""), pm.Model(model=None):
+        with pytensor_settings(), pm.Model(model=None):
             z = pm.Flat("z", shape=(len(self.mode),))
             pm.Potential("density", _DensityOp(self._standard).make_node(z).outputs[0])
             trace = pm.sample(
@@ -59,10 +59,11 @@ class Sampler:
                 random_seed=rng,
                 progressbar=False,
                 compute_convergence_checks=False,
-                return_inferencedata=False,
+                nuts_sampler="pymc",
+                blas_cores=None,  # it is held to one thread already
             )
-        free = self.mode + trace["z"] @ self.root.T
-        return self.bounds.theta(free), np.asarray(trace.get_sampler_stats("diverging"))
+        free = self.mode + trace["posterior"]["z"].values[0] @ self.root.T
+        return self.bounds.theta(free), trace["sample_stats"]["diverging"].values[0]
 
 
 class _Bounds:
@@ -109,5 +110,8 @@ class _DensityOp(Op):
         value, storage[1][0] = self.function(inputs[0])
         storage[0][0] = np.asarray(value)
 
-    def L_op(self, inputs: Tensor, outputs: Tensor, gradients: Tensor) -> list[Tensor]:
+    def pullback(self, inputs: Tensor, outputs: Tensor, gradients: Tensor) -> list[Tensor]:
         return [gradients[0] * outputs[1]]
+
+    if not hasattr(Op, "pullback"):  # PyTensor 2 knows it by another name
+        L_op: Any = pullback
