@@ -1,6 +1,7 @@
 """The declaration of a family. Nothing outside this package knows a family by name."""
 
 import enum
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -73,9 +74,24 @@ class Parameter:
     exact: Callable[..., tuple[Num, Num]] | None = None
     power: float = 1.0
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """That of a built-in family is pickled by name, since its lambda cannot be."""
+        from suite.families import BUILT_IN, FAMILIES
+
+        for name in BUILT_IN:
+            if FAMILIES[name].by_name.get(self.name) is self:
+                return _built_in_parameter, (name, self.name)
+        return super().__reduce_ex__(protocol)
+
     @property
     def link(self) -> Link:
         return FISHER if self.layout is Layout.PAIRS else LINKS[self.link_name]
+
+
+def _built_in_parameter(family: str, name: str) -> Parameter:
+    from suite.families import FAMILIES
+
+    return FAMILIES[family].by_name[name]
 
 
 LOG_MEAN = Parameter("mu", "log", exact=lambda y: (y, 1.0))
@@ -137,6 +153,7 @@ class _Declaration:
                 raise unknown("support", self.support, SUPPORTS)
             object.__setattr__(self, "support", SUPPORTS[self.support])
         object.__setattr__(self, "by_name", {p.name: p for p in parameters})
+        object.__setattr__(self, "token", uuid.uuid4())
 
 
 class Family(_Declaration):
@@ -162,16 +179,21 @@ class Family(_Declaration):
 
     support: Support
     by_name: dict[str, Parameter]
+    token: uuid.UUID  # tells a copy of this family, from another process, from a namesake
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        """A built-in family is pickled by name, since its lambdas cannot be."""
-        from suite.families import BUILT_IN, find_family
+        from suite.families.pickling import reduced
 
-        built_in = self.name in BUILT_IN and find_family(self.name) is self
-        return (find_family, (self.name,)) if built_in else super().__reduce_ex__(protocol)
+        return reduced(self)
 
     def __repr__(self) -> str:
         return f"Family({self.name!r})"
+
+    @property
+    def is_built_in(self) -> bool:
+        from suite.families import BUILT_IN, FAMILIES
+
+        return self.name in BUILT_IN and FAMILIES[self.name] is self
 
     @property
     def first(self) -> Parameter:
