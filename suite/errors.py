@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import ParamSpec, TypeVar
 
+from suite.spellings import SPELLINGS
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -24,12 +26,44 @@ class UnknownName(InputError):
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest valid one."""
     name, names = shortened(str(name)), list(dict.fromkeys(valid))
-    choices = {shortened(choice).casefold(): choice for choice in names}
-    nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.6)
-    hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
+    meant = _meaning(name, names, SPELLINGS[kind]) if kind in SPELLINGS else _nearest(name, names)
+    hint = ""
+    if meant in names:
+        hint = f" Did you mean {meant!r}?"
+    elif meant and meant.endswith("."):
+        hint = f" {meant}"
     error = UnknownName(f"unknown {kind} {name!r}.{hint} Valid: {listed(names)}.")
     error.name = name
     return error
+
+
+def _nearest(name: str, names: Iterable[str]) -> str | None:
+    choices = {shortened(choice).casefold(): choice for choice in names}
+    nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.6)
+    return choices[nearest[0]] if nearest else None
+
+
+def _meaning(name: str, names: list[str], spellings: dict[str, str]) -> str | None:
+    """By another library's spelling, or by a slip of the keys. A name that merely holds one of
+    ours, as compoisson does, is something else."""
+    known = spellings | {_bare(ours): ours for ours in names}
+    parts = name.partition("(")[0].split(".")  # as in sm.families.Gaussian()
+    for word in (_bare("".join(parts[at:])) for at in range(len(parts))):
+        if word in known:
+            return known[word]
+    word = _bare(name)
+    return known.get(_nearest(word, (other for other in known if _is_slip(word, other))) or "")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _is_slip(typed: str, word: str) -> bool:
+    """Whether they differ by a letter or a swap of two; in a long word, by two such."""
+    blocks = difflib.SequenceMatcher(None, typed, word).get_matching_blocks()
+    unmatched = max(len(typed), len(word)) - sum(block.size for block in blocks)
+    return unmatched <= 1 + (len(word) > 7) and typed[:1] == word[:1]
 
 
 def checks_options(function: Callable[P, R]) -> Callable[P, R]:
