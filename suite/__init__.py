@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from suite.workflows.subsets import subsets as subsets
     from suite.workflows.terms import terms as terms
 
+__version__ = "0.1.0"
+
 _MODULES = {
     "Backend": "backends",
     "Comparison": "comparison.compare",
@@ -66,4 +68,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]
