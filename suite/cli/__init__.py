@@ -39,7 +39,8 @@ def main() -> None:
         with interruptible():
             if sys.stdout is None:
                 raise InputError("standard output is closed, so there is nowhere to print.")
-            application()(prog_name="suite")
+            # On Windows, Typer would expand the * and ~ of a formula as if it named files.
+            application()(prog_name="suite", windows_expand_args=False)
     except Interrupted:
         say("Interrupted.")
         sys.exit(130)

@@ -161,7 +161,7 @@ class Common:
 
         for note in tables_of(result)[0].notes if self.format in ("csv", "json") else ():
             say(note)
-        write(result.render(self.format))
+        write(result.render(self.format), self.format)
         if not result.is_sound:
             raise typer.Exit(1)
 
@@ -212,9 +212,11 @@ def parse_numbers(text: str | None, kind: type[N], problem: str) -> list[N] | No
         raise InputError(problem) from None
 
 
-def write(text: str) -> None:
+def write(text: str, format: str = "text") -> None:
+    """Text is for the console, in its encoding. The other formats are for programs, in UTF-8."""
+    encoding = sys.stdout.encoding if format == "text" else "utf-8"
     try:
-        sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "backslashreplace"))
+        sys.stdout.buffer.write(f"{text}\n".encode(encoding, "backslashreplace"))
         sys.stdout.flush()
     except BrokenPipeError:  # Typer would swallow it
         raise OSError(0, "the pipe was closed before all of it was written") from None

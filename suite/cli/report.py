@@ -47,7 +47,7 @@ def report(
     if common.format == "text":
         write(printable(" ".join(finding(result))))
     else:
-        write(result.render(common.format))
+        write(result.render(common.format), common.format)
     say(f"Wrote {output}")
     if not result.is_sound:
         raise typer.Exit(1)
