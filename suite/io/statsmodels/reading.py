@@ -65,7 +65,9 @@ def read(result: Any) -> Reading:
     kind, made_by = type(model).__name__, type(inner).__name__
     if kind not in _READERS or not type(model).__module__.startswith("statsmodels."):
         raise InputError(f"a fit of {kind} cannot be carried over. These can: {listed(_READERS)}.")
-    if made_by.startswith(("Regularized", "L1")) or hasattr(inner, "results_constrained"):
+    # With refit=True the class is the ordinary one, though the penalty chose the coefficients.
+    penalized = made_by.startswith(("Regularized", "L1")) or getattr(inner, "regularized", False)
+    if penalized or hasattr(inner, "results_constrained"):
         raise InputError("a penalized or constrained fit cannot be carried over. Use fit().")
     if model.exog is None or model.endog is None:
         raise InputError("its data was removed. Fit it again, without remove_data().")

@@ -33,7 +33,7 @@ _OF_VALUE, _OF_LARGEST = 1e-11, 1e-13  # the rounding between two computations o
 class _Term(NamedTuple):
     name: str
     factors: list[str]
-    columns: range
+    columns: list[int]
 
 
 def column_of(data: pd.DataFrame, name: str, values: Array) -> str:
@@ -86,8 +86,8 @@ def _spelled(node: ast.AST) -> str:
 def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
     """The right side of the formula, and the terms that became new columns of `data`."""
     exog, names = np.asarray(model.exog, dtype=float), list(model.data.xnames)
-    terms = list(_terms(model.data.model_spec))
-    intercept = any(not term.factors for term in terms)
+    terms = list(_terms(model.data.model_spec, names[: exog.shape[1]]))
+    intercept = any(term.columns and not term.factors for term in terms)
     terms = [term for term in terms if term.factors and term.columns]
     texts = {term.name: _term_text(term, names, data) for term in terms}
     while True:
@@ -114,10 +114,12 @@ def _as_numbers(data: pd.DataFrame, name: str, values: Array) -> str:
     return f"I({quoted(name)})" if data[name].dtype.kind == "b" else quoted(name)
 
 
-def _terms(spec: Any) -> Iterator[_Term]:
+def _terms(spec: Any, names: list[str]) -> Iterator[_Term]:
+    """Columns are found by name, since `drop_cols` can remove some that the spec still lists."""
+    place = {name: j for j, name in enumerate(names)}
     templates = {"lookup": "Q({!r})", "python": "{}"}  # formulaic's factors, as Python
     for term, at in spec.term_slices.items():
-        columns = range(at.start, at.stop)
+        columns = [place[name] for name in spec.column_names[at] if name in place]
         if hasattr(spec, "factor_infos"):  # patsy
             yield _Term(term.name(), [f.name() for f in term.factors], columns)
         else:
