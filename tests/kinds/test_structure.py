@@ -65,6 +65,29 @@ def test_labels_tie_entries_and_follow_a_marker():
     assert ((True, "b", "f"), 1.0) in entries("f =~ t*a + t*b + c", "abc")
 
 
+# Each pair has one logLik and npar under lavaan::sem, on HolzingerSwineford1939.
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("f =~ a + start(0.5)*b + c", "f =~ a + b + c"),
+        ("f =~ start(0.5)*a + b + c", "f =~ a + b + c"),
+        ("f =~ NA*a + start(.7)*a + b + c", "f =~ NA*a + b + c"),
+        ("f =~ l*a + NA*a + l*b + c", "f =~ NA*l*a + l*b + c"),
+        ("f =~ NA*a + l*b + c; f =~ l*a", "f =~ NA*l*a + l*b + c"),
+        ("f =~ a + 0.5*b + l*b + l*c", "f =~ a + 0.5*b + 0.5*c"),
+        ("f =~ l*a + NA*b + l*b + c", "f =~ a + 1*b + c"),
+        ("f =~ a + label('l')*b + label('l')*c", "f =~ a + l*b + l*c"),
+        ("f =~ a + l*b + equal('f=~b')*c", "f =~ a + l*b + l*c"),
+    ],
+)
+def test_modifiers_add_up(written, plain):
+    assert entries(written, "abc") == entries(plain, "abc")
+
+
+def test_a_freed_marker_keeps_its_label():
+    assert {((True, x, "f"), "l") for x in "ab"} < entries("f =~ NA*a + l*a + l*b + c", "abc")
+
+
 def test_keywords():
     assert len(entries("diagonal", "abc")) == 3
     assert len(entries(None, "abc")) == 6
@@ -78,7 +101,9 @@ def test_keywords():
         ("alpha ~ beta; alpha ~ beta", "stated twice"),
         ("alpha ~ alpha", "leads to itself"),
         ("d := a*b", "needs one of"),
-        ("alpha ~ start(1)*beta", "unknown function 'start'"),
+        ("alpha ~ lower(1)*beta", "cannot stand before a variable"),
+        ("alpha ~ 1*beta + 2*beta", "stated twice"),
+        ("alpha ~ equal('alpha~betta')*beta", "Did you mean 'alpha~beta'"),
         ("alpha ~ log(beta)", "as a variable"),
         ("f =~ alpha + beta; f ~ 1", "mean of the factor"),
     ],

@@ -181,6 +181,12 @@ class CovarianceLikelihood(
         guesses = [self._guess()]
         if self.structure.latent:
             guesses += [self._guess(rng) for _ in range(3)]
+        stated = guesses[0].copy()
+        for entry, at in zip(self.free, self.paths.parameter_of[self.width :]):
+            stated[at] = stated[at] if entry.start is None else entry.start
+        if (stated != guesses[0]).any():  # it goes first, so that it wins among equal maxima
+            is_possible = np.isfinite(self.paths.loglik(stated[None], self.moments[:1], 0).value[0])
+            guesses = [stated, *guesses] if is_possible else guesses
         return linalg.solve_triangular(self._basis, np.transpose(guesses)).T
 
     def pointwise(self, theta: Array) -> Array:
@@ -276,12 +282,15 @@ class CovarianceLikelihood(
     def fit_indices(self, loglik: float) -> dict[str, float]:
         """The test against the unrestricted model, with RMSEA and CFI as lavaan defines them."""
         n, _, sample = self.moments[0]
-        logdet = np.linalg.slogdet(sample)[1]
         statistic = max(2 * (self.unrestricted_loglik - loglik), 0.0)
         df = self.moment_count - self.size
         if not df or not np.isfinite(statistic):
             return {}
-        baseline = n * (np.log(np.diag(sample)).sum() - logdet) - self.width * (self.width - 1) / 2
+        # The baseline has no covariances but those among the exogenous columns.
+        exogenous = np.isin(self.structure.observed, self.structure.exogenous)
+        kept = np.outer(exogenous, exogenous) | np.eye(self.width, dtype=bool)
+        misfit = n * (np.linalg.slogdet(sample * kept)[1] - np.linalg.slogdet(sample)[1])
+        baseline = misfit - np.sum(~kept) / 2
         excess = max(statistic - df, 0.0)
         return {
             "statistic": statistic,

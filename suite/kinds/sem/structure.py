@@ -3,24 +3,28 @@
 import itertools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from suite.errors import InputError, blame, unknown
 from suite.spec import expression
 from suite.spec.syntax import MOST_CHARACTERS, Node, parse
 from suite.spec.validation import MOST_VARIABLES
 
+_FORMS = "a variable, number*variable, label*variable, NA*variable or start(number)*variable"
+
 
 class Entry(NamedTuple):
     """One loading (=~), regression (~) or covariance (~~).
 
     `setting` is a fixed number, a label shared by entries that are equal, or None if free.
+    `start` is a starting value, if one is stated.
     """
 
     left: str
     operator: str
     right: str
     setting: float | str | None = None
+    start: float | None = None
 
     @property
     def name(self) -> str:
@@ -29,16 +33,23 @@ class Entry(NamedTuple):
     @property
     def cell(self) -> tuple[bool, str, str]:
         """Whether it is a path, and its place: (to, from), or the pair in sorted order."""
-        left, operator, right, _ = self
+        left, operator, right, *_ = self
         if operator == "~~":
             return False, min(left, right), max(left, right)
         return (True, left, right) if operator == "~" else (True, right, left)
 
 
+# What is written before a variable: "value" (a number, or NA for free), "label", "start", "equal".
+Modifiers = dict[str, Any]
+
+
 class Structure(NamedTuple):
+    """`exogenous` are the columns that only predict, and whose covariances are left free."""
+
     observed: tuple[str, ...]
     latent: tuple[str, ...]
     entries: tuple[Entry, ...]
+    exogenous: tuple[str, ...] = ()
 
     @property
     def has_paths(self) -> bool:
@@ -55,7 +66,8 @@ def read_structure(text: str | None, observed: Sequence[str]) -> Structure:
         pairs = itertools.combinations_with_replacement(observed, 2)
         entries = [Entry(a, "~~", b) for a, b in pairs if a == b or keyword == "unrestricted"]
         return Structure(tuple(observed), (), tuple(entries))
-    stated = _statements(text or "")
+    statements = _statements(text or "")
+    stated = [entry for entry, _ in statements]
     latent = list(dict.fromkeys(entry.left for entry in stated if entry.operator == "=~"))
     if len(latent) > MOST_VARIABLES:
         raise InputError(f"the limit is {MOST_VARIABLES} factors.")
@@ -66,25 +78,26 @@ def read_structure(text: str | None, observed: Sequence[str]) -> Structure:
         for name in (entry.left, entry.right):
             if name not in latent and name not in observed:
                 raise unknown("variable", name, [*observed, *latent])
-    return Structure(tuple(observed), tuple(latent), _completed(stated, observed, latent))
+    return _completed(_resolved(statements), observed, latent)
 
 
-def _statements(text: str) -> list[Entry]:
+def _statements(text: str) -> list[tuple[Entry, Modifiers]]:
     text = re.sub(r"[#!].*", "", text)
     text = re.sub(r" ?\n ?(?=\+)|(?<=[+~]) ?\n", " ", re.sub(r"[^\S\n]+", " ", text))
-    entries = []
+    entries: list[tuple[Entry, Modifiers]] = []
     for line in filter(None, map(str.strip, re.split(r"[;\n]", text))):
         with blame(f"the line {line[:80]!r}"):
-            sides = re.split(r"(=~|~~|~)", line)
+            sides = re.split(r"""(=~|~~|~)(?![^"']*["']\s*\))""", line)  # not within equal("...")
             if len(sides) != 3:
                 raise InputError("it needs one of =~, ~ and ~~. The other structure is 'diagonal'.")
             for left, right in itertools.product(_operands(sides[0]), _operands(sides[2])):
                 if left.kind != "name":
                     raise InputError(f"{left} is not a variable.")
                 if sides[1] == "~" and right == Node("number", 1.0):
-                    entries.append(Entry(left.value, "~1", left.value))
+                    entries.append((Entry(left.value, "~1", left.value), {}))
                 else:
-                    entries.append(Entry(left.value, sides[1], *_modified(right)))
+                    variable, modifiers = _modified(right)
+                    entries.append((Entry(left.value, sides[1], variable), modifiers))
                 if len(entries) > MOST_VARIABLES**2:
                     raise InputError(f"the limit is {MOST_VARIABLES**2:,} parameters.")
     return entries
@@ -95,21 +108,77 @@ def _operands(text: str) -> tuple[Node, ...]:
     return tree.args if tree.kind == "sum" and "-" not in tree.value else (tree,)
 
 
-def _modified(tree: Node) -> tuple[str, float | str | None]:
+def _modified(tree: Node) -> tuple[str, Modifiers]:
+    """The variable of a term such as NA*l*x, and its modifiers."""
     if tree.kind == "name":
-        return tree.value, None
-    if (tree.kind, tree.value) == ("infix", "*") and tree.args[1].kind == "name":
-        modifier, variable = tree.args
-        if modifier.kind == "name":
-            return variable.value, modifier.value
-        if not modifier.names():
-            return variable.value, expression.constant(expression.check(modifier))
-    raise InputError(f"write {tree} as a variable, number*variable, label*variable or NA*variable.")
+        return tree.value, {}
+    if (tree.kind, tree.value) != ("infix", "*") or tree.args[1].kind != "name":
+        raise InputError(f"write {tree} as {_FORMS}.")
+    return tree.args[1].value, _modifiers(tree.args[0])
 
 
-def _completed(
-    stated: list[Entry], observed: Sequence[str], latent: list[str]
-) -> tuple[Entry, ...]:
+def _modifiers(tree: Node) -> Modifiers:
+    if tree.kind == "name":
+        return {"value" if tree.value == "NA" else "label": tree.value}
+    if tree.is_call("label", "equal") and [arg.kind for arg in tree.args] == ["text"]:
+        return {tree.value: tree.args[0].value}
+    if tree.is_call("start") and len(tree.args) == 1 and not tree.names():
+        return {"start": expression.constant(expression.check(tree.args[0]))}
+    calls = {node.value for node in tree.walk() if node.kind == "call"}
+    if not tree.names() and calls <= set(expression.FUNCTIONS):
+        return {"value": expression.constant(expression.check(tree))}
+    if (tree.kind, tree.value) == ("infix", "*"):
+        first, second = map(_modifiers, tree.args)
+        if not first.keys() & second.keys():
+            return first | second
+    raise InputError(f"{tree} cannot stand before a variable. Write {_FORMS}.")
+
+
+def _resolved(statements: list[tuple[Entry, Modifiers]]) -> list[Entry]:
+    """Each entry once, with its setting. As in lavaan, repeating one adds a modifier to it."""
+    table: dict[tuple[bool, str, str], tuple[Entry, Modifiers]] = {}
+    for entry, modifiers in statements:
+        if entry.operator == "~1":
+            continue
+        first, known = table.get(entry.cell, (entry, {}))
+        adds = first.operator == entry.operator and (known or modifiers)
+        repeats = entry.cell in table and (not adds or known.keys() & modifiers.keys())
+        if repeats or (entry.cell[0] and entry.left == entry.right):
+            raise InputError(f"{entry.name} is stated twice, or leads to itself. Remove it.")
+        table[entry.cell] = first, known | modifiers
+    _label_equals(list(table.values()))
+
+    # A factor takes the scale of its first indicator. A fixed value holds for all of its label.
+    scaled, fixed = set(), dict[str, float]()
+    for entry, modifiers in table.values():
+        if entry.operator == "=~" and entry.left not in scaled:
+            scaled.add(entry.left)
+            modifiers.setdefault("value", 1.0)
+        label, value = modifiers.get("label"), modifiers.get("value")
+        if label and isinstance(value, float) and fixed.setdefault(label, value) != value:
+            raise InputError(f"{label} is fixed at both {fixed[label]:g} and {value:g}. Keep one.")
+    entries = [entry for entry, _ in statements if entry.operator == "~1"]
+    for entry, modifiers in table.values():
+        label, value = modifiers.get("label", ""), modifiers.get("value")
+        setting = value if isinstance(value, float) else fixed.get(label, label or None)
+        entries.append(entry._replace(setting=setting, start=modifiers.get("start")))
+    return entries
+
+
+def _label_equals(stated: list[tuple[Entry, Modifiers]]) -> None:
+    """equal("f=~x2") gives its entry the label of the one that it names."""
+    named = {entry.name.replace(" ", ""): modifiers for entry, modifiers in stated}
+    named |= {modifiers["label"]: modifiers for _, modifiers in stated if "label" in modifiers}
+    for entry, modifiers in stated:
+        if "equal" in modifiers:
+            if (name := modifiers["equal"].replace(" ", "")) not in named:
+                raise unknown("parameter in equal():", name, named)
+            label = named[name].setdefault("label", name)
+            if modifiers.setdefault("label", label) != label:
+                raise InputError(f"{entry.name} has two labels. Give equal parameters just one.")
+
+
+def _completed(stated: list[Entry], observed: Sequence[str], latent: list[str]) -> Structure:
     table: dict[tuple[bool, str, str], Entry] = {}
     indicators: dict[str, list[str]] = {factor: [] for factor in latent}
     # As in lavaan, a predictor whose mean or (co)variance is stated gets no other covariances.
@@ -119,20 +188,9 @@ def _completed(
             if entry.left in latent:
                 raise InputError(f"the mean of the factor {entry.left!r} is 0. Remove its ~ 1.")
             continue
-        if entry.cell in table or (entry.cell[0] and entry.left == entry.right):
-            raise InputError(f"{entry.name} is stated twice, or leads to itself. Remove it.")
         table[entry.cell] = entry
         if entry.operator == "=~":
             indicators[entry.left].append(entry.right)
-
-    # A factor takes the scale of its first indicator; so does whatever shares that label.
-    markers = [table[True, measured[0], factor] for factor, measured in indicators.items()]
-    labels = {entry.setting for entry in markers if isinstance(entry.setting, str)} - {"NA"}
-    for cell, entry in table.items():
-        if entry.setting in labels or (entry.setting is None and entry in markers):
-            table[cell] = entry._replace(setting=1.0)
-        elif entry.setting == "NA":
-            table[cell] = entry._replace(setting=None)
 
     measuring = [name for measured in indicators.values() for name in measured]
     alone = {m[0] for m in indicators.values() if len(m) == 1 and measuring.count(m[0]) == 1}
@@ -140,14 +198,15 @@ def _completed(
     causes = {entry.right for entry in stated if entry.operator == "~"}
     variables = [*observed, *latent]
     structural = [name for name in variables if name not in measuring]
+    exogenous = [n for n in structural if n in causes - outcomes - modelled and n in observed]
     correlated = (
         [name for name in structural if name in latent and name not in outcomes],
         [name for name in structural if name in outcomes - causes],
-        [name for name in structural if name in causes - outcomes - modelled and name in observed],
+        exogenous,
     )
     defaults = [Entry(v, "~~", v, 0.0 if v in alone and v in observed else None) for v in variables]
     for names in correlated:
         defaults += [Entry(a, "~~", b) for a, b in itertools.combinations(names, 2)]
     for entry in defaults:
         table.setdefault(entry.cell, entry)
-    return tuple(table.values())
+    return Structure(tuple(observed), tuple(latent), tuple(table.values()), tuple(exogenous))
