@@ -10,6 +10,8 @@ from suite.data import Dataset
 from suite.design import Rows
 from suite.errors import InputError
 from suite.families.laws import Params
+from suite.families.normalization import require_normalized
+from suite.families.quantity import Quantity
 from suite.likelihood import Event, RowWise
 from suite.numerics import Array
 from suite.numerics.surface import central_differences
@@ -18,6 +20,7 @@ from suite.response.censoring import censor_like
 from suite.spec.model import Model
 
 _MOST_ROWS = 50_000_000  # rows, once each is repeated by its weight
+_SEEN, _CHECKED = 101, 5  # rows that show where a density's mass lies, and at which it is checked
 
 
 class FamilyRows(RowWise):
@@ -29,10 +32,32 @@ class FamilyRows(RowWise):
         super().__init__(model, rows, seed)
         self.response = Response(model, rows.data)
         self.outcome, self.law = self.response.outcome, self.response.law
+        self._is_checked = model.resolved_family.is_built_in or not model.support.single
 
     @abstractmethod
     def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
         """The law's parameters on any rows."""
+
+    @np.errstate(all="ignore")
+    def check_density(self, theta: Array, is_interior: bool) -> None:
+        """A family of one's own is integrated at rows that span the response. Refits of other
+        data inherit the result."""
+        if self._is_checked:
+            return
+        if not is_interior:  # so far out, a right formula may have lost its digits: go part way
+            step = np.nan_to_num(theta - self.starts[0], posinf=0.0, neginf=0.0)
+            theta = self.starts[0] + step / max(1.0, np.abs(step).max(initial=0.0))
+        order = np.argsort(self.outcome.values[0])
+        part = self.take(order[np.linspace(0, len(order) - 1, _SEEN).round().astype(int)])
+        seen, transform = part.outcome.values[0], self.response.transform
+        seen = transform(seen) if transform else seen
+        given = self.law.given(part.params(theta, part.data, part.outcome))
+        etas = np.column_stack([np.broadcast_to(p.eta, _SEEN) for p in given.values()])
+        rows = np.linspace(0, _SEEN - 1, _CHECKED, dtype=int)
+        for row in {etas[row].tobytes(): row for row in rows}.values():
+            params = {name: Quantity(eta, given[name].link) for name, eta in zip(given, etas[row])}
+            require_normalized(self.law.family, seen[row], params, seen)
+        self._is_checked = True
 
     @property
     def event(self) -> Event:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from suite.design import Rows, common_rows
-from suite.errors import blame, checks_options
+from suite.errors import blame, checks_options, listed
 from suite.fitting import Options, solve
 from suite.fitting.run import able_backends
 from suite.inference.entries import Entry, attributes, records
@@ -100,6 +100,14 @@ class ModelCheck:
         mle = self.mle is None or self.mle.agree or not self.mle.reference.is_sound
         return mle and not any(finding.cause for finding in self.findings.values())
 
+    @property
+    def density_checked(self) -> bool:
+        """Whether a backend computed the density for itself. PyMC does so only for a family that
+        names a PyMC distribution; it otherwise traces the declared formula."""
+        family = self.objective.model.resolved_family
+        in_pymc = bool(family.pymc or family.pymc_logp)
+        return any(fit.estimate.density and (in_pymc or fit.backend != "pymc") for fit in self.fits)
+
     @lazy
     def pull(self) -> pd.DataFrame:
         """mle, its se, map, and the shift between them in standard errors, by coefficient."""
@@ -114,12 +122,15 @@ class ModelCheck:
         """The JSON entry of each fit, the MAPs before the MLEs."""
         own = []
         for fit, finding in zip(self.fits, self.findings.values()):
-            outcome = {"seconds": fit.seconds, "verdict": _VERDICTS[finding.cause]}
+            is_partial = finding.cause is None and not self.density_checked
+            verdict = "optimizer agrees" if is_partial else _VERDICTS[finding.cause]
+            outcome = {"seconds": fit.seconds, "verdict": verdict}
             own.append({"estimator": "MLE"} | fit.summary() | finding._asdict() | outcome)
         return own + (self.mle.entries() if self.mle else [])
 
     def to_dict(self) -> Entry:
-        entry = attributes(self, "name", "agree") | {"fits": self.entries()[: len(self.fits)]}
+        entry = attributes(self, "name", "agree", "density_checked")
+        entry["fits"] = self.entries()[: len(self.fits)]
         entry["densities"] = self.densities.to_dict("index")
         if self.mle:
             entry |= {"mle": self.mle.to_dict(), "pull": records(self.pull)}
@@ -136,6 +147,21 @@ class Crosscheck(Result):
         return all(check.agree for check in self.models.values())
 
     @property
+    def unchecked(self) -> list[str]:
+        """The models whose density no backend computed for itself."""
+        return [name for name, check in self.models.items() if not check.density_checked]
+
+    @property
+    def caveat(self) -> str:
+        """The sentence that says so, if there are any."""
+        if not self.unchecked:
+            return ""
+        return (
+            f"For {listed(self.unchecked)}, only the optimizers were checked, not the density: "
+            "every backend used the same declared formula."
+        )
+
+    @property
     def is_sound(self) -> bool:
         return self.agree
 
@@ -149,4 +175,6 @@ class Crosscheck(Result):
 
     def to_dict(self) -> Entry:
         models = [check.to_dict() for check in self.models.values()]
-        return {"agree": self.agree, **attributes(self.rows, "n", "dropped"), "models": models}
+        entry = {"agree": self.agree, "density_checked": not self.unchecked}
+        notes = [self.caveat] if self.caveat else []
+        return entry | attributes(self.rows, "n", "dropped") | {"notes": notes, "models": models}

@@ -39,6 +39,10 @@ def check(model, data=DATA):
     return suite.crosscheck({"m": model}, data)
 
 
+def poisson_logpdf(y, mu):
+    return y * np.log(mu) - mu - y.log_factorial
+
+
 def poisson(logpdf):
     family = suite.Family(
         "mine", {"mu": "log"}, "count", logpdf, pymc=lambda pm, y, mu: pm.Poisson(y, mu=mu)
@@ -46,26 +50,41 @@ def poisson(logpdf):
     return Model("c ~ x", family=family)
 
 
-def test_a_dropped_constant_is_a_different_density():
-    result = check(poisson(lambda y, mu: y * np.log(mu) - mu))
-    finding, densities = result.models["m"].findings["pymc"], result.models["m"].densities
-    assert not result.agree and finding.cause == "density" and "constant" in finding.reason
+def test_a_dropped_constant_is_a_different_density(guest):
     constant = (stats.poisson.logpmf(DATA["c"], 1) + 1).sum()
-    assert list(densities.loc["pymc"] - densities.loc["newton"]) == pytest.approx([constant] * 3)
+    guest(lambda likelihood, best: Estimate(best, lambda x: likelihood.value(x) - constant))
+    result = check(Model("c ~ x", family="poisson"))
+    finding, densities = result.models["m"].findings["guest"], result.models["m"].densities
+    assert not result.agree and finding.cause == "density" and "constant" in finding.reason
+    assert list(densities.loc["newton"] - densities.loc["guest"]) == pytest.approx([constant] * 4)
     assert "DIFFERENT DENSITY" in result.render() and "each density at each" in result.render()
 
 
 def test_a_wrong_kernel_is_a_different_density():
-    result = check(poisson(lambda y, mu: y * np.log(mu) - 1.1 * mu - y.log_factorial))
+    result = check(poisson(lambda y, mu: y * np.log(1.1 * mu) - 1.1 * mu - y.log_factorial))
     finding = result.models["m"].findings["pymc"]
     assert finding.cause == "density" and "constant" not in finding.reason
+
+
+def test_agreement_is_claimed_only_of_what_was_independent(tmp_path):
+    traced = Model("c ~ x", family=suite.Family("traced", {"mu": "log"}, "count", poisson_logpdf))
+    models = {"traced": traced, "matched": poisson(poisson_logpdf)}
+    result, caveat = suite.crosscheck(models, DATA), "For traced, only the optimizers were checked"
+    text = " ".join(result.render().split())
+    assert result.agree and caveat in text and "All backends" not in text
+    assert set(result.table.verdict["traced"]) == {"optimizer agrees"}
+    entry = json.loads(result.render("json"))
+    assert [e["density_checked"] for e in (entry, *entry["models"])] == [False, False, True]
+    report = suite.compare(models, DATA).report(tmp_path / "a.md").read_text("utf-8")
+    assert caveat in report and "All backends" not in report
+    assert "All backends agree" in check(models["matched"]).render()
 
 
 def test_a_wrong_exact_estimator_is_caught():
     from suite.families.family import Parameter
 
     mean = Parameter("mu", "log", exact=lambda y: (y + 1, 1.0))
-    family = suite.Family("mine", [mean], "count", lambda y, mu: y * np.log(mu) - mu)
+    family = suite.Family("mine", [mean], "count", poisson_logpdf)
     assert check(Model(response="c", family=family)).models["m"].findings["closed-form"].cause
 
 

@@ -28,8 +28,9 @@ def _fits_table(result: Crosscheck) -> Table:
         numbers = fixed(e["loglik"], 6), fixed(e["gap"], 4), significant(e["seconds"], 2)
         rows.append([e["name"], e["estimator"], e["backend"], e["status"], *numbers, e["verdict"]])
     if result.agree:
+        who = "The optimizers" if result.unchecked else "All backends"
         verdict = (
-            f"All backends agree: within {TOLERANCE:g} in loglik "
+            f"{who} agree: within {TOLERANCE:g} in loglik "
             f"and {MOST_GAP:g} standard errors in every estimate."
         )
     elif _disputed(result):
@@ -38,7 +39,7 @@ def _fits_table(result: Crosscheck) -> Table:
         verdict = "A model FAILED on every backend."
     reasons = [f"{e['name']} on {e['backend']}: {e['reason']}" for e in entries if e["reason"]]
     header = ["model", "estimator", "backend", "status", "loglik", "gap (se)", "seconds", "verdict"]
-    notes = [verdict, *result.rows.notes, *reasons]
+    notes = [f"{verdict} {result.caveat}".strip(), *result.rows.notes, *reasons]
     table = Table("Cross-check of the backends", header, rows, notes)
     has_priors = any(check.mle for check in result.models.values())
     return table if has_priors else table.without("estimator")
