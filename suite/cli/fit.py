@@ -29,11 +29,18 @@ def fit(common: Common, study: StudyPath, model: ModelName, how: Intervals) -> N
 
 @command
 def derive(
-    common: Common, study: StudyPath, model: ModelName, functions: Functions, how: Intervals
+    common: Common,
+    study: StudyPath,
+    model: ModelName,
+    functions: Functions,
+    how: Intervals,
+    link: Annotated[
+        str | None, Option(help="The scale of a Wald interval, such as log or logit.")
+    ] = None,
 ) -> None:
     """Estimate functions of a model's coefficients, with their errors and intervals."""
     found = common.fit(study, model).with_intervals(**vars(how), **common.resampling)
-    common.show(found.derive(functions) if found.is_sound else found)
+    common.show(found.derive(functions, link=link) if found.is_sound else found)
 
 
 @command

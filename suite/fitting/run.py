@@ -64,6 +64,8 @@ def _solve(name: str, objective: Objective, backend: Backend, starts: Array | No
         cause = f"{backend.name} raised {type(error).__name__}: {said}"
         judged = _Judged(Estimate(np.full(objective.size, np.nan)), Verdict("failed", cause))
     estimate, verdict, loglik = judged
+    with blame(f"model {name!r}"):
+        objective.likelihood.check_density(estimate.theta, verdict.status == "ok")
     if objective is not objective.likelihood and verdict.status != "failed":
         loglik = objective.likelihood.value(estimate.theta)
     seconds = time.perf_counter() - began

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from suite.backends import find_backend
-from suite.backends.pymc import quiet
 from suite.backends.statsmodels import result_at
 from suite.errors import InputError, listed
 from suite.fitting import Solution
@@ -14,6 +13,7 @@ from suite.inference.sampling import sample
 from suite.likelihood import PyMCModel, Units
 from suite.numerics import Array
 from suite.parallel import Workers
+from suite.process import quiet
 
 MOST_CELLS = 250_000_000  # draws times rows
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suite.backends.pymc import quiet
 from suite.errors import InputError
 from suite.fitting import Solution
 from suite.fitting.targets import natural
@@ -15,6 +14,7 @@ from suite.likelihood import Objective, PyMCModel, Units
 from suite.numerics import Array, lazy
 from suite.parallel import Workers
 from suite.priors import Defaults, default_priors, prior_terms
+from suite.process import quiet
 
 MOST_RHAT, LEAST_ESS = 1.01, 400  # as Vehtari and others (2021) advise
 _ACCEPTANCES = (0.8, 0.98)  # the second, with its shorter steps, is tried after divergences

@@ -237,6 +237,9 @@ class Likelihood(Objective):
             hessian = central_differences(lambda at: self.gradient(at, members)[1], theta)
         return Point(*self.gradient(theta, members), (hessian + hessian.mT) / 2)
 
+    def check_density(self, theta: Array, is_interior: bool) -> None:
+        """Refuse a density of the user's own that does not integrate to one where a fit ended."""
+
     @property
     def to_coefficients(self) -> Array:
         """The invertible matrix from theta to the raw coefficients, which a saved result holds."""

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, InstanceOf, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from suite.errors import blame
-from suite.families import find_family
+from suite.families import FAMILIES, find_family
 from suite.families.family import Family, Layout, Parameter, Support
 from suite.families.links import LINKS, Link
 from suite.spec import expression, validation
@@ -137,7 +137,10 @@ class Model(Keys):
 
     def replace(self, **changes: Any) -> Model:
         """A copy with some keys changed; None removes one."""
-        return Model(**{k: v for k, v in (self.declared() | changes).items() if v is not None})
+        keys, family = self.declared(), self.resolved_family
+        if FAMILIES.get(family.name) is not family:  # it may be registered in another process
+            keys["family"] = family
+        return Model(**{k: v for k, v in (keys | changes).items() if v is not None})
 
     def __repr__(self) -> str:
         return f"Model({', '.join(f'{key}={value!r}' for key, value in self.declared().items())})"

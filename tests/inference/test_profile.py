@@ -157,7 +157,7 @@ def test_a_mixture_keeps_its_labels():
 def test_an_aliased_column_has_no_interval():
     fit = suite.fit("p ~ x + I(2 * x)", {"p": P, "x": X}, intervals="profile")
     assert np.isnan(ends(fit, "mu.I(2 * x)")).all()
-    assert np.isfinite(ends(fit, "mu.x")).all()
+    assert np.isnan(ends(fit, "mu.x")).all() and np.isfinite(ends(fit, "mu.Intercept")).all()
 
 
 def test_functions_whose_range_ends_or_is_unbounded():

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from suite.backends.pymc import quiet
 from suite.comparison.criteria.scores import Scores, standard_error, totals_and_errors
 from suite.comparison.relations import common_units
 from suite.errors import InputError, listed
@@ -16,6 +15,7 @@ from suite.inference.fit import Fit
 from suite.inference.sampling import Diagnostics, Draws, sample
 from suite.likelihood import Units
 from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, batches
+from suite.process import quiet
 from suite.results import Result
 
 _LEAST_DENSITY, _LEAST_WEIGHT = 1e-100, 1e-12  # keep the loss of stacking and its slope finite

@@ -2,15 +2,15 @@
 
 import contextlib
 import io
-import logging
 import re
-import warnings
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import matplotlib.figure
 import matplotlib.style
 
+from suite.process import quiet
 from suite.report.document import Document, Figure
 
 NARROW, WIDE = 3.6, 5.0  # inches
@@ -31,20 +31,15 @@ _UNDATED = {
     "pdf": dict.fromkeys(("CreationDate", "Creator", "Producer")),
     "png": {"Software": None},
 }
+_style_lock = threading.RLock()  # matplotlib has one style for all threads
 
 
 @contextlib.contextmanager
 def _styled(salt: str) -> Iterator[None]:
-    logger = logging.getLogger("matplotlib.font_manager")
-    level = logger.level
-    logger.setLevel(logging.ERROR)  # fallback fonts seldom come in every weight
-    try:
-        style = matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": salt}])
-        with style, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            yield
-    finally:
-        logger.setLevel(level)
+    # Fallback fonts seldom come in every weight, or with every glyph.
+    style = _STYLE | {"svg.hashsalt": salt}
+    with _style_lock, quiet(), matplotlib.style.context(["default", style]):
+        yield
 
 
 def _drawn(figure: Figure, panels: Sequence[Callable[..., object]], kind: str, salt: str) -> bytes:

@@ -14,7 +14,10 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def files(document: Document, path: Path) -> dict[Path, bytes]:
-    title, style = escape_html(document.title), Path(__file__).with_name("report.css").read_text()
+    title, style = (
+        escape_html(document.title),
+        Path(__file__).with_name("report.css").read_text("utf-8"),
+    )
     numbers: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
     links = (
         f'<a href="#section-{j}">{escape_html(section.title)}</a>'

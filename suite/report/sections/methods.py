@@ -79,7 +79,9 @@ def _(result: Comparison) -> Blocks:
         agreed = "all agreed" if result.check.agree else f"they disagreed on {disputed}"
         backends = {fit.backend for check in result.check.models.values() for fit in check.fits}
         used = spoken([_BACKENDS.get(name, name) for name in sorted(backends)])
-        sentences.append(f"The fits were repeated independently with {used}, and {agreed}.")
+        how = "" if result.check.unchecked else " independently"
+        repeated = f"The fits were repeated{how} with {used}, and {agreed}."
+        sentences.append(f"{repeated} {result.check.caveat}".strip())
     yield " ".join([*sentences, _software()])
 
 

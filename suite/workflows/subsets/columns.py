@@ -97,7 +97,10 @@ class Columns:
         of_design = self.column >= 0
         if not self.design.aliased:
             return np.zeros_like(present)
-        live, kept = masks[:, self.term] | (self.term < 0), np.zeros((len(masks), len(self.term)), dtype=bool)
+        live, kept = (
+            masks[:, self.term] | (self.term < 0),
+            np.zeros((len(masks), len(self.term)), dtype=bool),
+        )
         kept[:, self.column[of_design]] = present[:, of_design]
         found = np.zeros_like(kept)
         for at in np.flatnonzero((live & ~kept).any(1)):
