@@ -88,7 +88,7 @@ def test_an_unseen_level(cli, tmp_path):
     assert "'mine': site is 'c' in row 3 of new.csv" in run.err
 
 
-def test_a_comparison_holds_only_columns(refusals):
-    keys = {"formula": "seen ~ 1", "params": {"mu": "ifelse(dose < c, a, b)"}}
+def test_an_equality_holds_only_columns(refusals):
+    keys = {"formula": "seen ~ 1", "params": {"mu": "ifelse(dose == c, a, b)"}}
     for message in refusals(keys, BASE):
-        assert re.search("unknown column 'c'.* can hold only columns", message)
+        assert re.search("unknown column 'c'.* can hold a parameter only where", message)

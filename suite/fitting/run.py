@@ -1,6 +1,5 @@
 """From a bound model to a verified fit, on the backend that was asked for."""
 
-import dataclasses
 import time
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
 from suite.errors import InputError, blame, listed, shortened
+from suite.fitting.breaks import held_at, locate, verify_breaks
 from suite.fitting.solution import Solution
 from suite.fitting.verify import Verdict, verify
 from suite.likelihood import Objective
@@ -75,7 +75,10 @@ def _solve(name: str, objective: Objective, backend: Backend, starts: Array | No
 def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
     """Maximize quickly; while that fails, try a barrier, then careful climbs from its end and the
     starts."""
-    ends = backend.maximize(objective, starts, careful=False)
+    if objective.likelihood.has_breaks:
+        ends = [_at_breaks(objective, backend, starts)]
+    else:
+        ends = backend.maximize(objective, starts, careful=False)
     judged = _judge(objective, ends)
     if judged.verdict.status == "failed" and objective.has_edges:
         edge = _along_barrier(objective, backend, starts)
@@ -87,6 +90,15 @@ def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
             ends = backend.maximize(objective, again, careful=True) + ends
             judged = _judge(objective, ends)
     return judged
+
+
+def _at_breaks(objective: Objective, backend: Backend, starts: Array) -> Estimate:
+    """No backend's method can cross a jump or stop on a kink, so each climbs from the best place
+    of the breaks. One that gains nothing has confirmed that point."""
+    theta = locate(objective, starts)
+    estimate = backend.maximize(objective, theta[None], careful=False)[0]
+    is_higher = objective.value(estimate.theta) > objective.value(theta) + TOLERANCE / 10
+    return estimate if is_higher else estimate._replace(theta=theta)
 
 
 def _best(objective: Objective, ends: list[Estimate]) -> tuple[Estimate, str | None]:
@@ -110,7 +122,11 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
     theta = objective.arranged(estimate.theta)
     estimate = estimate._replace(theta=theta)
     inside = objective.arranged(objective.starts[-1 if objective.model.start else 0])
-    verdict = _explained(objective, theta, verify(objective, theta, inside, objective.n))
+    if objective.likelihood.has_breaks:
+        verdict = verify_breaks(objective, theta, inside)
+    else:
+        verdict = verify(objective, theta, inside, objective.n)
+    verdict = _explained(objective, theta, verdict)
     ours = objective.value(theta)
     theirs = estimate.density(theta) if estimate.density else ours
     if np.isfinite(ours) and not abs(theirs - ours) <= TOLERANCE + ROUNDING / 10 * abs(ours):
@@ -120,13 +136,15 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
 
 
 def _explained(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
-    """The verdict, amended for a redundant component or a kink in the model."""
+    """The verdict, amended for a redundant parameter or component, or an overflow."""
+    if objective is objective.likelihood and np.isfinite(objective.value(theta)):
+        if (idle := objective.likelihood.idle_directions(theta)) is not None:
+            return Verdict("failed", "it is not identified", flat=idle)
+    if verdict.status != "ok" and (cause := objective.likelihood.overflow(theta)):
+        return Verdict("failed", cause)
     is_maximum = verdict.status != "failed" or verdict.flat is not None
     if is_maximum and (cause := objective.redundancy(theta, verdict.status == "failed")):
         return Verdict("boundary", cause)
-    if not is_maximum and objective.model.has_kinks:
-        remedy = "; it may be at a kink, which has no gradient, so fix the break with params or smooth it"
-        return dataclasses.replace(verdict, cause=verdict.cause + remedy)
     return verdict
 
 
@@ -134,10 +152,14 @@ def _along_barrier(objective: Objective, backend: Backend, starts: Array) -> _Ju
     """An interior-point path to a supremum on an edge, such as a mean of 0 under the identity link."""
     theta = _best(objective, [Estimate(start) for start in starts])[0].theta
     for barred in objective.barrier_path():
-        (estimate,) = backend.maximize(barred, theta[None], careful=True)
+        if objective.likelihood.has_breaks:
+            estimate = _at_breaks(barred, backend, theta[None])
+        else:
+            (estimate,) = backend.maximize(barred, theta[None], careful=True)
         earlier, theta = theta, estimate.theta
     touching = objective.edges_reached(theta, earlier)
-    is_maximum = touching and is_stationary(barred.evaluate(theta[None]))[0]
+    surface = held_at(barred, theta) if objective.likelihood.has_breaks else barred
+    is_maximum = touching and is_stationary(surface.evaluate(theta[None]))[0]
     if not is_maximum or objective.degenerate(theta):
         return None
     return _Judged(estimate, Verdict("boundary", listed(touching)), objective.value(theta))

@@ -11,12 +11,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from suite.fitting import Solution
+from suite.fitting import Solution, breaks
 from suite.fitting.targets import Targets, at_point, is_loose, limits_of
 from suite.inference.wald import delta_variances
 from suite.numerics import MEMORY_CELLS, TIE, TOLERANCE, Array, Point, batches, maximize
 from suite.numerics.newton import shortfall
-from suite.numerics.surface import Surface
+from suite.numerics.surface import Repeated, Surface
 
 _STIFFNESS = 100.0  # twice the cost, in log-likelihood, of missing the aim by one width
 _MOST_STARTS = 6
@@ -29,6 +29,7 @@ _STALLED = 1e-3  # the share of a stride below which the target has not moved
 _FADED = 1e-10  # the share of its slope at the start below which a target has stopped
 _CLOSE = 3e-4  # in the root of the deviance; a last Newton step squares it
 _FAR = 40.0  # in theta, whose unit is about the spread of one row
+_PLACES = 30  # of a break, that each point of a profile tries
 
 
 class Penalties(NamedTuple):
@@ -74,12 +75,35 @@ class Profiler:
         fit.require_maximum("a profile")
         self.fit, self.likelihood, self.targets = fit, fit.likelihood, targets
         self.top = self.likelihood.value(fit.theta)
+        self._scans: dict[float, breaks.Places] = {}
+
+    @np.errstate(all="ignore")
+    def _scan(self, depth: float) -> breaks.Places:
+        """Where else the breaks could be, the likeliest first."""
+        if depth not in self._scans:
+            found = breaks.scan(self.likelihood, self.fit.theta, depth)
+            order = np.argsort(-found.height)
+            is_degenerate = found.height[order] > self.top + 100 * TOLERANCE
+            self._scans[depth] = found.take(order[~is_degenerate])
+        return self._scans[depth]
+
+    def outermost(self, which: int, side: float, root: float) -> tuple[Array, float]:
+        """Of the places of the breaks within this root of the deviance, the one that takes a target
+        furthest, and its root. The profile may dip below the cutoff on the way there."""
+        places = self._scan(root**2 / 2)
+        theta = np.r_[[self.fit.theta], places.theta]
+        roots = np.sqrt(2 * np.r_[0.0, self.top - places.height].clip(0))
+        values = side * self.targets.at(theta, np.full(len(theta), which)).value
+        at = np.where((roots < root) & np.isfinite(values), values, -np.inf).argmax()
+        return theta[at], float(roots[at])
 
     @np.errstate(all="ignore")
     def climb(self, penalties: Penalties, warm: Array, restart: Array | bool) -> ProfilePoints:
         """The penalized maxima, climbing from `warm`. Where `restart` or far from the estimate, the
         model's own starts are tried too, as a parameter that has run to an edge feels no pull to
         come back."""
+        if self.likelihood.has_breaks:
+            return self._over_breaks(penalties, warm)
         starts = self.likelihood.starts[:_MOST_STARTS]
         doubtful = np.linalg.norm(warm - self.fit.theta, axis=1) > _ASTRAY
         members = np.flatnonzero(restart | doubtful)
@@ -100,6 +124,30 @@ class Profiler:
                 best[owner] = rival
         return ProfilePoints(*(part[best] for part in points))
 
+    def _over_breaks(self, penalties: Penalties, warm: Array) -> ProfilePoints:
+        """The penalized maxima over all places of the breaks. They are settled from `warm`, from
+        there with the targets moved to their aims, and from the best of the likely places."""
+        likelihood, count = self.likelihood, len(warm)
+        penalized, members = _Penalized(likelihood, self.targets, penalties), np.arange(count)
+        places = self._scan(next(iter(self._scans), 0.0))
+        places = places.take(np.tile(np.arange(len(places.theta))[:_PLACES], count))
+        owners = np.repeat(members, len(places.theta) // count)
+        held = breaks.climb_held(
+            Repeated(penalized, owners), likelihood, places.theta, places.holds, breaks.ROUGH
+        )
+        likeliest = held.theta.reshape(count, -1, self.fit.size)[
+            members, held.height.reshape(count, -1).argmax(1)
+        ]
+        targets = [self.targets.at(warm, which) for which in penalties.which.T]
+        miss = penalties.aim - np.stack([target.value for target in targets], 1)
+        inverse = np.linalg.pinv(
+            np.nan_to_num(np.stack([target.gradient for target in targets], 1))
+        )
+        starts = np.r_[warm, warm + (inverse @ np.nan_to_num(miss)[..., None])[..., 0], likeliest]
+        theta, height = breaks.settle(Repeated(penalized, np.tile(members, 3)), likelihood, starts)
+        best = height.reshape(3, count).argmax(0) * count + members
+        return self._points(penalties, theta[best], height[best], np.isfinite(height[best]))
+
     def _is_admissible(self, theta: Array) -> bool:
         """False if a mixture has collapsed, or given the target's name to another component."""
         same = np.allclose(self.likelihood.arranged(theta), theta)
@@ -117,6 +165,12 @@ class Profiler:
                 inside, point = maximize(penalized, inside, iterations=100)
             theta[stuck], settled[stuck] = inside, shortfall(point) < 10 * TOLERANCE
             height[stuck] = _Penalized(likelihood, self.targets, held).evaluate(inside).value
+        return self._points(penalties, theta, height, settled)
+
+    def _points(
+        self, penalties: Penalties, theta: Array, height: Array, settled: Array
+    ) -> ProfilePoints:
+        likelihood = self.likelihood
         value = np.stack([self.targets.at(theta, which).value for which in penalties.which.T], 1)
         miss = (value - penalties.aim) / penalties.width
         loglik = height + _STIFFNESS * (miss**2).sum(1) / 2
@@ -200,6 +254,9 @@ class _Search:
         self.centre = self.inner = self._mark(profiler.fit.theta, 0.0)
         self.outer, self.stalls, self.restart = math.inf, 0, profiler.fit.status != "ok"
         self.first_stride = stride
+        if profiler.likelihood.has_breaks:
+            self.inner, self.restart = self._mark(*profiler.outermost(which, side, wanted)), True
+            stride = min(stride, self._covered / 4) if self._covered > stride / 100 else stride
         self._stride_out(stride)
 
     def _mark(self, theta: Array, root: float) -> _Mark:

@@ -242,7 +242,7 @@ class Likelihood(Objective):
 
     @property
     def to_coefficients(self) -> Array:
-        """The invertible matrix from theta to the raw coefficients, which a saved result holds."""
+        """The invertible matrix from theta to the raw coefficients."""
         return np.eye(self.size)
 
     def estimate(self, theta: Array) -> tuple[Array, Array]:
@@ -251,6 +251,37 @@ class Likelihood(Objective):
         By default they are the raw coefficients.
         """
         return self.to_coefficients @ theta, self.to_coefficients
+
+    def to_saved(self, raw: Array) -> tuple[Array, Array]:
+        """Raw coefficients off any link that the data chose, which a saved result must not depend
+        on, and the derivative of each."""
+        return raw, np.ones(self.size)
+
+    def from_saved(self, saved: Array) -> Array:
+        """The inverse of `to_saved`."""
+        return saved
+
+    def overflow(self, theta: Array) -> str | None:
+        """What has reached the end of the floating-point numbers, if that stopped a climb."""
+        return None
+
+    def idle_directions(self, theta: Array) -> Array | None:
+        """Orthonormal columns along which nothing changes, if some parameter is redundant at
+        every theta."""
+        return None
+
+    @property
+    def has_breaks(self) -> bool:
+        """Whether it has a kink or a jump wherever one of its `gaps` is zero."""
+        return False
+
+    def gaps(self, theta: Array) -> Array:
+        """Each row's signed distance from each break, as (points, breaks, rows)."""
+        raise NotImplementedError
+
+    def gaps_at(self, theta: Array, which: Array) -> tuple[Array, Array]:
+        """The gaps at the flat positions `which` (points, m), and their gradients in theta."""
+        raise NotImplementedError
 
     def coefficients(self) -> Iterator[Coefficient]:
         """What the raw coefficients mean; by default, one estimand each."""

@@ -1,7 +1,7 @@
 """Arithmetic and conditions: which trees are allowed, and their values."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,15 @@ from scipy import special
 
 from suite.errors import InputError, unknown
 from suite.numerics import Num
+from suite.numerics.jet import plain
 from suite.numerics.stable import softplus, where
 from suite.spec.syntax import Node, unique
 
 MOST_POWER = 1_000
 ONLY_COLUMNS = (
-    "A comparison can hold only columns and numbers, not parameters. "
-    "Write a number, or smooth the step with expit or softplus."
+    "A condition can hold a parameter only where <, <=, > or >= compares it with a column."
 )
+WAVES = ("sin", "cos", "tan")
 
 CONSTANTS = {"pi": np.pi}
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
@@ -36,7 +37,7 @@ FUNCTIONS: dict[str, Callable[..., Num]] = {
     "softplus": softplus,
     "pmin": np.minimum,
     "pmax": np.maximum,
-    "ifelse": lambda test, yes, no: where(test != 0, yes, no),
+    "ifelse": lambda test, yes, no: where(plain(test) != 0, yes, no),
 }
 _ARITY = {"pmin": 2, "pmax": 2, "ifelse": 3}
 _ARITHMETIC = {"*": operator.mul, "/": operator.truediv, "^": operator.pow}
@@ -50,6 +51,9 @@ _LOGIC: dict[str, Callable[..., Num]] = {
     "&": np.logical_and,
     "|": np.logical_or,
 }
+
+
+_ORDERINGS = ("<", "<=", ">", ">=")
 
 
 def check(tree: Node) -> Node:
@@ -84,11 +88,67 @@ def is_condition(tree: Node) -> bool:
     return bool(tree.args) and (tree.value in _LOGIC or tree.value == "!")
 
 
+def is_ordering(tree: Node) -> bool:
+    return tree.kind == "infix" and tree.value in _ORDERINGS
+
+
+def _conditions(tree: Node) -> Iterator[Node]:
+    """Each comparison, and each number that is taken as true or false."""
+    for node in tree.walk():
+        if node.is_call("ifelse") or (node.args and node.value in ("&", "|", "!")):
+            tests = node.args[:1] if node.kind == "call" else node.args
+            yield from (test for test in tests if not is_condition(test))
+        elif node.args and node.value in _LOGIC:
+            yield node
+
+
 def tested(tree: Node) -> list[str]:
-    """The names inside conditions, which only columns can be."""
-    conditions = list(filter(is_condition, tree.walk()))
-    conditions += [n.args[0] for n in tree.walk() if n.is_call("ifelse")]
-    return [name for condition in conditions for name in symbols(condition)]
+    """The names inside conditions."""
+    return symbols(*_conditions(tree))
+
+
+def tested_columns(tree: Node, declared: Collection[str]) -> list[str]:
+    """The names inside conditions that only columns can be. An ordering may hold parameters, so
+    long as it has another name, or one that is `declared` and may stand for columns."""
+
+    def may_have_parameters(test: Node) -> bool:
+        names = symbols(test)
+        return is_ordering(test) and (len(names) > 1 or any(name in declared for name in names))
+
+    return symbols(*(test for test in _conditions(tree) if not may_have_parameters(test)))
+
+
+def gap(tree: Node) -> Node | None:
+    """The difference at whose sign this node has a kink or a jump, if it has one."""
+    if tree.is_call("abs"):
+        return tree.args[0]
+    if not (tree.is_call("pmin", "pmax") or is_ordering(tree)):
+        return None
+    left, right = tree.args
+    if Node("number", 0) in tree.args:
+        return left if right == Node("number", 0) else right
+    return Node("sum", "+-", (left, right))
+
+
+def degree(tree: Node, names: Collection[str]) -> float:
+    """As a polynomial in these names; infinite if it is none."""
+    if not tree.args:
+        return float(tree.kind == "name" and tree.value in names)
+    inner = [degree(arg, names) for arg in tree.args]
+    if tree.kind == "sum" or tree.value in ("+", "-", "I"):
+        return max(inner)
+    if tree.value == "*":
+        return sum(inner)
+    if (tree.value == "/" and not inner[1]) or (tree.is_call("ifelse") and not inner[0]):
+        return max(inner)
+    return np.inf if any(inner) else 0.0
+
+
+def factors(tree: Node) -> list[Node]:
+    """What a product multiplies and divides, without signs."""
+    if (tree.kind, tree.value) in (("infix", "*"), ("infix", "/"), ("prefix", "-")):
+        return [factor for arg in tree.args for factor in factors(arg)]
+    return [tree]
 
 
 def constant(tree: Node) -> float:
@@ -112,7 +172,7 @@ def evaluate(tree: Node, lookup: Callable[[str], Num]) -> Num:
         return FUNCTIONS[tree.value](*args)
     if tree.kind == "prefix":
         if tree.value == "!":
-            return 1.0 * (args[0] == 0)
+            return 1.0 * (plain(args[0]) == 0)
         return -args[0] if tree.value == "-" else args[0]
     if tree.kind == "sum":
         total = args[0]
@@ -121,7 +181,7 @@ def evaluate(tree: Node, lookup: Callable[[str], Num]) -> Num:
         return total
     if tree.value in _ARITHMETIC:
         return _ARITHMETIC[tree.value](*args)
-    return 1.0 * _LOGIC[tree.value](*args)
+    return 1.0 * _LOGIC[tree.value](*map(plain, args))
 
 
 def _compare_labels(tree: Node, args: list[Num]) -> Num:

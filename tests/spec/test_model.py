@@ -112,6 +112,6 @@ def test_refused_combinations(keys, message):
 
 
 @pytest.mark.parametrize("keys", [{"start": {"c": 2}}, {"priors": {"c": "Normal(0, 1)"}}])
-def test_a_comparison_cannot_hold_a_parameter(keys):
-    with pytest.raises(InputError, match=r"'c' is declared .* can hold only columns"):
-        Model(response="y", params={"mu": "ifelse(x < c, a, b)"}, **keys)
+def test_an_equality_cannot_hold_a_parameter(keys):
+    with pytest.raises(InputError, match=r"'c' is declared .* can hold a parameter only where"):
+        Model(response="y", params={"mu": "ifelse(x == c, a, b)"}, **keys)

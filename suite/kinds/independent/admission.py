@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from suite.design import finite_values, refuse_rows
-from suite.errors import InputError
+from suite.errors import InputError, listed
 from suite.families.family import Layout
-from suite.kinds.independent.parameters import Parameters
+from suite.kinds.independent.parameters import Parameters, written_out
 from suite.likelihood import RowWise
 from suite.spec import expression
 from suite.spec.syntax import Node
@@ -44,6 +44,19 @@ def check_size(likelihood: RowWise, parameters: Parameters) -> None:
                 raise InputError(
                     f"the response {name!r} is constant, {column[0]:g} in every row, so its "
                     "spread cannot be estimated. Check the column."
+                )
+
+
+def check_comparisons(likelihood: RowWise, parameters: Parameters) -> None:
+    """Refuse a comparison that is the same on every row: its column must have been mistyped."""
+    component = parameters.first_component
+    for name in (name for name, bound in component.items() if bound.tree):
+        for test in filter(expression.is_ordering, written_out(component, name).walk()):
+            names = expression.symbols(test)
+            if names and not any(s in parameters.columns or component[s].design for s in names):
+                raise InputError(
+                    f"params.{name}: {test} compares no column. Check the spelling of "
+                    f"{listed(names)}; the columns are {listed(likelihood.data.header)}."
                 )
 
 

@@ -55,6 +55,13 @@ class Block:
         """The weights, or ones where there are none."""
         return np.ones(self.rows) if self.weights is None else self.weights
 
+    @property
+    def plain(self) -> Block:
+        """Without any rescaling, so that each predictor has coefficients of its own."""
+        if not self.parameters.rescaling:
+            return self
+        return replace(self, parameters=self.parameters.rescaled(None))
+
     def by_row(self, value: Num) -> Array:
         """A value at one point, as a vector over the rows."""
         return np.broadcast_to(value, (1, self.rows))[0]

@@ -42,7 +42,7 @@ class Embedding:
         reduction: Reduction | None,
         near: Array,
     ) -> None:
-        self.small, self.large, self.reduction = small, large, reduction or Reduction("", {})
+        self.small, self.large, self.reduction = small, large.plain, reduction or Reduction("", {})
         self.values = small.values(coefficients[None])
         self.point = near.copy()
         self._settled: set[str] = set()
@@ -99,7 +99,7 @@ class Embedding:
         if parameter.tree is None:
             matched = self._reach(parameter, target)
         elif mine[own_name].tree == parameter.tree:
-            inner = [s for s in parameter.tree.names() if s in component and s != name]
+            inner = parameter.inputs
             matched = all(s in mine and self._follow(mine, s, component, s) for s in inner)
         else:
             matched = isinstance(target, Quantity) and self._fit(component, name, target.value)

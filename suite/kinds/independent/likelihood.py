@@ -11,13 +11,15 @@ from suite.data import Dataset
 from suite.design import Rows, finite_values
 from suite.errors import listed
 from suite.families.laws import Params, Plain
+from suite.families.links import Link
 from suite.families.residuals import Residual
-from suite.kinds.independent import coefficients, distance, exact, mixtures
-from suite.kinds.independent.admission import check_expressions, check_size
+from suite.kinds.independent import coefficients, curves, distance, exact, mixtures
+from suite.kinds.independent.admission import check_comparisons, check_expressions, check_size
 from suite.kinds.independent.block import Block, RowData
 from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
 from suite.kinds.independent.parameters import Parameters, Values
+from suite.kinds.independent.rescaling import overflow, rescaling
 from suite.kinds.independent.starts import natural_units, starting_points
 from suite.kinds.rowwise import FamilyRows
 from suite.likelihood import (
@@ -76,15 +78,38 @@ class IndependentLikelihood(
         self.estimands = coefficients.estimands(self.parameters)
         self._check_columns(self.data)
         check_size(self, self.parameters)
+        check_comparisons(self, self.parameters)
+        self.switches = curves.switches(self.parameters)
         self.notes = list(dict.fromkeys(self._notes()))
         self.least_squares = exact.least_squares(self.whole)
         self.unit = np.ones(self.size)
         if self.size:
-            with np.errstate(all="ignore"):
-                self.unit = natural_units(self.sample, self.starts[0])
-            self.__dict__["starts"] = self.starts / self.unit
+            self._choose_scales()
         if model.symbols and not np.isfinite(self.value(self.starts[0])):
             check_expressions(self, self.parameters)
+
+    @np.errstate(all="ignore")
+    def _choose_scales(self) -> None:
+        starts = self.starts
+        if chosen := rescaling(self.sample, starts[0]):
+            self.parameters = self.parameters.rescaled(chosen)
+            self.release()
+            starts = self._rescaled(starts)
+            links = self._log_links
+            self.estimands = [e._replace(link=links.get(e.name, e.link)) for e in self.estimands]
+        self.unit = natural_units(self.sample, starts[0])
+        if self.switches:  # the place of a jump has no curvature to give it a unit
+            self.unit = np.fmin(self.unit, curves.reach(self.sample, self.switches, starts[0]))
+        self.__dict__["starts"] = starts / self.unit
+
+    def _rescaled(self, starts: Array) -> Array:
+        """A multiplier on the log scale keeps its sign, so starts with the other are dropped."""
+        starts = self.parameters.rescaled_coefficients(starts)
+        return np.nan_to_num(starts[np.isfinite(starts).all(1) | (np.arange(len(starts)) == 0)])
+
+    @property
+    def _log_links(self) -> dict[str, Link]:
+        return {p.label: link for p, link in self.parameters.logged.items()}
 
     def _check_columns(self, data: Dataset) -> None:
         for name in self.parameters.columns:
@@ -163,7 +188,8 @@ class IndependentLikelihood(
     def starting_points(self) -> Array:
         if not self.size:
             return np.zeros((1, 0))
-        return starting_points(self.sample, np.random.default_rng(self.seed)) / self.unit
+        starts = starting_points(self.sample.plain, np.random.default_rng(self.seed))
+        return self._rescaled(starts) / self.unit
 
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
         scaled, blocks, batched = theta * self.unit, self.blocks, self.is_batch
@@ -237,13 +263,27 @@ class IndependentLikelihood(
 
     @property
     def to_coefficients(self) -> Array:
-        return coefficients.linear_map(self.parameters) * self.unit
+        matrix = coefficients.linear_map(self.parameters)
+        return (
+            matrix @ self.parameters.mixing if self.parameters.rescaling else matrix
+        ) * self.unit
+
+    def to_saved(self, raw: Array) -> tuple[Array, Array]:
+        saved, slopes = raw.copy(), np.ones(self.size)
+        for p, link in self.parameters.logged.items():
+            saved[p.at], slopes[p.at] = link.inverse(raw[p.at]), link.slope(raw[p.at])
+        return saved, slopes
+
+    def from_saved(self, saved: Array) -> Array:
+        return self.parameters.linked(saved)
 
     def estimate(self, theta: Array) -> tuple[Array, Array]:
         return coefficients.estimate(self.parameters, self.to_coefficients, theta)
 
     def coefficients(self) -> Iterator[Coefficient]:
-        return coefficients.raw_coefficients(self.parameters)
+        for raw in coefficients.raw_coefficients(self.parameters):
+            link = self._log_links.get(raw.keys[0])
+            yield raw._replace(link=link) if link else raw
 
     def linear_predictors(self) -> list[LinearPredictor]:
         found, every = [], self.parameters.predictors
@@ -256,7 +296,30 @@ class IndependentLikelihood(
 
     @property
     def is_unimodal(self) -> bool:
-        return len(self.starts) == 1 and self.model.components == 1
+        return len(self.starts) == 1 and self.model.components == 1 and not self.has_breaks
+
+    @property
+    def has_breaks(self) -> bool:
+        return bool(self.switches)
+
+    @np.errstate(all="ignore")
+    def gaps(self, theta: Array) -> Array:
+        return curves.gaps(self.whole, self.switches, theta * self.unit)
+
+    @np.errstate(all="ignore")
+    def gaps_at(self, theta: Array, which: Array) -> tuple[Array, Array]:
+        value, gradient = curves.gaps_at(self.whole, self.switches, theta * self.unit, which)
+        return value, gradient * self.unit
+
+    @np.errstate(all="ignore")
+    def overflow(self, theta: Array) -> str | None:
+        return overflow(self.sample, theta * self.unit)
+
+    @np.errstate(all="ignore")
+    def idle_directions(self, theta: Array) -> Array | None:
+        if not self.model.symbols:
+            return None
+        return curves.idle_directions(self.sample, self.switches, theta * self.unit, self.unit)
 
     @property
     def is_unbounded(self) -> bool:

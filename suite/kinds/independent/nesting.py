@@ -73,7 +73,7 @@ class RowCandidate(Candidate):
 
 def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:
     a, b = small.likelihood, large.likelihood
-    near = large.theta * b.unit
+    near = b.parameters.plain_coefficients(large.theta * b.unit)
     for reduction in _reductions(small, large):
         embed = functools.partial(Embedding, reduction=reduction, near=near)
         found = embed(small.sample.whole, small.generic, large.sample.whole)
@@ -153,7 +153,7 @@ def _is_singular(likelihood: IndependentLikelihood, coefficients: Array) -> bool
     places = positions(p for p in component.values() if p.name not in block.model.parameters)
     if not len(places):
         return False
-    values = block.values(coefficients[None], order=1)
+    values = block.values(parameters.rescaled_coefficients(coefficients)[None], order=1)
     curves = [values.first(component, p.name) for p in parameters.of_family if p.tree]
     slopes = list(map(block.jacobian, curves))
     jacobian = np.nan_to_num(np.vstack(slopes) * likelihood.unit)[:, places]
@@ -163,4 +163,5 @@ def _is_singular(likelihood: IndependentLikelihood, coefficients: Array) -> bool
 @np.errstate(all="ignore")
 def _embedded(embed: Callable[..., Embedding], small: RowCandidate, large: RowCandidate) -> Array:
     a, b = small.likelihood, large.likelihood
-    return embed(a.whole, small.theta * a.unit, b.whole).point / b.unit
+    point = embed(a.whole, small.theta * a.unit, b.whole).point
+    return b.parameters.rescaled_coefficients(point) / b.unit

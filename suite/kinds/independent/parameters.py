@@ -1,10 +1,11 @@
 """A model's parameters, and their values given a flat list of linear predictors."""
 
+import copy
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,7 @@ class BoundParameter:
     is_shared: bool  # by the components of a mixture
     fixed: Array | None = None
     tree: Node | None = None
+    inputs: list[str] = field(default_factory=list)  # the names in `tree` that are not columns
     predictors: list[Predictor] = field(default_factory=list)
     design: Design | None = None
 
@@ -65,10 +67,39 @@ def positions(parameters: Iterable[BoundParameter]) -> Array:
     return np.array([j for at in slices for j in range(at.start, at.stop)], dtype=int)
 
 
+def written_out(component: Component, name: str) -> Node:
+    """A parameter's expression, with those of the parameters that it uses put in their places."""
+    parameter = component[name]
+
+    def expand(tree: Node) -> Node:
+        if tree.kind == "name" and tree.value in parameter.inputs:
+            return written_out(component, tree.value)
+        return dataclasses.replace(tree, args=tuple(map(expand, tree.args)))
+
+    return expand(parameter.tree) if parameter.tree else Node("name", name)
+
+
+class Rescaling(NamedTuple):
+    """Each of these `predictors` stands for `link.inverse` of its row of `matrix` times them all.
+    Only constants are mixed, or given a link."""
+
+    predictors: list[Predictor]
+    matrix: Array
+    links: list[Link]
+
+    def apply(self, etas: list[Num]) -> list[Num]:
+        own, etas = [etas[p.index] for p in self.predictors], list(etas)
+        for p, row, link in zip(self.predictors, self.matrix, self.links):
+            etas[p.index] = link.inverse(sum(eta * w for eta, w in zip(own, row) if w))
+        return etas
+
+
 class Parameters:
     """Each of the `components` holds its parameters by name, and `modifiers` those of the mixture
     and the extra zeros. `bound` lists them all once. `first_component` includes the modifiers,
     and `of_family` lists only the family's own parameters in that component."""
+
+    rescaling: Rescaling | None = None
 
     def __init__(self, model: Model, rows: Rows, labels: list[str]) -> None:
         self.model, self.family, self.labels = model, model.resolved_family, labels
@@ -111,6 +142,51 @@ class Parameters:
                     if bound.link.upper > domain.upper:
                         edges.append((component, name, True))
         return edges
+
+    def rescaled(self, rescaling: Rescaling | None) -> Self:
+        other = copy.copy(self)
+        other.rescaling = rescaling
+        return other
+
+    @property
+    def mixing(self) -> Array:
+        """The matrix of the rescaling, on all the coefficients."""
+        mixing = np.eye(self.size)
+        if self.rescaling:
+            widths = [p.at.stop - p.at.start for p in self.rescaling.predictors]
+            at = np.concatenate([np.arange(self.size)[p.at] for p in self.rescaling.predictors])
+            owner = np.repeat(np.arange(len(widths)), widths)
+            is_pair = (owner[:, None] != owner) | np.eye(len(at), dtype=bool)
+            mixing[np.ix_(at, at)] = self.rescaling.matrix[np.ix_(owner, owner)] * is_pair
+        return mixing
+
+    @property
+    def logged(self) -> dict[Predictor, Link]:
+        """The multipliers that the rescaling takes on the log scale."""
+        pairs = zip(self.rescaling.predictors, self.rescaling.links) if self.rescaling else ()
+        return {p: link for p, link in pairs if link is not IDENTITY}
+
+    def plain_coefficients(self, coefficients: Array) -> Array:
+        """Those that give the same model without the rescaling."""
+        plain = self.mixing @ coefficients if self.rescaling else coefficients
+        for p, link in self.logged.items():
+            plain[p.at] = link.inverse(plain[p.at])
+        return plain
+
+    def linked(self, plain: Array) -> Array:
+        """With the `logged` multipliers on their links' scales."""
+        linked = plain.copy()
+        for p, link in self.logged.items():
+            linked[..., p.at] = link.forward(plain[..., p.at])
+        return linked
+
+    def rescaled_coefficients(self, plain: Array) -> Array:
+        """The inverse of `plain_coefficients`, for one point or rows of them."""
+        if not self.rescaling:
+            return plain
+        linked, mixing = self.linked(plain), self.mixing
+        scale = np.abs(mixing.diagonal())
+        return np.linalg.solve(mixing / scale[:, None], (linked / scale).T).T
 
     def is_mixing_weight(self, parameter: Parameter | BoundParameter) -> bool:
         return parameter.layout is Layout.SHARES and parameter.name not in self.family.by_name
@@ -156,7 +232,7 @@ class Parameters:
         if absorbed and isinstance(rule, Formula):  # thresholds are intercepts, whatever it says
             rule = dataclasses.replace(rule, intercept=True)
         if isinstance(rule, Node):
-            bound.tree, bound.link = rule, IDENTITY
+            bound.tree, bound.inputs, bound.link = rule, self._inputs(name), IDENTITY
         elif isinstance(rule, float | tuple) or (rule is None and absorbed):
             values = rule if isinstance(rule, tuple) else (rule or 0.0,) * len(labels)
             if len(values) != len(labels):
@@ -232,7 +308,8 @@ class Values:
     """The parameters on some rows, given the predictors' values `etas` there."""
 
     def __init__(self, parameters: Parameters, etas: list[Num], columns: dict[str, Column]) -> None:
-        self.parameters, self.etas, self.columns = parameters, etas, columns
+        self.parameters, self.columns = parameters, columns
+        self.etas = parameters.rescaling.apply(etas) if parameters.rescaling else etas
         self._known: dict[BoundParameter, Any] = {}
 
     def of(self, component: Component, name: str) -> Any:
@@ -256,13 +333,17 @@ class Values:
                     labels = [f"{labels[0]}[{visit}]" for visit in self.parameters.labels]
                 yield from zip(labels, parts)
 
-    def _symbol(self, component: Component, name: str) -> Num:
+    def evaluate(self, component: Component, tree: Node) -> Num:
+        return expression.evaluate(tree, lambda name: self.symbol(component, name))
+
+    def symbol(self, component: Component, name: str) -> Num:
+        """A name in an expression: the column if there is one, else the parameter."""
         is_parameter = name in component and name not in self.columns
         return self.of(component, name).value if is_parameter else self.columns[name]
 
     def _compute(self, parameter: BoundParameter, component: Component) -> Any:
         if parameter.tree is not None:
-            value = expression.evaluate(parameter.tree, lambda name: self._symbol(component, name))
+            value = self.evaluate(component, parameter.tree)
             if isinstance(value, Jet):  # a term of 0 * inf, such as exp(b * log(0)), has no slope
                 value = value.map(value.value, _without_nan)
             etas: list[Num] = [value]

@@ -1,21 +1,32 @@
-"""Starting values for the parameters of an expression, by a search with least squares."""
+"""An expression as a problem of least squares.
+
+Parameters that enter linearly are solved for at every point, so only the others are searched: the
+variable projection of Golub and Pereyra (1973), with the Jacobian of Kaufman (1975).
+"""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection
 
 import numpy as np
 
+from suite.design import Ones
+from suite.families.links import IDENTITY
 from suite.kinds.independent.block import Block
-from suite.kinds.independent.parameters import Component
-from suite.numerics import Array, Num, batches
+from suite.kinds.independent.parameters import Component, written_out
+from suite.kinds.independent.starts import waves
+from suite.kinds.independent.starts.draws import ROWS, Draws
+from suite.numerics import MEMORY_CELLS, ROUNDING, Array, Jet, Num, batches
+from suite.numerics.factored import Factored
+from suite.numerics.jet import plain
+from suite.spec import expression
+from suite.spec.syntax import Node
 
 _DRAWS = 3_000
-_SEARCHES = 30
-_HOPS = 25  # for each parameter past the third
-_KEPT = 4
-_OWN_START_BONUS = 1e-5  # the share of its misfit by which the user's start wins a tie
-_HUGE_RESIDUAL = 1e100  # stands for infinity, and can still be squared
+_SCREENING_ROWS = 600
+EXACT = 1e-18  # the share of its misfit that a full descent may leave ungained
+_FIRST_DAMPING, _MOST_DAMPING = 1e-3, 1e6  # relative to the largest curvature
 
 
 def inputs(component: Component, name: str) -> set[str]:
@@ -23,39 +34,15 @@ def inputs(component: Component, name: str) -> set[str]:
     parameter = component[name]
     if parameter.tree is None:
         return {name} if parameter.predictors else set()
-    inner = (other for other in parameter.tree.names() if other in component and other != name)
-    return {found for other in inner for found in inputs(component, other)}
-
-
-def search(curve: Curve, rng: np.random.Generator) -> list[Array]:
-    """The best distinct points found, with the one from the user's own start first if it ties."""
-    if not len(curve.at):
-        return [curve.point]
-    draws = curve.place(curve.draws(rng))
-    parts = batches(len(draws), curve.block.rows)
-    misfit = np.concatenate([curve.misfit(draws[part]) for part in parts])
-    ranked = np.argsort(misfit)[: np.isfinite(misfit).sum()]
-    # The best draws often share a basin, so half of the searches begin further down the list.
-    declared = all(parameter.name in curve.declared for parameter in curve.free)
-    count = _SEARCHES // (3 if declared else 1)
-    further = ranked[count : len(ranked) // 2 : max(1, len(ranked) // count)]
-    chosen = np.r_[ranked[: count // 2], further][:count]
-    found = [curve.descend(draw, 120) for draw in draws[chosen]]
-    found.sort(key=lambda candidate: curve.misfit(candidate[None])[0])
-    for _ in range(_HOPS * (len(curve.free) - 3) if found and not declared else 0):
-        found[0] = curve.hop(found[0], draws, rng)
-    found = [curve.descend(point, 3_000) for point in (curve.own_start(), *found[:3])] + found[3:]
-    misfit = curve.misfit(np.array(found))
-    misfit[0] *= 1 - _OWN_START_BONUS
-    kept: list[int] = []
-    for at in np.argsort(misfit, kind="stable"):
-        if not kept or misfit[kept[-1]] * 1.001 < misfit[at] < 3 * misfit[kept[0]]:
-            kept.append(at)
-    return [found[at] for at in kept[:_KEPT]]
+    return {found for other in parameter.inputs for found in inputs(component, other)}
 
 
 class Curve:
-    """A parameter's expression, to bring near `target` by moving its inputs that are not `settled`."""
+    """A parameter's expression, to bring near `target` by moving its inputs that are not `settled`.
+
+    `at` holds the positions of their coefficients. Those named in `linear` are solved for, and
+    the rest are `searched`.
+    """
 
     def __init__(
         self,
@@ -67,25 +54,86 @@ class Curve:
         point: Array,
         weights: Array,
     ) -> None:
-        self.block, self.component, self.name, self.point = block, component, name, point
+        self.block, self.component, self.point = block, component, point
         self.target, self.root = np.broadcast_to(target, block.rows), np.sqrt(weights)
-        self.declared = block.model.start
-        self.domain = block.model.parameters[name].link
+        self.declared, self.domain = block.model.start, block.model.parameters[name].link
+        self.tree, self.rows = written_out(component, name), block.rows
         moving = inputs(component, name).difference(settled)
-        self.free = [parameter for inner, parameter in component.items() if inner in moving]
-        slices = (parameter.predictors[0].at for parameter in self.free)
-        self.at = np.array([j for at in slices for j in range(at.start, at.stop)], dtype=int)
+        self.free = {inner: component[inner] for inner in component if inner in moving}
+        self.at = self.positions(self.free)
+        values = block.values(point[None])
+        self.known = {
+            symbol: values.symbol(component, symbol)
+            for symbol in expression.symbols(self.tree)
+            if symbol not in moving
+        }
+        self.designs: dict[str, tuple[Array, Num]] = {}
+        self.linear: list[str] = []
+        for inner, parameter in self.free.items():
+            matrix, offset = block.matrices[parameter.predictors[0].index]
+            self.designs[inner] = (
+                np.ones((1, 1)) if isinstance(matrix, Ones) else matrix.to_array(),
+                offset,
+            )
+            if (
+                parameter.link is IDENTITY
+                and expression.degree(self.tree, [*self.linear, inner]) <= 1
+            ):
+                self.linear.append(inner)
+        self.angles = [n.args[0] for n in self.tree.walk() if n.is_call(*expression.WAVES)]
+        self.waves, self.times = self._free_waves()
+        self.frequencies = np.zeros(0)
+        if self.waves:
+            self.frequencies = waves.strongest(self.times, np.nan_to_num(self.target))
+
+    @property
+    def searched(self) -> list[str]:
+        return [name for name in self.free if name not in self.linear]
+
+    def positions(self, names: Collection[str]) -> Array:
+        slices = (self.free[name].predictors[0].at for name in names)
+        return np.array([j for at in slices for j in range(at.start, at.stop)], dtype=int)
+
+    def without_projection(self) -> Curve:
+        other = copy.copy(self)
+        other.linear = []
+        return other
+
+    def thinned(self, rng: np.random.Generator) -> Curve:
+        """On enough of the rows to tell good points from bad."""
+        count = max(_SCREENING_ROWS, 10 * len(self.at))
+        return (
+            self
+            if self.rows <= 2 * count
+            else self._take(rng.choice(self.rows, count, replace=False))
+        )
+
+    def _take(self, rows: Array) -> Curve:
+        def cut(x: Num) -> Num:
+            if not np.ndim(x) or np.shape(x)[-1] == 1:
+                return x
+            return x[rows] if np.ndim(x) == 1 else x[:, rows]
+
+        other = copy.copy(self)
+        other.rows, other.target, other.root = len(rows), self.target[rows], self.root[rows]
+        other.times = self.times[rows]
+        other.known = {name: cut(x) for name, x in self.known.items()}
+        other.designs = {
+            name: (cut(x.T).T, cut(offset)) for name, (x, offset) in self.designs.items()
+        }
+        return other
 
     def refined(self) -> Array:
         """A short descent from where the inputs stand."""
         if not len(self.at):
             return self.point
-        return self.descend(self.point if self.point[self.at].any() else self.own_start(), 60)
+        start = self.point if self.point[self.at].any() else self.own_start()
+        return self.descend(start[None], 60, EXACT)[0]
 
     def place(self, levels: Array) -> Array:
         """Points at which each free parameter is flat, at these levels: (B, free) -> (B, size)."""
         points = np.tile(self.point, (len(levels), 1))
-        for parameter, level in zip(self.free, levels.T):
+        for parameter, level in zip(self.free.values(), levels.T):
             p = parameter.predictors[0]
             matrix = self.block.matrices[p.index][0]
             flat = matrix.project(np.ones((1, matrix.rows))) / matrix.rows
@@ -95,70 +143,171 @@ class Curve:
         return points
 
     def own_start(self) -> Array:
-        levels = [self.declared.get(parameter.name, 1.0) for parameter in self.free]
-        return self.place(np.array([levels]))[0]
+        return self.place(np.array([[self.declared.get(name, 1.0) for name in self.free]]))[0]
 
     def draws(self, rng: np.random.Generator) -> Array:
-        """Random levels, of the sizes that the columns, the target and their ratios suggest."""
-        size = np.abs(self.target).max() or 1.0
-        sizes, places = [1.0, 1.0, size, size], [self.target]
-        for column in self.block.data.columns.values():
-            if isinstance(column, np.ndarray) and (typical := np.abs(column).mean()):
-                span = np.ptp(column) or typical
-                sizes += [typical, 1 / typical, span / 5, 3 / span]
-                sizes += [size / typical, size * typical, typical**-2]
-                places += [column, column]
-        shape = (_DRAWS, len(self.free))
-        levels = rng.choice(sizes, shape) * np.exp(rng.normal(0, 1, shape))
-        levels *= rng.choice([1, 1, 1, 1, -1], shape)
-        from_data = rng.random(shape) < 0.2
-        levels = np.where(from_data, rng.choice(np.concatenate(places), shape), levels)
-        for j, parameter in enumerate(self.free):
-            if parameter.name in self.declared:
-                factor = np.exp(rng.normal(0, 1, _DRAWS) * rng.choice([0.3, 1, 3], _DRAWS))
-                near = self.declared[parameter.name] * factor
-                levels[:, j] = np.where(rng.random(_DRAWS) < 0.8, near, levels[:, j])
+        """Random levels of the free parameters: some near the user's start, if there is one."""
+        rows = rng.integers(self.rows, size=(_DRAWS, ROWS))
+        share, most = rng.random(_DRAWS), np.pi * self.rows
+        turns = np.where(rng.random(_DRAWS) < 0.5, most**share, most * share)
+        if len(self.frequencies):
+            rows[:, -2:] = self.times.argmin(), self.times.argmax()
+            turns[::2] = np.resize(self.frequencies, _DRAWS // 2) * np.ptp(self.times)
+        seen = self._take(rows.ravel())
+
+        def evaluate(tree: Node, levels: dict[str, Array]) -> Num:
+            def lookup(name: str) -> Num:
+                return np.repeat(levels[name], ROWS) if name in levels else seen.known[name]
+
+            return np.ravel(expression.evaluate(tree, lookup))
+
+        draws = Draws(evaluate, self.free, turns, rng)
+        draws.aim(
+            self.tree, seen.target[::ROWS] + np.std(self.target) * rng.normal(size=_DRAWS) / 3
+        )
+        levels = np.transpose([draws.levels[name] for name in self.free])
+        is_near = rng.random(_DRAWS) < 0.6
+        for j, name in enumerate(self.free):
+            if name in self.declared:
+                factor = np.exp(rng.normal(0, 1, _DRAWS) * rng.choice([0.1, 0.3, 1, 3], _DRAWS))
+                levels[is_near, j] = self.declared[name] * factor[is_near]
         return levels
 
-    def _curve(self, points: Array, order: int = 0) -> Num:
-        return self.block.values(points, order).first(self.component, self.name)
+    def value(self, tree: Node, points: Array, varied: Collection[str] = ()) -> Num:
+        """A part of the curve at each point, with its derivatives in the `varied` parameters."""
+
+        def lookup(name: str) -> Num:
+            if name not in self.free:
+                return self.known[name]
+            parameter, (design, offset) = self.free[name], self.designs[name]
+            p = parameter.predictors[0]
+            eta = points[:, p.at] @ design.T + offset
+            return parameter.link.inverse(Jet.input(eta, p.index, int(name in varied)))
+
+        return expression.evaluate(tree, lookup)
+
+    def linearized(self, points: Array, names: Collection[str]) -> tuple[Array, Array]:
+        """The residuals (B, rows), and their derivatives in these parameters' coefficients."""
+        curve = self.value(self.tree, points, names)
+        slopes = curve.first if isinstance(curve, Jet) else {}
+        jacobian = np.zeros((len(points), len(self.positions(names)), self.rows))
+        done = 0
+        for name in names:
+            slope, design = (
+                slopes.get(self.free[name].predictors[0].index, 0.0),
+                self.designs[name][0],
+            )
+            jacobian[:, done : done + design.shape[1]] = (
+                np.atleast_2d(slope * self.root)[:, None] * design.T
+            )
+            done += design.shape[1]
+        residuals = np.broadcast_to((plain(curve) - self.target) * self.root, jacobian.shape[::2])
+        jacobian[~np.isfinite(jacobian)] = 0.0
+        return residuals, jacobian.mT
+
+    def powers_of(self, name: str) -> list[Node]:
+        """The powers with estimated parameters that a constant multiplies."""
+        if self.free[name].design or self.free[name].link is not IDENTITY:
+            return []
+        products = (f for f in map(expression.factors, self.tree.walk()) if Node("name", name) in f)
+        powers = (f for factors in products for f in factors if f.args and f.value in ("exp", "^"))
+        return [power for power in powers if self.free.keys() & power.names()]
+
+    def log_slopes(self, tree: Node, point: Array) -> list[Array]:
+        """The derivatives of the log of a part of the curve, in each searched parameter."""
+        jet = self.value(tree, point[None], self.searched)
+        slopes = jet.first.values() if isinstance(jet, Jet) else ()
+        return [np.broadcast_to(slope / jet.value, (1, self.rows))[0] for slope in slopes]
 
     def residuals(self, points: Array) -> Array:
         """Outside the parameter's domain they are infinite, which turns a search back."""
-        curve = np.broadcast_to(self._curve(points), (len(points), self.block.rows))
+        curve = np.broadcast_to(self.value(self.tree, points), (len(points), self.rows))
         inside = (curve >= self.domain.lower) & (curve <= self.domain.upper)
         return np.where(inside, (curve - self.target) * self.root, np.inf)
 
     def misfit(self, points: Array) -> Array:
-        return (self.residuals(points) ** 2).sum(1)
+        """The sum of squares; infinite for a wave that is too fast for the rows."""
+        misfit = np.empty(len(points))
+        for part in batches(len(points), self.rows):
+            misfit[part] = (self.residuals(points[part]) ** 2).sum(1)
+            for harmonics in self.waves:
+                misfit[part][self._is_aliased(harmonics, points[part])] = np.inf
+        return np.where(np.isnan(misfit), np.inf, misfit)
 
-    def hop(self, point: Array, draws: Array, rng: np.random.Generator) -> Array:
-        """Redraw a few parameters and descend: one peak or period of many is found this way."""
-        first, count = rng.integers(len(self.at)), rng.integers(1, 4)
-        redrawn = self.at[first : first + count]
-        trials = np.tile(point, (8, 1))
-        trials[:, redrawn] = rng.choice(draws, 8)[:, redrawn]
-        rivals = np.array([point, self.descend(trials[self.misfit(trials).argmin()], 40)])
-        return rivals[self.misfit(rivals).argmin()]
+    def _free_waves(self) -> tuple[list[list[Node]], Array]:
+        """The angles whose frequency is estimated, with the harmonics of one wave together, and
+        each row's time in some unit. A user who starts at a fast alias may keep it."""
+        found: dict[frozenset[str], list[Node]] = {}
+        times = np.zeros(self.rows)
+        for angle in self.angles:
+            start = self.own_start()[None]
+            jet = self.value(angle, start, self.free)
+            slopes = jet.first if isinstance(jet, Jet) else {}
+            by_name = {n: slopes.get(p.predictors[0].index, 0.0) for n, p in self.free.items()}
+            rates = [name for name, slope in by_name.items() if 0 < np.ptp(slope) < np.inf]
+            if rates and not (self.declared.keys() & rates and self._is_aliased([angle], start)[0]):
+                found.setdefault(frozenset(rates), []).append(angle)
+                times = np.ravel(by_name[rates[0]])
+        return list(found.values()), times
 
-    def descend(self, point: Array, steps: int) -> Array:
-        """Levenberg-Marquardt, as in MINPACK."""
-        from scipy.optimize import leastsq
+    def _is_aliased(self, harmonics: list[Node], points: Array) -> Array:
+        shape = len(points), self.rows
+        angles = (np.broadcast_to(self.value(angle, points), shape) for angle in harmonics)
+        return np.all([waves.is_aliased(each) for each in angles], axis=0)
 
-        def moved(values: Array) -> Array:
-            result = point.copy()
-            result[self.at] = values
-            return result[None]
+    def projected(self, points: Array) -> tuple[Array, Array]:
+        """The points with their linear parameters solved for, and their misfits."""
+        points, at = points.copy(), self.positions(self.linear)
+        for part in batches(len(points), self.rows * len(at)) if len(at) else ():
+            points[part, at] = 0.0
+            residuals, basis = self.linearized(points[part], self.linear)
+            points[part, at] = -Factored(basis).solve(residuals)
+        return points, self.misfit(points)
 
-        def residuals(values: Array) -> Array:
-            return self.residuals(moved(values))[0].clip(-_HUGE_RESIDUAL, _HUGE_RESIDUAL)
+    def descend(self, points: Array, steps: int, tolerance: float) -> Array:
+        """Levenberg-Marquardt from each point, until a Gauss-Newton step would gain less than the
+        share `tolerance` of the misfit."""
+        parts = batches(len(points), self.rows * len(self.at), MEMORY_CELLS)
+        return np.vstack([self._descend(points[part], steps, tolerance) for part in parts])
 
-        def jacobian(values: Array) -> Array:
-            slopes = self.block.jacobian(self._curve(moved(values), order=1))[:, self.at]
-            slopes = slopes * self.root[:, None]
-            return np.nan_to_num(slopes, posinf=_HUGE_RESIDUAL, neginf=-_HUGE_RESIDUAL)
-
-        if self.block.rows < len(self.at) or not np.isfinite(self.misfit(point[None])[0]):
-            return point
-        found = leastsq(residuals, point[self.at], Dfun=jacobian, full_output=True, maxfev=steps)
-        return moved(found[0])[0]
+    def _descend(self, starts: Array, steps: int, tolerance: float) -> Array:
+        points, misfit = self.projected(starts)
+        points[np.isinf(misfit)] = starts[np.isinf(misfit)]
+        at, solved = self.positions(self.searched), len(self.positions(self.linear))
+        multipliers = [name for name in self.searched if self.powers_of(name)]
+        is_multiplier = np.isin(at, self.positions(multipliers))
+        damping = np.full(len(points), _FIRST_DAMPING)
+        units = np.zeros((len(points), len(at)))
+        active = np.flatnonzero(np.isfinite(misfit) & bool(len(at)))
+        for _ in range(steps):
+            if not len(active):
+                break
+            residuals, jacobian = self.linearized(points[active], [*self.linear, *self.searched])
+            slopes = jacobian[..., solved:]
+            if solved:
+                slopes = Factored(jacobian[..., :solved]).remainder(slopes)
+            # As in MINPACK, a parameter that is losing its effect does not get ever longer steps.
+            units[active] = np.maximum(units[active] / 2, np.abs(slopes).max(1))
+            factored = Factored(slopes, units[active])
+            is_going = (factored.along(residuals) ** 2).sum(1) > tolerance * misfit[active]
+            trials = points[active]
+            old, step = trials[:, at], -factored.solve(residuals, damping[active])
+            # A multiplier of a power follows its ridge on the log scale.
+            trials[:, at] = np.where(
+                is_multiplier & (old != 0), old * np.exp(step / old), old + step
+            )
+            trials, tried = self.projected(trials)
+            is_better = is_going & (tried < misfit[active])
+            is_going &= (
+                ~is_better
+                | (tried < misfit[active] * (1 - tolerance / 100))
+                | (damping[active] > ROUNDING)
+            )
+            points[active[is_better]], misfit[active[is_better]] = (
+                trials[is_better],
+                tried[is_better],
+            )
+            damping[active] *= np.where(is_better, 0.1, 20.0)
+            most = np.where(np.isfinite(tried), _MOST_DAMPING, _MOST_DAMPING**3)
+            active = active[is_going & (damping[active] < most)]
+        return points

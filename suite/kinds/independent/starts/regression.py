@@ -11,12 +11,14 @@ from suite.families.links import Link
 from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import BoundParameter, Component, Predictor
 from suite.kinds.independent.starts import curves
+from suite.kinds.independent.starts.search import search_curve
 from suite.numerics import TIE, Array, Num
 
 Average = Callable[[Num], float]
 
 _RIDGE = 1e-9  # keeps a regression solvable on a group that lacks some levels
 _LEAST_SIZE = 1e-3  # stands for the size of targets that are all zero
+_CLEARANCE = 0.01  # of the mean: how far from an edge a curve is aimed
 _MARGIN = 1e-6  # keeps a probability off 0 and 1
 
 
@@ -94,8 +96,8 @@ class Starter:
         """Points like `point`, with this parameter near its target and `settled` ones unmoved."""
         parameter, point = component[name], point.copy()
         if parameter.tree is not None:
-            curve = curves.Curve(self.block, component, name, settled, target, point, weights)
-            return curves.search(curve, self.rng) if search else [curve.refined()]
+            curve = self.curve(component, name, target, point, weights, settled)
+            return search_curve(curve, self.rng) if search else [curve.refined()]
         targets = target if isinstance(target, list) else [target] * len(parameter.predictors)
         if parameter.layout is Layout.SHARES and parameter.predictors:
             etas = [np.log(share / targets[0]) for share in targets[1:]]
@@ -105,6 +107,22 @@ class Starter:
         for predictor, eta in zip(parameter.predictors, etas):
             point[predictor.at] = self._regress(predictor, eta, weights)
         return [point]
+
+    def curve(
+        self,
+        component: Component,
+        name: str,
+        target: Num,
+        point: Array,
+        weights: Array,
+        settled: Collection[str] = (),
+    ) -> curves.Curve:
+        """An expression to fit. Counts of zero must not draw it exactly onto an edge."""
+        domain = self.model.parameters[name].link
+        if self.family.support.discrete and domain.lower == 0:
+            margin = _CLEARANCE * (averager(weights)(target) or _LEAST_SIZE)
+            target = np.clip(target, margin, domain.upper - margin)
+        return curves.Curve(self.block, component, name, settled, target, point, weights)
 
     def _clear(self, parameter: BoundParameter, target: Num, average: Average) -> Num:
         """Keep a target away from values that its link cannot take."""
