@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
 from suite.errors import InputError, blame, listed, shortened
@@ -138,8 +139,17 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
 def _explained(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
     """The verdict, amended for a redundant parameter or component, or an overflow."""
     if objective is objective.likelihood and np.isfinite(objective.value(theta)):
-        if (idle := objective.likelihood.idle_directions(theta)) is not None:
+        idle, is_everywhere = objective.likelihood.idle_directions(theta) or (None, False)
+        if is_everywhere:
             return Verdict("failed", "it is not identified", flat=idle)
+        if idle is not None and verdict.status == "ok" and verdict.flat is None:
+            rest = linalg.null_space(idle.T)
+            information = -rest.T @ objective.evaluate(theta[None]).hessian[0] @ rest
+            covariance = rest @ np.linalg.pinv(information, hermitian=True) @ rest.T
+            cause = (
+                "the curve has reached a limit, such as a step, that leaves some parameters free"
+            )
+            return Verdict("boundary", cause, covariance, idle)
     if verdict.status != "ok" and (cause := objective.likelihood.overflow(theta)):
         return Verdict("failed", cause)
     is_maximum = verdict.status != "failed" or verdict.flat is not None

@@ -265,9 +265,9 @@ class Likelihood(Objective):
         """What has reached the end of the floating-point numbers, if that stopped a climb."""
         return None
 
-    def idle_directions(self, theta: Array) -> Array | None:
-        """Orthonormal columns along which nothing changes, if some parameter is redundant at
-        every theta."""
+    def idle_directions(self, theta: Array) -> tuple[Array, bool] | None:
+        """Orthonormal columns along which no row's distribution changes, if there are any, and
+        whether that is so at every theta, as it is when a parameter is redundant."""
         return None
 
     @property

@@ -30,10 +30,17 @@ def fit(text, y, x=X, backend="auto", **keys):
     return suite.fit(model, {"x": x, "y": y}, backend=backend)
 
 
-def loglik(columns, y):
+def loglik(columns, y, sigma=None):
     design = np.column_stack([np.ones(len(y)), *columns])
     residuals = y - design @ np.linalg.lstsq(design, y)[0]
-    return -len(y) / 2 * (np.log(2 * np.pi * np.mean(residuals**2)) + 1)
+    sigma = sigma or np.mean(residuals**2) ** 0.5
+    return -len(y) / 2 * np.log(2 * np.pi * sigma**2) - residuals @ residuals / (2 * sigma**2)
+
+
+def profiled(text, y):
+    """With the spread known, so that the cutoff is the chi-square's."""
+    model = Model(response="y", params={"mu": text, "sigma": 1.5})
+    return suite.fit(model, {"x": X, "y": y}, intervals="profile")
 
 
 def best(function):
@@ -92,17 +99,17 @@ def test_a_step_is_put_midway_and_has_no_wald_interval():
 @pytest.mark.parametrize(("text", "seed"), [(HINGE, 3), (HINGE, 4), (STEP, 0), (STEP, 5)])
 def test_the_profile_interval_spans_all_values_inside_the_cutoff(text, seed):
     y = plateau(seed, noise=1.5)
-    found = fit(text, y).with_intervals("profile")
-    inside = GRID[[loglik(COLUMNS[text](c), y) > found.loglik - CUTOFF for c in GRID]]
+    found = profiled(text, y)
+    inside = GRID[[loglik(COLUMNS[text](c), y, 1.5) > found.loglik - CUTOFF for c in GRID]]
     ends = found.coefficients.loc["c", ["lower", "upper"]].astype(float)
     np.testing.assert_allclose(ends, inside[[0, -1]], atol=0.05)
 
 
 def test_the_profile_of_a_slope_lets_the_break_move():
     y = plateau(3, noise=1.5)
-    found = fit(HINGE, y).with_intervals("profile")
+    found = profiled(HINGE, y)
     for end in found.coefficients.loc["b", ["lower", "upper"]]:
-        height = best(lambda c, slope=end: loglik([np.maximum(X - c, 0)], y - slope * X))
+        height = best(lambda c, slope=end: loglik([np.maximum(X - c, 0)], y - slope * X, 1.5))
         assert height == pytest.approx(found.loglik - CUTOFF, abs=1e-3)
 
 

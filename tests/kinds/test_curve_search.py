@@ -82,11 +82,11 @@ def test_counts_that_grow_by_calendar_year_match_the_log_linear_model(backend):
 def test_a_multiplier_on_the_log_scale_is_saved_as_itself(sign, tmp_path):
     data = {"x": 2000 + 20 * T, "y": sign * np.exp(3 * T) + NOISE}
     result = suite.compare({"m": Model(response="y", params={"mu": "a * exp(b * x)"})}, data)
-    found = result["m"]
+    found = result.fits["m"]
     saved = found.likelihood.to_saved(found.likelihood.to_coefficients @ found.theta)[0]
     assert saved[0] / found.coefficients.estimate["a"] == pytest.approx(1)
     result.save(tmp_path / "fit.json")
-    again = suite.load(tmp_path / "fit.json")["m"]
+    again = suite.load(tmp_path / "fit.json").fits["m"]
     np.testing.assert_allclose(again.coefficients.se, found.coefficients.se, rtol=1e-6)
 
 
@@ -120,6 +120,14 @@ def test_a_redundant_parameter_fails(text, origin):
     found = fit(text, origin + 14 * T, 20 + 5 * np.exp(-3 * T) + NOISE)
     assert found.status == "failed"
     assert "not identified: the data cannot separate a, s;" in found.notes[0]
+
+
+def test_a_logistic_curve_that_becomes_a_step_is_a_boundary():
+    x, y = np.arange(8.0), np.array([0.1, -0.1, -0.2, 0.5, 3.2, 2.9, 3.0, 2.9])
+    residuals = np.r_[y[:3], 0.0, y[4:] - 3]  # the fourth row is on the step
+    expected = stats.norm.logpdf(residuals, 0, np.sqrt(np.mean(residuals**2))).sum()
+    found = fit("a / (1 + exp((m - x) / s))", x, y)
+    assert (found.status, found.loglik) == ("boundary", pytest.approx(expected, abs=1e-6))
 
 
 def test_the_search_is_repeatable_whatever_memory_holds():

@@ -67,9 +67,9 @@ def reach(block: Block, found: list[Switch], coefficients: Array) -> Array:
 
 def idle_directions(
     block: Block, found: list[Switch], coefficients: Array, unit: Array
-) -> Array | None:
-    """The directions in theta along which no parameter of the family moves on any row, if there are
-    some at random points too. At a supremum at infinity only the estimate has them."""
+) -> tuple[Array, bool] | None:
+    """The directions in theta along which no parameter of the family moves on any row, and whether
+    random points have some too. At a limit of the curve only the estimate has them."""
     component = block.parameters.first_component
     curves = [name for name in block.model.parameters if component[name].tree]
     own = {inner for name in curves for inner in inputs(component, name)}.difference(
@@ -100,11 +100,10 @@ def idle_directions(
     # A point at which the curve overflows or underflows shows nothing.
     generic = [slopes_at(plain_block, point) for point in points]
     generic = [slopes for slopes in generic if np.isfinite(slopes).all() and slopes.any(0).all()]
-    if not generic or not all(_null_space(slopes).size for slopes in generic):
-        return None
+    is_everywhere = bool(generic) and all(_null_space(slopes).size for slopes in generic)
     directions = np.zeros((len(unit), idle.shape[1]))
     directions[places] = idle
-    return np.linalg.qr(directions)[0]
+    return np.linalg.qr(directions)[0], is_everywhere
 
 
 def _null_space(matrix: Array) -> Array:

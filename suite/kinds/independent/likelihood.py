@@ -316,7 +316,7 @@ class IndependentLikelihood(
         return overflow(self.sample, theta * self.unit)
 
     @np.errstate(all="ignore")
-    def idle_directions(self, theta: Array) -> Array | None:
+    def idle_directions(self, theta: Array) -> tuple[Array, bool] | None:
         if not self.model.symbols:
             return None
         return curves.idle_directions(self.sample, self.switches, theta * self.unit, self.unit)
