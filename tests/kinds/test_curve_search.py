@@ -56,6 +56,22 @@ def test_an_hour_in_epoch_seconds(text):
     assert fit(text, 1.7e9 + 3600 * T, y).loglik == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("scale", [1e-20, 1e12])
+@pytest.mark.parametrize("rate", ["exp(k)", "10^k", "sqrt(k)"])
+def test_a_rate_on_another_scale(rate, scale):
+    curve, truth = CURVES["c + a * exp(-k * x)"]
+    y = curve(T, *truth) + NOISE
+    found = fit(f"c + a * exp(-{rate} * x)", scale * T, y)
+    assert found.loglik == pytest.approx(least_squares(curve, truth, y)[1], abs=1e-6)
+
+
+def test_the_logarithm_of_a_multiplier_by_calendar_year():
+    y = 3 * T + NOISE
+    found = fit("log(a) + b * x", 2000 + 20 * T, y)
+    expected = least_squares(lambda t, a, b: a + b * t, [0, 3], y)[1]
+    assert (found.status, found.loglik) == ("ok", pytest.approx(expected, abs=1e-6))
+
+
 def test_a_tiny_parameter():
     curve, truth = CURVES["c + a * exp(-k * x)"]
     y = curve(T, *truth) + NOISE

@@ -80,7 +80,10 @@ def _orthonormal(columns: list[Array], is_constant: list[bool]) -> tuple[Array, 
 
 
 def _remoteness(curve: Curve, name: str, point: Array) -> float:
-    """How many standard deviations from 0 the exponent lies, of a power that this multiplies."""
+    """How many standard deviations from 0 the exponent lies, of a power that this multiplies.
+    For a constant under a logarithm, the size of that."""
+    if curve.is_logged(name):
+        return abs(np.log(point[curve.free[name].predictors[0].at.start]))
     if not (powers := curve.powers_of(name)) or not point[curve.free[name].predictors[0].at.start]:
         return 0.0
     weights = np.abs(curve.linearized(point[None], [name])[1][0, :, 0])

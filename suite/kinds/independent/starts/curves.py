@@ -213,6 +213,12 @@ class Curve:
         powers = (f for factors in products for f in factors if f.args and f.value in ("exp", "^"))
         return [power for power in powers if self.free.keys() & power.names()]
 
+    def is_logged(self, name: str) -> bool:
+        """Whether the curve takes the logarithm of this constant."""
+        logs = (node for node in self.tree.walk() if node.is_call("log", "log2", "log10"))
+        is_plain = not self.free[name].design and self.free[name].link is IDENTITY
+        return is_plain and any(node.args[0] == Node("name", name) for node in logs)
+
     def log_slopes(self, tree: Node, point: Array) -> list[Array]:
         """The derivatives of the log of a part of the curve, in each searched parameter."""
         jet = self.value(tree, point[None], self.searched)
@@ -274,7 +280,9 @@ class Curve:
         points, misfit = self.projected(starts)
         points[np.isinf(misfit)] = starts[np.isinf(misfit)]
         at, solved = self.positions(self.searched), len(self.positions(self.linear))
-        multipliers = [name for name in self.searched if self.powers_of(name)]
+        multipliers = [
+            name for name in self.searched if self.powers_of(name) or self.is_logged(name)
+        ]
         is_multiplier = np.isin(at, self.positions(multipliers))
         damping = np.full(len(points), _FIRST_DAMPING)
         units = np.zeros((len(points), len(at)))
@@ -292,7 +300,7 @@ class Curve:
             is_going = (factored.along(residuals) ** 2).sum(1) > tolerance * misfit[active]
             trials = points[active]
             old, step = trials[:, at], -factored.solve(residuals, damping[active])
-            # A multiplier of a power follows its ridge on the log scale.
+            # A multiplier of a power, or an argument of log, follows its ridge on the log scale.
             trials[:, at] = np.where(
                 is_multiplier & (old != 0), old * np.exp(step / old), old + step
             )

@@ -14,6 +14,13 @@ from suite.spec import expression
 from suite.spec.syntax import Node
 
 ROWS = 6  # that each draw looks at
+_INVERSES: dict[str, Callable[[Num], Num]] = {  # of the functions that put a constant on a scale
+    "exp": lambda size: np.log(np.abs(size)),
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda size: 10.0**size,
+    "sqrt": np.square,
+}
 
 
 class Draws:
@@ -49,10 +56,14 @@ class Draws:
         elif tree.kind == "prefix" or tree.is_call("I", "abs") or tree.value in ("&", "|"):
             for arg in tree.args:
                 self.aim(arg, size, by_range)
+        elif tree.is_call(*_INVERSES) and not self._has_columns(tree):
+            self.aim(tree.args[0], _INVERSES[tree.value](size))
         elif tree.kind == "call":
             self.aim(tree.args[0], self._argument(tree), by_range=True)
         elif tree.value == "^":
             base, power = tree.args
+            if not (base.names() or self._has_columns(power)):  # such as 10^k
+                self.aim(power, np.log(np.abs(size)) / np.log(expression.constant(base)))
             self.aim(power, self._scatter(), by_range=True)
             if self._has_columns(power):
                 self.aim(base, np.exp(self._scatter() / self._size(power, True)))
