@@ -19,6 +19,7 @@ from suite.numerics.threads import one_blas_thread
 
 _AUTO = ("closed-form", "newton", "pymc")
 _WIDE = 1_000  # parameters, from which factorizing the Hessian is worth BLAS's threads
+_AT_LIMIT = "the curve has reached a limit, such as a step, that leaves some parameters free"
 
 
 class _Judged(NamedTuple):
@@ -146,10 +147,7 @@ def _explained(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
             rest = linalg.null_space(idle.T)
             information = -rest.T @ objective.evaluate(theta[None]).hessian[0] @ rest
             covariance = rest @ np.linalg.pinv(information, hermitian=True) @ rest.T
-            cause = (
-                "the curve has reached a limit, such as a step, that leaves some parameters free"
-            )
-            return Verdict("boundary", cause, covariance, idle)
+            return Verdict("boundary", _AT_LIMIT, covariance, idle)
     if verdict.status != "ok" and (cause := objective.likelihood.overflow(theta)):
         return Verdict("failed", cause)
     is_maximum = verdict.status != "failed" or verdict.flat is not None

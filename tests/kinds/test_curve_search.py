@@ -72,6 +72,15 @@ def test_the_logarithm_of_a_multiplier_by_calendar_year():
     assert (found.status, found.loglik) == ("ok", pytest.approx(expected, abs=1e-6))
 
 
+def test_a_divisor_whose_best_value_lies_beyond_infinity():
+    def curve(t, v, k, reciprocal):
+        return v * t / (k + t + t**2 * reciprocal)
+
+    y = curve(T, 40, 0.02, -0.01) + NOISE
+    found = fit("v * x / (k + x + x^2 / i)", T, y)
+    assert found.loglik == pytest.approx(least_squares(curve, [40, 0.02, 0], y)[1], abs=1e-6)
+
+
 def test_a_tiny_parameter():
     curve, truth = CURVES["c + a * exp(-k * x)"]
     y = curve(T, *truth) + NOISE

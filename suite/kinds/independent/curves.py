@@ -13,6 +13,7 @@ from suite.spec.syntax import Node
 Switch = tuple[Component, Node]
 
 _DEPENDENT = 1e-13  # the relative singular value of columns that are dependent but for rounding
+_AT_LIMIT = 1e-6  # and of those that have merged at a limit, if elsewhere they are well apart
 _GENERIC_POINTS = 20
 
 
@@ -88,7 +89,8 @@ def idle_directions(
             :, places
         ]
 
-    if not (idle := _null_space(slopes_at(block, coefficients) * unit[places])).size:
+    own_slopes = slopes_at(block, coefficients) * unit[places]
+    if not (idle := _null_space(own_slopes, _AT_LIMIT)).size:
         return None
     rng, plain_block = np.random.default_rng(0), block.plain
     points = np.tile(block.parameters.plain_coefficients(coefficients), (_GENERIC_POINTS, 1))
@@ -100,16 +102,20 @@ def idle_directions(
     # A point at which the curve overflows or underflows shows nothing.
     generic = [slopes_at(plain_block, point) for point in points]
     generic = [slopes for slopes in generic if np.isfinite(slopes).all() and slopes.any(0).all()]
-    is_everywhere = bool(generic) and all(_null_space(slopes).size for slopes in generic)
+    is_everywhere = bool(generic) and all(_null_space(each, _DEPENDENT).size for each in generic)
+    if not is_everywhere and all(_null_space(each, _AT_LIMIT**0.5).size for each in generic):
+        return None  # merely collinear
+    if (exact := _null_space(own_slopes, _DEPENDENT)).size:
+        idle = exact
     directions = np.zeros((len(unit), idle.shape[1]))
     directions[places] = idle
     return np.linalg.qr(directions)[0], is_everywhere
 
 
-def _null_space(matrix: Array) -> Array:
+def _null_space(matrix: Array, tolerance: float) -> Array:
     """As columns, whatever the units of the matrix's own."""
     matrix = np.nan_to_num(matrix, posinf=0.0, neginf=0.0)
     sizes = np.abs(matrix).max(0)
     sizes = np.where(sizes > TINY, sizes, 1.0)
     _, singular, axes = np.linalg.svd(np.linalg.qr(matrix / sizes, mode="r"))
-    return (axes[(singular > _DEPENDENT * singular[0]).sum() :] / sizes).T
+    return (axes[(singular > tolerance * singular[0]).sum() :] / sizes).T

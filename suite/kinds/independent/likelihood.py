@@ -191,6 +191,7 @@ class IndependentLikelihood(
         starts = starting_points(self.sample.plain, np.random.default_rng(self.seed))
         return self._rescaled(starts) / self.unit
 
+    @np.errstate(over="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
         scaled, blocks, batched = theta * self.unit, self.blocks, self.is_batch
         chunks = batches(len(theta), blocks[0].rows, self._rows_at_once)

@@ -7,7 +7,8 @@ variable projection of Golub and Pereyra (1973), with the Jacobian of Kaufman (1
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -205,9 +206,13 @@ class Curve:
         jacobian[~np.isfinite(jacobian)] = 0.0
         return residuals, jacobian.mT
 
+    def _is_constant(self, name: str) -> bool:
+        """Whether this parameter is its one coefficient."""
+        return not self.free[name].design and self.free[name].link is IDENTITY
+
     def powers_of(self, name: str) -> list[Node]:
         """The powers with estimated parameters that a constant multiplies."""
-        if self.free[name].design or self.free[name].link is not IDENTITY:
+        if not self._is_constant(name):
             return []
         products = (f for f in map(expression.factors, self.tree.walk()) if Node("name", name) in f)
         powers = (f for factors in products for f in factors if f.args and f.value in ("exp", "^"))
@@ -216,8 +221,7 @@ class Curve:
     def is_logged(self, name: str) -> bool:
         """Whether the curve takes the logarithm of this constant."""
         logs = (node for node in self.tree.walk() if node.is_call("log", "log2", "log10"))
-        is_plain = not self.free[name].design and self.free[name].link is IDENTITY
-        return is_plain and any(node.args[0] == Node("name", name) for node in logs)
+        return self._is_constant(name) and any(node.args[0] == Node("name", name) for node in logs)
 
     def log_slopes(self, tree: Node, point: Array) -> list[Array]:
         """The derivatives of the log of a part of the curve, in each searched parameter."""
@@ -276,14 +280,29 @@ class Curve:
         parts = batches(len(points), self.rows * len(self.at), MEMORY_CELLS)
         return np.vstack([self._descend(points[part], steps, tolerance) for part in parts])
 
+    def _mover(self) -> Callable[[Array, Array], Array]:
+        """Takes a step in the searched coefficients, each on the scale on which its ridge is
+        straight: a multiplier's is the logarithm. A divisor's is the reciprocal, on which it can
+        pass through infinity."""
+        nodes, at = list(self.tree.walk()), self.positions(self.searched)
+        uses = Counter(node.value for node in nodes if node.kind == "name")
+        divisors = Counter(n.args[1] for n in nodes if n.kind == "infix" and n.value == "/")
+        constants = [name for name in self.searched if self._is_constant(name)]
+        logged = [name for name in constants if self.powers_of(name) or self.is_logged(name)]
+        inverted = [name for name in constants if divisors[Node("name", name)] == uses[name]]
+        scales = [np.isin(at, self.positions(names)) for names in (logged, inverted)]
+
+        def move(old: Array, step: Array) -> Array:
+            moved = [old * np.exp(step / old), old / (1 - step / old)]
+            return np.select([scale & (old != 0) for scale in scales], moved, old + step)
+
+        return move
+
     def _descend(self, starts: Array, steps: int, tolerance: float) -> Array:
         points, misfit = self.projected(starts)
         points[np.isinf(misfit)] = starts[np.isinf(misfit)]
         at, solved = self.positions(self.searched), len(self.positions(self.linear))
-        multipliers = [
-            name for name in self.searched if self.powers_of(name) or self.is_logged(name)
-        ]
-        is_multiplier = np.isin(at, self.positions(multipliers))
+        move = self._mover()
         damping = np.full(len(points), _FIRST_DAMPING)
         units = np.zeros((len(points), len(at)))
         active = np.flatnonzero(np.isfinite(misfit) & bool(len(at)))
@@ -299,11 +318,7 @@ class Curve:
             factored = Factored(slopes, units[active])
             is_going = (factored.along(residuals) ** 2).sum(1) > tolerance * misfit[active]
             trials = points[active]
-            old, step = trials[:, at], -factored.solve(residuals, damping[active])
-            # A multiplier of a power, or an argument of log, follows its ridge on the log scale.
-            trials[:, at] = np.where(
-                is_multiplier & (old != 0), old * np.exp(step / old), old + step
-            )
+            trials[:, at] = move(trials[:, at], -factored.solve(residuals, damping[active]))
             trials, tried = self.projected(trials)
             is_better = is_going & (tried < misfit[active])
             is_going &= (
