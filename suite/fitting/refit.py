@@ -49,7 +49,7 @@ def refit(
         settled = is_interior(point, fit.n) if afresh else is_stationary(point) | (not batch.size)
         values = point.value if objective is batch else batch.evaluate(ends, 0).value
         found.theta[settled], found.loglik[settled] = ends[settled], values[settled]
-    elif need == "loglik":
+    elif need == "loglik" and not batch.has_breaks:
         _climb_all_starts(fit, batch, found)
     for at in np.flatnonzero(np.isnan(found.loglik)).tolist():
         try:

@@ -101,7 +101,7 @@ class Solution:
     def _troubles(self) -> list[str]:
         """Why the fit is not an ordinary maximum, if it is not."""
         likelihood, theta, verdict = self.likelihood, self.theta, self.verdict
-        if self.status == "ok":
+        if self.status == "ok" and verdict.flat is None:
             if self.loglik != -np.inf:
                 return []
             where = ""
@@ -114,6 +114,8 @@ class Solution:
             loose = np.flatnonzero(is_loose(verdict.flat, at_point(estimands, theta).gradient))
             limits = natural(estimands.links, limits_of(theta, verdict, estimands))
             fates = {estimands.names[j]: _fate(limits[j]) for j in loose}
+        if self.status == "ok":
+            return [f"The break leaves {listed(fates)} without a Wald interval; use profile."]
         if self.status == "failed":
             remedy = f": the data cannot separate {listed(fates)}; fix or remove one"
             return [f"Failed: {verdict.cause}{remedy if fates else ''}."]

@@ -21,7 +21,7 @@ from suite.inference.profile import Profiler, profile_ends
 from suite.inference.ranges import ends_in_range
 from suite.inference.resample import Replicates, percentiles
 from suite.inference.wald import COLUMNS, delta_variances, slopes_of
-from suite.numerics import Array
+from suite.numerics import TINY, Array
 
 
 class Inferred(NamedTuple):
@@ -54,7 +54,8 @@ def infer(
         is_firm &= gradient.any(1)
     gradient = np.where(is_firm[:, None], gradient, np.nan)
     covariance, scaling, notes = method.covariance_of(fit), fit.scaling, method.notes
-    se = np.sqrt(delta_variances(gradient, covariance).clip(0))
+    size = np.abs(gradient).max(1, initial=TINY)  # the variance of 1e-200 would underflow
+    se = size * np.sqrt(delta_variances(gradient / size[:, None], covariance).clip(0))
     if scaling.c_hat > 1 and method.errors == "observed":
         notes += [f"Errors and intervals are scaled by c-hat, {scaling.c_hat:.4g}."]
     if method.intervals == "profile":

@@ -237,7 +237,7 @@ class Model(Keys):
     @property
     def has_kinks(self) -> bool:
         nodes = (node for tree in self._expressions for node in tree.walk())
-        return any(node.is_call("abs", "pmin", "pmax") for node in nodes)
+        return any(map(expression.gap, nodes))
 
     @cached_property
     def open_symbols(self) -> list[str]:
@@ -247,8 +247,11 @@ class Model(Keys):
 
     @property
     def compared(self) -> list[str]:
-        """The symbols inside comparisons, which must be columns."""
-        return [name for tree in self._expressions for name in expression.tested(tree)]
+        """The symbols inside conditions that must be columns."""
+        return [name for tree in self._expressions for name in self._tested_columns(tree)]
+
+    def _tested_columns(self, tree: Node) -> list[str]:
+        return expression.tested_columns(tree, self.rules)
 
     @cached_property
     def predictor_columns(self) -> list[str]:
@@ -256,7 +259,7 @@ class Model(Keys):
         names = []
         for rule in self.rules.values():
             if isinstance(rule, Formula | Node):
-                names += rule.columns if isinstance(rule, Formula) else expression.tested(rule)
+                names += rule.columns if isinstance(rule, Formula) else self._tested_columns(rule)
         return unique(names)
 
     @cached_property

@@ -25,6 +25,8 @@ from suite.spec.study import read_options
 def stored_fit(fit: Fit) -> saved.Fit:
     verdict, columns = fit.verdict, _columns_to_save(fit)
     basis = _basis(fit.likelihood, columns)
+    coefficients, slopes = fit.likelihood.to_saved(basis @ fit.theta)
+    basis = slopes[:, None] * basis
 
     def raw(vectors: Array | None) -> Any:
         return None if vectors is None else (basis @ vectors).T.tolist()
@@ -38,7 +40,7 @@ def stored_fit(fit: Fit) -> saved.Fit:
         loglik=fit.loglik,
         seconds=fit.seconds,
         columns=columns,
-        coefficients=raw(fit.theta),
+        coefficients=coefficients.tolist(),
         spread=raw(_root(verdict.covariance)),
         flat=raw(verdict.flat),
         ray=raw(verdict.ray),
@@ -52,20 +54,22 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     if len(entry.coefficients) != size:
         raise _not_reproduced(f"it had {len(entry.coefficients)} parameters, and now has {size}")
 
-    def white(raw: Any) -> Any:
+    def white(raw: Any, slopes: Array | float) -> Any:
         if raw is None:
             return None
-        vectors = np.array(raw) if raw else np.zeros((0, size) if size else 0)
+        vectors = np.array(raw) / slopes if raw else np.zeros((0, size) if size else 0)
         return _to_theta(basis, vectors)
 
-    theta, root, flat = white(entry.coefficients), white(entry.spread), white(entry.flat)
+    raw = likelihood.from_saved(np.array(entry.coefficients, dtype=float))
+    theta, slopes = white(raw.tolist(), 1.0), likelihood.to_saved(raw)[1]
+    root, flat = white(entry.spread, slopes), white(entry.flat, slopes)
     if entry.status != "failed":
         value = likelihood.value(theta)
         if not math.isclose(value, entry.loglik, rel_tol=10 * ROUNDING, abs_tol=10 * TOLERANCE):
             raise _not_reproduced(f"its loglik was {entry.loglik:.6f}, and is now {value:.6f}")
     covariance = None if root is None else (root @ root.T if size else np.zeros((0, 0)))
     flat = None if flat is None else np.linalg.qr(flat)[0]
-    verdict = Verdict(entry.status, entry.cause, covariance, flat, white(entry.ray))
+    verdict = Verdict(entry.status, entry.cause, covariance, flat, white(entry.ray, slopes))
     solution = objective_of(likelihood), entry.backend, Estimate(theta), verdict
     imposed = Scaling(*entry.scaling) if entry.scaling else None
     return Fit(entry.name, *solution, entry.loglik, entry.seconds, level, imposed=imposed)
@@ -85,7 +89,7 @@ def _to_theta(basis: Array, vectors: Array) -> Array:
 
 def _columns_to_save(fit: Fit) -> Literal["raw", "orthogonal"]:
     basis = fit.likelihood.to_coefficients
-    if not np.diag(basis).all():
+    if fit.model.symbols or not np.diag(basis).all():  # a curve's basis depends on its search
         return "raw"
     probe = np.random.default_rng(0).uniform(1, 2, len(basis))
     lost = np.abs(_to_theta(basis, basis @ probe) - probe).max(initial=0)
