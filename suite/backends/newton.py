@@ -4,10 +4,11 @@ import numpy as np
 from scipy import linalg
 
 from suite.backends.backend import Backend, Estimate
-from suite.likelihood import Likelihood, Objective, Subsamples
+from suite.likelihood import Likelihood, Objective, Searches, Subsamples
 from suite.numerics import Array, maximize
 
-_MODES_KEPT = 3
+MODES_KEPT = 3  # in case all the rows, or a closer look, overturn the best
+PLAUSIBLE = 10.0  # in loglik: a rival that other rows may still prefer
 SCREENED = 6  # starts that go on after a short climb from all
 SCREENING_STEPS = 8
 _SCREEN_FROM = 5e5  # derivatives in one step of all the starts
@@ -19,7 +20,7 @@ class Newton(Backend):
     name = "newton"
 
     def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
-        if not careful and isinstance(objective, Subsamples):
+        if not careful and isinstance(objective, Subsamples) and not _are_modes(objective, starts):
             starts = _from_a_sample(objective, starts)
         ends = maximize(objective, starts, iterations=1_000 if careful else 100).theta
         return [Estimate(theta) for theta in ends]
@@ -32,19 +33,36 @@ def is_worth_screening(likelihood: Likelihood, starts: int) -> bool:
     return starts * len(likelihood.data) * likelihood.predictor_count**2 > _SCREEN_FROM
 
 
+def screened(likelihood: Likelihood, starts: Array) -> Array:
+    """Where the most promising starts stand after a short climb, if that is worth it."""
+    if not is_worth_screening(likelihood, len(starts)):
+        return starts
+    theta, point = maximize(likelihood, starts, iterations=SCREENING_STEPS)
+    return theta[_distinct(likelihood, theta, point.value, SCREENED, np.inf)]
+
+
+def sample_size(likelihood: Likelihood) -> int:
+    """The fewest rows that tell the maxima apart."""
+    return max(2_000, 100 * likelihood.size)
+
+
+def _are_modes(likelihood: Likelihood, starts: Array) -> bool:
+    """Whether they come from a search among rival maxima, which a sample might lose again."""
+    is_searched = isinstance(likelihood, Searches) and likelihood.has_rival_maxima
+    return is_searched and len(starts) <= MODES_KEPT
+
+
 def _from_a_sample(likelihood: Subsamples, starts: Array) -> Array:
     """Do the long part of the climb on a few of the rows, and keep the best distinct modes."""
     rows, several = len(likelihood.data), len(starts) > 1
-    count = max(0 if several else rows // 16, 2_000, 100 * likelihood.size)
+    count = max(0 if several else rows // 16, sample_size(likelihood))
     sample = likelihood.subsample(count) if rows >= 4 * count else likelihood
-    if is_worth_screening(sample, len(starts)):
-        theta, point = maximize(sample, starts, iterations=SCREENING_STEPS)
-        starts = theta[_distinct(sample, theta, point.value, SCREENED, np.inf)]
+    starts = screened(sample, starts)
     if sample is likelihood:
         return starts
     # Stopping early also keeps a level that is all zeros in the sample from running off.
     theta, point = maximize(sample, starts, 60, _RANKING_DECREMENT if several else 0.5)
-    kept = _distinct(sample, theta, point.value, _MODES_KEPT, 10.0) if several else [0]
+    kept = _distinct(sample, theta, point.value, MODES_KEPT, PLAUSIBLE) if several else [0]
     if len(kept) != 1 or likelihood.size < 5 * likelihood.predictor_count:
         return theta[kept]
     information = -point.hessian[kept[0]] * (likelihood.n / sample.n)

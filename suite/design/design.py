@@ -27,13 +27,19 @@ class Design:
     """Dense columns are made orthonormal, or nearly, under the weights; sparse ones are scaled.
 
     `kept` indexes the columns that are not aliased, and `to_coefficients` takes coefficients of
-    the whitened matrix to theirs. An intercept stays the first column, all ones.
+    the whitened matrix to theirs. An intercept stays the first column, all ones. Where only the
+    rows marked `used` inform the coefficients, aliasing is judged on those.
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, formula: Formula, data: Dataset, weights: Array | None) -> None:
-        self.formula, self.data = formula, data
+    def __init__(
+        self, formula: Formula, data: Dataset, weights: Array | None, used: Array | None = None
+    ) -> None:
+        self.formula, self.data, self._used = formula, data, used
         self.encoding = Encoding(formula, data, weights)
+        if used is not None:
+            weights = used * (1.0 if weights is None else weights)
+        dense, sparse = self.encoding.runs(data)
         width, rows = self.encoding.dense_width, len(data)
         sample = slice(0, rows, rows // _SAMPLE + 1)
         self._recentring = Recentring.if_needed(self.encoding, data)
@@ -136,7 +142,8 @@ class Design:
             return total
 
         fitted, new = mixed(self.data), mixed(data)
-        rule = solve_least_squares(self.on(self.data), fitted, np.ones(len(fitted)))
+        used = np.ones(len(fitted)) if self._used is None else 1.0 * self._used
+        rule = solve_least_squares(self.on(self.data), fitted, used)
         implied = self.on(data).times(rule[None])[0]
         return np.abs(implied - new) <= _ESTIMABLE * (np.abs(new) + np.abs(fitted).max())
 

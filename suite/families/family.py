@@ -114,6 +114,15 @@ class Reduction(NamedTuple):
     names: Mapping[str, str] = {}
 
 
+class HeavyTails(NamedTuple):
+    """The `parameter` that lets a family discount outliers, and values to start it from. At a
+    maximum, `core(value)` is the share of the rows that the location rests on."""
+
+    parameter: str
+    starts: Sequence[float]
+    core: Callable[[Num], Num]
+
+
 @dataclass(frozen=True, eq=False)
 class _Declaration:
     """The arguments of `Family`, which may give a support or a parameter by name."""
@@ -135,6 +144,7 @@ class _Declaration:
     least_squares: Callable[..., Num] | None = None
     reductions: Sequence[Reduction] = ()
     starts: int = 1
+    heavy_tails: HeavyTails | None = None
     log_of: str | None = None
     memoryless: bool = False
     additive: bool = False
@@ -170,6 +180,7 @@ class Family(_Declaration):
       needs composing differently. Without either, PyTensor differentiates `logpdf`.
     - `least_squares(y)`: the values whose least-squares fit is the exact first parameter.
     - `starts`: how many starting points a likelihood with several maxima needs.
+    - `heavy_tails`: each set of rows that could be outliers may give a maximum of its own.
     - `log_of`: the family that the log of the response follows, with the same parameters.
     - `memoryless`: the estimator stays exact under right censoring and delayed entry.
     - `additive`: counts add up over exposure, so the estimator stays exact with a log offset.

@@ -14,10 +14,6 @@ class Mixture(Law):
     def __init__(self, inner: Law) -> None:
         self.inner, self.family = inner, inner.family
 
-    def joint(self, y: Num, p: Params) -> list[Num]:
-        """For each component, the log of its weight times its density."""
-        return [self.inner.logpdf(y, q) + p["weight"][j].log for j, q in enumerate(p["components"])]
-
     def logpdf(self, y: Num, p: Params) -> Num:
         return p["weight"].log_mean([self.inner.logpdf(y, q) for q in p["components"]])
 

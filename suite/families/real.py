@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from suite.families.family import Average, Family, Parameter, Reduction
+from suite.families.family import Average, Family, HeavyTails, Parameter, Reduction
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity
 from suite.numerics import Num
@@ -136,5 +136,6 @@ STUDENT_T = Family(
     pymc_logp=_student_pymc,
     reductions=[Reduction("normal", {"nu": np.inf})],
     starts=4,
+    heavy_tails=HeavyTails("nu", (30.0, 2.0, 0.8), lambda nu: 1 / (1 + 1 / nu)),
     **_location_scale(1.3, nu=5.0),
 )

@@ -10,9 +10,11 @@ from scipy import linalg
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
 from suite.errors import InputError, blame, listed, shortened
 from suite.fitting.breaks import held_at, locate, verify_breaks
+from suite.fitting.ridge import along_ridges
+from suite.fitting.search import search
 from suite.fitting.solution import Solution
 from suite.fitting.verify import Verdict, verify
-from suite.likelihood import Objective
+from suite.likelihood import Objective, Searches
 from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.numerics.newton import is_stationary
 from suite.numerics.threads import one_blas_thread
@@ -58,7 +60,7 @@ def _solve(name: str, objective: Objective, backend: Backend, starts: Array | No
     threads = one_blas_thread() if objective.size < _WIDE else nullcontext()
     try:
         with blame(f"model {name!r}"), threads:
-            judged = _climb(objective, backend, objective.starts if starts is None else starts)
+            judged = _search(objective, backend, starts)
     except InputError:
         raise
     except Exception as error:  # one model's failure must not cost the others
@@ -74,6 +76,17 @@ def _solve(name: str, objective: Objective, backend: Backend, starts: Array | No
     return Solution(name, objective, backend.name, estimate, verdict, loglik, seconds)
 
 
+def _search(objective: Objective, backend: Backend, starts: Array | None) -> _Judged:
+    """Climb from the given starts, or from the objective's own, or from the best that a search finds."""
+    if cause := objective.lacks_bound():
+        return _Judged(Estimate(objective.starts[0]), Verdict("failed", cause))
+    if starts is not None or not (isinstance(objective, Searches) and objective.has_rival_maxima):
+        return _climb(objective, backend, objective.starts if starts is None else starts)
+    found = search(objective)
+    judged = _climb(objective, backend, found.starts)
+    return judged._replace(verdict=found.noted(judged.verdict, judged.value))
+
+
 def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
     """Maximize quickly; while that fails, try a barrier, then careful climbs from its end and the
     starts."""
@@ -82,6 +95,11 @@ def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
     else:
         ends = backend.maximize(objective, starts, careful=False)
     judged = _judge(objective, ends)
+    if end := along_ridges(objective, judged.estimate.theta, judged.value):
+        if end.verdict:
+            judged = _Judged(Estimate(end.theta), end.verdict, end.supremum)
+        else:
+            judged = _judge(objective, backend.maximize(objective, end.theta[None], careful=True))
     if judged.verdict.status == "failed" and objective.has_edges:
         edge = _along_barrier(objective, backend, starts)
         if edge and edge.value > objective.value(judged.estimate.theta) - TOLERANCE:

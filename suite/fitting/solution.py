@@ -96,6 +96,8 @@ class Solution:
         remarks = self.objective.remarks(self.theta) if self.is_sound else []
         if self.imposed and Scaling.of(self.objective).is_least_squares:
             remarks = [*remarks, _UNSCALED]
+        if self.is_sound and self.verdict.remark:
+            remarks = [self.verdict.remark, *remarks]
         return [*self._troubles(), *remarks, *self.objective.closing_notes(self.is_sound)]
 
     def _troubles(self) -> list[str]:

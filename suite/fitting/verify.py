@@ -10,6 +10,7 @@ from suite.numerics.newton import is_stationary, shortfall
 from suite.numerics.surface import Restricted, Surface
 
 WEAK = 1e-5  # information a row that needs a closer look; theta is scaled so that 1 is usual
+_GAP = 1e3  # the ratio of two curvatures that sets one axis apart from the flatter ones
 _PLATEAU = "the optimizer stopped on a plateau or at a saddle, below the maximum"
 _PROBE = 0.005  # in standard errors: far enough to see curvature, near enough to be quadratic
 
@@ -18,7 +19,7 @@ _PROBE = 0.005  # in standard errors: far enough to see curvature, near enough t
 class Verdict:
     """`flat` spans the directions that the data do not pin down, and `ray` is the one among them
     along which the supremum is approached. `covariance` is of theta, on the other directions.
-    `higher` is a better point that a probe came upon."""
+    `higher` is a better point that a probe came upon. `remark` is a note on rival maxima."""
 
     status: str
     cause: str = ""
@@ -26,6 +27,7 @@ class Verdict:
     flat: Array | None = None
     ray: Array | None = None
     higher: Array | None = None
+    remark: str = ""
 
 
 def is_interior(point: Point, n: float) -> Array:
@@ -61,16 +63,29 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
     if not len(loose):
         return Verdict("ok", covariance=(axes / curvatures) @ axes.T)
 
-    flat, firm = axes[:, loose], np.setdiff1d(np.arange(len(theta)), loose)
-    covariance = (axes[:, firm] / curvatures[firm]) @ axes[:, firm].T
-    ray = flat @ (flat.T @ (theta - start))
-    if (higher := _higher_between(surface, theta, theta - ray, value)) is not None:
-        return Verdict("failed", _PLATEAU, higher=higher)
-    inward = surface.evaluate(theta - np.array([[0.5], [1.0]]) * ray, 0).value - value
-    outward = surface.evaluate(theta + np.array([[0.1], [0.5]]) * ray, 0).value - value
-    if inward.min() < -10 * TOLERANCE and (np.abs(outward) < 3 * TOLERANCE).all():
-        return Verdict("boundary", covariance=covariance, flat=flat, ray=ray)
+    # A weak axis may still have a maximum, and then spoils the ray along far flatter ones.
+    gaps = np.flatnonzero(curvatures[loose[1:]] > _GAP * np.abs(curvatures[loose[:-1]]))
+    for count in (len(loose), *(gaps[::-1] + 1)):
+        flat, covariance = _split(curvatures, axes, loose[:count])
+        ray = flat @ (flat.T @ (theta - start))
+        if (higher := _higher_between(surface, theta, theta - ray, value)) is not None:
+            return Verdict("failed", _PLATEAU, higher=higher)
+        if _is_level_outward(surface, theta, ray, value):
+            return Verdict("boundary", covariance=covariance, flat=flat, ray=ray)
+    flat, covariance = _split(curvatures, axes, loose)
     return _by_profile(surface, theta, value, curvatures, axes, Verdict("", "", covariance, flat))
+
+
+def _split(curvatures: Array, axes: Array, loose: Array) -> tuple[Array, Array]:
+    """The loose axes, and the covariance along the others."""
+    firm = np.setdiff1d(np.arange(len(axes)), loose)
+    return axes[:, loose], (axes[:, firm] / curvatures[firm]) @ axes[:, firm].T
+
+
+def _is_level_outward(surface: Surface, theta: Array, ray: Array, value: float) -> bool:
+    """Whether the surface falls away behind theta, and stays level ahead of it."""
+    gains = surface.evaluate(theta + np.outer([-1.0, -0.5, 0.1, 0.5], ray), 0).value - value
+    return bool(gains[:2].min() < -10 * TOLERANCE and (np.abs(gains[2:]) < 3 * TOLERANCE).all())
 
 
 def _inverse(information: Array) -> Array:

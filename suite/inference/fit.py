@@ -41,7 +41,7 @@ class Fit(Solution, Result):
     @classmethod
     def of(cls, solution: Solution, level: float) -> Self:
         fields = {f.name: getattr(solution, f.name) for f in dataclasses.fields(Solution)}
-        return cls(**fields, level=level)
+        return cls(**fields, level=level, method=Method.default(solution))
 
     @property
     def log_posterior(self) -> float:
@@ -83,7 +83,9 @@ class Fit(Solution, Result):
     @property
     def estimates(self) -> Array:
         """The estimates in the order of `coefficients`; at a boundary, their limits."""
-        return self.inferred.estimate
+        if self.method.intervals == "wald":
+            return self.inferred.estimate
+        return dataclasses.replace(self, method=Method()).estimates  # with no interval to find
 
     @property
     def intervals_note(self) -> str:

@@ -30,6 +30,7 @@ class Choice(Keys):
     errors: Literal["observed", "sandwich"] = Field(description="Use observed or sandwich")
     cluster: Cluster
     options: Options
+    is_default: bool
 
     @classmethod
     def of(
@@ -37,10 +38,11 @@ class Choice(Keys):
     ) -> Self:
         """The checked choice, in which replicates imply a bootstrap, and clusters a sandwich."""
         replicates, level = options.bootstrap, options.level
+        is_default = all(x is None for x in (intervals, errors, cluster, replicates))
         intervals = intervals or ("wald" if replicates is None else "bootstrap")
         errors = errors or ("observed" if cluster is None else "sandwich")
         keys: dict[str, Any] = {"intervals": intervals, "errors": errors}  # checked by pydantic
-        choice = cls(**keys, cluster=cluster, options=options)
+        choice = cls(**keys, cluster=cluster, options=options, is_default=is_default)
         fewest = math.ceil(2 / (1 - level) - 1 - TIE)
         if replicates is not None and intervals != "bootstrap":
             raise InputError(f"{intervals} intervals take no replicates. Leave bootstrap out.")
@@ -70,6 +72,11 @@ class Method:
     replicates: Replicates | None = None
     seed: int = 0
     unit_name: str = "row"
+
+    @classmethod
+    def default(cls, fit: Solution) -> Self:
+        """At a break the likelihood is far from quadratic, and Wald intervals are too narrow."""
+        return cls("profile" if fit.likelihood.has_breaks and fit.estimator == "ML" else "wald")
 
     def covariance_of(self, fit: Solution) -> Array:
         return (
@@ -110,6 +117,8 @@ class Method:
 def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
     """Compute the sandwich or bootstrap that was chosen. `study` has any column of clusters."""
     intervals, errors, options = choice.intervals, choice.errors, choice.options
+    if choice.is_default:
+        return Method.default(fit)
     if (intervals, errors) == ("wald", "observed") or not (fit.is_sound and fit.size):
         return Method()
     fit.require_maximum("a sandwich error" if intervals == "wald" else f"a {intervals} interval")

@@ -132,6 +132,15 @@ class Objective(ABC):
         """Why this point cannot count as an estimate, however high it is."""
         return None
 
+    def lacks_bound(self) -> str | None:
+        """Why it grows without bound, if that is known before any climb."""
+        return None
+
+    @property
+    def ridge_coordinates(self) -> list[int]:
+        """The places in theta along which a curved ridge may lead to a supremum at infinity."""
+        return []
+
     def redundancy(self, theta: Array, is_flat: bool) -> str | None:
         """What is superfluous, if a smaller model reaches this maximum, which `is_flat` or not."""
         return None

@@ -199,6 +199,18 @@ class Subsamples(Capability):
         """The same model on about `count` rows."""
 
 
+class Searches(Subsamples):
+    """Some models of the kind have more maxima than a fixed set of starts can tell apart."""
+
+    @property
+    @abstractmethod
+    def has_rival_maxima(self) -> bool: ...
+
+    @abstractmethod
+    def further_starts(self, theta: Array, rng: np.random.Generator) -> Iterator[Array]:
+        """Endless points from which a maximum higher than the one at theta may be reached."""
+
+
 class ExactFit(Capability):
     """Some models of the kind have a closed-form estimator."""
 

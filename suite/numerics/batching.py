@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 BLOCK = 16_384  # rows that stay in cache
+SEARCH_SEED = 0  # a search among rival maxima has its own, so the user's cannot change a fit
 
 # Budgets, in numbers held at once. The first two decide which seed a replicate gets.
 REPLICATE_CELLS = 500_000  # in a task that refits one model: a few hundredths of a second

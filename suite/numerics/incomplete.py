@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from suite.numerics.jet import Array, Num, plain
-from suite.numerics.stable import differenced, primitive
+from suite.numerics.stable import differenced, log1mexp, primitive
 
 _UNDERFLOW = -600.0  # a log below which continued fractions take over
 _STEP = 4e-3  # suits fourth-order differences
@@ -21,6 +21,10 @@ def log_gamma_tail(log_shape: Num, log_x: Num, upper: bool) -> Num:
             a, x, log = a[far], x[far], np.broadcast_to(log_x, far.shape)[far]
             rest = _legendre_fraction(a, x) if upper else special.hyp1f1(1, a + 1, x) / a
             value[far] = a * log - x - special.gammaln(a) + np.log(rest)
+        if np.any(vanished := log_x < _UNDERFLOW):  # x^shape need not be small with x
+            shape = np.exp(log_shape)
+            lower = shape * log_x - special.gammaln(shape + 1)
+            return np.where(vanished, log1mexp(lower) if upper else lower, value)
         return value
 
     return differenced(tail, _STEP / np.sqrt(1 + np.exp(plain(log_shape))), log_shape, log_x)
@@ -42,6 +46,10 @@ def log_beta_tail(log_a: Num, log_b: Num, logit_x: Num) -> Num:
             front = a * special.log_expit(logit) + b * special.log_expit(-logit)
             rest = _beta_fraction(a, b, special.expit(logit)) / a
             value[far] = front - special.betaln(a, b) + np.log(rest)
+        if np.any(vanished := logit_x > -_UNDERFLOW):  # (1 - x)^b need not be small with 1 - x
+            b = np.exp(log_b)
+            upper = -b * logit_x - log_b - special.betaln(np.exp(log_a), b)
+            return np.where(vanished, log1mexp(upper), value)
         return value
 
     smaller = np.exp(np.minimum(plain(log_a), plain(log_b)))

@@ -233,7 +233,10 @@ def _reciprocal_slope(x: Num, factor: float = 1.0) -> tuple[Num, Num]:
 
 def _log_ndtr_slopes(x: Num, _: Num) -> tuple[Num, Num]:
     hazard = np.sqrt(2 / np.pi) / special.erfcx(-x / np.sqrt(2))
-    return hazard, -hazard * (x + hazard)
+    # Far in the tail, x + hazard cancels; its asymptotic series is then exact to rounding.
+    t = 1 / np.minimum(x, -100.0) ** 2
+    excess = np.where(x < -100, np.sqrt(t) * (1 - t * (2 - t * (10 - 74 * t))), x + hazard)
+    return hazard, -hazard * excess
 
 
 def _bell(x: Num, height: float, rate: float) -> tuple[Num, Num]:

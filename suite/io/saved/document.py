@@ -72,6 +72,7 @@ class Fit(Part):
     flat: Vectors | None = None
     ray: list[float] | None = None
     scaling: tuple[float, float] | None  # a factor and its df, in place of the model's own
+    remark: str = ""
 
 
 class Scores(Part):

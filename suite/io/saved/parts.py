@@ -11,7 +11,7 @@ from suite.data import Dataset
 from suite.data.dataset import Column, Origin
 from suite.design import Rows
 from suite.errors import InputError
-from suite.fitting import Scaling, Verdict
+from suite.fitting import Scaling, Solution, Verdict
 from suite.inference.fit import Fit
 from suite.io.saved import document as saved
 from suite.likelihood import Likelihood
@@ -45,6 +45,7 @@ def stored_fit(fit: Fit) -> saved.Fit:
         flat=raw(verdict.flat),
         ray=raw(verdict.ray),
         scaling=(fit.imposed.factor, fit.imposed.df) if fit.imposed else None,
+        remark=verdict.remark,
     )
 
 
@@ -65,14 +66,23 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     root, flat = white(entry.spread, slopes), white(entry.flat, slopes)
     if entry.status != "failed":
         value = likelihood.value(theta)
-        if not math.isclose(value, entry.loglik, rel_tol=10 * ROUNDING, abs_tol=10 * TOLERANCE):
+        # An extrapolated supremum is above the last point that could be computed.
+        slack = TOLERANCE * (10 + likelihood.n * (entry.status == "boundary"))
+        if not math.isclose(value, entry.loglik, rel_tol=10 * ROUNDING, abs_tol=slack):
             raise _not_reproduced(f"its loglik was {entry.loglik:.6f}, and is now {value:.6f}")
     covariance = None if root is None else (root @ root.T if size else np.zeros((0, 0)))
     flat = None if flat is None else np.linalg.qr(flat)[0]
-    verdict = Verdict(entry.status, entry.cause, covariance, flat, white(entry.ray, slopes))
+    verdict = Verdict(
+        entry.status, entry.cause, covariance, flat, white(entry.ray, slopes), remark=entry.remark
+    )
     solution = objective_of(likelihood), entry.backend, Estimate(theta), verdict
     imposed = Scaling(*entry.scaling) if entry.scaling else None
-    return Fit(entry.name, *solution, entry.loglik, entry.seconds, level, imposed=imposed)
+    restored = Solution(entry.name, *solution, entry.loglik, entry.seconds, imposed=imposed)
+    return (
+        Fit(**vars(restored), level=level)
+        if likelihood.data.first_release
+        else Fit.of(restored, level)
+    )
 
 
 def _basis(likelihood: Likelihood, columns: str) -> Array:

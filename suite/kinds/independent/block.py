@@ -47,7 +47,7 @@ class Block:
         self.model, self.family = self.parameters.model, self.parameters.family
         self.observed, self.weights = self.data.observed, self.data.weights
         # As quantities, which keep what a density derives from them, such as their logs.
-        self.quantities: Observed = _each(self.observed, Quantity)
+        self.quantities: Observed = _each(_with_one_window(self.observed), Quantity)
         self.given = _each(self.data.given, Quantity)
 
     @property
@@ -66,7 +66,7 @@ class Block:
         """A value at one point, as a vector over the rows."""
         return np.broadcast_to(value, (1, self.rows))[0]
 
-    def part(self, rows: slice) -> Block:
+    def part(self, rows: slice | Array) -> Block:
         blocks = {matrix: matrix.block(rows) for matrix in dict(self.matrices)}
 
         def cut(x: Num) -> Num:
@@ -74,7 +74,9 @@ class Block:
 
         matrices = [(blocks[matrix], cut(offset)) for matrix, offset in self.matrices]
         data = _each(self.data, cut)
-        return Block(self.parameters, self.law, matrices, data, rows.stop - rows.start)
+        return Block(
+            self.parameters, self.law, matrices, data, len(np.broadcast_to(0, self.rows)[rows])
+        )
 
     def of_members(self, members: Array) -> Block:
         return replace(self, data=_each(self.data, lambda x: x[members] if np.ndim(x) > 1 else x))
@@ -148,6 +150,14 @@ class Block:
             at = self.parameters.predictors[a].at
             jacobian[:, at] += np.reshape(slope, (-1, 1)) * self.matrices[a][0].to_array()
         return jacobian
+
+
+def _with_one_window(seen: Observed) -> Observed:
+    """Truncation that all rows share, as one row, so that its probability is computed once."""
+    ends = seen.floor, seen.ceiling
+    if seen.is_truncated and all(np.ndim(end) == 1 and (end == end[:1]).all() for end in ends):
+        return seen._replace(floor=seen.floor[:1], ceiling=seen.ceiling[:1])
+    return seen
 
 
 def _each(nest: Any, function: Callable[[Any], Any]) -> Any:

@@ -13,14 +13,19 @@ from suite.errors import listed
 from suite.families.laws import Params, Plain
 from suite.families.links import Link
 from suite.families.residuals import Residual
-from suite.kinds.independent import coefficients, curves, distance, exact, mixtures
+from suite.kinds.independent import coefficients, curves, distance, exact, limits, mixtures
 from suite.kinds.independent.admission import check_comparisons, check_expressions, check_size
 from suite.kinds.independent.block import Block, RowData
 from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
 from suite.kinds.independent.parameters import Parameters, Values
 from suite.kinds.independent.rescaling import overflow, rescaling
-from suite.kinds.independent.starts import natural_units, starting_points
+from suite.kinds.independent.starts import (
+    further_starts,
+    has_rival_maxima,
+    natural_units,
+    starting_points,
+)
 from suite.kinds.rowwise import FamilyRows
 from suite.likelihood import (
     Candidate,
@@ -35,7 +40,7 @@ from suite.likelihood import (
     Nests,
     NormalErrors,
     PyMCModel,
-    Subsamples,
+    Searches,
 )
 from suite.notation import Line
 from suite.numerics import Array, Num, Point, Tensor, batches, lazy, row_blocks
@@ -53,7 +58,7 @@ _TWINS = 1e-3  # in theta: components that are nearer than this coincide
 class IndependentLikelihood(
     FamilyRows,
     HasTerms,
-    Subsamples,
+    Searches,
     Nests,
     ExactFit,
     PyMCModel,
@@ -72,7 +77,7 @@ class IndependentLikelihood(
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
-        self.parameters = Parameters(model, rows, self.response.labels)
+        self.parameters = Parameters(model, rows, self.response.labels, self._from_family())
         self.size, self.predictor_count = self.parameters.size, len(self.parameters.predictors)
         self.covariates = list(dict.fromkeys([*model.predictor_columns, *self.parameters.columns]))
         self.estimands = coefficients.estimands(self.parameters)
@@ -110,6 +115,13 @@ class IndependentLikelihood(
     @property
     def _log_links(self) -> dict[str, Link]:
         return {p.label: link for p, link in self.parameters.logged.items()}
+
+    def _from_family(self) -> Array | None:
+        """The rows that inform the family's parameters, unless all do: a hurdle's zeros do not."""
+        if (self.model.zero != "hurdle" and not self.law.atom) or self.data.first_release:
+            return None
+        informs = (self.outcome.values[0] != 0) | ~self.outcome.exact
+        return informs if informs.any() else None
 
     def _check_columns(self, data: Dataset) -> None:
         for name in self.parameters.columns:
@@ -190,6 +202,16 @@ class IndependentLikelihood(
             return np.zeros((1, 0))
         starts = starting_points(self.sample.plain, np.random.default_rng(self.seed))
         return self._rescaled(starts) / self.unit
+
+    @property
+    def has_rival_maxima(self) -> bool:
+        # A curve's starts come from a search of its own, too slow to repeat for each further one.
+        return bool(self.size) and not self.model.symbols and has_rival_maxima(self.parameters)
+
+    def further_starts(self, theta: Array, rng: np.random.Generator) -> Iterator[Array]:
+        best = self.parameters.plain_coefficients(theta * self.unit)
+        starts = further_starts(self.sample.plain, best, rng)
+        return (self._rescaled(start[None])[0] / self.unit for start in starts)
 
     @np.errstate(over="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
@@ -354,9 +376,15 @@ class IndependentLikelihood(
         highest = (20 if self.is_unbounded else 29) * len(self.response.labels)
         if np.any(point & (self._pointwise(block, theta) + size > highest)):
             return "some rows are fitted exactly, so the likelihood grows without bound"
-        if self.model.components == 1:
-            return None
-        return mixtures.collapsed(block, self._values(block, theta))
+        collapsed = limits.collapsed_core if self.model.components == 1 else mixtures.collapsed
+        return collapsed(block, self._values(block, theta))
+
+    def lacks_bound(self) -> str | None:
+        return limits.exact_group(self.whole, self.data, self.starts[0] * self.unit)
+
+    @property
+    def ridge_coordinates(self) -> list[int]:
+        return limits.ridge_coordinates(self.whole)
 
     def redundancy(self, theta: Array, is_flat: bool) -> str | None:
         if self.model.components == 1:

@@ -8,6 +8,9 @@ from suite.kinds.independent.parameters import Component, Values, positions
 from suite.numerics import HUGE, Array
 
 _VANISHED = 1e-3  # rows: a component with fewer is a boundary case, and has not collapsed
+_NARROW = np.log(30)  # in log density a column, above the broadest component's
+_SPIKE = 14.0  # the same, where one column sits on tied values, however many
+_ON_ONE_VALUE = 0.99  # of a component's rows: the rest cannot hold its spread open
 
 
 def own_coefficients(component: Component) -> Array:
@@ -36,28 +39,49 @@ def in_order(block: Block, coefficients: Array) -> Array:
     return result
 
 
-def collapsed(block: Block, values: Values) -> str | None:
-    """Names a component that has shrunk onto a few rows, where the density has no bound.
-
-    That is one that holds no more rows than it has parameters, or under five rows for each
-    parameter at over 30 times the density of the broadest component.
-    """
-    parameters, law, params = block.parameters, block.law, values.params(block.given)
-    if all(p.fixed is not None or p.is_shared for p in parameters.of_family[1:]):
-        return None
+def joint_logs(block: Block, values: Values) -> Array:
+    """The log of each component's weight times its likelihood, as (components, rows)."""
+    law, params, seen = block.law, values.params(block.given), block.quantities
     if isinstance(law, ExtraZeros):
         law, params = law.inner, params["base"]
     assert isinstance(law, Mixture)
-    joint = np.array([block.by_row(log) for log in law.joint(block.quantities.y, params)])
-    usable = np.isfinite(joint.max(0))
-    shares = np.exp(joint - np.logaddexp.reduce(joint))[:, usable] * block.frequencies[usable]
+    if seen.is_censored:
+        logs = [law.inner.between(seen.lower, seen.upper, own) for own in params["components"]]
+    else:
+        logs = [law.inner.logpdf(seen.y, own) for own in params["components"]]
+    return np.array([block.by_row(log + params["weight"][j].log) for j, log in enumerate(logs)])
+
+
+def memberships(joint: Array) -> Array:
+    """The chance that each row is from each component; all zero where it can be from none."""
+    return np.nan_to_num(np.exp(joint - np.logaddexp.reduce(joint)))
+
+
+def collapsed(block: Block, values: Values) -> str | None:
+    """Names a component that has shrunk onto a few rows, where the density has no bound.
+
+    That is one that holds no more rows than it has parameters; or, at over 30 times the density
+    of the broadest component, under five rows for each parameter or only one value. Censored rows
+    have no density, so a component of only those cannot collapse.
+    """
+    parameters, seen = block.parameters, block.observed
+    if all(p.fixed is not None or p.is_shared for p in parameters.of_family[1:]):
+        return None
+    joint = joint_logs(block, values)
+    shares = memberships(joint) * block.frequencies
     counts = shares.sum(1)
-    mean_joint = (shares * joint[:, usable].clip(-HUGE)).sum(1) / counts
+    if seen.is_censored:
+        shares = shares * (seen.lower == seen.upper)
+    mean_joint = (shares * np.nan_to_num(joint).clip(-HUGE)).sum(1) / shares.sum(1)
     heights = mean_joint - np.log(counts / counts.sum())
     own = len(own_coefficients(parameters.components[0])) / len(parameters.labels)
-    alive = counts > _VANISHED
-    excess = (heights - heights[alive].min(initial=np.inf)) / len(parameters.labels)
-    is_narrow = ((counts < 5 * own) & (excess > np.log(30))) | (excess > 14)
+    alive = shares.sum(1) > _VANISHED
+    excess = heights - heights[alive].min(initial=np.inf) - _NARROW * len(parameters.labels)
+    is_narrow = ((counts < 5 * own) & (excess > 0)) | (excess > _SPIKE - _NARROW)
+    if block.family.support.single and (excess > 0).any():
+        tied = np.unique(seen.y, return_inverse=True)[1]
+        on_one = np.array([np.bincount(tied, share).max() for share in shares])
+        is_narrow |= (excess > 0) & (on_one > _ON_ONE_VALUE * shares.sum(1))
     bad = alive & ((counts < own + 0.5) | is_narrow)
     if not bad.any():
         return None

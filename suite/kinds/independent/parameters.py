@@ -101,13 +101,15 @@ class Parameters:
 
     rescaling: Rescaling | None = None
 
-    def __init__(self, model: Model, rows: Rows, labels: list[str]) -> None:
+    def __init__(
+        self, model: Model, rows: Rows, labels: list[str], from_family: Array | None = None
+    ) -> None:
         self.model, self.family, self.labels = model, model.resolved_family, labels
         self.columns = [name for name in model.open_symbols if name in rows.data]
         self.predictors: list[Predictor] = []
         self.size = 0
         self.components: list[Component] = [{} for _ in range(model.components)]
-        self._rows = rows
+        self._rows, self._from_family = rows, from_family
         self._common: Component = {}
         self._shared = set(model.shared)
         self.modifiers: Component = {}
@@ -240,7 +242,7 @@ class Parameters:
             bound.fixed, bound.link = np.array(values), IDENTITY
         else:
             by_visit = rule is not None and any(column in model.visits for column in rule.columns)
-            bound.design = None if rule is None else self._design(rule, by_visit)
+            bound.design = None if rule is None else self._design(rule, by_visit, name)
             width = (bound.design.rank if bound.design else 1) - absorbed
             for label in labels[1:] if layout is Layout.SHARES else labels:
                 at = slice(self.size, self.size + width)
@@ -266,8 +268,12 @@ class Parameters:
             Layout.PAIRS: [f"{a},{b}" for a, b in itertools.combinations(labels, 2)],
         }.get(parameter.layout, [])
 
-    def _design(self, formula: Formula, by_visit: bool) -> Design:
+    def _design(self, formula: Formula, by_visit: bool, name: str) -> Design:
         rows = self._rows
+        if self._from_family is not None and name in self.family.by_name:
+            design = Design(formula, rows.data, rows.weights, self._from_family)
+            if design.aliased:
+                return design
         key = (formula, *((name, self.model.visits.get(name)) for name in formula.columns))
         if key not in rows.designs:
             data, weights = rows.data, rows.weights

@@ -6,27 +6,68 @@ import numpy as np
 
 from suite.families.family import Layout
 from suite.kinds.independent.block import Block
-from suite.kinds.independent.parameters import Parameters, positions
+from suite.kinds.independent.parameters import Parameters
 from suite.kinds.independent.starts.curves import Curve, inputs
+from suite.kinds.independent.starts.groups import (
+    heavy_tailed_starts,
+    mixture_starts,
+    moved_components,
+    random_cores,
+)
 from suite.kinds.independent.starts.regression import Starter, averager
-from suite.numerics import TIE, TINY, Array, batches
+from suite.numerics import Array, batches
+from suite.numerics.batching import SEARCH_SEED
 
 _WIDEST_UNIT = 1e3  # times its start, for an expression's input that has no effect there
 
 
 def starting_points(block: Block, rng: np.random.Generator) -> Array:
     """Coefficients of the white matrices, as rows, the most promising first."""
-    parameters, model, starter = block.parameters, block.model, Starter(block, rng)
-    points = starter.with_components_alike()
+    parameters, model = block.parameters, block.model
+    if has_rival_maxima(parameters):  # which of them is reported must not depend on the seed
+        rng = np.random.default_rng(SEARCH_SEED)
+    starter = Starter(block, rng)
+    points = [_widened(starter, point) for point in starter.with_components_alike()]
     if model.components > 1:
-        return _feasible(block, np.array(_mixture_starts(starter, points[0])))
-    points = _by_likelihood(starter, points)
+        points = mixture_starts(starter, points[0])
+    else:
+        points = _by_likelihood(starter, points)
+        points += heavy_tailed_starts(starter, points[0])
     if (more := _wanted(parameters) - len(points)) > 0:
         scale = natural_units(block, points[0]) * np.linspace(0.7, 2.0, more)[:, None]
         points += list(points[0] + scale * rng.standard_normal(scale.shape))
-    if model.start and not model.symbols:  # the search for a curve has used them already
+    # The search for a curve has used the user's values already.
+    if model.start and not model.symbols and model.components == 1:
         points.insert(0, _declared(parameters, points[0]))
     return _feasible(block, np.array(points))
+
+
+def has_rival_maxima(parameters: Parameters) -> bool:
+    """Whether each way to group the rows may give a maximum of its own."""
+    return parameters.model.components > 1 or bool(parameters.family.heavy_tails)
+
+
+def further_starts(block: Block, best: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Endless coefficients from which a maximum higher than the one at `best` may be reached."""
+    starts = moved_components if block.model.components > 1 else random_cores
+    return starts(Starter(block, rng), best)
+
+
+def _widened(starter: Starter, point: Array) -> Array:
+    """Rows that share their limits seem to be fitted exactly. Their spread then starts from the
+    size of those limits, since one of zero leaves no slope to climb."""
+    seen, family, average = starter.block.observed, starter.family, averager(starter.weights)
+    if not seen.is_censored or family.support.discrete or not family.start:
+        return point
+    fitted = starter.fitted(starter.parameters.components[0], point)
+    if np.any(seen.lower == seen.upper) or not np.allclose(fitted, starter.guess(average)):
+        return point
+    is_bounded = np.isfinite(seen.upper - seen.lower)
+    nearby = np.where(is_bounded, (starter.y + seen.lower) / 2, starter.y / 2)
+    for name, target in family.start(nearby, fitted, average).items():
+        for component in starter.parameters.components:
+            point = starter.aim(component, name, target, point, starter.weights)[0]
+    return point
 
 
 def _by_likelihood(starter: Starter, points: list[Array]) -> list[Array]:
@@ -58,7 +99,8 @@ def _wanted(parameters: Parameters) -> int:
     model = parameters.model
     inflated_by_row = model.zero == "inflated" and parameters.modifiers["zi"].design is not None
     least = 4 if model.chosen_link.name == "cauchit" else 3 if inflated_by_row else 0
-    return max(parameters.family.starts, least)
+    # Few distinct rows give a mixture few groupings.
+    return max(parameters.family.starts, least, 12 if model.components > 1 else 0)
 
 
 def natural_units(block: Block, start: Array) -> Array:
@@ -106,65 +148,3 @@ def _feasible(block: Block, points: Array) -> Array:
     shrunk = np.where(slopes, points[:1] * np.array([[0.9], [0.7], [0.4], [0.0]]), points[:1])
     possible = shrunk[np.isfinite(block.evaluate(shrunk, 0, None).value)]
     return np.vstack([points[inside], possible[[0, -1]] if len(possible) else points[:1]])
-
-
-def _mixture_starts(starter: Starter, alike: Array) -> list[Array]:
-    """Each component fitted to a group of rows, for each grouping. What is shared is averaged."""
-    parameters, weights = starter.parameters, starter.weights
-    count, residuals = len(parameters.components), _residuals(starter, alike)
-    shared = positions(p for p in parameters.components[0].values() if p.is_shared)
-    predictors, points = starter.block.matrices[0][0].dense, {}
-    for groups in _groupings(residuals, predictors, weights, count, starter.rng):
-        if (key := tuple(np.sort(np.bincount(groups, residuals[0], count)))) in points:
-            continue
-        sizes = np.bincount(groups, weights, count) + 1
-        point, pooled, shares = alike, np.zeros(parameters.size), sizes / sizes.sum()
-        for j, component in enumerate(parameters.components):
-            own = weights * ((groups == j) + 0.1 / len(groups))
-            point = starter.fit(component, point, own, search=False)[0]
-            pooled += shares[j] * point
-        point[shared] = pooled[shared]
-        points[key] = starter.aim(parameters.modifiers, "weight", list(shares), point, weights)[0]
-    return list(points.values())
-
-
-def _residuals(starter: Starter, alike: Array) -> Array:
-    """The standardized residuals from the fit of one component, as (columns, rows)."""
-    labels = starter.family.support.levels
-    guess = starter.y if labels else starter.guess(averager(starter.weights))
-    fitted = starter.fitted(starter.parameters.components[0], alike)
-    residuals = np.nan_to_num(np.atleast_2d(guess)) - fitted
-    return residuals / (residuals.std(1, keepdims=True) + TINY)
-
-
-def _groupings(
-    residuals: Array, predictors: Array, weights: Array, count: int, rng: np.random.Generator
-) -> Iterator[Array]:
-    """Many ways to split the rows into `count` groups, each as a group number per row."""
-    rows, chance = len(weights), weights / weights.sum()
-    main = np.linalg.svd(residuals, full_matrices=False)[2][0]
-
-    def by_rank(score: Array, cuts: Array) -> Array:
-        order, rank = np.argsort(score), np.empty(rows)
-        rank[order] = chance[order].cumsum() - chance[order] / 2
-        return np.searchsorted(cuts, rank)
-
-    even = np.arange(1, count) / count
-    yield by_rank(main, even)
-    yield by_rank(np.abs(main), even)
-    yield np.searchsorted(main.min() + np.ptp(main) * even, main)
-    for attempt in range(8 * count + 5):
-        if attempt % 3 == 0:
-            yield by_rank(main, np.sort(rng.random(count - 1)))
-            continue
-        # The nearest of a few random rows, each drawn far from the others; on alternate
-        # attempts, of random lines through them.
-        distances: list[Array] = []
-        for _ in range(count):
-            odds = chance * (np.min(distances, axis=0) + TIE) if distances else chance
-            row = rng.choice(rows, p=odds / odds.sum())
-            tilt = rng.normal(size=(len(residuals), len(predictors))) * (attempt % 3 - 1)
-            rise = tilt @ (predictors - predictors[:, [row]]) / len(predictors) ** 0.5
-            line = residuals[:, [row]] + rise
-            distances.append(((residuals - line) ** 2).sum(0))
-        yield np.argmin(distances, axis=0)

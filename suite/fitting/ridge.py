@@ -1,0 +1,118 @@
+"""The supremum at the far end of a curved ridge, along which Newton's method only creeps."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from suite.fitting.verify import Verdict, is_interior
+from suite.likelihood import Objective
+from suite.numerics import TIE, TINY, TOLERANCE, Array, maximize
+from suite.numerics.newton import shortfall
+from suite.numerics.surface import Restricted, Surface
+
+_STRIDE = 0.5  # in the log of a spread or shape
+_MOST_STRIDES = 60
+_BENDS = (0.0, 1.0, 1.3, 1.7)  # in tangents: a stride, if growth is none, linear, e^x or e^2x
+_LEVEL = TOLERANCE / 10  # in loglik: a gain or loss that does not count
+_SLOWEST = 0.9  # the largest ratio of successive gains or moves that counts as converging
+_MOVING = 1e-2  # in theta: a coordinate that still moves by this in a stride has no limit
+_FAST = 10.0  # a move in a stride that only geometric growth explains
+_RAY = 1e-4  # a length within which the ridge is straight
+_NOISE = 1e-4  # in loglik a row: what rounding may add far along a ridge, where a climb stalls
+
+
+class RidgeEnd(NamedTuple):
+    """The highest point reached. Without a `verdict` it is only a better place to climb from."""
+
+    theta: Array
+    supremum: float
+    verdict: Verdict | None = None
+
+
+@np.errstate(all="ignore")
+def along_ridges(objective: Objective, theta: Array, verified: float) -> RidgeEnd | None:
+    """The end of a ridge that improves on a climb to theta, whose `verified` height may be NaN."""
+    if not objective.ridge_coordinates:
+        return None
+    point, n = objective.evaluate(theta[None]), objective.n
+    if is_interior(point, n)[0]:
+        return None
+    best, reached = None, point.value[0] - _NOISE * n if np.isnan(verified) else verified
+    # A climb may stall beyond where the digits last. But a mixture's start may lead elsewhere.
+    start = objective.starts[0]
+    origin = start if objective.model.components == 1 else theta
+    for at in objective.ridge_coordinates:
+        end = _follow(objective, origin, at, np.sign(theta[at] - start[at]), n)
+        # At the same height, a ridge tells better than a straight probe what goes to infinity.
+        least = reached - TOLERANCE if end.verdict else reached + TOLERANCE
+        if end.supremum > least and not objective.degenerate(end.theta):
+            best, reached = end, end.supremum
+    return best
+
+
+def _follow(surface: Surface, start: Array, at: int, sign: float, n: float) -> RidgeEnd:
+    """Walk the profile of coordinate `at` in even strides, until it falls or converges.
+
+    Near a limit each gain is a fixed fraction of the last, so their sum is known (Aitken's
+    extrapolation) long before the density loses its digits.
+    """
+    points, values, limits, supremum = [start], [-np.inf], [np.nan], np.nan
+    for theta, value in _profile(surface, start, at, sign, n):
+        if value < values[-1] - _LEVEL or value > supremum + TOLERANCE:
+            break
+        points.append(theta)
+        values.append(value)
+        if len(values) > 3 and np.isnan(supremum):
+            before, gain = np.diff(values[-3:])
+            is_converging = gain < _SLOWEST * before
+            limits.append(value + gain**2 / (before - gain) if is_converging else np.nan)
+            if before + gain < _LEVEL:
+                supremum = value
+            elif np.ptp(limits[-3:]) < max(TOLERANCE, TIE * n):  # rounding grows with the rows
+                supremum = limits[-1]
+        if supremum - value < _LEVEL:
+            break
+    if np.isnan(supremum) or supremum < values[1] + 10 * TOLERANCE:
+        return RidgeEnd(points[-1], values[-1])
+    verdict = _at_infinity(surface, points[-1], np.diff(points[-3:], axis=0))
+    return RidgeEnd(points[-1], max(supremum, values[-1]), verdict)
+
+
+def _profile(
+    surface: Surface, theta: Array, at: int, sign: float, n: float
+) -> Iterator[tuple[Array, float]]:
+    """Points on the ridge and their heights, for as long as they can be found."""
+    axes, moves = np.eye(len(theta)), np.zeros((2, len(theta)))
+    others, stride = np.arange(len(theta)) != at, sign * _STRIDE * axes[at]
+    guesses = theta[None]
+    for _ in range(_MOST_STRIDES):
+        point = surface.evaluate(guesses)
+        best = point.value.argmax()
+        # The other coordinates may grow geometrically, so their scale is taken anew.
+        curvatures, turned = np.linalg.eigh(point.hessian[best][np.ix_(others, others)])
+        scale = np.minimum(np.sqrt(n / (np.abs(curvatures) + TINY)), 1 + np.linalg.norm(theta))
+        across = Restricted(surface, guesses[[best]], (axes[:, others] @ turned * scale)[None])
+        z, top = maximize(across, np.zeros((1, len(theta) - 1)), iterations=60)
+        if not shortfall(top)[0] < TOLERANCE:
+            return
+        reached = across.lift(z)[0]
+        moves = np.array([moves[1], (reached - theta) * others * (len(guesses) > 1)])
+        theta = reached
+        yield theta, float(top.value[0])
+        growth = np.nan_to_num(moves[1] / moves[0]).clip(0, 4)
+        pull = across.basis[0].T @ surface.evaluate(theta[None]).hessian[0] @ stride
+        tangent = across.basis[0] @ np.linalg.lstsq(-top.hessian[0], pull)[0]
+        guesses = theta + stride + np.vstack([moves[1] * growth, np.outer(_BENDS, tangent)])
+
+
+def _at_infinity(surface: Surface, theta: Array, moves: Array) -> Verdict:
+    """The verdict on a supremum that the last two `moves` were still approaching."""
+    earlier, move = moves
+    moving = np.abs(move) > np.maximum(_MOVING, _SLOWEST * np.abs(earlier))
+    ray = move * moving
+    if (is_fast := np.abs(ray) > _FAST).any():  # they would hide the others
+        ray[is_fast] /= np.linalg.norm(ray[is_fast])
+    covariance, firm = np.zeros((len(theta), len(theta))), np.ix_(~moving, ~moving)
+    covariance[firm] = np.linalg.pinv(-surface.evaluate(theta[None]).hessian[0][firm])
+    return Verdict("boundary", "", covariance, np.eye(len(theta))[:, moving], _RAY * ray)

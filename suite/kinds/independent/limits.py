@@ -1,0 +1,137 @@
+"""Where a spread goes to 0 or infinity: without bound on a group of rows, or toward a supremum."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from suite.data import Dataset
+from suite.design import Design, Matrix, solve_least_squares
+from suite.kinds.independent.block import Block
+from suite.kinds.independent.parameters import BoundParameter, Values
+from suite.numerics import ROUNDING, TIE, Array
+from suite.numerics.jet import plain
+
+_STEPS = 20  # of Gauss-Newton, which doubles its digits where an exact fit exists
+_SHRINKAGE = 5.0  # in the log of a spread: twice this is still far above rounding
+_GROWTH = 0.25  # in loglik for each unit of that; a row that is fitted exactly gains 0.5 or 1
+
+
+def ridge_coordinates(block: Block) -> list[int]:
+    """The intercepts of the spreads and shapes of a truncated or censored family.
+
+    Only part of it is seen, and that part may tend to another family, as a normal's far tail does
+    to the exponential.
+    """
+    seen = block.observed
+    if not (seen.is_truncated or seen.is_censored):
+        return []
+    others = list(block.family.by_name)[1:]
+    spreads = (component[name] for component in block.parameters.components for name in others)
+    return sorted({p.at.start for spread in spreads for p in spread.predictors})
+
+
+def collapsed_core(block: Block, values: Values) -> str | None:
+    """Names tails so heavy that the fit rests on hardly more rows than it can pass through."""
+    tails, component = block.family.heavy_tails, block.parameters.components[0]
+    seen = block.observed
+    if not tails or component[tails.parameter].fixed is not None or seen.is_truncated:
+        return None
+    if seen.is_censored and not np.any(seen.lower == seen.upper):
+        return None
+    core = block.by_row(tails.core(values.first(component, tails.parameter))) @ block.frequencies
+    if core > min(block.parameters.size - 0.5, block.frequencies.sum() / 2):
+        return None
+    return (
+        f"it collapses onto {core:.0f} row(s), where the likelihood grows without bound; "
+        f"fix {tails.parameter}"
+    )
+
+
+@np.errstate(all="ignore")
+def exact_group(block: Block, data: Dataset, start: Array) -> str | None:
+    """Names rows that have a spread of their own, and that the first parameter can fit exactly."""
+    support = block.family.support
+    if support.discrete or not support.single or block.model.components > 1:
+        return None
+    for spread in block.parameters.of_family[1:]:
+        if spread.design and not spread.design.is_constant:
+            matrix = block.matrices[spread.predictors[0].index][0]
+            for rows in _own_groups(spread.design, matrix, data):
+                rows = rows[block.frequencies[rows] > 0]
+                if _grows(block, rows, spread, start):
+                    return (
+                        f"{len(rows)} row(s), from {data.where(rows[0])}, have their own "
+                        f"{spread.name} and can be fitted exactly, so the likelihood grows "
+                        f"without bound; merge their level with another, or simplify {spread.name}"
+                    )
+    return None
+
+
+def _own_groups(design: Design, matrix: Matrix, data: Dataset) -> Iterator[Array]:
+    """Groups of rows whose value the design can change while it holds all others.
+
+    Such a group's indicator is in the span of the design, so any residuals sum to zero over it.
+    """
+    ones, rng = np.ones(matrix.rows), np.random.default_rng(0)
+    noise = rng.normal(size=(2, matrix.rows))
+    fitted = matrix.times(np.array([solve_least_squares(matrix, z, ones) for z in noise]))
+    residuals = noise - fitted
+    least = TIE * matrix.rows  # well above what the ridge of that regression leaves in a sum
+    yield from np.flatnonzero(np.abs(residuals).max(0) < least)[:, None]
+    for labels in _partitions(design, data, fitted[0]):
+        sums = np.abs([np.bincount(labels, own) for own in residuals]).max(0)
+        for label in np.flatnonzero((sums < least) & (np.bincount(labels) > 1)):
+            yield np.flatnonzero(labels == label)
+
+
+def _partitions(design: Design, data: Dataset, keys: Array) -> Iterator[Array]:
+    """The rows by each term's levels, by each column of two values, and by their `keys`."""
+    dense, sparse = design.encoding.runs(data)
+    for run in dense + sparse:
+        if run.cell is not None:
+            yield run.cell.clip(-1) + 1
+        elif np.ndim(run.values):
+            yield 1 * (run.values == run.values.min()) + 2 * (run.values == run.values.max())
+    if len(design.encoding.factors) > 1 or design.numeric_width > 2:
+        yield np.unique(np.round(keys / TIE), return_inverse=True)[1]
+
+
+def _grows(block: Block, rows: Array, spread: BoundParameter, start: Array) -> bool:
+    """Whether the likelihood of these rows, once fitted exactly, gains steadily as the spread
+    goes to either end. Censored ones among them need only stay possible."""
+    seen, index = block.observed, spread.predictors[0].index
+    exact = rows[seen.lower[rows] == seen.upper[rows]] if seen.is_censored else rows
+    if block.model.zero:
+        exact = exact[seen.y[exact] != 0]
+    point = start
+    for some in (exact[:4], exact[: len(start) + 1], exact):  # most groups fail on a few rows
+        if not len(some) or (found := _fitted_exactly(block.part(some), point)) is None:
+            return False
+        point = found
+    group = block.part(rows)
+
+    def loglik(shift: float) -> float:
+        values = group.values(point[None])
+        values.etas[index] = spread.link.forward(spread.link.inverse(values.etas[index]) * shift)
+        return np.sum(group.pointwise(values))
+
+    shifts = np.exp(_SHRINKAGE * np.array([1, -1]))
+    return any(loglik(shift**2) - loglik(shift) > _GROWTH * _SHRINKAGE for shift in shifts)
+
+
+def _fitted_exactly(block: Block, point: Array) -> Array | None:
+    """Coefficients at which the first parameter is at each row's response, if there are any."""
+    family, y, last = block.family, block.observed.y, np.inf
+    target = family.guess(y, lambda own: own) if family.guess else y
+    mean = block.parameters.of_family[0]
+    for _ in range(_STEPS):
+        values = block.values(point[None], order=1)
+        fitted = values.of(block.parameters.components[0], mean.name).eta
+        gaps = mean.link.forward(target) - block.by_row(plain(fitted))
+        size, slopes = float(np.linalg.norm(gaps)), block.jacobian(fitted)
+        if size <= ROUNDING * np.linalg.norm(abs(plain(fitted)) + abs(slopes) @ abs(point)):
+            return point
+        if not (size < 0.9 * last or mean.tree) or not np.isfinite(size + slopes.sum()):
+            break
+        point, last = point + np.linalg.lstsq(slopes, gaps, rcond=TIE)[0], size
+    return None
