@@ -39,7 +39,6 @@ class Design:
         self.encoding = Encoding(formula, data, weights)
         if used is not None:
             weights = used * (1.0 if weights is None else weights)
-        dense, sparse = self.encoding.runs(data)
         width, rows = self.encoding.dense_width, len(data)
         sample = slice(0, rows, rows // _SAMPLE + 1)
         self._recentring = Recentring.if_needed(self.encoding, data)
@@ -161,8 +160,11 @@ class Design:
         A part that is only rounding is exactly zero.
         """
         white = self.on(self.data)
-        rows = white.rows
-        columns = _indicators(runs, rows)[:, chosen].tocsc()
+        columns = _indicators(runs, white.rows)[:, chosen]
+        if self._used is not None:
+            used = np.flatnonzero(self._used)
+            white, columns = white.block(used), columns.tocsr()[used]
+        rows, columns = white.rows, columns.tocsc()
         # Centring keeps a distant origin from hiding the parts. A column with gaps has none.
         full = (np.diff(columns.indptr) == rows) & self.formula.intercept
         means = np.where(full, columns.sum(0) / rows, 0.0)
