@@ -184,11 +184,14 @@ class Comparison(Result):
     @lazy
     def lrtests(self) -> list[LRTest]:
         """The test of each pair of `neighbours`. Any bootstrap runs on first use."""
-        stages = TABLE_STAGES if self.n <= _MOST_ROWS_TO_BOOTSTRAP else ()
-        return [
-            test_pair(self.fits[a], self.fits[b], self.nestings[a, b], self.options, stages)
-            for a, b in self.neighbours
-        ]
+        tests = []
+        for pair in self.neighbours:
+            small, large = (self.fits[name] for name in pair)
+            # Each replicate of a curve needs a search of its own, so it is as slow as many rows.
+            is_slow = self.n > _MOST_ROWS_TO_BOOTSTRAP or small.model.symbols or large.model.symbols
+            stages = () if is_slow else TABLE_STAGES
+            tests.append(test_pair(small, large, self.nestings[pair], self.options, stages))
+        return tests
 
     @lazy
     def tests(self) -> pd.DataFrame:

@@ -54,3 +54,12 @@ def test_a_tobit_model_and_a_hurdle_are_of_one_event():
     assert table.loglik["tobit"] == pytest.approx(
         tobit.logpdf(positive).sum() + (y == 0).sum() * tobit.logcdf(0)
     )
+
+
+def test_a_table_bootstraps_a_curve_only_when_asked():
+    x = np.linspace(0, 1, 20)
+    data = {"x": x, "y": 9 * np.sin(9 * x) + np.random.default_rng(0).normal(size=20)}
+    models = [Model(response="y"), Model(response="y", params={"mu": "a + b * sin(c * x)"})]
+    (unasked,), (asked,) = (suite.compare(models, data, bootstrap=n).lrtests for n in (None, 4))
+    assert np.isnan(unasked.p) and "set bootstrap" in unasked.reason
+    assert (asked.reference, asked.p) == ("bootstrap", 1 / 5)

@@ -19,6 +19,7 @@ _MISFIT = 0.05  # the p of an overall test of fit that counts against a model
 _PATTERN = 0.01  # stricter for patterns in residuals, as several are looked for
 _TINY_P = 0.001  # a smaller p is shown as a bound
 _FEWEST = 12  # cases in which to look for a pattern
+_FEWEST_DF = 5  # with fewer, Pearson's ratio is mostly noise
 _OVERDISPERSED = 1.2  # a smaller ratio widens an interval by under a tenth
 _SORTED = 0.7  # the share of rises from which rows count as sorted by their response, in runs
 
@@ -74,7 +75,7 @@ def dispersion(fit: Fit) -> Dispersion | None:
         not (cases.support.single and cases.support.discrete)
         or cases.is_binary
         or cases.is_censored
-        or df < 1
+        or df < _FEWEST_DF
     ):
         return None
     mean, variance = cases.means[0], cases.distribution.variance()
