@@ -217,7 +217,11 @@ class Comparison(Result):
         """The `mean` response averaged over the models by their weights, for new rows or the fitted
         ones. `se`, `lower` and `upper` include the disagreement between the models."""
         weighted = [(self.fits[name], ranked["weight"]) for name, ranked in self.ranking.items()]
-        return averaged_predictions(weighted, data, interval, self.options.level)
+        # The fits of a result that the first release saved are not scaled by its c-hat.
+        inflation = self.scores.columns.get("c_hat", [1.0])[0] / weighted[0][0].scaling.c_hat
+        return averaged_predictions(
+            weighted, data, interval, self.options.level, max(inflation, 1.0)
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the study, its rows and the results as JSON, which `suite.load` reads back."""

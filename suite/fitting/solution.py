@@ -16,6 +16,11 @@ from suite.likelihood.capabilities import C
 from suite.numerics import Array, lazy
 from suite.spec.model import Model
 
+_FEW_DF = 1.5  # n / (n - p), from which sigma can lie below its own interval
+_SMALL_SIGMA = (
+    "With so many coefficients the maximum likelihood sigma is too small, as its interval shows. "
+    "The residual standard deviation, with divisor n - p, is {:.3g} times it."
+)
 _UNSCALED = (
     "Its errors and intervals are the large-sample ones that the first release saved. "
     "Run the study again for those on n - p degrees of freedom."
@@ -94,6 +99,8 @@ class Solution:
     @lazy
     def notes(self) -> list[str]:
         remarks = self.objective.remarks(self.theta) if self.is_sound else []
+        if self.is_sound and self.scaling.is_least_squares and self.scaling.factor > _FEW_DF:
+            remarks = [*remarks, _SMALL_SIGMA.format(self.scaling.factor**0.5)]
         if self.imposed and Scaling.of(self.objective).is_least_squares:
             remarks = [*remarks, _UNSCALED]
         if self.is_sound and self.verdict.remark:

@@ -31,7 +31,11 @@ def average_scaling(dfs: ArrayLike, weights: ArrayLike) -> Scaling:
 
 
 def averaged_predictions(
-    weighted: Iterable[tuple[Fit, float]], data: object, interval: bool, level: float
+    weighted: Iterable[tuple[Fit, float]],
+    data: object,
+    interval: bool,
+    level: float,
+    inflation: float = 1.0,
 ) -> pd.DataFrame:
     kept = [(fit, weight) for fit, weight in weighted if weight > NEGLIGIBLE]
     if not kept:
@@ -47,7 +51,7 @@ def averaged_predictions(
         return np.array([frame[columns].to_numpy().T for frame in frames])
 
     means = gathered("mean")
-    variances = gathered("se") ** 2 if interval else np.zeros(1)
+    variances = inflation * gathered("se") ** 2 if interval else np.zeros(1)
     mean, se = unconditional(means, variances, np.reshape(weights, (-1, 1, 1)))
     found = {"mean": mean}
     if interval:

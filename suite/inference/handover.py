@@ -54,4 +54,12 @@ def to_statsmodels(fit: Solution, covariance: Array) -> Any:
         raise InputError(f"model {fit.name!r} has no statsmodels result: {reason}. Use to_pymc().")
     if not fit.size:
         raise InputError(f"model {fit.name!r} has no free parameter for statsmodels to report.")
-    return result_at(fit.likelihood, fit.theta, covariance)
+    if involved := [e.name for e in fit.likelihood.estimands if e.involved]:
+        raise InputError(
+            f"model {fit.name!r} has an alias, so statsmodels would show arbitrary values for "
+            f"{listed(involved)}. Remove a redundant term."
+        )
+    result = result_at(fit.likelihood, fit.theta, covariance)
+    if np.isfinite(fit.scaling.df):
+        result.use_t, result.df_resid_inference = True, fit.scaling.df
+    return result

@@ -18,7 +18,7 @@ from suite.fitting.targets import (
 )
 from suite.inference.method import Method
 from suite.inference.profile import Profiler, profile_ends
-from suite.inference.ranges import ends_in_range
+from suite.inference.ranges import Wald, ends_in_range
 from suite.inference.resample import Replicates, percentiles
 from suite.inference.wald import COLUMNS, delta_variances, slopes_of
 from suite.numerics import TINY, Array
@@ -76,7 +76,13 @@ def infer(
         ends = centre + critical * se * np.array([[-1], [1]])
         if isinstance(targets, Functions):
             for j in np.flatnonzero(np.isfinite(se)).tolist():
-                ends[:, j] = ends_in_range(targets, j, fit.theta, covariance, critical, link)
+                ends[:, j], scale = ends_in_range(
+                    targets, j, Wald(fit.theta, covariance, critical), link
+                )
+                if scale is not IDENTITY:
+                    notes += [
+                        f"The interval of {targets.names[j]} is made on the {scale.name} scale."
+                    ]
     of_spread = np.flatnonzero(is_firm & (scaling.on_spread(gradient) != 0))
     if len(of_spread) and method.errors == "observed" and not (method.replicates or link):
         ends[:, of_spread] = chi_square_ends(fit, targets, of_spread, level)

@@ -30,6 +30,7 @@ class Estimand(NamedTuple):
     link: Link = IDENTITY
     aliased: bool = False
     involved: bool = False
+    is_variance: bool = False  # positive in any proper solution, although its link allows less
 
     @property
     def is_estimable(self) -> bool:

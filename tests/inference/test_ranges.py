@@ -77,3 +77,16 @@ def test_a_reliability_stays_below_one():
 def test_a_function_of_a_separated_coefficient_has_no_interval():
     fit = suite.fit(Model("y ~ t", family="binomial"), {"t": [0, 0, 1, 1], "y": [0, 1, 1, 1]})
     assert fit.derive("pnorm(t)").table[["lower", "upper"]].isna().all(axis=None)
+
+
+def test_a_function_that_turns_or_has_a_pole_gets_its_image():
+    low, high = THEIRS.t_test("Intercept - t").conf_int()[0]
+    assert low < 0 < high
+    assert_allclose(ends("(Intercept - t)^2"), [0, max(low**2, high**2)], rtol=1e-5)
+    assert_allclose(ends("abs(Intercept - t)"), [0, max(-low, high)], rtol=1e-5)
+    assert list(ends("1 / (Intercept - t)")) == [-np.inf, np.inf]
+
+
+@pytest.mark.parametrize("function", ["t / x", "exp(t * x)", "expit(Intercept + t) * expit(x)"])
+def test_a_multiple_of_a_function_has_that_multiple_of_its_interval(function):
+    assert_allclose(ends(f"-100 * ({function})")[::-1], -100 * ends(function).to_numpy(), rtol=1e-5)

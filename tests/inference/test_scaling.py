@@ -163,3 +163,15 @@ def test_a_saved_result_keeps_its_c_hat_until_the_criterion_changes(tmp_path):
     ]:
         assert result.fits["both"].coefficients.se.iloc[1] == pytest.approx(se, rel=1e-5)
         assert result.lrtests[0].p == pytest.approx(p, rel=1e-4)
+
+
+def test_precisions_as_an_offset_give_weighted_least_squares():
+    fit = suite.fit(Model("y ~ x", params={"sigma": "~ 1 + offset(-log(w) / 2)"}), SMALL)
+    wls = smf.wls("y ~ x", SMALL, weights=SMALL.w).fit()
+    assert_allclose(fit.coefficients[ENDS][:2], wls.conf_int(), rtol=1e-5)
+
+
+def test_statsmodels_gets_the_same_reference():
+    result, ols = suite.fit("y ~ x", SMALL).to_statsmodels(), smf.ols("y ~ x", SMALL).fit()
+    assert_allclose(result.pvalues[:2], ols.pvalues, rtol=1e-5)
+    assert_allclose(result.conf_int()[:2], ols.conf_int(), rtol=1e-5)

@@ -52,3 +52,31 @@ def test_bic_is_not_offered_under_priors():
     assert np.isnan(suite.fit(model, data).bic)
     with pytest.raises(InputError, match="BIC takes no account of their width"):
         suite.compare([model], data, criterion="bic")
+
+
+@pytest.mark.parametrize(("family", "replicates"), [("normal", 2), ("normal", 3), ("poisson", 2)])
+def test_replicates_side_by_side_are_not_called_serial(family, replicates):
+    rng, groups = np.random.default_rng(1), np.repeat(np.arange(20), replicates)
+    draw, model = (
+        rng.poisson if family == "poisson" else rng.normal,
+        Model("y ~ C(g)", family=family),
+    )
+    fits = [
+        suite.fit(model, {"g": groups, "y": draw(rng.uniform(10, 20, 20)[groups])})
+        for _ in range(20)
+    ]
+    assert sum(any(misfits(fit)) for fit in fits) <= 2
+
+
+def test_a_binary_response_sorted_within_groups_is_not_called_serial():
+    data = {"g": np.repeat([0, 1, 2], 50), "y": np.tile(np.arange(50) > 30, 3) * 1}
+    assert not list(misfits(suite.fit(Model("y ~ C(g)", family="binomial"), data)))
+
+
+def test_a_given_c_hat_that_is_too_small_is_named():
+    y = np.random.default_rng(0).negative_binomial(1, 0.1, 150)
+    result = suite.compare([Model("y ~ 1", family="poisson")], {"y": y}, criterion="qaic", c_hat=2)
+    said = (
+        f"is {y.var(ddof=1) / y.mean():.1f} times its degrees of freedom, where c-hat allows for 2"
+    )
+    assert said in " ".join(finding(result))

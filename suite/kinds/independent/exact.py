@@ -30,7 +30,7 @@ def least_squares(block: Block) -> LeastSquares | None:
         return None
     mean, spread = block.parameters.of_family
     design = spread.design
-    constant = design is None or (design.is_constant and not design.formula.offsets)
+    constant = design is None or design.is_constant  # an offset gives known relative precisions
     if not (constant and spread.predictors) or spread.name in model.symbols:
         return None
     return LeastSquares(spread.predictors[0].at.start, mean.tree is None and mean.link is IDENTITY)

@@ -82,7 +82,7 @@ class CovarianceLikelihood(
         self.paths, self.covariates = Paths(self.structure), []
         self.width, self.size, self.free = self.paths.width, self.paths.size, self.paths.free
         self.estimands = [Estimand(f"mu[{name}]") for name in model.responses]
-        self.estimands += [Estimand(entry.name) for entry in self.free]
+        self.estimands += [Estimand(e.name, is_variance=e.left == e.right) for e in self.free]
         self.moment_count = self.width * (self.width + 3) // 2  # means and distinct covariances
         self._check_data()
         self._basis = self._precondition()
@@ -288,6 +288,7 @@ class CovarianceLikelihood(
             return {}
         # The baseline has no covariances but those among the exogenous columns.
         exogenous = np.isin(self.structure.observed, self.structure.exogenous)
+        exogenous &= not self.data.first_release  # a saved result keeps the CFI that it had
         kept = np.outer(exogenous, exogenous) | np.eye(self.width, dtype=bool)
         misfit = n * (np.linalg.slogdet(sample * kept)[1] - np.linalg.slogdet(sample)[1])
         baseline = misfit - np.sum(~kept) / 2

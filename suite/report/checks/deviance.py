@@ -31,7 +31,7 @@ def deviance_test(fit: Fit) -> Deviance | str:
     if fit.status != "ok" or fit.estimator != "ML" or not np.isfinite(fit.loglik):
         return "the estimate is not an interior maximum of the likelihood"
     if fit.scaling.c_hat > 1:
-        return "c-hat has taken up the excess that it would show"
+        return "under c-hat the counts are not taken to follow their family"
     if cause := refusal(fit.likelihood, RowWise, "that test"):
         return cause
     if not _is_plain_counts(fit):

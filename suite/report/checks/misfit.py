@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import linalg, special
 
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.numerics import TOLERANCE, Array
+from suite.numerics.surface import central_differences
 from suite.report.checks.cases import Cases, cases_of
 from suite.report.checks.deviance import Deviance, deviance_test
 from suite.report.checks.residuals import MOST_RESIDUAL, departure, misshapen, quantile_residuals
@@ -18,7 +19,7 @@ from suite.report.table import p_value
 _MISFIT = 0.05  # the p of an overall test of fit that counts against a model
 _PATTERN = 0.01  # stricter for patterns in residuals, as several are looked for
 _TINY_P = 0.001  # a smaller p is shown as a bound
-_FEWEST = 12  # cases in which to look for a pattern
+_FEWEST, _MOST_PARAMETERS = 12, 300  # the cases, and parameters, with which patterns are looked for
 _FEWEST_DF = 5  # with fewer, Pearson's ratio is mostly noise
 _OVERDISPERSED = 1.2  # a smaller ratio widens an interval by under a tenth
 _SORTED = 0.7  # the share of rises from which rows count as sorted by their response, in runs
@@ -30,10 +31,11 @@ def misfits(fit: Fit) -> Iterator[str]:
     elif isinstance(fit.likelihood, RowWise) and cases_of(fit).has_distribution:
         cases = cases_of(fit)
         yield from _of_distribution(fit, cases)
-        if cases.count >= _FEWEST and cases.support.single:
+        if cases.count >= _FEWEST and cases.support.single and fit.size <= _MOST_PARAMETERS:
             residuals = quantile_residuals(fit).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
             yield from _serial_correlation(cases, residuals)
-            yield from _trends(cases, residuals)
+            if fit.size < cases.count / 4:  # with more, the residuals are far from independent
+                yield from _trends(cases, residuals)
 
 
 def _shown(p: float) -> str:
@@ -43,16 +45,16 @@ def _shown(p: float) -> str:
 def _of_distribution(fit: Fit, cases: Cases) -> Iterator[str]:
     """The one that says most, since each of these faults brings on the next."""
     test, spread = deviance_test(fit), dispersion(fit)
-    if fit.scaling.c_hat > 1:
+    c_hat, is_given = fit.scaling.c_hat, fit.scaling.df == np.inf
+    if spread and spread.ratio > _OVERDISPERSED * c_hat and spread.p < _PATTERN:
+        beyond = f", where c-hat allows for {c_hat:.3g}" if c_hat > 1 else ""
         yield (
-            f"the counts vary {fit.scaling.c_hat:.3g} times as much as their family allows (c-hat), "
-            "for which the errors and tests are scaled"
+            f"even the leader is overdispersed (Pearson's chi-square is {spread.ratio:.1f} times its "
+            f"degrees of freedom{beyond}), so its intervals are too narrow and its p-values too small"
         )
-    elif spread and spread.ratio > _OVERDISPERSED and spread.p < _PATTERN:
-        yield (
-            f"even the leader is overdispersed (Pearson's chi-square is {spread.ratio:.1f} times "
-            "its degrees of freedom), so its intervals are too narrow and its p-values too small"
-        )
+    elif c_hat > 1:
+        origin = "given" if is_given else "estimated"
+        yield f"the errors and tests are scaled by the {origin} overdispersion, c-hat = {c_hat:.3g}"
     elif isinstance(test, Deviance) and test.p < _MISFIT:
         yield f"even the leader fits worse than the saturated model ({_shown(test.p)})"
     elif min(departure(fit), misshapen(fit)) < _TINY_P:
@@ -86,7 +88,9 @@ def dispersion(fit: Fit) -> Dispersion | None:
     ratio, drawn = pearson(cases.y) / df, pearson(cases.draws[0]) / cases.count
     # A gamma distribution with the draws' variance reaches further into the tail than they do.
     shape = 1 / drawn.var()
-    return Dispersion(float(ratio), float(special.gammaincc(shape, shape * ratio)))
+    return Dispersion(
+        float(ratio), float(special.gammaincc(shape, shape * ratio / fit.scaling.c_hat))
+    )
 
 
 def _numeric_covariates(cases: Cases) -> dict[str, Array]:
@@ -104,18 +108,44 @@ def _serial_correlation(cases: Cases, residuals: Array) -> Iterator[str]:
         for name, x in _numeric_covariates(cases).items()
         if (steps := np.diff(np.sort(x))).min() > 0 and steps.max() < 10 * steps.min()
     }
-    changes = np.sign(np.diff(cases.y))
-    if abs(changes.sum()) < (2 * _SORTED - 1) * abs(changes).sum():
+    changes = np.diff(cases.y)
+    fewer, more = sorted([(changes > 0).sum(), (changes < 0).sum()])
+    if more < _SORTED * (fewer + more) and fewer > cases.count / 20:
         orders["from row to row"] = np.arange(cases.count)
+    basis = _fitted_directions(cases)
     for where, order in orders.items():
         centred = residuals[order] - residuals.mean()
         r = centred[1:] @ centred[:-1] / (centred @ centred)
-        if 2 * special.ndtr(-abs(r + 1 / cases.count) * cases.count**0.5) < _PATTERN:
+        mean, sd = _lag_moments(basis[order])
+        # The residuals of counts are partly drawn at random, which takes the mean back toward 0.
+        if 2 * special.ndtr(-max(r - max(mean, 0), min(mean, 0) - r) / sd) < _PATTERN:
             yield (
                 f"the leader's residuals show serial correlation {where} ({r:.2f} at lag 1), "
                 "but its intervals and tests assume independent rows"
             )
             return
+
+
+@np.errstate(all="ignore")
+def _fitted_directions(cases: Cases) -> Array:
+    """An orthonormal basis of the ways in which the parameters can move the rows' means."""
+    slopes = np.ones((cases.count, 1))
+    if len(cases.theta):
+        slopes = central_differences(
+            lambda theta: cases.likelihood.distribution(theta).mean(), cases.theta
+        )
+    return linalg.orth(np.nan_to_num(slopes, posinf=0, neginf=0), TOLERANCE)
+
+
+def _lag_moments(basis: Array) -> tuple[float, float]:
+    """The mean and standard deviation of the lag-1 correlation of independent errors, once these
+    directions are fitted (Durbin and Watson, 1950). Replicates side by side make it negative."""
+    n, k = basis.shape
+    padded = np.pad(basis, ((1, 1), (0, 0)))
+    lagged = (padded[2:] + padded[:-2]) / 2
+    inner, df = basis.T @ lagged, max(n - k, 1)
+    first, second = -np.trace(inner), (n - 1) / 2 - 2 * np.sum(lagged**2) + np.sum(inner**2)
+    return first / df, np.sqrt(max(2 * (second - first**2 / df) / (df * (df + 2)), 1 / n))
 
 
 def _trends(cases: Cases, residuals: Array) -> Iterator[str]:

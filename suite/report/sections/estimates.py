@@ -10,6 +10,7 @@ from suite.report.document import Blocks, Document, Figure
 from suite.report.figures.forest import MOST_MODELS, by_scale, estimated_fits, legend_columns
 from suite.report.sections import front_of, section
 from suite.report.table import Cell, Number, Row, Table
+from suite.report.tables.comparison import grouped_notes
 from suite.report.tables.fit import estimates_table, rounded_estimate
 from suite.results import Result
 
@@ -28,7 +29,7 @@ def _(result: Comparison) -> Blocks:
             "A name with a dot is a coefficient, on the scale of its parameter's link; see the "
             "equations. Coefficients under different links or families are not on one scale."
         ]
-    tables[-1].notes += dict.fromkeys(filter(None, (fit.intervals_note for fit in fits)))
+    tables[-1].notes += grouped_notes((f.name, f.intervals_note) for f in fits if f.intervals_note)
     yield from tables
     whose = f" of the {MOST_MODELS} leading models" if len(tables) > 1 else ""
     yield forest(result, fits[:MOST_MODELS], whose)

@@ -7,6 +7,7 @@ import numpy as np
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
+from suite.inference.information import QUASI
 from suite.report.checks.misfit import misfits
 from suite.report.document import Blocks
 from suite.report.sections import section
@@ -89,7 +90,7 @@ def _rivals(result: Comparison, deltas: dict[str, float]) -> str:
 def _agreement(result: Comparison) -> Iterator[str]:
     """What AIC and BIC say, where BIC means something."""
     fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.aic)]
-    is_scaled = any(fit.scaling.c_hat > 1 for fit in fits)
+    is_scaled = any(name in QUASI for name in result.all_scores)
     if result.n < _FEWEST_FOR_BIC or is_scaled or any(math.isnan(fit.bic) for fit in fits):
         return
     aic, bic = (min(fits, key=lambda fit: round(getattr(fit, key), 6)) for key in ("aic", "bic"))

@@ -180,8 +180,9 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
     yield from _overdispersion(fits[0]) if fits else ()
     if wald := [fit for fit in fits if not fit.method.notes and fit.estimator == "ML"]:
         t = ", with Student's t" if all(f.scaling.df < math.inf for f in wald) else ""
+        whose = "" if len(wald) == len(fits) else f" of {spoken([fit.name for fit in wald])}"
         yield (
-            f"Intervals are {100 * fits[0].level:g}% Wald intervals from the observed information, "
+            f"Intervals{whose} are {100 * fits[0].level:g}% Wald intervals from the observed information, "
             f"formed on the scale of each parameter's link{t}."
         )
     if any(f.scaling.is_least_squares and f.method.errors == "observed" for f in fits):
@@ -191,7 +192,8 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
         )
     if any(fit.estimator == "MAP" for fit in fits):
         yield "Under priors, intervals come from the curvature of the posterior."
-    yield from dict.fromkeys(filter(None, (fit.intervals_note for fit in fits if fit.method.notes)))
+    for fit in (fit for fit in fits if fit.method.notes):
+        yield fit.intervals_note if len(fits) == 1 else f"For {fit.name}: {fit.intervals_note}"
 
 
 def _software() -> str:

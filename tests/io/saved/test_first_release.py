@@ -55,3 +55,12 @@ def test_its_errors_stay_the_large_sample_ones_with_a_note():
     shrunk = np.sqrt((old.n - old.k + 1) / old.n)
     np.testing.assert_allclose(old.coefficients.se[:-1], shrunk * new.coefficients.se[:-1], 1e-5)
     assert "large-sample" in old.notes[0] and "large-sample" not in " ".join(new.notes)
+
+
+def test_its_averaged_prediction_keeps_its_c_hat():
+    """The first release saved quasi-1.json, of `y ~ 1` and `y ~ x` by QAIC with c_hat = 4."""
+    result = suite.load(HERE / "quasi-1.json")
+    y = result.rows.data.numeric("y")
+    assert result.fits["constant"].coefficients.se.iloc[0] == pytest.approx(y.sum() ** -0.5)
+    # At the mean of x both models predict the mean of y, since y has no trend.
+    assert result.predict({"x": [2]})["se"][0] == pytest.approx(np.sqrt(4 * y.mean() / len(y)))
