@@ -120,12 +120,21 @@ def grouped(unit=1.0):
         Model("y ~ x", family="gamma", params={"shape": "~ dummy + w"}),
         Model("y ~ x", family="lognormal", params={"sigma": "~ 0 + g"}),
         Model("y ~ x", family="student_t", params={"sigma": "~ g"}),
+        Model("y ~ x", params={"sigma": "exp(s + t * dummy)"}),
+        Model("y ~ x", params={"sigma": "s + t * dummy"}),
+        Model("y ~ x", params={"sigma": "s * exp(t * dummy + v * w)"}),
+        Model("y ~ x", params={"sigma": "exp(s)", "s": "~ g"}),
     ],
 )
 def test_a_group_with_its_own_spread_that_is_fitted_exactly_has_no_bound(model, unit):
     fit = suite.fit(model, grouped(unit))
     assert fit.status == "failed"
     assert "from row 0 of the data" in fit.notes[0] and "without bound" in fit.notes[0]
+
+
+def test_an_expression_with_a_floor_keeps_its_bound():
+    fit = suite.fit(Model("y ~ x", params={"sigma": "s * (1 + plogis(t * dummy))"}), grouped())
+    assert fit.status != "failed"
 
 
 def test_a_small_group_that_is_not_fitted_exactly_has_a_maximum():
