@@ -1,7 +1,7 @@
 """The search among rival maxima, which gives every backend its starts."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _SHAKEN = 3  # those among them that are plain random steps
 _PARENTS = 3  # the best maxima, near which the further starts lie
 _REPEATS = 3  # times that the best must be found
 _PATIENCE = 2  # climbs without a better maximum, for each parameter and each plausible rival
+_AMID_PLATEAUS = 72  # the fewest such climbs where most slide to a limit, and so hide the rivals
 _MOST_CLIMBS = 600
 _OVERHEAD = 200  # rows whose derivatives cost as much as the calls that compute them
 _COSTLY = 1e5  # derivatives in one step, from which the first starts are screened
@@ -55,7 +56,7 @@ class Found(NamedTuple):
 class _Maximum:
     theta: Array
     value: float
-    times: int = 1
+    repeats: list[Array] = field(default_factory=list)  # where later climbs ended at this height
 
 
 @np.errstate(all="ignore")
@@ -76,6 +77,8 @@ def search(likelihood: Searches) -> Found:
     if not maxima:
         return Found(likelihood.starts, [])
     starts = np.array([maximum.theta for maximum in maxima[:MODES_KEPT]])
+    if likelihood.ridge_coordinates:
+        starts[0] = _safest(likelihood, maxima[0])
     return Found(starts, [maximum.value for maximum in maxima], is_confirmed)
 
 
@@ -95,6 +98,8 @@ def _explore(likelihood: Searches, starts: Array, is_sample: bool = False) -> li
         if maxima and maxima[0].value > best + _SAME:
             best, stood = maxima[0].value, 0
         wanted = _PATIENCE * likelihood.size * (len(_plausible(maxima)) - 1)
+        if likelihood.ridge_coordinates and likelihood.model.components > 1:
+            wanted = max(wanted, _AMID_PLATEAUS)
         if _is_confirmed(maxima) and stood >= wanted and (turn or is_sample):
             break
         if not maxima and stood >= _MOST_CLIMBS / 4:
@@ -108,12 +113,21 @@ def _explore(likelihood: Searches, starts: Array, is_sample: bool = False) -> li
     return maxima
 
 
+def _safest(likelihood: Searches, maximum: _Maximum) -> Array:
+    """An end from which a full climb does not collapse. A component beyond the last limit lies
+    on a plateau, and from some places on it slides onto a few rows."""
+    for theta in [maximum.theta, *maximum.repeats[:_ROUND]]:
+        if not likelihood.degenerate(maximize(likelihood, theta[None], 3 * _STEPS).theta[0]):
+            return theta
+    return maximum.theta
+
+
 def _plausible(maxima: list[_Maximum]) -> list[_Maximum]:
     return [maximum for maximum in maxima if maximum.value > maxima[0].value - PLAUSIBLE]
 
 
 def _is_confirmed(maxima: list[_Maximum]) -> bool:
-    return bool(maxima) and maxima[0].times >= _REPEATS
+    return bool(maxima) and 1 + len(maxima[0].repeats) >= _REPEATS
 
 
 def _climb(likelihood: Searches, starts: Array, maxima: list[_Maximum]) -> None:
@@ -131,7 +145,8 @@ def _climb(likelihood: Searches, starts: Array, maxima: list[_Maximum]) -> None:
         values[slow], is_settled[slow] = point.value, shortfall(point) < _CREEPING
     for theta, value in zip(ends[is_settled], values[is_settled]):
         if known := next((other for other in maxima if abs(other.value - value) < _SAME), None):
-            known.times += 1
-        elif not likelihood.degenerate(theta):
+            known.repeats.append(theta)
+        # A spike narrower than rounding may be gone when its point is evaluated alone.
+        elif not likelihood.degenerate(theta) and abs(likelihood.value(theta) - value) < _SAME:
             maxima.append(_Maximum(theta, value))
     maxima.sort(key=lambda maximum: -maximum.value)

@@ -101,3 +101,43 @@ def test_heavy_tails_do_not_collapse_onto_a_few_rows():
 
     fit = suite.fit(Model("y ~ a + b + c", family="student_t"), dict(zip("abcy", [*x.T, y])))
     assert fit.loglik == pytest.approx(climbed(loglik, [0, 1, 1, 1, 0, 0.7]), abs=1e-5)
+
+
+def test_the_order_of_the_rows_does_not_change_the_search():
+    y = np.random.default_rng(3).normal(size=60) + np.repeat([0, 2, 4], 20)
+    first, second = (
+        suite.fit(Model(response="y", components=3), {"y": own}).likelihood for own in (y, y[::-1])
+    )
+    assert first.starts == pytest.approx(second.starts)
+
+
+def test_survivors_share_a_broad_component_with_the_early_outliers():
+    """Alone they would be a cure fraction, whose supremum is 5 lower."""
+    time, units = np.array([4.0, 8, 12, 16, 30]), np.array([2, 12, 32, 3, 151])
+
+    def loglik(x):
+        laws = stats.lognorm(np.exp(x[:2, None]), scale=np.exp(x[2:4, None]))
+        each = np.where(time < 30, laws.pdf(time), laws.sf(time))
+        return np.log(special.softmax([0, x[4]]) @ each) @ units
+
+    model = Model(response="t", family="lognormal", components=2, censor={"right": "t == 30"})
+    fit = suite.fit(model, {"t": np.repeat(time, units)})
+    best = climbed(loglik, [-1.6, 1.4, 2.4, 12, 1.2])
+    assert (fit.status, fit.loglik) == ("ok", pytest.approx(best, abs=1e-4))
+
+
+def test_a_cure_fraction_with_a_slope_does_not_slide_onto_a_few_rows():
+    rng = np.random.default_rng(54)
+    rng.choice(3), rng.choice(6)
+    x = rng.normal(size=30)
+    time = 10 * rng.weibull(rng.uniform(1.2, 5), 30) * np.exp(0.2 * x)
+    cured = rng.random(30) < rng.uniform(0.1, 0.85)
+
+    def loglik(p):
+        law, share = stats.fisk(np.exp(p[2]), scale=np.exp(p[0] + p[1] * x)), special.expit(p[3])
+        return np.log(np.where(cured, 1 - share * law.cdf(200), share * law.pdf(time))).sum()
+
+    best = climbed(loglik, [2, 0, 1, 0])
+    model = Model("t ~ x", family="loglogistic", components=2, censor={"right": "t == 200"})
+    fit = suite.fit(model, {"t": np.where(cured, 200, time), "x": x})
+    assert (fit.status, fit.loglik) == ("boundary", pytest.approx(best, abs=1e-5))

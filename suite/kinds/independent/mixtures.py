@@ -62,7 +62,7 @@ def collapsed(block: Block, values: Values) -> str | None:
 
     That is one that holds no more rows than it has parameters; or, at over 30 times the density
     of the broadest component, under five rows for each parameter or only one value. Censored rows
-    have no density, so a component of only those cannot collapse.
+    have no density, so they hold no spread open, and a component of only those cannot collapse.
     """
     parameters, seen = block.parameters, block.observed
     if all(p.fixed is not None or p.is_shared for p in parameters.of_family[1:]):
@@ -77,7 +77,7 @@ def collapsed(block: Block, values: Values) -> str | None:
     own = len(own_coefficients(parameters.components[0])) / len(parameters.labels)
     alive = shares.sum(1) > _VANISHED
     excess = heights - heights[alive].min(initial=np.inf) - _NARROW * len(parameters.labels)
-    is_narrow = ((counts < 5 * own) & (excess > 0)) | (excess > _SPIKE - _NARROW)
+    is_narrow = ((shares.sum(1) < 5 * own) & (excess > 0)) | (excess > _SPIKE - _NARROW)
     if block.family.support.single and (excess > 0).any():
         tied = np.unique(seen.y, return_inverse=True)[1]
         on_one = np.array([np.bincount(tied, share).max() for share in shares])

@@ -11,6 +11,7 @@ from suite.numerics import TIE, TINY, Array
 
 _TRACE = 0.1  # rows' worth of all the data in every group, so that none is fitted exactly
 _TAKEN = 0.8  # the share of its rows that a moved component takes from the others
+_WIDENED = 0.5  # for each moved component, the chance of a widened one too, under censoring
 _FIRST_CLUSTERS, _MOST_CLUSTERS = 4, 12  # tried in the first starts, and in further ones
 _CONCENTRATIONS = 2  # as in Rousseeuw and Van Driessen (2006), enough to tell good cores from bad
 
@@ -40,7 +41,11 @@ def moved_components(starter: Starter, point: Array) -> Iterator[Array]:
     residuals, count = _residuals(starter, alike), len(joint)
     fewest, clusters = _fewest(starter), _clusters(starter, residuals)
     smallest = np.argmin(mixtures.memberships(joint) @ weights)
+    seen = block.observed
+    is_open = seen.is_censored and not np.isfinite(seen.upper - seen.lower).all()
     while True:
+        if is_open and rng.random() < _WIDENED:
+            yield _with_one_widened(starter, alike, joint, residuals)
         moved = smallest if rng.random() < 1 / 3 else rng.integers(count)
         others, shares = np.delete(np.arange(count), moved), np.zeros(joint.shape)
         shares[others] = mixtures.memberships(joint[others])
@@ -54,6 +59,25 @@ def moved_components(starter: Starter, point: Array) -> Iterator[Array]:
             part = np.exp(rng.uniform(*np.sort(np.log([fewest / weights.sum(), 1 / count]))))
             taken = _TAKEN * _near(starter, residuals, weights, part)
         yield _fitted_to(starter, alike, _with_moved(shares, moved, taken))
+
+
+def _with_one_widened(starter: Starter, alike: Array, joint: Array, residuals: Array) -> Array:
+    """The component with the most rows beyond a limit, stretched over the others' outliers.
+
+    Those rows alone draw it away to infinity, where it no longer feels any other.
+    """
+    seen, rng, weights = starter.block.observed, starter.rng, starter.weights
+    shares, is_open = mixtures.memberships(joint), ~np.isfinite(seen.upper - seen.lower)
+    wide = np.argmax(shares @ (weights * is_open))
+    rank = _ranks(residuals[0], weights * ~is_open + TIE)
+    score = (rank, 1 - rank, _ranks(np.logaddexp.reduce(joint), weights))[rng.integers(3)]
+    score = np.where(is_open, np.inf, score)
+    outliers = ~is_open & (score <= score.min() + 0.3 * rng.random() ** 2)
+    shares = _with_moved(shares, wide, outliers | (np.arange(len(joint)) == wide)[:, None])
+    point = _fitted_to(starter, alike, shares)
+    stress = rng.uniform(0.1, 1) * (shares[wide] @ weights) / (outliers @ weights + TIE)
+    stretched = weights * (shares[wide] + stress * outliers + TIE)
+    return starter.fit(starter.parameters.components[wide], point, stretched, search=False)[0]
 
 
 def _with_moved(shares: Array, moved: int | np.integer, taken: Array) -> Array:
@@ -70,9 +94,15 @@ def _fewest(starter: Starter) -> int:
 
 def _near(starter: Starter, residuals: Array, weights: Array, part: float) -> Array:
     """The rows, with this `part` of the weight, that are nearest to a random one."""
-    row = starter.rng.choice(len(weights), p=weights / weights.sum())
+    row = _random_row(starter, residuals, weights)
     distance = _distances(starter, residuals, row, tilted=starter.rng.random() < 0.5)
     return distance <= distance[_ranks(distance, weights) < part].max(initial=0)
+
+
+def _random_row(starter: Starter, residuals: Array, odds: Array) -> int:
+    """Drawn by its residual's rank, so that the order of the rows does not matter."""
+    order = np.argsort(residuals[0])
+    return int(starter.rng.choice(order, p=odds[order] / odds.sum()))
 
 
 def _clusters(starter: Starter, residuals: Array) -> list[Array]:
@@ -112,8 +142,9 @@ def random_cores(starter: Starter, point: Array) -> Iterator[Array]:
     """Endless starts for heavy tails, each grown from a few random rows."""
     rng, tails = starter.rng, starter.family.heavy_tails
     assert tails is not None
+    ranks = np.argsort(np.argsort(_residuals(starter, point)[0]))  # the same in any order of rows
     while True:
-        core = rng.permutation(starter.block.rows) < starter.parameters.size
+        core = rng.permutation(starter.block.rows)[ranks] < starter.parameters.size
         yield _concentrated(starter, point, core, min(tails.starts) * np.exp(rng.uniform(-1, 2)))
 
 
@@ -169,7 +200,8 @@ def _distances(starter: Starter, residuals: Array, row: int, tilted: bool) -> Ar
 def _groupings(starter: Starter, residuals: Array, count: int) -> Iterator[Array]:
     """Many ways to split the rows into `count` groups, each as a group number per row."""
     rng, weights = starter.rng, starter.weights
-    main = np.linalg.svd(residuals, full_matrices=False)[2][0]
+    axis = np.linalg.svd(residuals, full_matrices=False)[0][:, 0]
+    main = np.copysign(1, axis[0]) * axis @ residuals
     even, rank = np.arange(1, count) / count, _ranks(main, weights)
     yield np.searchsorted(even, rank)
     yield np.searchsorted(even, _ranks(np.abs(main), weights))
@@ -182,6 +214,6 @@ def _groupings(starter: Starter, residuals: Array, count: int) -> Iterator[Array
         distances: list[Array] = []
         for _ in range(count):
             odds = weights * (np.min(distances, axis=0) + TIE) if distances else weights
-            row = rng.choice(len(odds), p=odds / odds.sum())
+            row = _random_row(starter, residuals, odds)
             distances.append(_distances(starter, residuals, row, tilted=attempt % 3 == 2))
         yield np.argmin(distances, axis=0)
