@@ -1,11 +1,12 @@
 """The supremum at the far end of a curved ridge, along which Newton's method only creeps."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from suite.fitting.verify import Verdict, is_interior
+from suite.fitting.verify import Verdict, is_interior, verify
 from suite.likelihood import Objective
 from suite.numerics import TIE, TINY, TOLERANCE, Array, maximize
 from suite.numerics.newton import shortfall
@@ -15,6 +16,7 @@ _STRIDE = 0.5  # in the log of a spread or shape
 _MOST_STRIDES = 60
 _BENDS = (0.0, 1.0, 1.3, 1.7)  # in tangents: a stride, if growth is none, linear, e^x or e^2x
 _LEVEL = TOLERANCE / 10  # in loglik: a gain or loss that does not count
+_FALLEN = 100 * TOLERANCE  # in loglik: a loss from which the way back up is a clear gain
 _SLOWEST = 0.9  # the largest ratio of successive gains or moves that counts as converging
 _MOVING = 1e-2  # in theta: a coordinate that still moves by this in a stride has no limit
 _FAST = 10.0  # a move in a stride that only geometric growth explains
@@ -42,13 +44,27 @@ def along_ridges(objective: Objective, theta: Array, verified: float) -> RidgeEn
     # A climb may stall beyond where the digits last. But a mixture's start may lead elsewhere.
     start = objective.starts[0]
     origin = start if objective.model.components == 1 else theta
-    for at in objective.ridge_coordinates:
-        end = _follow(objective, origin, at, np.sign(theta[at] - start[at]), n)
+    walks = [(origin, at, np.sign(theta[at] - start[at])) for at in objective.ridge_coordinates]
+    # A mixture that is already far along a narrow ridge seems to fall away on every side.
+    if origin is theta and verify(objective, theta, objective.arranged(start), n).status == "ok":
+        walks += _from_below(objective, theta, n)
+    for origin, at, sign in walks:
+        end = _follow(objective, origin, at, sign, n)
         # At the same height, a ridge tells better than a straight probe what goes to infinity.
         least = reached - TOLERANCE if end.verdict else reached + TOLERANCE
         if end.supremum > least and not objective.degenerate(end.theta):
             best, reached = end, end.supremum
     return best
+
+
+def _from_below(objective: Objective, theta: Array, n: float) -> Iterator[tuple[Array, int, float]]:
+    """Where each profile through theta has fallen away, and the way back up from there."""
+    top = objective.value(theta)
+    for at, sign in itertools.product(objective.ridge_coordinates, (1.0, -1.0)):
+        for lower, value in _profile(objective, theta, at, -sign, n):
+            if value < top - _FALLEN:
+                yield lower, at, sign
+                break
 
 
 def _follow(surface: Surface, start: Array, at: int, sign: float, n: float) -> RidgeEnd:

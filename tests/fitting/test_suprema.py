@@ -160,3 +160,22 @@ def test_a_hurdles_counts_are_aliased_on_the_positive_rows():
     assert (fit.status, fit.k, fit.loglik) == ("ok", 3, pytest.approx(expected))
     assert fit.notes == ["Aliased in mu, and not counted: g[c]."]
     assert fit.predict({"g": ["a", "c"]}).iloc[:, 0].isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("family", "law"),
+    [("lognormal", stats.lognorm), ("gamma", stats.gamma), ("weibull", stats.weibull_min)],
+)
+def test_a_component_that_straddles_the_last_inspection_needs_no_spread(family, law):
+    """It fills the last two cells exactly, and leaves the rest to the other component."""
+    ends, counts = np.array([1, 3, 5, 7, 12, 14, np.inf]), np.array([4, 12, 5, 0, 9, 40])
+    data = {"a": np.repeat(ends[:-1], counts), "b": np.repeat(ends[1:], counts)}
+    fit = suite.fit(Model(response="a", family=family, components=2, censor={"upper": "b"}), data)
+
+    def loss(p):
+        first = special.expit(p[2]) * np.diff(law.cdf(ends, np.exp(p[0]), scale=np.exp(p[1])))
+        last = (1 - special.expit(p[2]) * law.cdf(12, np.exp(p[0]), scale=np.exp(p[1]))) / 49
+        return -special.xlogy(counts, np.r_[first[:4], last * counts[4:]]).sum()
+
+    best = optimize.minimize(loss, [0, 1, -1], method="Nelder-Mead", tol=1e-10)
+    assert (fit.status, fit.loglik) == at_boundary(-best.fun, 1e-5)
