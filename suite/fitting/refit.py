@@ -17,6 +17,7 @@ from suite.numerics.surface import Repeated
 
 _ROUGH = 1e-4  # the gain in log-likelihood at which a bootstrap's climb may stop
 _SETTLED = 0.05  # the most that such a climb may have left to gain
+_NEAR = 1e-3  # the share of a ray within which a change of scales is linear
 
 
 class Refits(NamedTuple):
@@ -43,30 +44,57 @@ def refit(
     count = batch.members
     found = Refits(np.full((count, batch.size), np.nan), np.full(count, np.nan), {}, {})
     afresh = need == "independence"
-    if fit.objective.is_unimodal and (fit.status == "ok" or not afresh):
+    is_local = batch.has_local_scales
+    is_searched = is_local and need == "loglik"  # on another model's data it may peak anywhere
+    if fit.objective.is_unimodal and not is_searched and (fit.status == "ok" or not afresh):
         objective = fit.objective.on(batch)
         ends, point = maximize(objective, np.tile(fit.warm_start, (count, 1)), iterations=60)
-        settled = is_interior(point, fit.n) if afresh else is_stationary(point) | (not batch.size)
+        if afresh or is_local:
+            settled = is_interior(point, fit.n)
+        else:
+            settled = is_stationary(point) | (not batch.size)
         values = point.value if objective is batch else batch.evaluate(ends, 0).value
         found.theta[settled], found.loglik[settled] = ends[settled], values[settled]
-    elif need == "loglik" and not batch.has_breaks:
+    elif need == "loglik" and not is_searched:
         _climb_all_starts(fit, batch, found)
     for at in np.flatnonzero(np.isnan(found.loglik)).tolist():
         try:
             single = batch.member(at)
-            starts = [fit.warm_start, single.starts]
+            own = single.with_own_scales()
+            warm = own.theta_from(single, fit.warm_start) if is_local else fit.warm_start
+            starts = [warm, own.starts]
             if afresh:  # among equal ends, the earlier start wins
                 starts = starts[::-1] if fit.status == "ok" else starts[1:]
-            again = refit_alone(fit, single, np.vstack(starts))
+            elif is_local:
+                starts = [own.starts, warm] if need == "estimates" else [own.starts]
+            again = refit_alone(fit, own, np.vstack(starts))
         except (InputError, np.linalg.LinAlgError) as error:
             found.failures[at] = str(error)
             continue
         if again.is_sound:
-            found.theta[at], found.loglik[at] = again.theta, again.loglik
-            found.verdicts[at] = again.verdict
+            theta, verdict = _on_scales_of(single, again)
+            found.theta[at], found.loglik[at], found.verdicts[at] = theta, again.loglik, verdict
+        elif is_searched and _has_settled(own, again.theta):
+            found.loglik[at] = own.value(again.theta)
         else:
             found.failures[at] = again.notes[0]
     return found
+
+
+def _on_scales_of(likelihood: Likelihood, fit: Solution) -> tuple[Array, Verdict]:
+    """The estimate of a fit with scales of its own, and its verdict with only the ray."""
+    if fit.likelihood is likelihood:
+        return fit.theta, fit.verdict
+    theta, ray = likelihood.theta_from(fit.likelihood, fit.theta), fit.verdict.ray
+    if ray is not None:
+        ray = (likelihood.theta_from(fit.likelihood, fit.theta + _NEAR * ray) - theta) / _NEAR
+    return theta, Verdict(fit.status, fit.verdict.cause, ray=ray)
+
+
+def _has_settled(likelihood: Likelihood, theta: Array) -> bool:
+    """Whether the height of a failed fit is near enough to its supremum for a bootstrap."""
+    gain = shortfall(likelihood.evaluate(theta[None]))[0]
+    return bool(gain < _SETTLED) and not likelihood.degenerate(theta)
 
 
 def refit_alone(fit: Solution, likelihood: Likelihood, starts: Array) -> Solution:

@@ -5,11 +5,11 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
 from suite.errors import InputError, blame, listed, shortened
 from suite.fitting.breaks import held_at, locate, verify_breaks
+from suite.fitting.idle import idle_verdict
 from suite.fitting.ridge import along_ridges
 from suite.fitting.search import search
 from suite.fitting.solution import Solution
@@ -21,7 +21,6 @@ from suite.numerics.threads import one_blas_thread
 
 _AUTO = ("closed-form", "newton", "pymc")
 _WIDE = 1_000  # parameters, from which factorizing the Hessian is worth BLAS's threads
-_AT_LIMIT = "the curve has reached a limit, such as a step, that leaves some parameters free"
 
 
 class _Judged(NamedTuple):
@@ -158,14 +157,8 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
 def _explained(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
     """The verdict, amended for a redundant parameter or component, or an overflow."""
     if objective is objective.likelihood and np.isfinite(objective.value(theta)):
-        idle, is_everywhere = objective.likelihood.idle_directions(theta) or (None, False)
-        if is_everywhere:
-            return Verdict("failed", "it is not identified", flat=idle)
-        if idle is not None and verdict.status == "ok" and verdict.flat is None:
-            rest = linalg.null_space(idle.T)
-            information = -rest.T @ objective.evaluate(theta[None]).hessian[0] @ rest
-            covariance = rest @ np.linalg.pinv(information, hermitian=True) @ rest.T
-            return Verdict("boundary", _AT_LIMIT, covariance, idle)
+        if amended := idle_verdict(objective.likelihood, theta, verdict):
+            return amended
     if verdict.status != "ok" and (cause := objective.likelihood.overflow(theta)):
         return Verdict("failed", cause)
     is_maximum = verdict.status != "failed" or verdict.flat is not None

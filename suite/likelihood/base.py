@@ -271,6 +271,22 @@ class Likelihood(Objective):
         """The inverse of `to_saved`."""
         return saved
 
+    @property
+    def has_local_scales(self) -> bool:
+        """Whether theta is well scaled only near this data's maximum, as a curve's is."""
+        return False
+
+    def with_own_scales(self) -> Self:
+        """A copy whose theta suits its own data, and not the data that it was made from."""
+        return self
+
+    @np.errstate(all="ignore")
+    def theta_from(self, other: "Likelihood", theta: Array) -> Array:
+        """The point that is `theta` on the scales of another copy of this model."""
+        raw = self.from_saved(other.to_saved(other.to_coefficients @ theta)[0])
+        scale = np.abs(self.to_coefficients).max(1)
+        return np.linalg.solve(self.to_coefficients / scale[:, None], raw / scale)
+
     def overflow(self, theta: Array) -> str | None:
         """What has reached the end of the floating-point numbers, if that stopped a climb."""
         return None
@@ -278,6 +294,11 @@ class Likelihood(Objective):
     def idle_directions(self, theta: Array) -> tuple[Array, bool] | None:
         """Orthonormal columns along which no row's distribution changes, if there are any, and
         whether that is so at every theta, as it is when a parameter is redundant."""
+        return None
+
+    def inward(self, theta: Array) -> tuple[Array, int] | None:
+        """If theta has idle directions because it is at a limit: a point just short of the limit,
+        and the position of the raw coefficient that leads there."""
         return None
 
     @property

@@ -5,6 +5,7 @@ import numpy as np
 from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import Component, Parameters, positions, written_out
 from suite.kinds.independent.starts.curves import Curve, inputs
+from suite.kinds.independent.starts.plateaus import way_back
 from suite.numerics import TINY, Array, Jet
 from suite.numerics.jet import plain
 from suite.spec import expression
@@ -110,6 +111,21 @@ def idle_directions(
     directions = np.zeros((len(unit), idle.shape[1]))
     directions[places] = idle
     return np.linalg.qr(directions)[0], is_everywhere
+
+
+def inward(block: Block, coefficients: Array) -> tuple[Array, int] | None:
+    """At a limit of a curve, the coefficients of one that is just short of it, and the position of
+    the one that was moved."""
+    parameters = block.parameters
+    component, point = parameters.first_component, parameters.plain_coefficients(coefficients)
+    for name in (name for name in block.model.parameters if component[name].tree):
+        level = np.ravel(block.values(coefficients[None]).first(component, name))
+        curve = Curve(block.plain, component, name, (), level, point, block.frequencies)
+        for at in curve.positions(curve.searched):
+            back = way_back(curve, point, at, np.var(level) * block.frequencies.sum())
+            if back is not None:
+                return parameters.rescaled_coefficients(back[1]), at
+    return None
 
 
 def _null_space(matrix: Array, tolerance: float) -> Array:

@@ -96,9 +96,12 @@ class IndependentLikelihood(
     @np.errstate(all="ignore")
     def _choose_scales(self) -> None:
         starts = self.starts
-        if chosen := rescaling(self.sample, starts[0]):
+        # The first release made its intervals without a multiplier's log scale.
+        if not self.data.first_release and (chosen := rescaling(self.sample, starts[0])):
             self.parameters = self.parameters.rescaled(chosen)
             self.release()
+            for p, link in self.parameters.logged.items():  # a fit keeps its best start's signs
+                starts = starts[np.sign(starts[:, p.at.start]) == np.sign(link.inverse(0.0))]
             starts = self._rescaled(starts)
             links = self._log_links
             self.estimands = [e._replace(link=links.get(e.name, e.link)) for e in self.estimands]
@@ -108,9 +111,20 @@ class IndependentLikelihood(
         self.__dict__["starts"] = starts / self.unit
 
     def _rescaled(self, starts: Array) -> Array:
-        """A multiplier on the log scale keeps its sign, so starts with the other are dropped."""
+        """Without those that the rescaling cannot express, such as a multiplier of 0."""
         starts = self.parameters.rescaled_coefficients(starts)
         return np.nan_to_num(starts[np.isfinite(starts).all(1) | (np.arange(len(starts)) == 0)])
+
+    @property
+    def has_local_scales(self) -> bool:
+        return bool(self.size and self.model.symbols)
+
+    def with_own_scales(self) -> Self:
+        parameters = self.parameters.rescaled(None)
+        estimands = coefficients.estimands(parameters)
+        other = self._varied(parameters=parameters, estimands=estimands, unit=np.ones(self.size))
+        other._choose_scales()
+        return other
 
     @property
     def _log_links(self) -> dict[str, Link]:
@@ -343,6 +357,11 @@ class IndependentLikelihood(
         if not self.model.symbols:
             return None
         return curves.idle_directions(self.sample, self.switches, theta * self.unit, self.unit)
+
+    @np.errstate(all="ignore")
+    def inward(self, theta: Array) -> tuple[Array, int] | None:
+        found = curves.inward(self.sample, theta * self.unit)
+        return found and (found[0] / self.unit, found[1])
 
     @property
     def is_unbounded(self) -> bool:

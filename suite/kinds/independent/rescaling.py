@@ -7,8 +7,9 @@ parameters are whitened by the curve's Jacobian, as a design matrix is.
 
 import numpy as np
 
-from suite.families.links import IDENTITY, LOG, NEGATIVE_LOG
+from suite.families.links import IDENTITY, LOG
 from suite.kinds.independent.block import Block
+from suite.kinds.independent.multipliers import NEGATIVE, POSITIVE
 from suite.kinds.independent.parameters import Rescaling
 from suite.kinds.independent.starts.curves import Curve
 from suite.kinds.independent.starts.regression import Starter, averager
@@ -41,12 +42,14 @@ def rescaling(block: Block, start: Array) -> Rescaling | None:
         return None
     columns = np.split(jacobian, np.cumsum(widths)[:-1], axis=1)
     links = [LOG if _remoteness(curve, n, start) > _FAR else IDENTITY for n in names]
+    is_extreme = max(abs(np.log(np.abs(part).max() or 1.0)) for part in columns) > np.log(_EXTREME)
     for j in (j for j, link in enumerate(links) if link is LOG):
         value = start[predictors[j].at.start]
-        links[j], columns[j] = LOG if value > 0 else NEGATIVE_LOG, columns[j] * value
+        columns[j] = columns[j] * value
+        if not curve.is_logged(names[j]):
+            links[j] = POSITIVE if value > 0 else NEGATIVE
 
     sizes = np.array([np.abs(part).max() or 1.0 for part in columns])
-    is_extreme = np.abs(np.log(sizes)).max() > np.log(_EXTREME)
     columns = [part / size for part, size in zip(columns, sizes)]
     basis, whiten, is_collinear = _orthonormal(columns, [p.design is None for p in predictors])
     # On the way to a supremum at infinity columns merge too, and whitening would hide that.

@@ -4,6 +4,7 @@ import numpy as np
 
 from suite.families.links import IDENTITY
 from suite.kinds.independent.starts.curves import EXACT, Curve
+from suite.kinds.independent.starts.plateaus import off_plateau
 from suite.numerics import TINY, Array
 from suite.spec.syntax import Node
 
@@ -39,7 +40,8 @@ def search_curve(curve: Curve, rng: np.random.Generator) -> list[Array]:
     for at in order:
         if misfit[kept[-1]] * _DISTINCT < misfit[at] < _HOPELESS * misfit[kept[0]]:
             kept.append(at)
-    return list(_with_least_phases(curve, found[kept[:_KEPT]]))
+    found = np.array([off_plateau(curve, point) for point in found[kept[:_KEPT]]])
+    return list(_with_least_phases(curve, found))
 
 
 def _explore(curve: Curve, rng: np.random.Generator) -> Array:
