@@ -24,7 +24,7 @@ def way_back(curve: Curve, point: Array, at: int, scale: float) -> Array | None:
         return None
     for factors in (_RUNGS, 1 / _RUNGS):
         trials, rise = scaled(factors)
-        first = np.argmin(rise < _LEVEL)
+        first = int(np.argmin(rise < _LEVEL))
         # A redundant parameter rises too, by rounding, once linear ones grow to cancel it.
         before, after = np.abs(trials[[0, first]][:, curve.positions(curve.linear)]).sum(1)
         if first and rise[first] < _GRADUAL and (factors is _RUNGS or after <= 2 * before):
