@@ -46,9 +46,6 @@ def _reciprocal(x: Num) -> Num:
 _REALS = -np.inf, np.inf
 IDENTITY = Link("identity", lambda x: x, lambda x: x, np.log, lambda x: np.log1p(-x), *_REALS)
 LOG = Link("log", np.log, np.exp, lambda x: x, log1mexp, 0.0, np.inf)
-NEGATIVE_LOG = Link(  # for a multiplier below zero, which is never a probability
-    "negative_log", lambda x: np.log(-x), lambda x: -np.exp(x), np.log, softplus, -np.inf, 0.0
-)
 INVERSE = Link(
     "inverse", _reciprocal, _reciprocal, lambda x: -np.log(x), lambda x: np.log1p(-1 / x), *_REALS
 )

@@ -108,6 +108,10 @@ def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
         if judged.verdict.status == "failed":
             ends = backend.maximize(objective, again, careful=True) + ends
             judged = _judge(objective, ends)
+    if judged.verdict.higher is not None:  # say why no climb from there was kept
+        causes = (objective.degenerate(end.theta) for end in ends)
+        if cause := next(filter(None, causes), None):
+            return judged._replace(verdict=Verdict("failed", cause))
     return judged
 
 
