@@ -124,7 +124,9 @@ class Solution:
             limits = natural(estimands.links, limits_of(theta, verdict, estimands))
             fates = {estimands.names[j]: _fate(limits[j]) for j in loose}
         if self.status == "ok":
-            return [f"The break leaves {listed(fates)} without a Wald interval; use profile."]
+            return [
+                f"The break leaves {listed(fates)} without a standard error, so only a profile gives its interval."
+            ]
         if self.status == "failed":
             remedy = f": the data cannot separate {listed(fates)}; fix or remove one"
             return [f"Failed: {verdict.cause}{remedy if fates else ''}."]

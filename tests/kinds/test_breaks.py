@@ -93,7 +93,7 @@ def test_a_step_is_put_midway_and_has_no_wald_interval():
         rows.estimate[["c", "a", "b"]], [11.5, y[:12].mean(), y[12:].mean()], atol=1e-6
     )
     assert np.isnan(rows.se["c"])
-    assert "c without a Wald interval" in found.notes[0]
+    assert "c without a standard error" in found.notes[0]
 
 
 @pytest.mark.parametrize(("text", "seed"), [(HINGE, 3), (HINGE, 4), (STEP, 0), (STEP, 5)])

@@ -67,7 +67,7 @@ def _(result: Comparison) -> Blocks:
         caption = (
             "An arrow runs from each model to the next larger one in which it is nested. It is "
             f"solid where the test rejects the smaller at {100 * (1 - result.options.level):.3g}%, "
-            "and dashed otherwise."
+            "and dashed where it does not, or has no p."
         )
         if rows:
             caption += " The leading model has the heavy frame."

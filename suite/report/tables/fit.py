@@ -56,6 +56,8 @@ def estimate_header(level: float) -> list[str]:
 def rounded_estimate(row: Mapping[str, float]) -> list[Number]:
     """To the precision of the error. If the interval excludes 0, no end is rounded toward it."""
     se, excludes_zero = row["se"], row["lower"] > 0 or row["upper"] < 0
+    if math.isnan(se):  # as at a break, whose interval is about four errors wide
+        se = (row["upper"] - row["lower"]) / 4
     values = (row[key] for key in ("estimate", "se", "lower", "upper"))
     return [by_uncertainty(x, min(se, abs(x)) if excludes_zero else se) for x in values]
 
