@@ -11,6 +11,7 @@ from suite.design import Rows
 from suite.families.links import IDENTITY, Link
 from suite.likelihood.event import Event
 from suite.numerics import TOLERANCE, Array, Point, lazy
+from suite.numerics.factored import solve_scaled
 from suite.numerics.surface import central_differences
 from suite.spec.keys import Keys
 from suite.spec.model import Model
@@ -284,8 +285,7 @@ class Likelihood(Objective):
     def theta_from(self, other: "Likelihood", theta: Array) -> Array:
         """The point that is `theta` on the scales of another copy of this model."""
         raw = self.from_saved(other.to_saved(other.to_coefficients @ theta)[0])
-        scale = np.abs(self.to_coefficients).max(1)
-        return np.linalg.solve(self.to_coefficients / scale[:, None], raw / scale)
+        return solve_scaled(self.to_coefficients, raw)
 
     def overflow(self, theta: Array) -> str | None:
         """What has reached the end of the floating-point numbers, if that stopped a climb."""

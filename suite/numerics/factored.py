@@ -1,4 +1,4 @@
-"""Linear least squares for a batch of problems, by the singular value decomposition."""
+"""Linear systems and least squares whose answers do not depend on the units."""
 
 import numpy as np
 
@@ -6,6 +6,12 @@ from suite.numerics.jet import Array, Num
 from suite.numerics.tolerances import TINY
 
 _RANK = 1e-13  # the relative singular value below which a direction is rounding error
+
+
+def solve_scaled(matrix: Array, vectors: Array) -> Array:
+    """Solve a square system for one vector, or for rows of them, which give columns."""
+    scale = np.abs(matrix).max(1, initial=0)  # the equations' units must not steer the pivoting
+    return np.linalg.solve(matrix / scale[:, None], (vectors / scale).T)
 
 
 class Factored:

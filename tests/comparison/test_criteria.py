@@ -125,6 +125,12 @@ def test_a_model_with_priors_is_refitted_with_them():
     assert "ok (MAP)" in result.render()
 
 
+def test_a_model_with_no_free_parameter_scores_its_own_likelihood():
+    model = Model(response="p", params={"mu": 4.0, "sigma": 3.0})
+    table = suite.compare([model], DATA, criterion="cv").table
+    assert_allclose(table.cv_loglik, stats.norm.logpdf(DATA["p"], 4, 3).sum(), rtol=1e-12)
+
+
 def test_a_level_seen_only_in_the_held_out_fold_does_not_leak():
     result = suite.compare(["p ~ g", "p ~ x"], DATA, criterion="cv", group="g")
     assert list(np.isnan(result.table.cv)) == [False, True]

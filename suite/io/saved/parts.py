@@ -16,6 +16,7 @@ from suite.inference.fit import Fit
 from suite.io.saved import document as saved
 from suite.likelihood import Likelihood
 from suite.numerics import ROUNDING, TIE, TINY, TOLERANCE, Array
+from suite.numerics.factored import solve_scaled
 from suite.priors import objective_of
 from suite.spec.model import Model
 from suite.spec.study import read_options
@@ -59,7 +60,7 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
         if raw is None:
             return None
         vectors = np.array(raw) / slopes if raw else np.zeros((0, size) if size else 0)
-        return _to_theta(basis, vectors)
+        return solve_scaled(basis, vectors)
 
     raw = likelihood.from_saved(np.array(entry.coefficients, dtype=float))
     theta, slopes = white(raw.tolist(), 1.0), likelihood.to_saved(raw)[1]
@@ -92,17 +93,12 @@ def _basis(likelihood: Likelihood, columns: str) -> Array:
     return basis if columns == "raw" else np.diag(np.diag(basis))
 
 
-def _to_theta(basis: Array, vectors: Array) -> Array:
-    scale = np.abs(basis).max(1, initial=0)  # the columns' units must not steer the pivoting
-    return np.linalg.solve(basis / scale[:, None], (vectors / scale).T)
-
-
 def _columns_to_save(fit: Fit) -> Literal["raw", "orthogonal"]:
     basis = fit.likelihood.to_coefficients
     if fit.model.symbols or not np.diag(basis).all():  # a curve's basis depends on its search
         return "raw"
     probe = np.random.default_rng(0).uniform(1, 2, len(basis))
-    lost = np.abs(_to_theta(basis, basis @ probe) - probe).max(initial=0)
+    lost = np.abs(solve_scaled(basis, basis @ probe) - probe).max(initial=0)
     return "raw" if lost < TIE else "orthogonal"
 
 
