@@ -31,7 +31,11 @@ class Scaling:
         df = n - (objective.size - 1)
         if form is None or objective.estimator != "ML" or df <= 0:
             return cls()
-        return cls(n / df, df, form.spread)
+        return cls.of_least_squares(n, df, form.spread)
+
+    @classmethod
+    def of_least_squares(cls, n: float, df: Num, spread: int | None) -> Self:
+        return cls(n / df, df, spread)
 
     @property
     def is_least_squares(self) -> bool:

@@ -25,9 +25,9 @@ def unconditional(values: Array, variances: Array, weights: Array) -> tuple[Arra
 
 
 @np.errstate(divide="ignore")
-def average_scaling(dfs: ArrayLike, weights: ArrayLike) -> Scaling:
+def average_df(dfs: ArrayLike, weights: ArrayLike) -> float:
     """The degrees of freedom of an average: the weighted harmonic mean of the models'."""
-    return Scaling(df=1 / np.average(1 / np.asarray(dfs), weights=np.asarray(weights)))
+    return 1 / np.average(1 / np.asarray(dfs), weights=np.asarray(weights))
 
 
 def averaged_predictions(
@@ -66,6 +66,6 @@ def averaged_predictions(
             rows,
             mean,
             se,
-            average_scaling([fit.scaling.df for fit in fits], weights).critical(level),
+            Scaling(df=average_df([fit.scaling.df for fit in fits], weights)).critical(level),
         )
     return pd.DataFrame(tagged(found, tags), index=frames[0].index)

@@ -19,7 +19,8 @@ def test_residuals_of_the_true_model_are_standard_normal(name):
 
 
 def test_residuals_of_a_wrong_model_are_not():
-    assert departure(suite.fit(Model("inflated ~ x", family="poisson"), frame())) < 1e-6
+    inflated = suite.fit(Model("inflated ~ x", family="poisson"), frame())
+    assert departure(quantile_residuals(inflated)) < 1e-6
 
 
 def test_normal_residuals_are_z_scores_far_into_the_tails():

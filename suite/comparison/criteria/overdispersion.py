@@ -8,6 +8,7 @@ from suite.errors import InputError
 from suite.fitting import Scaling
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
+from suite.numerics import Array
 
 
 def overdispersion(fits: list[Fit], given: float | None) -> tuple[Scaling, str]:
@@ -48,6 +49,12 @@ def _no_estimate(fit: Fit) -> str | None:
 
 
 @np.errstate(all="ignore")
+def pearson_squares(seen: Array, mean: Array, variance: Array) -> Array:
+    """The terms of Pearson's chi-square. A count that cannot vary adds nothing."""
+    return np.where(variance > 0, (seen - mean) ** 2 / variance, 0.0)
+
+
+@np.errstate(all="ignore")
 def _pearson(fit: Fit) -> tuple[float, float]:
     """Pearson's chi-square of the most general fit, and its degrees of freedom."""
     origin = f"c-hat comes from the most general model, {fit.name!r}"
@@ -59,7 +66,7 @@ def _pearson(fit: Fit) -> tuple[float, float]:
     mean = np.atleast_2d(distribution.mean())
     # Over the cells of a multinomial, the statistic divides by the expected count.
     variance = distribution.variance() if len(seen) == 1 else mean
-    squares = np.where(variance > 0, (seen - mean) ** 2 / variance, 0.0).sum(0)
+    squares = pearson_squares(seen, mean, variance).sum(0)
     weights = likelihood.frequencies
     df = float(np.sum(weights * (seen.any(0) | (len(seen) == 1)))) * max(len(seen) - 1, 1) - fit.k
     if df <= 0:

@@ -2,6 +2,6 @@
 
 from suite.report.checks.cases import Cases, cases_of
 from suite.report.checks.deviance import Deviance, deviance_test
-from suite.report.checks.residuals import quantile_residuals
+from suite.report.checks.residuals import normal_scores, quantile_residuals
 
-__all__ = ["Cases", "Deviance", "cases_of", "deviance_test", "quantile_residuals"]
+__all__ = ["Cases", "Deviance", "cases_of", "deviance_test", "normal_scores", "quantile_residuals"]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from suite.comparison.criteria.overdispersion import pearson_squares
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.numerics import TOLERANCE, Array
@@ -29,10 +30,10 @@ def misfits(fit: Fit) -> Iterator[str]:
     if (p := fit.fit_indices.get("p", 1)) < _MISFIT:
         yield f"even the leader fits worse than an unrestricted covariance ({_shown(p)})"
     elif isinstance(fit.likelihood, RowWise) and cases_of(fit).has_distribution:
-        cases = cases_of(fit)
-        yield from _of_distribution(fit, cases)
+        cases, residuals = cases_of(fit), quantile_residuals(fit)
+        yield from _of_distribution(fit, residuals)
         if cases.count >= _FEWEST and cases.support.single and fit.size <= _MOST_PARAMETERS:
-            residuals = quantile_residuals(fit).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
+            residuals = residuals.clip(-MOST_RESIDUAL, MOST_RESIDUAL)
             yield from _serial_correlation(cases, residuals)
             if fit.size < cases.count / 4:  # with more, the residuals are far from independent
                 yield from _trends(cases, residuals)
@@ -42,7 +43,7 @@ def _shown(p: float) -> str:
     return f"p < {_TINY_P}" if p < _TINY_P else f"p = {p_value(p).text}"
 
 
-def _of_distribution(fit: Fit, cases: Cases) -> Iterator[str]:
+def _of_distribution(fit: Fit, residuals: Array) -> Iterator[str]:
     """The one that says most, since each of these faults brings on the next."""
     test, spread = deviance_test(fit), dispersion(fit)
     c_hat, is_given = fit.scaling.c_hat, fit.scaling.df == np.inf
@@ -57,7 +58,7 @@ def _of_distribution(fit: Fit, cases: Cases) -> Iterator[str]:
         yield f"the errors and tests are scaled by the {origin} overdispersion, c-hat = {c_hat:.3g}"
     elif isinstance(test, Deviance) and test.p < _MISFIT:
         yield f"even the leader fits worse than the saturated model ({_shown(test.p)})"
-    elif min(departure(fit), misshapen(fit)) < _TINY_P:
+    elif min(departure(residuals), misshapen(residuals)) < _TINY_P:
         yield f"even the leader's residuals depart from its distribution (p < {_TINY_P})"
 
 
@@ -81,11 +82,8 @@ def dispersion(fit: Fit) -> Dispersion | None:
     ):
         return None
     mean, variance = cases.means[0], cases.distribution.variance()
-
-    def pearson(y: Array) -> Array:
-        return np.where(variance > 0, (y - mean) ** 2 / variance, 0.0).sum(-1)
-
-    ratio, drawn = pearson(cases.y) / df, pearson(cases.draws[0]) / cases.count
+    ratio = pearson_squares(cases.y, mean, variance).sum() / df
+    drawn = pearson_squares(cases.draws[0], mean, variance).sum(-1) / cases.count
     # A gamma distribution with the draws' variance reaches further into the tail than they do.
     shape = 1 / drawn.var()
     return Dispersion(
@@ -112,6 +110,8 @@ def _serial_correlation(cases: Cases, residuals: Array) -> Iterator[str]:
     fewer, more = sorted([(changes > 0).sum(), (changes < 0).sum()])
     if more < _SORTED * (fewer + more) and fewer > cases.count / 20:
         orders["from row to row"] = np.arange(cases.count)
+    if not orders:
+        return
     basis = _fitted_directions(cases)
     for where, order in orders.items():
         centred = residuals[order] - residuals.mean()

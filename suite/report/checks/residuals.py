@@ -89,21 +89,25 @@ def _correlation(covariance: Array) -> Array:
     return covariance / np.outer(spread, spread)
 
 
-def misshapen(fit: Fit) -> float:
+def normal_scores(n: int) -> Array:
+    """Where n sorted standard normal values are expected to lie (Blom, 1958)."""
+    return special.ndtri((np.arange(n) + 0.625) / (n + 0.25))
+
+
+def misshapen(residuals: Array) -> float:
     """The Shapiro-Francia p of the residuals (Royston, 1993), which sees skew and heavy tails.
     It is 1 where their Q-Q plot is straight to the eye."""
-    values = np.sort(quantile_residuals(fit)).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
+    values = np.sort(residuals).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
     if (n := len(values)) < 5 or not np.ptp(values) > 0:
         return 1.0
-    expected = special.ndtri((np.arange(n) + 0.625) / (n + 0.25))
-    shortfall, u = 1 - np.corrcoef(values, expected)[0, 1] ** 2, np.log(n)
+    shortfall, u = 1 - np.corrcoef(values, normal_scores(n))[0, 1] ** 2, np.log(n)
     mean, sd = -1.2725 + 1.0521 * (np.log(u) - u), 1.0308 - 0.26758 * (np.log(u) + 2 / u)
     return float(special.ndtr((mean - np.log(shortfall)) / sd)) if shortfall > _STRAIGHT else 1.0
 
 
-def departure(fit: Fit) -> float:
+def departure(residuals: Array) -> float:
     """The Kolmogorov-Smirnov p of the residuals; conservative, as parameters are estimated."""
-    u = np.sort(special.ndtr(quantile_residuals(fit)))
+    u = np.sort(special.ndtr(residuals))
     steps = np.arange(len(u) + 1) / len(u)
     gap = max((u - steps[:-1]).max(), (steps[1:] - u).max())
     return float(special.kolmogorov(gap * np.sqrt(len(u))))

@@ -7,7 +7,7 @@ from scipy import special
 from suite.errors import InputError
 from suite.families.family import Layout
 from suite.inference.fit import Fit
-from suite.report.checks import cases_of, quantile_residuals
+from suite.report.checks import cases_of, normal_scores, quantile_residuals
 from suite.report.figures import figure, style
 
 _FEW_CASES = 20
@@ -55,7 +55,7 @@ def residuals(fit: Fit, ax: Axes) -> None:
     """A normal Q-Q plot of randomized quantile residuals, with a pointwise 95% envelope."""
     values = np.sort(quantile_residuals(fit))
     n = len(values)
-    expected = special.ndtri((np.arange(n) + 0.625) / (n + 0.25))
+    expected = normal_scores(n)
     # Evenly along the axis, which keeps every point of the tails.
     marks = np.linspace(expected[0], expected[-1], _MOST_QUANTILES)
     at = np.arange(n) if n <= len(marks) else np.unique(np.searchsorted(expected, marks))

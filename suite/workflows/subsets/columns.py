@@ -92,15 +92,17 @@ class Columns:
             directions[:, at] = kept @ self._in_kept[:, column]
         return directions
 
+    def _live(self, masks: Array) -> Array:
+        """The columns of each sub-model's terms, with those that belong to no term."""
+        return masks[:, self.term] | (self.term < 0)
+
     def involved(self, masks: Array, present: Array) -> Array:
         """The estimands that are `present` in each sub-model, but involved in an alias there."""
         of_design = self.column >= 0
         if not self.design.aliased:
             return np.zeros_like(present)
-        live, kept = (
-            masks[:, self.term] | (self.term < 0),
-            np.zeros((len(masks), len(self.term)), dtype=bool),
-        )
+        live = self._live(masks)
+        kept = np.zeros_like(live)
         kept[:, self.column[of_design]] = present[:, of_design]
         found = np.zeros_like(kept)
         for at in np.flatnonzero((live & ~kept).any(1)):
@@ -111,7 +113,7 @@ class Columns:
 
     def present(self, masks: Array) -> Array:
         """The estimands of each sub-model. An aliased column counts once its alias has left."""
-        live, design = masks[:, self.term] | (self.term < 0), self.design
+        live, design = self._live(masks), self.design
         if design.aliased:
             white = np.linalg.solve(design.to_coefficients, self._in_kept)
             spread = np.linalg.norm(white[design.formula.intercept :], axis=0)

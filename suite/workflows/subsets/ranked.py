@@ -15,7 +15,7 @@ from suite.errors import InputError, listed
 from suite.fitting import Options, Scaling
 from suite.inference.averaging import (
     NEGLIGIBLE,
-    average_scaling,
+    average_df,
     averaged_predictions,
     unconditional,
 )
@@ -164,7 +164,7 @@ class Ranked(Result):
         if not full.is_least_squares:
             return full
         df = self.n - (self.fitted.k[chosen, None] - 1)
-        return Scaling(self.n / df, df, full.spread)
+        return Scaling.of_least_squares(self.n, df, full.spread)
 
     @lazy
     def _on_spread(self) -> Array:
@@ -264,8 +264,8 @@ class Subsets(Ranked):
         )
         scaling = self.full.scaling
         if scaling.is_least_squares and self._weights.any():
-            df = average_scaling(self._scaling(every).df[:, 0], self._weights).df
-            scaling = Scaling(self.n / df, df, scaling.spread)
+            df = average_df(self._scaling(every).df[:, 0], self._weights)
+            scaling = Scaling.of_least_squares(self.n, df, scaling.spread)
 
         def average(weights: Array) -> dict[str, Array]:
             found = unconditional(values, variances, weights * known)
