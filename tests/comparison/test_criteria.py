@@ -125,10 +125,15 @@ def test_a_model_with_priors_is_refitted_with_them():
     assert "ok (MAP)" in result.render()
 
 
-def test_a_model_with_no_free_parameter_scores_its_own_likelihood():
-    model = Model(response="p", params={"mu": 4.0, "sigma": 3.0})
-    table = suite.compare([model], DATA, criterion="cv").table
-    assert_allclose(table.cv_loglik, stats.norm.logpdf(DATA["p"], 4, 3).sum(), rtol=1e-12)
+def test_a_fixed_model_that_the_data_rule_out_is_cross_validated():
+    shares = {"possible": [0.1, 0.2, 0.3, 0.4], "impossible": [0.0, 0.3, 0.3, 0.4]}
+    models = {
+        name: Model(response="g", family="categorical", params={"p": p})
+        for name, p in shares.items()
+    }
+    table = suite.compare(models, DATA, criterion="cv").table
+    assert_allclose(table.cv_loglik["possible"], 2 * np.log(shares["possible"]).sum(), rtol=1e-12)
+    assert list(table.weight[list(shares)]) == [1, 0]
 
 
 def test_a_level_seen_only_in_the_held_out_fold_does_not_leak():
