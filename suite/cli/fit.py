@@ -61,6 +61,10 @@ def predict(
     model: ModelName,
     new: Annotated[str, Argument(metavar="NEWDATA", help="A data file with the predictors.")],
     interval: Annotated[bool, Option(help="The mean's standard error and interval.")] = True,
+    groups: Annotated[
+        Literal["known", "zero", "average"],
+        Option(help="Random effects: those of known groups, zero, or integrated over."),
+    ] = "known",
 ) -> None:
     """Predict the mean and the parameters for new rows.
 
@@ -71,4 +75,4 @@ def predict(
     from suite.spec.study import read_options
 
     rows = Described(new, read_options(**common.reading))
-    common.show(Prediction.of(common.without_reading().fit(study, model), rows, interval))
+    common.show(Prediction.of(common.without_reading().fit(study, model), rows, interval, groups))

@@ -23,7 +23,7 @@ from suite.inference.averaging import averaged_predictions
 from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN
-from suite.likelihood import Nests, refusal
+from suite.likelihood import Groups, Nests, refusal
 from suite.likelihood.registry import bind
 from suite.numerics import lazy
 from suite.results import Result
@@ -213,14 +213,17 @@ class Comparison(Result):
         ]
         return pd.DataFrame(rows, columns=["favoured", "against", "log_ratio", "ratio"])
 
-    def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
+    def predict(
+        self, data: object = None, interval: bool = True, groups: Groups = "known"
+    ) -> pd.DataFrame:
         """The `mean` response averaged over the models by their weights, for new rows or the fitted
-        ones. `se`, `lower` and `upper` include the disagreement between the models."""
+        ones. `se`, `lower` and `upper` include the disagreement between the models. See
+        `Fit.predict` for `groups`."""
         weighted = [(self.fits[name], ranked["weight"]) for name, ranked in self.ranking.items()]
         # The fits of a result that the first release saved are not scaled by its c-hat.
         inflation = self.scores.columns.get("c_hat", [1.0])[0] / weighted[0][0].scaling.c_hat
         return averaged_predictions(
-            weighted, data, interval, self.options.level, max(inflation, 1.0)
+            weighted, data, interval, self.options.level, max(inflation, 1.0), groups
         )
 
     def save(self, path: PathLike) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from suite.errors import InputError
 from suite.fitting import Verdict, solve
 from suite.inference.fit import Fit
-from suite.likelihood import Candidate, Likelihood, Nesting, Nests, Units
+from suite.likelihood import Candidate, Grouped, Likelihood, Nesting, Nests, Units
 from suite.numerics import TOLERANCE
 from suite.spec.study import Study
 
@@ -23,16 +23,19 @@ def require_comparable(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -
         raise InputError(f"models {name_a!r} and {name_b!r} cannot be compared: {difference}")
 
 
-def common_units(fits: list[Fit], feature: str) -> list[Units]:
-    """The fits' likelihoods, which must all be sums over the same independent units."""
+def common_units(fits: list[Fit], feature: str) -> tuple[Units, list[Grouped]]:
+    """The likelihood with the largest independent units, and every fit's in those units."""
     found = [fit.require(Units, feature) for fit in fits]
-    for fit, own in zip(fits, found):
-        if not np.array_equal(own.unit_of_rows, found[0].unit_of_rows):
-            raise InputError(
-                f"{feature} needs the same independent units in every model, and those of "
-                f"{fit.name!r} are not those of {fits[0].name!r}. Compare them by AIC."
-            )
-    return found
+    # Among equals a model of groups wins, since a weighted row then stays whole.
+    sizes = [(len(own.frequencies), own.unit_name == "row") for own in found]
+    widest = sizes.index(min(sizes))
+    grouped = [Grouped.like(own, found[widest]) for own in found]
+    for fit in (fit for fit, own in zip(fits, grouped) if own is None):
+        raise InputError(
+            f"{feature} needs the same independent units in every model, and those of "
+            f"{fit.name!r} cut across those of {fits[widest].name!r}. Compare them by AIC."
+        )
+    return found[widest], list(filter(None, grouped))
 
 
 def candidate(fit: Fit) -> Candidate | None:

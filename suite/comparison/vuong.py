@@ -18,7 +18,7 @@ from suite.errors import InputError, checks_options
 from suite.fitting import Options
 from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit
-from suite.likelihood import Nests, Units
+from suite.likelihood import Nests
 from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.numerics.chisquares import weighted_chi2_sf
 from suite.results import Result
@@ -80,8 +80,8 @@ def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
     """Test whether two fitted models can be told apart, and then which is closer to the truth."""
     level = Options(level=level).level
     _require_rivals(a, b)
-    first, second = common_units([a, b], "Vuong's test")
-    ratios, weights = first.pointwise(a.theta) - second.pointwise(b.theta), first.frequencies
+    units, (first, second) = common_units([a, b], "Vuong's test")
+    ratios, weights = first.pointwise(a.theta) - second.pointwise(b.theta), units.frequencies
     n = float(weights.sum())
     total = float(weights @ ratios)
     squares = float(weights @ (ratios - total / n) ** 2)
@@ -89,17 +89,20 @@ def vuong(a: Fit, b: Fit, *, level: float = 0.95) -> VuongTest:
         total = squares = 0.0
     elif squares < ROUNDING * total**2 / n:
         raise InputError(
-            f"the log likelihood ratio of {a.name!r} to {b.name!r} is the same in every row, so it "
+            f"the log likelihood ratio of {a.name!r} to {b.name!r} is the same in every {units.unit_name}, so it "
             "has no variance to test against. Compare their AIC."
         )
     tests: dict[str, Any] = {}
     for prefix, charge in {"": 0.0, "aic_": 1.0, "bic_": math.log(a.n) / 2}.items():
         z = (total - charge * (a.k - b.k)) / math.sqrt(squares) if squares else 0.0
         tests |= {f"{prefix}statistic": z, f"{prefix}p": float(2 * special.ndtr(-abs(z)))}
-    mixing = _mixing_weights(a, b, weights)
+    scores = [own.scores(fit.theta) for fit, own in ((a, first), (b, second)) if fit.k]
+    mixing = _mixing_weights(a, b, scores, weights)
     variance_p = math.nan if mixing is None else weighted_chi2_sf(squares, mixing)
     rough = [fit.name for fit in (a, b) if fit.status == "boundary"]
     notes = [f"{name} is on a boundary, which makes the test rough." for name in rough]
+    if units.unit_name != "row":
+        notes.append(f"The test is over the {n:,.0f} independent {units.unit_name}s.")
     if mixing is None:
         notes.append("Without standard errors the first step has no p.")
     tests |= {"variance": squares / n, "variance_statistic": squares, "variance_p": variance_p}
@@ -134,7 +137,7 @@ def nested_pair(small: str, large: str) -> InputError:
     )
 
 
-def _mixing_weights(a: Fit, b: Fit, weights: Array) -> Array | None:
+def _mixing_weights(a: Fit, b: Fit, by_fit: list[Array], weights: Array) -> Array | None:
     """The squared eigenvalues of W in Vuong's theorem 4.3: if the models coincide, n times the
     variance is a sum of chi-squares with these weights."""
     bread = linalg.block_diag(a.observed_covariance, -b.observed_covariance)
@@ -142,6 +145,5 @@ def _mixing_weights(a: Fit, b: Fit, weights: Array) -> Array | None:
         return None
     if not a.k + b.k:
         return np.zeros(0)
-    free = [fit for fit in (a, b) if fit.k]
-    scores = np.hstack([fit.require(Units, "Vuong's test").scores(fit.theta) for fit in free])
+    scores = np.hstack(by_fit)
     return np.linalg.eigvals((scores.T * weights) @ scores @ bread).real ** 2

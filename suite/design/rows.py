@@ -1,8 +1,9 @@
 """The rows that all the models of a study have in common."""
 
 import difflib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,14 +25,20 @@ _KEPT_BYTES = 100e6
 
 @dataclass(eq=False)
 class Rows:
-    """The rows to fit. `missing` counts the gaps by column; `dropped` rows had at least one."""
+    """The rows to fit. `missing` counts the gaps by column; `dropped` rows had at least one.
+
+    `models` are all those of the study, and `learned` holds what a kind has found out from the
+    rows, for its other models.
+    """
 
     data: Dataset
     weights: Array | None = None
     dropped: int = 0
     missing: dict[str, int] = field(default_factory=dict)
     weightless: int = 0
+    models: Mapping[str, Model] = field(default_factory=dict, repr=False)
     designs: dict[Hashable, Design] = field(default_factory=dict, repr=False)
+    learned: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
     def n(self) -> float:
@@ -51,7 +58,7 @@ class Rows:
     def release(self, keep: Iterable[Formula] = ()) -> bool:
         """Free the design matrices if they are large. They are built again if they are needed."""
         large = sum(design.bytes_held for design in self.designs.values()) > _KEPT_BYTES
-        wanted = list(keep)
+        wanted = [formula.fixed for formula in keep]
         for design in self.designs.values() if large else ():
             if design.formula not in wanted:
                 design.release()
@@ -100,19 +107,20 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
         if dropped == total:
             cause = f"every row has a gap in {listed(missing)}. Fill them, or use other columns"
         raise InputError(f"no rows of {data.source} are left: {cause}.")
-    return Rows(data, weights, dropped, missing, total - dropped - len(data))
+    return Rows(data, weights, dropped, missing, total - dropped - len(data), study.models)
 
 
 def _only_labels(models: list[Model]) -> list[str]:
-    """Columns inside C() or factor(), where numbers and text may mix."""
-    factors = [f for model in models for formula in model.formulas for f in formula.factors]
+    """Columns of groups, or inside C() or factor(), where numbers and text may mix."""
+    random = [term for model in models for _, term in model.random_terms]
+    formulas = [*(f for model in models for f in model.formulas), *(t.effects for t in random)]
+    factors = [factor for formula in formulas for factor in formula.factors]
     inside = [factor.args[0] for factor in factors if factor.is_call("C", "factor")]
+    inside += [Node("name", name) for term in random for name in term.group]
     trees = [
         subject(f) for f in factors if not (f.is_call("C", "factor") and f.args[0].kind == "name")
     ]
-    trees += [
-        offset for model in models for formula in model.formulas for offset in formula.offsets
-    ]
+    trees += [offset for formula in formulas for offset in formula.offsets]
     trees += [rule for model in models for rule in model.rules.values() if isinstance(rule, Node)]
     # Comparing a column with text, as in g == "a", is no use of its values as numbers.
     trees = [tree for tree in trees if not any(node.kind == "text" for node in tree.walk())]

@@ -1,7 +1,7 @@
 """Links, each able to give log(value) and log(1 - value) without forming the value."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -73,6 +73,9 @@ CAUCHIT = Link(
 FISHER = Link(
     "fisher", np.arctanh, np.tanh, lambda x: np.log(np.tanh(x)), lambda x: np.log1p(-np.tanh(x)), -1
 )
+
+# For a coefficient whose sign has no effect, so that a prior on it keeps to one side.
+NON_NEGATIVE = replace(IDENTITY, name="non_negative", lower=0.0)
 
 LINKS = {
     link.name: link for link in (IDENTITY, LOG, INVERSE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT)

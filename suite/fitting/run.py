@@ -2,6 +2,7 @@
 
 import time
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from suite.fitting.ridge import along_ridges
 from suite.fitting.search import search
 from suite.fitting.solution import Solution
 from suite.fitting.verify import Verdict, verify
-from suite.likelihood import Objective, Searches
+from suite.likelihood import Objective, Restricted, Searches, offers
 from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.numerics.newton import is_stationary
 from suite.numerics.threads import one_blas_thread
@@ -155,7 +156,21 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
     if np.isfinite(ours) and not abs(theirs - ours) <= TOLERANCE + ROUNDING / 10 * abs(ours):
         cause = f"its own log-likelihood, {theirs:.6f}, is not the declared density's, {ours:.6f}"
         verdict = Verdict("failed", cause)
-    return _Judged(estimate, verdict, np.nan if verdict.status == "failed" else theirs)
+    if verdict.status == "failed":
+        return _Judged(estimate, verdict)
+    theta = objective.snapped(theta[None], np.zeros(1, dtype=int))[0]
+    return _Judged(estimate._replace(theta=theta), _completed(objective, theta, verdict), theirs)
+
+
+def _completed(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
+    """A sound verdict, with any singular covariance of random effects, and REML's covariance."""
+    if singular := objective.singularities(theta):
+        verdict = replace(verdict, status="boundary", cause=listed(singular))
+    likelihood = objective.likelihood
+    if offers(likelihood, Restricted) and verdict.covariance is not None:
+        own = likelihood.covariance(theta[None], np.zeros(1, dtype=int), verdict.covariance[None])
+        verdict = replace(verdict, covariance=own[0])
+    return verdict
 
 
 def _explained(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:

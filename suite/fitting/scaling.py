@@ -1,7 +1,7 @@
 """How errors, intervals and tests allow for a scale that was estimated from the residuals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -64,6 +64,9 @@ class Scaling:
         if self.is_least_squares:
             return self.factor * self.df * math.log1p(quantile / self.df)
         return self.factor * quantile
+
+    def with_df(self, df: Num) -> Self:
+        return replace(self, df=df)
 
     def spread_ends(self, level: float) -> tuple[Num, Num]:
         """What the chi-square interval adds to the maximum likelihood estimate of log sigma."""

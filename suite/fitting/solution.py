@@ -11,7 +11,7 @@ from suite.errors import InputError, blame, listed
 from suite.fitting.scaling import Scaling
 from suite.fitting.targets import Estimands, at_point, is_loose, limits_of, natural
 from suite.fitting.verify import Verdict
-from suite.likelihood import Likelihood, Objective, Units, require
+from suite.likelihood import Likelihood, Objective, Units, offers, require
 from suite.likelihood.capabilities import C
 from suite.numerics import Array, lazy
 from suite.spec.model import Model
@@ -114,7 +114,7 @@ class Solution:
             if self.loglik != -np.inf:
                 return []
             where = ""
-            if isinstance(likelihood, Units):
+            if offers(likelihood, Units):
                 where = f" ({likelihood.units.where(int(np.argmin(likelihood.pointwise(theta))))})"
             return [f"The data are impossible under it{where}: its likelihood and weight are zero."]
         fates = {}
@@ -130,7 +130,12 @@ class Solution:
         if self.status == "failed":
             remedy = f": the data cannot separate {listed(fates)}; fix or remove one"
             return [f"Failed: {verdict.cause}{remedy if fates else ''}."]
-        cause = verdict.cause or listed(f"{name} {fate}" for name, fate in fates.items())
+        if verdict.flat is None and self.objective.singularities(theta):
+            return [f"At a boundary, so the fit is singular: {verdict.cause}."]
+        limits_told = listed(f"{name} {fate}" for name, fate in fates.items())
+        cause = verdict.cause or limits_told
+        if fates and self.objective.singularities(theta):
+            cause = f"{limits_told}; {cause}"
         return [f"At a boundary, so loglik is a supremum: {cause}."]
 
     def portable(self) -> Self:

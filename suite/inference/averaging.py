@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from suite.errors import InputError
 from suite.fitting import Scaling
 from suite.inference.fit import Fit
-from suite.inference.predict import mean_interval, mean_scale, new_rows, tagged
-from suite.likelihood import Predicts
+from suite.inference.predict import mean_interval, mean_scale, new_rows, predicting, tagged
+from suite.likelihood import Groups
 from suite.numerics import Array
 
 NEGLIGIBLE = 1e-8  # a weight too small to move an average
@@ -36,12 +36,13 @@ def averaged_predictions(
     interval: bool,
     level: float,
     inflation: float = 1.0,
+    groups: Groups = "known",
 ) -> pd.DataFrame:
     kept = [(fit, weight) for fit, weight in weighted if weight > NEGLIGIBLE]
     if not kept:
         raise InputError("no model could be ranked, so there is nothing to average. See the notes.")
     fits, weights = zip(*kept)
-    frames = [fit.predict(data, interval=interval) for fit in fits]
+    frames = [fit.predict(data, interval=interval, groups=groups) for fit in fits]
     tags = [name[4:] for name in frames[0] if name == "mean" or name.startswith("mean[")]
 
     def gathered(stem: str) -> Array:
@@ -56,7 +57,7 @@ def averaged_predictions(
     found = {"mean": mean}
     if interval:
         # It is made on the scale of the model that allows the mean the widest range.
-        likelihoods = [fit.require(Predicts, "a prediction") for fit in fits]
+        likelihoods = [predicting(fit, groups) for fit in fits]
         rows = new_rows(likelihoods[0], data)[0]
         links = [mean_scale(likelihood, rows)[0] for likelihood in likelihoods]
         widest = max(zip(likelihoods, links), key=lambda pair: (-pair[1].lower, pair[1].upper))[0]

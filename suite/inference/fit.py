@@ -20,7 +20,7 @@ from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
 from suite.inference.sandwich import Cluster
 from suite.inference.wald import COLUMNS
-from suite.likelihood import Likelihood, Units
+from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
 from suite.likelihood.registry import bind
 from suite.numerics import Array, lazy
 from suite.parallel import Workers
@@ -154,25 +154,45 @@ class Fit(Solution, Result):
         return derived.derive(self, functions, own.method, level, link)
 
     @property
+    def integration(self) -> str:
+        """How any random effects are integrated out: exact, quadrature or laplace."""
+        likelihood = self.likelihood
+        return likelihood.integration.method if isinstance(likelihood, HasEffects) else "exact"
+
+    @lazy
+    def random_effects(self) -> pd.DataFrame:
+        """Each group's effects: group, level, parameter, term, and their conditional `mode` and
+        standard deviation `sd`, given the estimates."""
+        self.require_sound()
+        return self.require(HasEffects, "a table of the groups' effects").group_effects(self.theta)
+
+    @property
     def pointwise(self) -> pd.Series:
-        """Each row's term of `loglik`, with its weight, so that they sum to it."""
+        """Each row's term of `loglik`, with its weight, so that they sum to it. With random
+        effects there is a term for each group, at its first row."""
         self.require_sound()
         likelihood = self.require(Units, "a pointwise log-likelihood")
         values = likelihood.pointwise(self.theta) * likelihood.frequencies
         return pd.Series(values, predict.index_of(likelihood.units), name="loglik")
 
-    def predict(self, data: object = None, interval: bool = False) -> pd.DataFrame:
+    def predict(
+        self, data: object = None, interval: bool = False, groups: Groups = "known"
+    ) -> pd.DataFrame:
         """The `mean` response and every parameter, for new rows or the fitted ones.
 
         It describes the population, before censoring and truncation. `interval` adds `se`,
         `lower` and `upper` for the mean. A row stays empty if it has a gap, needs an aliased
         coefficient, or takes a parameter out of its range.
+
+        Random effects are those of the "known" `groups`, and are averaged over for a new one; or
+        are all "zero"; or are all integrated over, for their "average".
         """
         self.require_sound()
-        return predict.table(self, data, self.theta_covariance if interval else None, self.level)
+        covariance = self.theta_covariance if interval else None
+        return predict.table(self, data, covariance, self.level, groups)
 
     def simulate(self, data: object = None, seed: int | None = None) -> pd.DataFrame:
-        """A new response for each row, before censoring and rounding."""
+        """A new response for each row, before censoring and rounding. Groups get new effects."""
         self.require_sound()
         checked = None if seed is None else Options(seed=seed).seed
         return predict.draw(self, data, np.random.default_rng(checked))
@@ -221,6 +241,11 @@ class Fit(Solution, Result):
         fields = ("name", "backend", "status", "loglik", "k", "aic", "aicc", "bic", "notes")
         entry = attributes(self, *fields)
         entry["coefficients"] = [dict(zip(columns, row)) for row in zip(*columns.values())]
+        entry["integration"] = self.integration
+        if offers(self.likelihood, HasEffects):
+            entry["groups"] = self.likelihood.group_counts
+        if self.model.reml:
+            entry["reml"] = True
         if self.intervals_note:
             entry |= self.method.to_dict() | {"intervals_note": self.intervals_note}
         entry |= self.scaling.to_dict() if self.is_sound else {}

@@ -6,7 +6,7 @@ import numpy as np
 
 from suite.errors import listed
 from suite.families.links import IDENTITY, Link
-from suite.fitting import Solution
+from suite.fitting import Scaling, Solution
 from suite.fitting.targets import (
     Functions,
     Targets,
@@ -20,8 +20,9 @@ from suite.inference.method import Method
 from suite.inference.profile import Profiler, profile_ends
 from suite.inference.ranges import Wald, ends_in_range
 from suite.inference.resample import Replicates, percentiles
+from suite.inference.satterthwaite import error_df
 from suite.inference.wald import COLUMNS, delta_variances, slopes_of
-from suite.numerics import TINY, Array
+from suite.numerics import TINY, Array, Num
 
 
 class Inferred(NamedTuple):
@@ -33,10 +34,12 @@ class Inferred(NamedTuple):
     upper: Array
     jacobian: Array
     notes: list[str]
+    df: Array | None = None  # where each error has degrees of freedom of its own
 
     @property
     def columns(self) -> dict[str, Array]:
-        return dict(zip(COLUMNS, self[:4]))
+        own = {} if self.df is None else {"df": np.where(np.isinf(self.df), np.nan, self.df)}
+        return dict(zip(COLUMNS, self[:4])) | own
 
 
 @np.errstate(all="ignore")
@@ -49,7 +52,7 @@ def infer(
     """
     links, exists = targets.links, ~targets.aliased
     centre, gradient, _ = at_point(targets, fit.theta)
-    is_firm = exists & ~is_loose(fit.verdict.flat, gradient)
+    is_firm = exists & ~is_loose(fit.verdict.flat, gradient) & np.isfinite(centre)
     if fit.verdict.flat is not None:  # a function whose argument has run off has no slope left
         is_firm &= gradient.any(1)
     gradient = np.where(is_firm[:, None], gradient, np.nan)
@@ -58,10 +61,13 @@ def infer(
     se = size * np.sqrt(delta_variances(gradient / size[:, None], covariance).clip(0))
     if scaling.c_hat > 1 and method.errors == "observed":
         notes += [f"Errors and intervals are scaled by c-hat, {scaling.c_hat:.4g}."]
+    df = error_df(fit, gradient)
+    critical = np.broadcast_to(scaling.with_df(df).critical(level), len(links))
     if method.intervals == "profile":
         ends = np.full((2, len(links)), np.nan)
         which = np.flatnonzero(exists)
-        ends[:, which] = profile_ends(Profiler(fit, targets), which, scaling.deviance(level) ** 0.5)
+        roots = np.broadcast_to(profile_roots(scaling, df, level), len(links))
+        ends[:, which] = profile_ends(Profiler(fit, targets), which, roots[which])
         if lost := _names(targets, exists & np.isnan(ends).any(0)):
             notes += [f"The profile of {lost} could not be followed to an end, left empty."]
     elif method.replicates:
@@ -72,12 +78,11 @@ def infer(
         if loose := _names(targets, exists & ~is_firm):
             notes += [f"A bootstrap fails at an edge, so it gives none for {loose}; use profile."]
     else:
-        critical = scaling.critical(level)
         ends = centre + critical * se * np.array([[-1], [1]])
         if isinstance(targets, Functions):
             for j in np.flatnonzero(np.isfinite(se)).tolist():
                 ends[:, j], scale = ends_in_range(
-                    targets, j, Wald(fit.theta, covariance, critical), link
+                    targets, j, Wald(fit.theta, covariance, float(critical[j])), link
                 )
                 if scale is not IDENTITY:
                     notes += [
@@ -92,7 +97,18 @@ def infer(
     slopes = slopes_of(links, centre)
     estimate = natural(links, np.where(exists, limits_of(fit.theta, fit.verdict, targets), np.nan))
     lower, upper = in_order(natural(links, ends))
-    return Inferred(estimate, se * np.abs(slopes), lower, upper, gradient * slopes[:, None], notes)
+    found = estimate, se * np.abs(slopes), lower, upper, gradient * slopes[:, None]
+    return Inferred(*found, notes, df if np.ndim(df) else None)
+
+
+def profile_roots(scaling: Scaling, df: Num, level: float) -> Num:
+    """The root of the deviance at the ends of intervals. With a `df` of its own, a target takes
+    the one that makes the interval of a linear model exact."""
+    plain = scaling.deviance(level) ** 0.5
+    if not np.ndim(df):
+        return plain
+    own = np.sqrt(df * np.log1p(scaling.with_df(df).critical(level) ** 2 / df))
+    return np.where(np.isfinite(df), own, plain)
 
 
 def chi_square_ends(fit: Solution, targets: Targets, which: Array, level: float) -> Array:

@@ -72,6 +72,7 @@ class Method:
     replicates: Replicates | None = None
     seed: int = 0
     unit_name: str = "row"
+    units: int = 0
 
     @classmethod
     def default(cls, fit: Solution) -> Self:
@@ -96,7 +97,10 @@ class Method:
                 notes += ["With so few clusters they tend to be too small."]
         elif self.errors == "sandwich":
             source = f"resamples of the {self.unit_name}s"
-            notes += ["Errors are sandwich errors."]
+            by = "" if self.unit_name == "row" else f", by {self.unit_name}"
+            notes += [f"Errors are sandwich errors{by}."]
+            if by and self.units < _FEW_CLUSTERS:
+                notes += [f"With only {self.units} {self.unit_name}s they tend to be too small."]
         if self.intervals == "profile":
             notes += ["Intervals are from the profile likelihood."]
         if self.replicates:
@@ -132,12 +136,5 @@ def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
             count = options.bootstrap or max(REPLICATES, round(10 / (1 - options.level)) - 1)
             count = min(count, MOST_REPLICATES)
             replicates = resample(fit, count, errors == "observed", clusters, options)
-    return Method(
-        intervals,
-        errors,
-        covariance,
-        clusters,
-        replicates,
-        options.seed,
-        units.unit_name if errors == "sandwich" else "row",
-    )
+    counted = (units.unit_name, len(units.frequencies)) if errors == "sandwich" else ()
+    return Method(intervals, errors, covariance, clusters, replicates, options.seed, *counted)

@@ -1,7 +1,7 @@
 """Predictions and draws from a fit, on its own rows or new ones."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,14 @@ from suite.data import Dataset, complete_rows, load
 from suite.data.dataset import Column
 from suite.data.numerals import spelled
 from suite.design import refuse_rows
-from suite.errors import InputError, blame
+from suite.errors import InputError, UnknownName, blame, unknown
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
+from suite.inference.satterthwaite import error_df
 from suite.inference.separation import is_arbitrary
-from suite.likelihood import Predicts, RowWise
+from suite.likelihood import Generates, Groups, HasEffects, Predicts, Restricted, offers, require
 from suite.numerics import Array, Num
+from suite.numerics.surface import central_differences
 
 _STEP = 1e-4  # in standard errors, for the derivatives of a mean
 _DRIFT = 1e-3  # the relative change along a flat direction from which a mean is undetermined
@@ -54,30 +56,42 @@ def _choose(likelihood: Predicts, theta: Array, data: object) -> _Chosen:
     return _Chosen(everything, rows, np.flatnonzero(complete)[known], missed[:, known])
 
 
-def means(likelihood: Predicts, theta: Array, rows: Dataset) -> Array:
-    """The mean response, (columns, rows); one column unless the response has several, or levels."""
-    return np.atleast_2d(likelihood.distribution(theta, rows).mean())
+def predicting(fit: Solution, groups: Groups) -> Predicts:
+    """The fit's likelihood, set to treat any random effects in this way."""
+    if groups not in get_args(Groups):
+        raise unknown("choice of groups", str(groups), get_args(Groups))
+    if offers(fit.likelihood, HasEffects):
+        return require(fit.likelihood.predicting(groups), Predicts, "a prediction")
+    return fit.require(Predicts, "a prediction")
 
 
 @np.errstate(all="ignore")
-def mean_errors(fit: Solution, covariance: Array, rows: Dataset) -> Array:
-    """The standard errors of `means`, by the delta method along the covariance's own axes."""
-    likelihood = fit.require(Predicts, "a prediction")
-    variance = np.zeros_like(means(likelihood, fit.theta, rows))
+def mean_errors(fit: Solution, likelihood: Predicts, covariance: Array, rows: Dataset) -> Array:
+    """The standard errors of the means, by the delta method along the covariance's own axes."""
+    variance = np.zeros_like(likelihood.means(fit.theta, rows))
+    variance += likelihood.latent_variance(fit.theta, rows)
     if not np.isfinite(covariance).all():
         return variance + np.nan
     spreads, axes = np.linalg.eigh(covariance)
     for step in (axes * np.sqrt(spreads.clip(0))).T * _STEP:
-        up, down = (means(likelihood, fit.theta + h, rows) for h in (step, -step))
+        up, down = (likelihood.means(fit.theta + h, rows) for h in (step, -step))
         variance += ((up - down) / (2 * _STEP)) ** 2
     if fit.verdict.flat is not None:  # a mean that the data do not pin down has no Wald error
         link, top = mean_scale(likelihood, rows)
         steps = [0.0, *(0.1 * fit.verdict.flat.T)]
         steps += [] if fit.verdict.ray is None else [-0.1 * fit.verdict.ray]
-        here, *moved = (link.forward(means(likelihood, fit.theta + h, rows) / top) for h in steps)
+        here, *moved = (link.forward(likelihood.means(fit.theta + h, rows) / top) for h in steps)
         size = np.abs(here) + np.sqrt(variance) if link is IDENTITY else 1.0
         variance[~(np.abs(np.array(moved) - here) <= _DRIFT * size).all(0)] = np.nan
     return np.sqrt(variance)
+
+
+def mean_df(fit: Solution, likelihood: Predicts, rows: Dataset) -> Num:
+    """The degrees of freedom of those errors."""
+    if not offers(fit.likelihood, Restricted):
+        return fit.scaling.df
+    gradient = central_differences(lambda theta: likelihood.means(theta, rows)[0], fit.theta)
+    return error_df(fit, gradient, lambda theta: np.ravel(likelihood.latent_variance(theta, rows)))
 
 
 def mean_scale(likelihood: Predicts, rows: Dataset) -> tuple[Link, Num]:
@@ -94,7 +108,7 @@ def mean_scale(likelihood: Predicts, rows: Dataset) -> tuple[Link, Num]:
 
 @np.errstate(all="ignore")
 def mean_interval(
-    likelihood: Predicts, rows: Dataset, mean: Array, se: Array, critical: float
+    likelihood: Predicts, rows: Dataset, mean: Array, se: Array, critical: Num
 ) -> tuple[Array, Array]:
     link, top = mean_scale(likelihood, rows)
     share = mean / top
@@ -110,19 +124,20 @@ def tagged(found: dict[str, Array], tags: list[str]) -> dict[str, Column]:
 
 
 @np.errstate(all="ignore")
-def table(fit: Solution, data: object, covariance: Array | None, level: float) -> pd.DataFrame:
+def table(
+    fit: Solution, data: object, covariance: Array | None, level: float, groups: Groups
+) -> pd.DataFrame:
     """The means and parameters; given the `covariance` of theta, the means' intervals too."""
-    likelihood = fit.require(Predicts, "a prediction")
+    likelihood = predicting(fit, groups)
     with blame(f"model {fit.name!r}"):
         chosen = _choose(likelihood, fit.theta, data)
         rows = chosen.rows
-        mean = means(likelihood, fit.theta, rows)
+        mean = likelihood.means(fit.theta, rows)
         found = {"mean": mean}
         if covariance is not None:
-            found["se"] = se = mean_errors(fit, covariance, rows)
-            found["lower"], found["upper"] = mean_interval(
-                likelihood, rows, mean, se, fit.scaling.critical(level)
-            )
+            found["se"] = se = mean_errors(fit, likelihood, covariance, rows)
+            critical = fit.scaling.with_df(mean_df(fit, likelihood, rows)).critical(level)
+            found["lower"], found["upper"] = mean_interval(likelihood, rows, mean, se, critical)
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
         columns = tagged(found, tags)
         columns |= likelihood.parameter_values(fit.theta, rows)
@@ -137,13 +152,14 @@ def table(fit: Solution, data: object, covariance: Array | None, level: float) -
 
 def draw(fit: Solution, data: object, rng: np.random.Generator) -> pd.DataFrame:
     """A new response for each row, fitted or new."""
-    likelihood = fit.require(RowWise, "a draw for each row")
+    likelihood = fit.require(Generates, "a draw for each row")
     response = likelihood.response
     with blame(f"model {fit.name!r}"):
         chosen = _choose(likelihood, fit.theta, data)
-        distribution = likelihood.distribution(fit.theta, None if data is None else chosen.rows)
         try:
-            values = distribution.sample(rng)
+            values = likelihood.draw(fit.theta, None if data is None else chosen.rows, rng)
+        except InputError:
+            raise
         except ValueError as error:  # NumPy's limits, such as a Poisson mean of 1e19
             raise InputError(f"it cannot be drawn from on these rows: {error}.") from None
     if response.support.visits:
@@ -168,7 +184,13 @@ def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
     names = [*needed, *(name for columns in model.used_visits.values() for name in columns)]
     trials = [model.trials] if isinstance(model.trials, str) else []
     labels = [name for name in names if isinstance(likelihood.data[name], pd.Categorical)]
-    rows = load(data, names, trials, likelihood.data.options_for_new_rows(names), labels)
+    labels += [name for name in likelihood.label_columns if name in names and name not in labels]
+    try:
+        rows = load(data, names, trials, likelihood.data.options_for_new_rows(names), labels)
+    except UnknownName as error:
+        if error.name not in likelihood.label_columns:
+            raise
+        raise InputError(f"{error} To predict for no particular group, set groups.") from None
     for name in names:
         if name not in labels:
             rows = rows.with_columns({name: rows.numeric(name)})

@@ -7,6 +7,7 @@ import pandas as pd
 
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
+from suite.likelihood import Groups
 from suite.results import Result
 
 
@@ -18,8 +19,8 @@ class Prediction(Result):
     table: pd.DataFrame
 
     @classmethod
-    def of(cls, fit: Fit, data: object, interval: bool) -> Self:
-        table = fit.predict(data, interval=interval)
+    def of(cls, fit: Fit, data: object, interval: bool, groups: Groups = "known") -> Self:
+        table = fit.predict(data, interval=interval, groups=groups)
         return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)))
 
     @property

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from suite.fitting import Solution, breaks
-from suite.fitting.targets import Targets, at_point, is_loose, limits_of
+from suite.fitting.targets import Estimands, Targets, at_point, is_loose, limits_of
 from suite.inference.wald import delta_variances
 from suite.numerics import MEMORY_CELLS, TIE, TOLERANCE, Array, Point, batches, maximize
 from suite.numerics.newton import shortfall
@@ -29,6 +29,8 @@ _STALLED = 1e-3  # the share of a stride below which the target has not moved
 _FADED = 1e-10  # the share of its slope at the start below which a target has stopped
 _CLOSE = 3e-4  # in the root of the deviance; a last Newton step squares it
 _FAR = 40.0  # in theta, whose unit is about the spread of one row
+_BESIDE = 0.05  # in standard errors, from a singular fit
+_NEAR_END = 3.0  # on the log or Fisher scale: a level profile this far out has reached the end
 _PLACES = 30  # of a break, that each point of a profile tries
 
 
@@ -76,6 +78,19 @@ class Profiler:
         self.fit, self.likelihood, self.targets = fit, fit.likelihood, targets
         self.top = self.likelihood.value(fit.theta)
         self._scans: dict[float, breaks.Places] = {}
+        # On a singular fit a variance has no slope to follow, so searches begin just beside it.
+        self.origin = fit.theta
+        if fit.objective.singularities(fit.theta):
+            errors = np.sqrt(np.nan_to_num(fit.observed_covariance.diagonal(), nan=1 / fit.n))
+            self.origin = np.where(fit.theta == 0, _BESIDE * errors.clip(max=1.0), fit.theta)
+
+    def is_closed(self, which: int, side: float) -> bool:
+        """Whether a finite theta reaches the end of a target's range, on this side."""
+        if not isinstance(self.targets, Estimands):
+            return False
+        estimand = self.likelihood.estimands[which]
+        end = estimand.link.lower if side < 0 else estimand.link.upper
+        return estimand.is_component and math.isfinite(end)
 
     @np.errstate(all="ignore")
     def _scan(self, depth: float) -> breaks.Places:
@@ -185,7 +200,7 @@ class Profiler:
 
         `scales` are distances over which the profile changes appreciably.
         """
-        theta = np.tile(self.fit.theta, (len(aims), 1))
+        theta = np.tile(self.origin, (len(aims), 1))
         restart = self.fit.status != "ok" or len(self.likelihood.starts) > 1
         # A curved ridge is found with a soft penalty first.
         for share in (1 / 300,) if self.targets.is_linear else (1.0, 1 / 20, 1 / 300):
@@ -204,11 +219,13 @@ def profile_ends(profiler: Profiler, which: Array, roots: Array | float) -> Arra
     An end is infinite where the profile never falls that far, and NaN where it was not found.
     """
     fit, roots = profiler.fit, np.broadcast_to(roots, len(which))
-    centre, gradient, _ = at_point(profiler.targets, fit.theta, which)
+    centre, gradient, _ = at_point(profiler.targets, profiler.origin, which)
     unit = np.linalg.norm(gradient, axis=1)
     se = np.sqrt(delta_variances(gradient, fit.observed_covariance))
     se = np.where(np.isfinite(se), se, unit / math.sqrt(fit.n))
     strides = np.where(is_loose(fit.verdict.flat, gradient), unit, np.minimum(roots * se, 3 * unit))
+    if profiler.origin is not fit.theta:
+        strides = np.where([profiler.is_closed(j, -1) for j in which], strides.clip(max=1), strides)
     limits = limits_of(fit.theta, fit.verdict, profiler.targets, which)
 
     ends = np.full((2, len(which)), np.nan)
@@ -251,7 +268,7 @@ class _Search:
         self, profiler: Profiler, which: int, side: float, stride: float, wanted: float
     ) -> None:
         self.profiler, self.which, self.side, self.wanted = profiler, which, side, wanted
-        self.centre = self.inner = self._mark(profiler.fit.theta, 0.0)
+        self.centre = self.inner = self._mark(profiler.origin, 0.0)
         self.outer, self.stalls, self.restart = math.inf, 0, profiler.fit.status != "ok"
         self.first_stride = stride
         if profiler.likelihood.has_breaks:
@@ -309,7 +326,9 @@ class _Search:
                 mark.unit < before.unit and self._has_faded()
             ):
                 return self._stalled()
-            elif self.outer == math.inf and gained > self._covered / 2 and self._is_far():
+            elif self.outer == math.inf and (
+                self._has_reached_end() or (gained > self._covered / 2 and self._is_far())
+            ):
                 return math.inf
         if self._is_cornered(self.outer):
             return self.inner.position
@@ -336,6 +355,15 @@ class _Search:
             return None
         is_endless = self.profiler.targets.is_linear and self._is_far()
         return math.inf if is_endless else self.inner.position
+
+    def _has_reached_end(self) -> bool:
+        """Whether a level profile has all but reached a variance of 0 or a correlation of ±1."""
+        is_steep = self.inner.unit > math.exp(_NEAR_END)
+        return (
+            self.profiler.is_closed(self.which, self.side)
+            and is_steep
+            and self._covered > _NEAR_END
+        )
 
     def _has_faded(self) -> bool:
         """Whether the target has all but stopped moving, as exp(x) does on its way to 0."""

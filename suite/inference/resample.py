@@ -56,6 +56,7 @@ def _replicates(job: _Job, task: tuple[int, np.random.SeedSequence]) -> Replicat
     theta = refit(job.fit, batch).theta
     linked = np.full((len(theta), len(batch.estimands)), np.nan)
     if len(sound := np.flatnonzero(np.isfinite(theta).all(1))):
+        theta[sound] = batch.snapped(theta[sound], sound)
         linked[sound] = _limits(job.fit, batch, theta[sound], sound)
     if job.is_parametric and scaling != Scaling():
         theta = scaling.studentized(job.fit.theta, theta, rng)

@@ -10,7 +10,7 @@ from suite.errors import InputError
 from suite.fitting import Solution
 from suite.fitting.targets import natural
 from suite.inference.entries import Entry
-from suite.likelihood import Objective, PyMCModel, Units
+from suite.likelihood import Grouped, Objective, PyMCModel, Units
 from suite.numerics import Array, lazy
 from suite.parallel import Workers
 from suite.priors import Defaults, default_priors, prior_terms
@@ -46,7 +46,7 @@ class Draws:
         values = np.moveaxis(natural(links, np.array(linked)), -1, 0)
         return {e.name: x for e, x in zip(likelihood.estimands, values) if not e.aliased}
 
-    def pointwise(self, likelihood: Units) -> Array:
+    def pointwise(self, likelihood: Units | Grouped) -> Array:
         """(chains, draws, rows), for some of the fitted rows, before their weights."""
         return np.array([[likelihood.pointwise(theta) for theta in chain] for chain in self.theta])
 

@@ -28,8 +28,9 @@ def sandwich(likelihood: Units, theta: Array, bread: Array, clusters: Clusters |
     Clusters take the factor G / (G - 1), as R's `vcovCL` does.
     """
     if (count := likelihood.frequencies.sum()) <= likelihood.size:
+        unit = likelihood.unit_name
         raise InputError(
-            f"sandwich errors come from the spread among rows, and {count:g} row(s) are too few for "
+            f"sandwich errors come from the spread among {unit}s, and {count:g} {unit}(s) are too few for "
             f"{likelihood.size} parameter(s). Use the observed errors."
         )
     scores = likelihood.scores(theta)

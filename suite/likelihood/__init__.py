@@ -4,22 +4,28 @@ from suite.likelihood.base import Coefficient, Estimand, Likelihood, Objective
 from suite.likelihood.capabilities import (
     Batches,
     ExactFit,
+    Generates,
     HasCovariance,
     HasEquations,
+    HasRoughSteps,
     HasTerms,
     LinearPredictor,
     Predicts,
     PyMCModel,
+    Restricted,
     RowWise,
     Searches,
     Simulates,
     Subsamples,
     Units,
+    offers,
     refusal,
     require,
     require_kind,
 )
+from suite.likelihood.effects import Groups, HasEffects, Integration
 from suite.likelihood.event import Event
+from suite.likelihood.grouped import Grouped
 from suite.likelihood.nesting import Candidate, Nesting, Nests
 from suite.likelihood.rivals import DistanceFit, ErrorScale, MinimumDistance, NormalErrors
 
@@ -32,9 +38,15 @@ __all__ = [
     "Estimand",
     "Event",
     "ExactFit",
+    "Generates",
+    "Grouped",
+    "Groups",
     "HasCovariance",
+    "HasEffects",
     "HasEquations",
+    "HasRoughSteps",
     "HasTerms",
+    "Integration",
     "Likelihood",
     "LinearPredictor",
     "MinimumDistance",
@@ -44,11 +56,13 @@ __all__ = [
     "Objective",
     "Predicts",
     "PyMCModel",
+    "Restricted",
     "RowWise",
     "Searches",
     "Simulates",
     "Subsamples",
     "Units",
+    "offers",
     "refusal",
     "require",
     "require_kind",

@@ -32,6 +32,7 @@ class Estimand(NamedTuple):
     aliased: bool = False
     involved: bool = False
     is_variance: bool = False  # positive in any proper solution, although its link allows less
+    is_component: bool = False  # of random effects: a finite theta reaches the ends of its range
 
     @property
     def is_estimable(self) -> bool:
@@ -147,6 +148,14 @@ class Objective(ABC):
         """What is superfluous, if a smaller model reaches this maximum, which `is_flat` or not."""
         return None
 
+    def snapped(self, theta: Array, members: Array) -> Array:
+        """Rows of theta at maxima, each put exactly on a boundary that it only approaches."""
+        return theta
+
+    def singularities(self, theta: Array) -> list[str]:
+        """In words, the boundaries that a `snapped` theta is on."""
+        return []
+
     def arranged(self, theta: Array) -> Array:
         """The conventional one among points that differ only by a relabelling."""
         return theta
@@ -248,6 +257,11 @@ class Likelihood(Objective):
             hessian = central_differences(lambda at: self.gradient(at, members)[1], theta)
         return Point(*self.gradient(theta, members), (hessian + hessian.mT) / 2)
 
+    def withholds(self, capability: type) -> tuple[str, str] | None:
+        """If this model lacks a capability that its kind has: why, in words that follow the name of
+        a feature, and a remedy."""
+        return None
+
     def check_density(self, theta: Array, is_interior: bool) -> None:
         """Refuse a density of the user's own that does not integrate to one where a fit ended."""
 
@@ -328,7 +342,7 @@ class Likelihood(Objective):
                 if link is None:
                     names[at] = f"log({shares[level]} / {shares[0]})"
                 else:
-                    names[at] = name if link is IDENTITY else f"{link.name}({name})"
+                    names[at] = name if link.inverse is IDENTITY.inverse else f"{link.name}({name})"
         return names
 
     @property

@@ -2,8 +2,8 @@
 capability is refused, and never gets a wrong number."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from collections.abc import Collection, Iterator
+from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from suite.errors import InputError
 from suite.families.links import Link
 from suite.likelihood.base import Likelihood
 from suite.notation import Line
-from suite.numerics import Array
+from suite.numerics import Array, Num, Point
 from suite.response import Distribution, Outcome, Response
 
 
@@ -30,9 +30,14 @@ def refusal(
     subject: Likelihood | type[Likelihood], capability: type[Capability], feature: str
 ) -> str | None:
     """Why the feature does not apply to this kind of model, if it does not."""
-    if issubclass(subject if isinstance(subject, type) else type(subject), capability):
-        return None
-    return f"{feature} needs {capability.lack}, which {subject.title} does not have"
+    if not issubclass(subject if isinstance(subject, type) else type(subject), capability):
+        return f"{feature} needs {capability.lack}, which {subject.title} does not have"
+    withheld = None if isinstance(subject, type) else subject.withholds(capability)
+    return withheld and f"{feature} {withheld[0]}"
+
+
+def offers(likelihood: Likelihood, capability: type[C]) -> TypeGuard[C]:
+    return isinstance(likelihood, capability) and not likelihood.withholds(capability)
 
 
 def require_kind(kind: type[Likelihood], capability: type[Capability], feature: str) -> None:
@@ -44,6 +49,8 @@ def require_kind(kind: type[Likelihood], capability: type[Capability], feature: 
 def require(likelihood: Likelihood, capability: type[C], feature: str) -> C:
     """The likelihood, if it has the capability; otherwise the feature is refused."""
     require_kind(type(likelihood), capability, feature)
+    if withheld := likelihood.withholds(capability):
+        raise InputError(f"{refusal(likelihood, capability, feature)}. {withheld[1]}")
     return cast(C, likelihood)
 
 
@@ -139,10 +146,19 @@ class Predicts(Capability):
     response: Response
     outcome: Outcome
     covariates: list[str]  # a covariate of visits goes by its own name
+    label_columns: Collection[str] = ()  # those that are labels even if they hold numbers
 
     @abstractmethod
     def distribution(self, theta: Array, data: Dataset | None = None) -> Distribution:
         """Of the fitted rows, as truncated; or of new rows, before any truncation."""
+
+    def means(self, theta: Array, data: Dataset) -> Array:
+        """The mean response, (columns, rows); one column unless it has several, or levels."""
+        return np.atleast_2d(self.distribution(theta, data).mean())
+
+    def latent_variance(self, theta: Array, data: Dataset) -> Num:
+        """The variance that `means` would have even if theta were known."""
+        return 0.0
 
     @abstractmethod
     def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:
@@ -153,14 +169,34 @@ class Predicts(Capability):
         """False where a parameter leaves its range, or an aliased coefficient would matter."""
 
 
-class RowWise(Units, Simulates, Predicts):
-    """The units are the rows, so they can be drawn, left out and repeated one at a time."""
+class Generates(Units, Simulates, Predicts):
+    """Responses can be drawn for new rows, and for any number of copies of the units."""
 
-    lack = "independent rows"
+    lack = "independent rows or groups"
+
+    @abstractmethod
+    def draw(self, theta: Array, data: Dataset | None, rng: np.random.Generator) -> list[Array]:
+        """A response for the fitted rows or new ones, before censoring: an array a column."""
+
+    @abstractmethod
+    def resampled(self, rows: Array, copies: Array) -> Self:
+        """The same model on these rows, with no weights. Those of different `copies` are independent."""
 
     @abstractmethod
     def with_trials(self, trials: int) -> Self:
         """With this many trials in each row."""
+
+
+class RowWise(Generates):
+    """The units are the rows, so they can be drawn, left out and repeated one at a time."""
+
+    lack = "independent rows"
+
+    def draw(self, theta: Array, data: Dataset | None, rng: np.random.Generator) -> list[Array]:
+        return self.distribution(theta, data).sample(rng)
+
+    def resampled(self, rows: Array, copies: Array) -> Self:
+        return self.take(rows).with_weights(None)
 
 
 class LinearPredictor(NamedTuple):
@@ -211,6 +247,35 @@ class Searches(Subsamples):
         """Endless points from which a maximum higher than the one at theta may be reached."""
 
 
+class HasRoughSteps(Capability):
+    """Its Hessian is so costly that a climb is best begun without it."""
+
+    rough_tolerance: float  # the Newton decrement at which such a climb has done all that it can
+
+    @abstractmethod
+    def rough(self, theta: Array) -> Point:
+        """Near the value and the gradient, with a cheap stand-in for the Hessian."""
+
+
+class Restricted(Capability):
+    """The likelihood is restricted (REML). The coefficients at `fixed` were integrated out, and
+    their place in theta holds their estimate given the others."""
+
+    fixed: slice
+
+    @abstractmethod
+    def fixed_covariance(self, theta: Array, members: Array) -> Array:
+        """(X'V⁻¹X)⁻¹ at each row of theta."""
+
+    def covariance(self, theta: Array, members: Array, observed: Array) -> Array:
+        """That of each row of theta, from the inverse of its observed information. The fixed
+        coefficients' takes the variances as known."""
+        covariance, fixed = observed.copy(), self.fixed
+        covariance[:, fixed], covariance[:, :, fixed] = 0.0, 0.0
+        covariance[:, fixed, fixed] = self.fixed_covariance(theta, members)
+        return covariance
+
+
 class ExactFit(Capability):
     """Some models of the kind have a closed-form estimator."""
 
@@ -227,10 +292,11 @@ class PyMCModel(Capability):
     """The density can be built from PyMC's own distributions."""
 
     lack = "a PyMC model"
+    is_built_in_pymc = True  # or else PyMC only calls the kind's own density
 
     @abstractmethod
     def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
-        """A PyTensor vector whose sum, under any `weights`, is the log-likelihood."""
+        """A PyTensor vector whose sum is the log-likelihood; for rows, under their weights."""
 
 
 class HasCovariance(Capability):

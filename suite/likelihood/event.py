@@ -21,6 +21,7 @@ class Event:
     the `step` of their rounding, or only to the intervals of a `censored` outcome. `has_atom`
     says that exact zeros get a probability, and `censored_counts` that a limit is a count. A
     likelihood that is not full says in words what it takes as `given`, such as its fixed effects.
+    `integration` is that of any random effects.
     """
 
     rows: Rows
@@ -33,6 +34,7 @@ class Event:
     step: float | None = None
     has_atom: bool = False
     censored_counts: bool | None = None
+    integration: str = "exact"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Event) and self.difference(other) is None
@@ -83,7 +85,23 @@ def _in_data(a: Event, b: Event) -> str | None:
     return None
 
 
+def _of_reml(a: Event, b: Event) -> str:
+    if a.basis != b.basis:
+        return "one is fitted by REML and the other is not. Set reml on both, or on neither."
+    return (
+        f"their REML likelihoods are of different data, as one is restricted on {a.given}, and "
+        f"the other on {b.given}. Remove reml to compare fixed effects."
+    )
+
+
 def _in_measure(a: Event, b: Event, names: tuple[str, str]) -> str | None:
+    if "restricted" in (a.basis, b.basis) and a.given != b.given:
+        return _of_reml(a, b)
+    if {a.integration, b.integration} == {"laplace", "quadrature"}:
+        return (
+            "one is integrated by Laplace's approximation, and the other by quadrature. Fit them "
+            "together with compare, or set integration = 'laplace' on both."
+        )
     if a.basis != b.basis:
         return f"one has a {a.basis} likelihood, and the other a {b.basis} one. Compare them apart."
     if a.given != b.given:

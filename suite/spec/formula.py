@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from suite.errors import InputError, unknown
 from suite.spec import expression
-from suite.spec.syntax import Node, parse, unique
+from suite.spec.syntax import Node, parse, quoted, unique
 
 MOST_TERMS = 2_000
 MOST_STEPS = 200_000  # terms formed on the way, which repeats and removals leave out of the count
@@ -29,26 +29,50 @@ EXPANSIONS = {
 
 
 @dataclass(frozen=True)
+class RandomTerm:
+    """`(effects | group)`, whose groups are the combinations of the columns in `group`."""
+
+    effects: "Formula"
+    group: tuple[str, ...]
+    is_correlated: bool = True
+
+    @property
+    def group_name(self) -> str:
+        return ":".join(self.group)
+
+    def __str__(self) -> str:
+        effects = [str(int(self.effects.intercept)), *map(term_name, self.effects.terms)]
+        bar = "|" if self.is_correlated else "||"
+        return f"({' + '.join(effects)} {bar} {':'.join(map(quoted, self.group))})"
+
+
+@dataclass(frozen=True)
 class Formula:
-    """A linear predictor."""
+    """A linear predictor. `terms` and `factors` are those of its fixed part."""
 
     terms: tuple[Term, ...] = ()
     intercept: bool = True
     offsets: tuple[Node, ...] = ()
+    random: tuple[RandomTerm, ...] = ()
 
     @functools.cached_property
     def factors(self) -> list[Node]:
         return unique(factor for term in self.terms for factor in term)
 
+    @property
+    def fixed(self) -> "Formula":
+        return replace(self, random=()) if self.random else self
+
     @functools.cached_property
     def columns(self) -> list[str]:
-        return expression.symbols(*map(subject, self.factors), *self.offsets)
+        random = (name for term in self.random for name in (*term.effects.columns, *term.group))
+        return unique([*expression.symbols(*map(subject, self.factors), *self.offsets), *random])
 
     def __str__(self) -> str:
         parts = [*map(term_name, self.terms), *(f"offset({offset})" for offset in self.offsets)]
         if not self.intercept or not self.terms:
             parts.insert(0, str(int(self.intercept)))
-        return "~ " + " + ".join(parts)
+        return "~ " + " + ".join([*parts, *map(str, self.random)])
 
 
 def term_name(term: Term) -> str:
@@ -103,10 +127,19 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
     tree = parse(text)
     if tree.value != "~" or tree.kind not in ("prefix", "infix"):
         raise InputError(f"{text!r} is not a formula. Write it as 'y ~ x + z'.")
-    right = tree.args[-1]
-    signs, parts = (right.value, right.args) if right.kind == "sum" else ("+", (right,))
+    formula = _predictor(tree.args[-1], _Algebra())
+    if tree.kind == "prefix":
+        return None, formula
+    if tree.args[0].is_call("cbind"):
+        raise InputError("cbind() is not read. Use the successes as response, and set trials.")
+    expression.check(_unscaled(tree.args[0]))
+    return tree.args[0], formula
+
+
+def _predictor(tree: Node, algebra: "_Algebra") -> Formula:
+    signs, parts = (tree.value, tree.args) if tree.kind == "sum" else ("+", (tree,))
     terms: _Terms = {}
-    intercept, offsets, algebra = True, [], _Algebra()
+    intercept, offsets, random = True, [], []
     for sign, part in zip(signs, parts):
         if (part.kind, part.value) == ("prefix", "-"):
             sign, part = "+" if sign == "-" else "-", part.args[0]
@@ -114,16 +147,33 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
             intercept = (sign == "+") == (part.value == 1)
         elif part.is_call("offset") and len(part.args) == 1 and sign == "+":
             offsets.append(expression.check(part.args[0]))
+        elif part.bar and sign == "+":
+            random += _random_terms(part, algebra)
         else:
             algebra.apply(terms, sign, algebra.expand(part))
     ordered = tuple(sorted(terms.values(), key=len))
-    formula = Formula(ordered, intercept, tuple(dict.fromkeys(offsets)))
-    if tree.kind == "prefix":
-        return None, formula
-    if tree.args[0].is_call("cbind"):
-        raise InputError("cbind() is not read. Use the successes as response, and set trials.")
-    expression.check(_unscaled(tree.args[0]))
-    return tree.args[0], formula
+    return Formula(ordered, intercept, tuple(unique(offsets)), tuple(unique(random)))
+
+
+def _random_terms(tree: Node, algebra: "_Algebra") -> list[RandomTerm]:
+    """One for each grouping: (1 | a/b) has a and a:b."""
+    effects, groups = _predictor(tree.args[0], algebra), tree.args[1]
+    if effects.offsets or effects.random or not (effects.terms or effects.intercept):
+        raise InputError(
+            f"({tree}) needs 1 or plain terms before the bar, as in (1 | {groups}) or "
+            f"(1 + x | {groups})."
+        )
+
+    def column(factor: Node) -> str:
+        inner = subject(factor) if factor.is_call("C", "factor") else factor
+        if inner.kind != "name":
+            raise InputError(f"the group {factor} in ({tree}) must be a column. Make it one.")
+        return inner.value
+
+    if groups.kind == "number":
+        raise InputError(f"({tree}) needs a column of groups after the bar, as in (1 | g).")
+    named = (tuple(unique(map(column, term))) for term in algebra.expand(groups))
+    return [RandomTerm(effects, group, tree.bar == "|" or not effects.terms) for group in named]
 
 
 def _unscaled(response: Node) -> Node:
@@ -196,8 +246,8 @@ def _factor(tree: Node) -> Node:
     match tree.kind, tree.value:
         case "infix", "|":
             raise InputError(
-                f"({tree}) is a random effect, which is not supported. "
-                f"Add {tree.args[1]} as a fixed factor instead."
+                f"cannot read {tree} here. A random effect is a term of its own, added in "
+                "parentheses, as in y ~ x + (1 | g). For 'or' write I(a | b)."
             )
         case "call", "offset":
             raise InputError(f"{tree} must have one argument, and be added as a term of its own.")

@@ -15,7 +15,7 @@ from suite.families import FAMILIES, find_family
 from suite.families.family import Family, Layout, Parameter, Support
 from suite.families.links import LINKS, Link
 from suite.spec import expression, validation
-from suite.spec.formula import Formula, read_formula
+from suite.spec.formula import Formula, RandomTerm, read_formula
 from suite.spec.keys import Keys
 from suite.spec.rules import Rule, read_rule
 from suite.spec.syntax import Node, parse, unique
@@ -74,6 +74,8 @@ class Model(Keys):
     )
     visits: dict[str, tuple[str, ...]] = Field({}, description="For each name, a column a visit")
     priors: dict[str, str] = Field({}, description="For each parameter, text like 'Normal(0, 1)'")
+    integration: Literal["auto", "laplace"] = Field("auto", description="'auto' or 'laplace'")
+    reml: Annotated[bool, Field(strict=True)] = Field(False, description="true or false")
 
     def __init__(self, /, formula: str | None = None, **keys: Any) -> None:
         self.check_names(keys)
@@ -224,6 +226,12 @@ class Model(Keys):
     @property
     def formulas(self) -> list[Formula]:
         return [rule for rule in self.rules.values() if isinstance(rule, Formula)]
+
+    @cached_property
+    def random_terms(self) -> list[tuple[str, RandomTerm]]:
+        """Each with the name of its parameter."""
+        formulas = {name: rule for name, rule in self.rules.items() if isinstance(rule, Formula)}
+        return [(name, term) for name, formula in formulas.items() for term in formula.random]
 
     @property
     def _expressions(self) -> list[Node]:

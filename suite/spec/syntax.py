@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from suite.errors import InputError, shortened
@@ -37,13 +37,15 @@ class Node:
     """`kind` is number, text, name, call, keyword, prefix, infix or sum.
 
     A sum holds all of its operands, with their signs as its value, so that a long formula is
-    not a deep tree.
+    not a deep tree. `bar` is "|" or "||" for a bar in parentheses, which a formula reads as a
+    random effect.
     """
 
     kind: str
     value: Any
     args: tuple[Node, ...] = ()
     depth: int = field(default=0, compare=False)
+    bar: str = field(default="", compare=False)
 
     def __hash__(self) -> int:
         return self._hash
@@ -54,7 +56,7 @@ class Node:
 
     def __reduce__(self) -> tuple[type, tuple]:
         """Pickle without the hash, which differs between processes."""
-        return Node, (self.kind, self.value, self.args, self.depth)
+        return Node, (self.kind, self.value, self.args, self.depth, self.bar)
 
     def walk(self) -> Iterator[Node]:
         yield self
@@ -115,7 +117,9 @@ def parse(text: str) -> Node:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
-        found = ((m.lastgroup or "", m[m.lastgroup or 0]) for m in _TOKEN.finditer(text.rstrip()))
+        found = [(m.lastgroup or "", m[m.lastgroup or 0]) for m in _TOKEN.finditer(text.rstrip())]
+        self.words = [word for _, word in found]
+        self.last_bar = ""
         self.tokens = [
             ("symbol", _SYNONYMS[word]) if word in _SYNONYMS and kind != "quoted" else (kind, word)
             for kind, word in found
@@ -159,9 +163,11 @@ class _Parser:
                     args.append(self.expression(6, depth + 1))
                 left = _node("sum", signs, *args)
             else:
+                word = self.words[self.at]
                 self.at += 1
                 right = self.expression(8 if symbol == "^" else _BINDING[symbol], depth + 1)
                 left = _node("infix", symbol, left, right)
+                self.last_bar = word if word in ("|", "||") else ""
                 if symbol in _COMPARISONS and self.symbol() in _COMPARISONS:
                     raise InputError(
                         f"comparisons do not chain, as after {left}. Join them: a < x & x < b."
@@ -188,7 +194,7 @@ class _Parser:
             return _node("prefix", word, self.expression(_PREFIX[word], depth))
         inner = self.expression(0, depth)
         self.expect(")")
-        return inner
+        return replace(inner, bar=self.last_bar) if inner.value == "|" and inner.args else inner
 
     def arguments(self, closing: str, depth: int) -> list[Node]:
         args: list[Node] = []

@@ -15,7 +15,7 @@ from suite.fitting.run import able_backends
 from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels, is_statsmodels
-from suite.likelihood import Objective
+from suite.likelihood import Objective, PyMCModel
 from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE, lazy
 from suite.priors import objective_of
@@ -105,7 +105,9 @@ class ModelCheck:
         """Whether a backend computed the density for itself. PyMC does so only for a family that
         names a PyMC distribution; it otherwise traces the declared formula."""
         family = self.objective.model.resolved_family
-        in_pymc = bool(family.pymc or family.pymc_logp)
+        likelihood = self.objective.likelihood
+        is_built = isinstance(likelihood, PyMCModel) and likelihood.is_built_in_pymc
+        in_pymc = is_built and bool(family.pymc or family.pymc_logp)
         return any(fit.estimate.density and (in_pymc or fit.backend != "pymc") for fit in self.fits)
 
     @lazy

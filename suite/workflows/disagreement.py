@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.inference.fit import Fit
-from suite.likelihood import Objective, Units
+from suite.likelihood import Objective, Units, offers
 from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.numerics.newton import is_stationary
 
@@ -91,7 +91,7 @@ def _distance(fit: Fit, reference: Fit) -> float:
     """The root of the summed squared differences in the rows' log-likelihoods. It is about the
     distance in standard errors, and no relabelling or change of sign can affect it."""
     likelihood = fit.likelihood
-    if not isinstance(likelihood, Units):
+    if not offers(likelihood, Units):
         return _gap(fit, reference)
     squares = (likelihood.pointwise(fit.theta) - likelihood.pointwise(reference.theta)) ** 2
     return float(np.sqrt(np.sum(squares * likelihood.frequencies)))

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from tests.benchmarks import growth, inference, models, regressions  # noqa: F401 (they add the rows)
+from tests.benchmarks import growth, inference, mixed, models, regressions  # noqa: F401 (they add the rows)
 from tests.benchmarks.harness import ROWS, measure
 
 parser = argparse.ArgumentParser(description=__doc__)

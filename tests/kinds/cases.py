@@ -99,7 +99,8 @@ class DrawnSeries(Series, Simulates):
 class Case:
     """`terms(values, data)` are the summands of the large model's log-likelihood, at the values of
     its coefficients. The small model holds the one at `tested` at 0, and `mean` is the first
-    column's. `rival` is nested in neither."""
+    column's. `rival` is nested in neither. There are 60 units, which are the rows or the `groups`,
+    and `drawn_mean` is the mean of new draws where that is not `mean`."""
 
     data: pd.DataFrame
     small: Model
@@ -110,6 +111,17 @@ class Case:
     start: list[float]
     tested: int
     name: str  # of the tested coefficient
+    groups: str | None = None
+    drawn_mean: Callable | None = None
+
+    def thrice(self):
+        """Three independent copies of each unit, and each row's original unit."""
+        copies = [self.data] * 3
+        if self.groups:
+            copies = [
+                self.data.assign(**{self.groups: self.data[self.groups] + 60 * j}) for j in range(3)
+            ]
+        return pd.concat(copies), np.tile(self.data[self.groups] if self.groups else range(60), 3)
 
     def loglik(self, values):
         return self.terms(values, self.data).sum()
@@ -172,6 +184,29 @@ def _series_terms(values, data):
     )
 
 
+def _intercept_terms(values, data):
+    residuals = (data["y"] - _line(values, data)).to_numpy().reshape(-1, 3)
+    return stats.multivariate_normal(cov=values[2] ** 2 * np.eye(3) + values[3] ** 2).logpdf(
+        residuals
+    )
+
+
+def _line(values, data):
+    return values[0] + values[1] * data["x"]
+
+
+def _shrunken_line(values, data):
+    means = (data["y"] - _line(values, data)).groupby(data["g"]).transform("mean")
+    return _line(values, data) + means * values[3] ** 2 / (values[3] ** 2 + values[2] ** 2 / 3)
+
+
+def _grouped_data():
+    rng, g = np.random.default_rng(2), np.arange(180) // 3
+    x, z, noise = rng.normal(size=(3, 180))
+    y = 0.2 * x + rng.normal(size=60)[g] + noise
+    return pd.DataFrame({"x": x, "z": z, "y": y, "g": g, "block": g % 3})
+
+
 def _data():
     rng = np.random.default_rng(4)
     x, noise = rng.normal(size=(2, 60))
@@ -209,6 +244,17 @@ def cases():
             [0.1, 0.1, 1.0, 0.1, 1.0],
             3,
             "x ~~ y",
+        ),
+        "a model with random effects": Case(
+            _grouped_data(),
+            *map(Model, ("y ~ 1 + (1 | g)", "y ~ x + (1 | g)", "y ~ z + (1 | g)")),
+            _intercept_terms,
+            _shrunken_line,
+            [0.1, 0.1, 1.0, 1.0],
+            1,
+            "mu.x",
+            "g",
+            _line,
         ),
         Series.title: Case(
             data,

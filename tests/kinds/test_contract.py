@@ -33,6 +33,8 @@ REFUSED = {
     "a covariance structure": _NO_TERMS
     | _CONTINUOUS
     | {"outcome_table": "a table of outcomes needs"},
+    "a model with random effects": _CONTINUOUS
+    | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a series": _NO_TERMS
     | _CONTINUOUS
     | {
@@ -50,9 +52,9 @@ REFUSED = {
         "bootstrap_test": "a bootstrap needs a way to draw new data, which a series",
         "predict": "a prediction needs a distribution for each row, which a series",
         "averaged_prediction": "a prediction needs a distribution for each row, which a series",
-        "draws": "a draw for each row needs independent rows, which a series",
+        "draws": "a draw for each row needs independent rows or groups, which a series",
         "outcome_table": "a table of outcomes needs independent rows, which a series",
-        "simulate": "a simulation needs independent rows, which a series",
+        "simulate": "a simulation needs independent rows or groups, which a series",
         "residual_plot": "a check of fit needs independent rows, which a series",
         "lrtest": "lrtest needs rules for which models are nested, which a series",
         "vuong": "Vuong's test.* needs rules for which models are nested, which a series",
@@ -167,9 +169,9 @@ def bootstrap(case):
 
 @feature()
 def cluster_bootstrap(case):
-    """Three copies of each row, clustered together, say no more than one."""
-    thrice = case.data.loc[case.data.index.repeat(3)]
-    fit = suite.fit(case.large, thrice, bootstrap=999, cluster=thrice.index.to_numpy(), jobs=1)
+    """Three copies of each unit, clustered together, say no more than one."""
+    thrice, units = case.thrice()
+    fit = suite.fit(case.large, thrice, bootstrap=999, cluster=units, jobs=1)
     robust = case.covariance @ case.scores.T @ case.scores @ case.covariance * 60 / 59
     assert_allclose(fit.covariance, robust, atol=1e-5)
     assert np.ptp(interval(fit, case)) == pytest.approx(
@@ -201,11 +203,9 @@ def averaged_prediction(case):
 @feature("simulate")
 def draws(case):
     fit = fitted(case)
-    gaps = [
-        fit.simulate(seed=seed).iloc[:, 0] - case.mean(case.estimates, case.data)
-        for seed in range(20)
-    ]
-    assert stats.ttest_1samp(np.ravel(gaps), 0).pvalue > 0.01
+    mean = (case.drawn_mean or case.mean)(case.estimates, case.data)
+    gaps = np.array([fit.simulate(seed=seed).iloc[:, 0] - mean for seed in range(20)])
+    assert stats.ttest_1samp(gaps.reshape(20 * 60, -1).mean(1), 0).pvalue > 0.01
     assert np.var(gaps) == pytest.approx(case.data[fit.model.responses[0]].var(), rel=0.3)
 
 
@@ -246,7 +246,7 @@ def aic_and_bic(case):
     loglik = case.loglik(case.estimates)
     assert_allclose(
         table.loc["large", ["aic", "bic"]].astype(float),
-        -2 * loglik + k * np.array([2, np.log(60)]),
+        -2 * loglik + k * np.array([2, np.log(len(case.data))]),
     )
     assert table["aic"]["small"] - table["aic"]["large"] == pytest.approx(2 * case.gain - 2)
 
@@ -374,7 +374,12 @@ def report(case):
 @feature("plot")
 def residual_plot(case):
     ax = fitted(case).plot.residuals(Figure().subplots())
-    assert stats.kstest(ax.lines[-1].get_ydata(), "norm").pvalue > 0.05
+    shown = ax.lines[-1].get_xydata()
+    assert (
+        stats.linregress(*shown.T).rvalue > 0.97
+        if case.groups
+        else stats.kstest(shown[:, 1], "norm").pvalue > 0.05
+    )
 
 
 @pytest.mark.filterwarnings("ignore:do not trust these draws")
@@ -432,17 +437,12 @@ def test_a_bootstrap_keeps_the_dependence_of_a_kind_that_can_simulate(monkeypatc
 
 
 def test_units_are_never_cut_or_mismatched():
-    case = CASES["a model of independent rows"]
-    rows, pairs = fitted(case), fitted(case, "rival")
-
-    class Pairs(type(pairs.likelihood)):
-        unit_name, unit_of_rows = "pair", np.arange(60) // 2
-
-    pairs.likelihood.__class__ = Pairs
-    with pytest.raises(InputError, match="'block' varies within a pair"):
-        pairs.with_intervals(cluster="block")
+    case = CASES["a model with random effects"]
+    data = case.data.assign(across=np.arange(180) % 7)
+    with pytest.raises(InputError, match="'across' varies within a group"):
+        suite.fit(case.large, data, cluster="across")
     with pytest.raises(InputError, match="needs the same independent units"):
-        suite.vuong(rows, pairs)
+        suite.vuong(fitted(case), suite.fit("y ~ z + (1 | across)", data))
 
 
 @pytest.mark.parametrize(

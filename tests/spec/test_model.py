@@ -18,6 +18,7 @@ VALID = [
     (Y | {"components": 2, "shared": ["sigma"], "priors": {"sigma": "HalfNormal(1)"}}, "y"),
     (VISITS | {"visits": {"v": ["v1", "v2"]}, "params": {"p": "~ v + h"}}, "h"),
     (PAIR | {"structure": "diagonal"}, "a b"),
+    ({"formula": "y ~ (x | a/b)", "reml": True, "integration": "laplace"}, "y x a b"),
 ]
 
 

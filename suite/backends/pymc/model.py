@@ -15,7 +15,7 @@ from scipy import optimize
 from suite.backends.pymc.program import Program
 from suite.families.pymc.symbolic import Symbolic, tensor
 from suite.families.quantity import Shares
-from suite.likelihood import Likelihood, Objective, PyMCModel, require
+from suite.likelihood import Likelihood, Objective, PyMCModel, RowWise, require
 from suite.numerics import Array, Tensor
 from suite.numerics.tolerances import DIFFERENCE_STEP
 from suite.priors import Defaults, Posterior, PriorTerm
@@ -48,7 +48,7 @@ def build(
         transform = _Declared(terms, basis) if terms else None
         theta = pm.Flat("theta", shape=(likelihood.size,), default_transform=transform)
         rows = pm.Deterministic("pointwise", likelihood.pymc_terms(theta, barrier))
-        weighted = rows if likelihood.weights is None else rows * likelihood.weights
+        weighted = rows * likelihood.frequencies if isinstance(likelihood, RowWise) else rows
         pm.Potential("loglik", weighted.sum())
         if terms:
             factors = _factors(terms, pt.dot(basis, theta))

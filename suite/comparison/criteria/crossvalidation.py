@@ -1,5 +1,7 @@
 """The K-fold cross-validated log-likelihood."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from suite.comparison.criteria.folds import Folds, deal
@@ -8,18 +10,31 @@ from suite.comparison.relations import common_units
 from suite.fitting import Options, Verdict
 from suite.fitting.refit import refit
 from suite.inference.fit import Fit
-from suite.likelihood import Units
+from suite.likelihood import Grouped
 from suite.numerics import TIE, Array, batches, row_blocks
 
 _FALLING = 0.1  # the loss in a row's loglik, a little further toward an edge, that shows no limit
 
 
+class _Job(NamedTuple):
+    """The fits, their likelihoods in common units, and those units' weights and folds."""
+
+    fits: list[Fit]
+    grouped: list[Grouped]
+    frequencies: Array
+    folds: Folds
+
+
 def cross_validated(fits: list[Fit], options: Options) -> Scores:
     """-2 times the log-likelihood of each observation under the fit to the other folds."""
-    folds = deal(common_units(fits, "cross-validation")[0], options)
-    logliks, failures = _held_out(fits, folds, options)
+    units, grouped = common_units(fits, "cross-validation")
+    folds = deal(units, options)
+    logliks, failures = _held_out(
+        _Job([fit.portable() for fit in fits], grouped, units.frequencies, folds), options
+    )
     totals, errors = totals_and_errors(logliks, folds.weight, folds.group)
-    by = f", by {options.group}" if options.group else ""
+    whole = options.group or (units.unit_name if units.unit_name != "row" else "")
+    by = f", by {whole}" if whole else ""
     method = (
         f"CV is -2 times the held-out loglik ({folds.number:,} folds{by}, seed {options.seed}). "
         "CV delta se is the standard error of the difference from the best."
@@ -30,8 +45,9 @@ def cross_validated(fits: list[Fit], options: Options) -> Scores:
     return Scores(-2 * totals, columns, (method, *failures, *impossible))
 
 
-def _held_out(fits: list[Fit], folds: Folds, options: Options) -> tuple[Array, list[str]]:
+def _held_out(job: _Job, options: Options) -> tuple[Array, list[str]]:
     """Each model's log-likelihood of each parcel, and why any model has none."""
+    fits, folds = job.fits, job.folds
 
     def parts(fit: Fit) -> list[slice]:
         if not fit.objective.is_unimodal:
@@ -39,7 +55,7 @@ def _held_out(fits: list[Fit], folds: Folds, options: Options) -> tuple[Array, l
         return batches(folds.number, len(fit.likelihood.data) + fit.size**2)
 
     tasks = [(at, part) for at, fit in enumerate(fits) if fit.is_sound for part in parts(fit)]
-    done = options.workers.map(_score_folds, ([fit.portable() for fit in fits], folds), tasks)
+    done = options.workers.map(_score_folds, job, tasks)
     logliks, failures = np.full((len(fits), len(folds.row)), np.nan), dict[int, str]()
     for (at, part), (values, failure) in zip(tasks, done):
         logliks[at, (folds.fold >= part.start) & (folds.fold < part.stop)] = values
@@ -48,12 +64,11 @@ def _held_out(fits: list[Fit], folds: Folds, options: Options) -> tuple[Array, l
     return logliks, list(failures.values())
 
 
-def _score_folds(shared: tuple[list[Fit], Folds], task: tuple[int, slice]) -> tuple[Array, str]:
-    (fits, folds), (at, part) = shared, task
-    fit, numbers = fits[at], range(part.start, part.stop)
-    likelihood = fit.require(Units, "cross-validation")
-    held = np.array([folds.held_out(fold, len(likelihood.units)) for fold in numbers])
-    left = likelihood.frequencies - held
+def _score_folds(job: _Job, task: tuple[int, slice]) -> tuple[Array, str]:
+    folds, (at, part) = job.folds, task
+    fit, likelihood, numbers = job.fits[at], job.grouped[at], range(part.start, part.stop)
+    held = np.array([folds.held_out(fold, len(job.frequencies)) for fold in numbers])
+    left = job.frequencies - held
     training = likelihood.with_weights(np.where(left > TIE * held, left, 0.0))
     refits = refit(fit, training, need="independence")
     inside = (folds.fold >= part.start) & (folds.fold < part.stop)
@@ -70,7 +85,7 @@ def _score_folds(shared: tuple[list[Fit], Folds], task: tuple[int, slice]) -> tu
 
 
 @np.errstate(all="ignore")
-def _limits(likelihood: Units, theta: Array, verdict: Verdict | None) -> Array:
+def _limits(likelihood: Grouped, theta: Array, verdict: Verdict | None) -> Array:
     """Every unit's log-likelihood under one fold's fit; at a boundary, its limit."""
     scores = likelihood.pointwise(theta)
     if verdict is None or verdict.ray is None:

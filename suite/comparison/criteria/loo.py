@@ -13,7 +13,7 @@ from suite.fitting import Options
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.inference.sampling import Diagnostics, Draws, sample
-from suite.likelihood import Units
+from suite.likelihood import Grouped, Units
 from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, batches
 from suite.process import quiet
 from suite.results import Result
@@ -24,17 +24,17 @@ _PRECISION = 1e-15  # of that loss, which is flat near its minimum
 
 def loo(fits: list[Fit], options: Options) -> Scores:
     """-2 times the sum of each observation's log density under the posterior of the others."""
-    units = common_units(fits, "loo")
-    weights = units[0].frequencies
+    units, grouped = common_units(fits, "loo")
+    weights, by_name = units.frequencies, {fit.name: own for fit, own in zip(fits, grouped)}
     if (weights != weights.round()).any():
         raise InputError("loo leaves out one observation at a time, so it needs whole weights.")
     free = [fit for fit in fits if fit.is_sound and fit.size]
     drawn = sample(free, options.draws, options.chains, options.seed, options.workers)
-    sampled, runs = {d.fit.name: _smoothed(d, weights) for d in drawn}, {}
+    sampled, runs = {d.fit.name: _smoothed(d, by_name[d.fit.name], units) for d in drawn}, {}
     elpd, effective = np.full((len(fits), len(weights)), np.nan), np.full(len(fits), np.nan)
     for at, fit in enumerate(fits):
         if fit.is_sound:  # with nothing to estimate, a model predicts a row as well without it
-            run = sampled.get(fit.name) or Run(units[at].pointwise(fit.theta), weights)
+            run = sampled.get(fit.name) or Run(grouped[at].pointwise(fit.theta), weights)
             runs[fit.name], effective[at] = run, run.p
             elpd[at] = np.nan if run.doubts else run.pointwise
     totals, errors = totals_and_errors(elpd, weights)
@@ -42,6 +42,8 @@ def loo(fits: list[Fit], options: Options) -> Scores:
         f"LOO is -2 times the leave-one-out log predictive density (PSIS, seed {options.seed}). "
         "LOO delta se is the standard error of the difference from the best. Its weights are for stacking."
     )
+    if units.unit_name != "row":
+        method += f" One {units.unit_name} is left out at a time, with its effects integrated out."
     doubts = [f"{name}: {run.verdict}" for name, run in runs.items() if run.doubts]
     columns = {"loo_delta_se": errors, "loo_p": effective}
     return Scores(-2 * totals, columns, (method, *doubts), stacking(elpd, weights), LooRuns(runs))
@@ -56,6 +58,7 @@ class Run:
     p: float = 0.0
     pareto_k: Array = field(default_factory=lambda: np.zeros(0))
     draws: Draws | None = None
+    units: Units | None = None
 
     @property
     def unreliable(self) -> Array:
@@ -65,10 +68,11 @@ class Run:
 
     @property
     def doubts(self) -> list[str]:
-        if self.draws is None:
+        if self.draws is None or self.units is None:
             return []
-        units = self.draws.fit.require(Units, "loo").units
-        rows = [units.where(int(row)) for row in self.unreliable]
+        firsts, name = self.units.units, self.units.unit_name
+        prefix = "" if name == "row" else f"the {name} of "
+        rows = [prefix + firsts.where(int(row)) for row in self.unreliable]
         heavy = f"Pareto k reaches {self.pareto_k.max():.2f} ({listed(rows, 3)})"
         return [*self.draws.doubts, heavy] if rows else self.draws.doubts
 
@@ -113,12 +117,13 @@ class LooRuns(Result):
         return {"models": models}
 
 
-def _smoothed(draws: Draws, weights: Array) -> Run:
+def _smoothed(draws: Draws, likelihood: Grouped, units: Units) -> Run:
+    weights = units.frequencies
     elpd, within, pareto_k = np.zeros((3, len(weights)))
     count = draws.diverging.size
     for block in batches(len(weights), count, MEMORY_CELLS):
         rows = np.arange(block.start, block.stop)
-        logliks = draws.pointwise(draws.fit.require(Units, "loo").take(rows))
+        logliks = draws.pointwise(likelihood.take(rows))
         elpd[rows] = within[rows] = special.logsumexp(logliks, axis=(0, 1)) - np.log(count)
         # A row that hardly moves with the parameters has no tail to fit, and needs none.
         varies = np.ptp(logliks, axis=(0, 1)) > TOLERANCE
@@ -128,7 +133,7 @@ def _smoothed(draws: Draws, weights: Array) -> Run:
 
                 result = azs.loo(draws.tree(logliks[..., varies]), pointwise=True)
             elpd[rows[varies]], pareto_k[rows[varies]] = result.elpd_i, result.pareto_k
-    return Run(elpd, weights, float((within - elpd) @ weights), pareto_k, draws)
+    return Run(elpd, weights, float((within - elpd) @ weights), pareto_k, draws, units)
 
 
 def stacking(elpd: Array, weights: Array) -> Array:

@@ -63,5 +63,7 @@ class PyMCLaw(Plain):
         if np.max(last - first) > MOST_SUMMED:
             return super()._summed(first, last, p)  # which refuses
         counts = first + np.arange(np.max(last - first) + 1)[:, None]
+        if any(tensor(value).ndim > 1 for value in p.values()):  # of nodes, as well as rows
+            counts = counts[:, None]
         terms = self.logpdf(Quantity(np.minimum(counts, last)), p)
         return Symbolic(log_sum(tensor(terms + np.where(counts <= last, 0.0, -np.inf)), 0))

@@ -46,9 +46,11 @@ def tensor(x: Any) -> Any:
 
 
 def _merge(pieces: list[Any], places: list[Any]) -> Any:
-    merged = pt.zeros(sum(len(place.data) for place in places))
+    widest = max(pieces, key=lambda piece: piece.ndim)
+    leading = [widest.shape[axis] for axis in range(widest.ndim - 1)]
+    merged = pt.zeros((*leading, sum(len(place.data) for place in places)))
     for piece, place in zip(pieces, places):
-        merged = pt.set_subtensor(merged[place], piece)
+        merged = pt.set_subtensor(merged[..., place], piece)
     return merged
 
 
@@ -92,7 +94,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "logical_and": lambda a, b: pt.and_(pt.neq(a, 0), pt.neq(b, 0)),
     "logical_or": lambda a, b: pt.or_(pt.neq(a, 0), pt.neq(b, 0)),
     "weigh": lambda count, log: count * pt.switch(pt.eq(count, 0), 0.0, log),
-    "take": lambda x, rows: x[rows] if x.ndim else x,
+    "take": lambda x, rows: x[..., rows] if x.ndim else x,
     "merge": _merge,
     "logsumexp": lambda *terms: log_sum(pt.stack(pt.broadcast_arrays(*terms)), 0),
     "log_polynomial": lambda x, logs: log_sum(

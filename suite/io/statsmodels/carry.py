@@ -9,9 +9,10 @@ import pandas as pd
 from suite.design import common_rows, solve_least_squares
 from suite.errors import InputError, blame, listed
 from suite.families import find_family
+from suite.io.statsmodels.mixed import RandomPart, random_part
 from suite.io.statsmodels.reading import Reading, read
-from suite.io.statsmodels.terms import column_of, holds, predictor, translated
-from suite.likelihood import HasTerms, RowWise, require
+from suite.io.statsmodels.terms import any_column, column_of, predictor, translated
+from suite.likelihood import Generates, HasEffects, HasTerms, require
 from suite.numerics import ROUNDING, TIE, TOLERANCE, Array
 from suite.spec.model import Model
 from suite.spec.study import Study
@@ -23,7 +24,7 @@ class Carried(NamedTuple):
 
     result: Any
     reading: Reading
-    likelihood: RowWise
+    likelihood: Generates
     theta: Array
     spread: Array
 
@@ -109,14 +110,18 @@ def _fitted_rows(model: Any) -> pd.DataFrame:
 
 def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
     right, computed = predictor(result.model, data)
-    right = " + ".join([right, *_offsets(result.model, data)])
+    random = random_part(result, data) if reading.has_effects else RandomPart([], np.zeros(0))
+    right = " + ".join([right, *_offsets(result.model, data), *random.terms])
     if computed:
         reading.notes.append(f"Carried over as the columns that it computed: {listed(computed)}.")
     likelihood = _transformed(result, reading, right, data)
     if likelihood is None:
         response = column_of(data, str(np.ravel(result.model.endog_names)[0]), reading.response)
         likelihood = _bound(result, reading, quoted(response), right, data)
-    carried = Carried(result, reading, likelihood, *_their_point(result, reading, likelihood))
+    theta, spread = _their_point(result, reading, likelihood)
+    if isinstance(likelihood, HasEffects):
+        theta += likelihood.theta_of_components(random.linked)
+    carried = Carried(result, reading, likelihood, theta, spread)
     if not abs(carried.mismatch) <= TOLERANCE + TIE * abs(result.llf):
         raise InputError(
             f"at its own estimates, its llf ({result.llf:.6f}) is {carried.mismatch:.3g} from that "
@@ -125,7 +130,7 @@ def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
     return carried
 
 
-def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) -> RowWise | None:
+def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) -> Generates | None:
     """The likelihood of y for a response such as log(y), so that it compares with models of y."""
     left = translated(str(np.ravel(result.model.endog_names)[0]))
     if not left or "{" in reading.link or find_family(reading.family).support.discrete:
@@ -139,24 +144,20 @@ def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) 
     return likelihood if np.allclose(seen, theirs, rtol=ROUNDING, atol=0) else None
 
 
-def _any_column(data: pd.DataFrame, name: str, values: Array) -> str:
-    """statsmodels keeps only the values of weights and offsets, so their column is looked for."""
-    found = (c for c in data if isinstance(c, str) and "`" not in c and holds(data, c, values))
-    return next(found, None) or column_of(data, name, values)
-
-
 def _offsets(model: Any, data: pd.DataFrame) -> list[str]:
     terms = []
     if (offset := getattr(model, "offset", None)) is not None:
-        terms.append(f"offset({quoted(_any_column(data, 'offset', offset))})")
+        terms.append(f"offset({quoted(any_column(data, 'offset', offset))})")
     if (log := getattr(model, "exposure", None)) is not None:
-        terms.append(f"offset(log({quoted(_any_column(data, 'exposure', np.exp(log)))}))")
+        terms.append(f"offset(log({quoted(any_column(data, 'exposure', np.exp(log)))}))")
     return terms
 
 
-def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFrame) -> RowWise:
+def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFrame) -> Generates:
     """The likelihood of our matching model, whose formula is `left ~ right`."""
     keys: dict[str, Any] = {"family": reading.family, "params": {}, "start": {}}
+    if reading.reml:
+        keys["reml"] = True
     if "{" in reading.link:
         eta, first = _unused("eta", data), find_family(reading.family).first.name
         keys["response"] = left.strip("`")
@@ -166,7 +167,7 @@ def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFr
         keys |= {"formula": f"{left} ~ {right}", "link": reading.link}
     for key, values in (("trials", reading.trials), ("weights", reading.frequencies)):
         if values is not None:
-            keys[key] = _any_column(data, key, values)
+            keys[key] = any_column(data, key, values)
     if reading.dispersion:
         name, power = reading.dispersion
         value: float | str = float(reading.scale**power)
@@ -176,26 +177,27 @@ def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFr
             if reading.origin != "fixed":
                 keys["start"][unit := _unused(f"{name}0", data)] = value
                 value = unit
-            weight = quoted(_any_column(data, "precision", reading.precision))
+            weight = quoted(any_column(data, "precision", reading.precision))
             scaling = f"* {weight}" if power < 0 else f"/ sqrt({weight})"
             keys["params"][name] = f"{value} {scaling}"
         elif reading.origin == "fixed":
             keys["params"][name] = value
     model = Model(**keys)
     likelihood = model.kind(model, common_rows(Study({"": model}, data)))
-    return require(likelihood, RowWise, "carrying it over")
+    return require(likelihood, Generates, "carrying it over")
 
 
 def _unused(name: str, data: pd.DataFrame) -> str:
     return _unused(f"{name}_", data) if name in data else name
 
 
-def _their_point(result: Any, reading: Reading, likelihood: RowWise) -> tuple[Array, Array]:
+def _their_point(result: Any, reading: Reading, likelihood: Generates) -> tuple[Array, Array]:
     """Their estimate as theta, matched by predictor (a design may be aliased), and `spread`."""
     exog = np.asarray(result.model.exog, dtype=float)
     eta = (exog @ np.asarray(result.params)[: exog.shape[1]])[likelihood.data.rows]
     theta, spread = np.zeros(likelihood.size), np.zeros(likelihood.size, dtype=bool)
-    for p in require(likelihood, HasTerms, "carrying it over").linear_predictors():
+    assert isinstance(likelihood, HasTerms)
+    for p in likelihood.linear_predictors():
         if p.design:
             white = solve_least_squares(p.matrices[0], eta, np.ones(len(eta)), ridge=0.0)
             theta[p.at] = white / p.scale

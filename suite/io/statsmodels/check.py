@@ -52,6 +52,8 @@ class Audit:
     @property
     def theirs(self) -> dict[str, float]:
         llf, aic = float(self.carried.result.llf), float(self.carried.result.aic)
+        if self.carried.reading.reml:  # it gives no AIC under REML, so this is the one it would
+            aic = 2 * (self.fit.k - llf)
         return {"loglik": llf, "k": round(aic / 2 + llf), "aic": aic}
 
     @lazy

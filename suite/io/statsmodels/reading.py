@@ -57,6 +57,8 @@ class Reading:
     frequencies: Array | None = None
     precision: Array | None = None
     constant: float = 0.0
+    has_effects: bool = False
+    reml: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -87,6 +89,13 @@ def read(result: Any) -> Reading:
 def _linear(result: Any, model: Any) -> Reading:
     reading = Reading("normal", "identity", model.endog, _SIGMA, result.ssr / result.nobs)
     return replace(reading, uncounted=True, precision=_unless_ones(model.weights))
+
+
+def _mixed(result: Any, model: Any) -> Reading:
+    if model.cov_pen or model.fe_pen:
+        raise InputError("a penalized fit cannot be carried over. Use fit() without penalties.")
+    reading = Reading("normal", "identity", model.endog, _SIGMA, float(result.scale))
+    return replace(reading, has_effects=True, reml=bool(result.reml))
 
 
 def _negative_binomial(result: Any, model: Any) -> Reading:
@@ -175,6 +184,7 @@ _READERS = {
     "OLS": _linear,
     "WLS": _linear,
     "GLM": _generalized,
+    "MixedLM": _mixed,
     "Logit": lambda result, model: Reading("binomial", "logit", model.endog),
     "Probit": lambda result, model: Reading("binomial", "probit", model.endog),
     "Poisson": lambda result, model: Reading("poisson", "log", model.endog),

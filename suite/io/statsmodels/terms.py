@@ -175,3 +175,9 @@ def _unmatched(theirs: Array, ours: Array) -> set[int]:
         for j, key in enumerate(probe @ theirs)
         if theirs[:, j].any() and not _same(ours[np.abs(keys - key).argmin()], theirs[:, j])
     }
+
+
+def any_column(data: pd.DataFrame, name: str, values: Array) -> str:
+    """statsmodels keeps only the values of weights and offsets, so their column is looked for."""
+    found = (c for c in data if isinstance(c, str) and "`" not in c and holds(data, c, values))
+    return next(found, None) or column_of(data, name, values)

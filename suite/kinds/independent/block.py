@@ -33,6 +33,13 @@ class RowData(NamedTuple):
     weights: Array | None
 
 
+class Columns(NamedTuple):
+    """A matrix, and the places of its coefficients."""
+
+    matrix: Matrix
+    at: slice
+
+
 @dataclass(eq=False)
 class Block:
     """`matrices` holds each linear predictor's white matrix and offset."""
@@ -81,12 +88,23 @@ class Block:
     def of_members(self, members: Array) -> Block:
         return replace(self, data=_each(self.data, lambda x: x[members] if np.ndim(x) > 1 else x))
 
-    def values(self, coefficients: Array, order: int = 0) -> Values:
+    def etas(self, coefficients: Array) -> list[Array]:
+        """Each linear predictor, as (B, rows), or (B, 1) for a constant."""
         etas = []
         for p, (matrix, offset) in zip(self.parameters.predictors, self.matrices):
             eta = matrix.times(coefficients[:, p.at])
-            etas.append(Jet.input(eta + offset if np.ndim(offset) else eta, p.index, order))
+            etas.append(eta + offset if np.ndim(offset) else eta)
+        return etas
+
+    def values(self, coefficients: Array, order: int = 0) -> Values:
+        etas = [Jet.input(eta, at, order) for at, eta in enumerate(self.etas(coefficients))]
         return Values(self.parameters, etas, self.data.columns)
+
+    @property
+    def columns(self) -> list[Columns]:
+        """Those of each linear predictor."""
+        predictors = self.parameters.predictors
+        return [Columns(matrix, p.at) for p, (matrix, _) in zip(predictors, self.matrices)]
 
     def pointwise(self, values: Values, barrier: Num = None, law: Law | None = None) -> Num:
         """Each row's log-likelihood, before its weight."""
@@ -120,28 +138,10 @@ class Block:
 
     def evaluate(self, coefficients: Array, order: int, barrier: float | None) -> Point:
         loglik = self.pointwise(self.values(coefficients, order), barrier)
-        batch, size = coefficients.shape
-        side = size if order == 2 else 0
-        gradient, hessian = np.zeros((batch, size)), np.zeros((batch, side, side))
-        if isinstance(loglik, Jet):
-            at, matrices = [p.at for p in self.parameters.predictors], self.matrices
-            for a, slope in loglik.first.items():
-                gradient[:, at[a]] += matrices[a][0].project(self._weighted(slope, batch))
-            for (a, b), curvature in (loglik.second or {}).items():
-                cross = matrices[a][0].cross(self._weighted(curvature, batch), matrices[b][0])
-                hessian[:, at[a], at[b]] += cross
-                if a != b:
-                    hessian[:, at[b], at[a]] += cross.mT
-        return Point(self._weighted(plain(loglik), batch).sum(1), gradient, hessian)
-
-    def _weighted(self, values: Num, batch: int) -> Array:
+        shape = len(coefficients), self.rows
         if self.weights is not None:
-            values = values * self.weights
-        if np.shape(values) == (batch, self.rows):
-            return values
-        full = np.empty((batch, self.rows))
-        full[...] = values
-        return full
+            loglik = loglik * self.weights
+        return summed(loglik, self.columns, shape, coefficients.shape[1], order)
 
     def jacobian(self, jet: Num) -> Array:
         """The derivatives of a per-row value in the coefficients, as (rows, size)."""
@@ -150,6 +150,34 @@ class Block:
             at = self.parameters.predictors[a].at
             jacobian[:, at] += np.reshape(slope, (-1, 1)) * self.matrices[a][0].to_array()
         return jacobian
+
+
+def summed(
+    terms: Num, columns: list[Columns], shape: tuple[int, int], size: int, order: int
+) -> Point:
+    """The sum of `terms` (B, rows) and its derivatives in `size` coefficients, from the terms'
+    derivatives in the linear predictors that have these `columns`."""
+    batch, side = shape[0], size if order == 2 else 0
+    gradient, hessian = np.zeros((batch, size)), np.zeros((batch, side, side))
+    if isinstance(terms, Jet):
+        for a, slope in terms.first.items():
+            gradient[:, columns[a].at] += columns[a].matrix.project(filled(slope, shape))
+        for (a, b), curvature in (terms.second or {}).items():
+            left, right = columns[a], columns[b]
+            cross = left.matrix.cross(filled(curvature, shape), right.matrix)
+            hessian[:, left.at, right.at] += cross
+            if a != b:
+                hessian[:, right.at, left.at] += cross.mT
+    return Point(filled(plain(terms), shape).sum(1), gradient, hessian)
+
+
+def filled(values: Num, shape: tuple[int, ...]) -> Array:
+    """Broadcast into memory of its own, which BLAS needs."""
+    if np.shape(values) == shape:
+        return values
+    full = np.empty(shape)
+    full[...] = values
+    return full
 
 
 def _with_one_window(seen: Observed) -> Observed:

@@ -70,6 +70,7 @@ class IndependentLikelihood(
 
     title = "a model of independent rows"
     shared_keys = tuple(Model.model_fields)
+    may_rescale = True
 
     @classmethod
     def claims(cls, model: Model) -> bool:
@@ -97,7 +98,8 @@ class IndependentLikelihood(
     def _choose_scales(self) -> None:
         starts = self.starts
         # The first release made its intervals without a multiplier's log scale.
-        if not self.data.first_release and (chosen := rescaling(self.sample, starts[0])):
+        may_rescale = self.may_rescale and not self.data.first_release
+        if may_rescale and (chosen := rescaling(self.sample, starts[0])):
             self.parameters = self.parameters.rescaled(chosen)
             self.release()
             for p, link in self.parameters.logged.items():  # a fit keeps its best start's signs
@@ -282,8 +284,11 @@ class IndependentLikelihood(
 
     @np.errstate(all="ignore")
     def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:
-        labelled = self._on_rows(theta, data)[0].by_label()
+        labelled = self.labelled_values(theta, data)
         return {label: np.broadcast_to(value, len(data)) for label, value in labelled}
+
+    def labelled_values(self, theta: Array, data: Dataset) -> Iterator[tuple[str, Num]]:
+        return self._on_rows(theta, data)[0].by_label()
 
     @np.errstate(all="ignore")
     def is_predictable(self, theta: Array, data: Dataset) -> Array:

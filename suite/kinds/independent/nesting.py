@@ -7,14 +7,15 @@ larger must be able to reproduce every parameter there, row by row.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from suite.families import FAMILIES
 from suite.families.family import Family, Reduction
+from suite.kinds.independent.block import Block
 from suite.kinds.independent.embedding import Embedding, level_names
 from suite.kinds.independent.parameters import BoundParameter, positions
 from suite.likelihood import Candidate, Nesting
@@ -69,6 +70,24 @@ class RowCandidate(Candidate):
 
     def contains(self, small: Candidate) -> Nesting | None:
         return _nesting(small, self) if isinstance(small, RowCandidate) else None
+
+    def follows(self, small: RowCandidate, theirs: Sequence[int], ours: Sequence[int]) -> bool:
+        """Whether it still contains the other when one arbitrary offset is added both to these of
+        the other's predictors and to these of its own."""
+        unit = small.likelihood.unit[small.likelihood.parameters.predictors[theirs[0]].at]
+        noise = np.random.default_rng(0).random(len(self.sample.data)) * (unit[:1].sum() or 1.0)
+
+        def shifted(block: Block, chosen: Sequence[int]) -> Block:
+            pairs = enumerate(block.matrices)
+            matrices = [
+                (m, offset + noise if at in chosen else offset) for at, (m, offset) in pairs
+            ]
+            return replace(block, matrices=matrices)
+
+        a, b = shifted(small.sample.whole, theirs), shifted(self.sample.whole, ours)
+        near = self.likelihood.parameters.plain_coefficients(self.theta * self.likelihood.unit)
+        ways = _reductions(small, self)
+        return any(Embedding(a, small.generic, b, reduction, near).exists for reduction in ways)
 
 
 def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:

@@ -1,7 +1,7 @@
 """A model as equations: its distribution, its modifiers, then each parameter."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from suite.design import Design
 from suite.families.family import Layout
@@ -18,11 +18,14 @@ _COEFFICIENTS = "βγδκλξωζη"
 _MOST_WRITTEN_OUT = 12
 
 
-def model_lines(parameters: Parameters, response: Response) -> Iterator[Line]:
+def model_lines(
+    parameters: Parameters, response: Response, effects: Mapping[str, list[Math]] = {}
+) -> Iterator[Line]:
+    """`effects` has the further summands of the parameters that have random effects."""
     symbols = _symbols(parameters)
     yield from _law_lines(response.model, symbols | _given(response))
     yield from _recording_lines(response.model)
-    yield from _parameter_lines(parameters, symbols)
+    yield from _parameter_lines(parameters, symbols, effects)
 
 
 def _setting(value: float | str) -> Math:
@@ -92,7 +95,8 @@ def _indices(parameters: Parameters, parameter: BoundParameter) -> str:
         inner = (_indices(parameters, component[n]) if n in component else "i" for n in names)
         return "".join(sorted(set("".join(inner)), key="ijm".index))
     design = parameter.design
-    row = "i" if design and (design.formula.terms or design.formula.offsets) else ""
+    is_random = parameter.name in dict(parameters.model.random_terms)
+    row = "i" if design and (design.formula.terms or design.formula.offsets or is_random) else ""
     if parameters.is_mixing_weight(parameter):
         return row + "m"
     single = len(parameter.predictors) <= 1 and parameter.layout in (Layout.SCALAR, Layout.VISITS)
@@ -110,7 +114,9 @@ def _symbols(parameters: Parameters) -> dict[str, Math]:
     return found
 
 
-def _parameter_lines(parameters: Parameters, symbols: dict[str, Math]) -> Iterator[Line]:
+def _parameter_lines(
+    parameters: Parameters, symbols: dict[str, Math], effects: Mapping[str, list[Math]]
+) -> Iterator[Line]:
     component = parameters.first_component
     taken = {GREEK.get(name, name) for name in component}
     letters = itertools.cycle([letter for letter in _COEFFICIENTS if letter not in taken] or "b")
@@ -129,7 +135,8 @@ def _parameter_lines(parameters: Parameters, symbols: dict[str, Math]) -> Iterat
                 indices = indices.replace("j", "")
             absorbed, visits = parameter.predictors[0].absorbed, set(parameters.model.visits)
             right = _predictor(design, next(letters), indices, absorbed, visits)
-            yield _linked(parameter, symbol), markup("="), right
+            right += effects.get(parameter.name, [])
+            yield _linked(parameter, symbol), markup("="), join(right or [number(0)], " + ")
 
 
 def _linked(parameter: BoundParameter, symbol: Math) -> Math:
@@ -139,8 +146,10 @@ def _linked(parameter: BoundParameter, symbol: Math) -> Math:
     return markup(template, x=symbol, g=word(parameter.link.name))
 
 
-def _predictor(design: Design, letter: str, indices: str, absorbed: bool, visits: set[str]) -> Math:
-    """The linear predictor as a sum over its columns, or over its terms if columns are many."""
+def _predictor(
+    design: Design, letter: str, indices: str, absorbed: bool, visits: set[str]
+) -> list[Math]:
+    """A linear predictor's summands: one for each column, or for each term if columns are many."""
     formula, codings, aliased = design.formula, design.encoding.codings, set(design.aliased)
     terms = [(name, c.term) for c in codings for name in c.names if name not in aliased]
     if len(terms) > _MOST_WRITTEN_OUT:
@@ -150,5 +159,4 @@ def _predictor(design: Design, letter: str, indices: str, absorbed: bool, visits
         part = join([markup(letter), script("_", join(map(markup, f"{j}{indices}")))])
         row = "ij" if any(visits & set(factor.names()) for factor in term) else "i"
         parts.append(markup(f"{{b}}`{{x}}_[{row}]", b=part, x=word(name)) if term else part)
-    parts += [expression(offset, {}) for offset in formula.offsets]
-    return join(parts, " + ") if parts else number(0)
+    return parts + [expression(offset, {}) for offset in formula.offsets]

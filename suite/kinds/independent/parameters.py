@@ -231,6 +231,7 @@ class Parameters:
         labels = labels or [f"{name}[{tags[0]}]" if tags else name]
         bound = BoundParameter(name, layout, model.link_of(name), labels, name in self._shared)
         absorbed = name == self.family.first.name and self._has_free_thresholds()
+        rule = rule.fixed if isinstance(rule, Formula) else rule
         if absorbed and isinstance(rule, Formula):  # thresholds are intercepts, whatever it says
             rule = dataclasses.replace(rule, intercept=True)
         if isinstance(rule, Node):

@@ -1,5 +1,7 @@
 """Each row's log-likelihood as a PyTensor graph of PyMC's distributions."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pytensor.tensor as pt
 
@@ -13,12 +15,16 @@ from suite.kinds.independent.parameters import Values
 from suite.numerics import Tensor
 
 
-def row_terms(block: Block, coefficients: Tensor, barrier: Tensor) -> Tensor:
-    """From the coefficients of the white matrices, and any barrier's strength, as tensors."""
+def row_terms(
+    block: Block, coefficients: Tensor, barrier: Tensor, shifts: Mapping[int, Symbolic] = {}
+) -> Tensor:
+    """From the coefficients of the white matrices, and any barrier's strength, as tensors.
+    `shifts` are added to their predictors, and may have a leading axis."""
     parameters, model, etas = block.parameters, block.model, []
     for predictor, (matrix, offset) in zip(parameters.predictors, block.matrices):
         eta = Symbolic(_product(matrix, coefficients, predictor.at.start))
-        etas.append(eta + offset if np.ndim(offset) else eta)
+        eta = eta + offset if np.ndim(offset) else eta
+        etas.append(eta + shifts[predictor.index] if predictor.index in shifts else eta)
     values = Values(parameters, etas, block.data.columns)
     law = modified(PyMCLaw(block.family), model.components, model.zero)
     terms = block.pointwise(values, None if barrier is None else Symbolic(barrier), law)

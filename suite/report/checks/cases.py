@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise
+from suite.likelihood import HasEffects, RowWise
 from suite.numerics import TINY, Array, lazy
 from suite.response import Distribution
 
@@ -19,13 +19,20 @@ _KNOWN: "weakref.WeakKeyDictionary[Fit, Cases]" = weakref.WeakKeyDictionary()
 
 def cases_of(fit: Fit) -> "Cases":
     fit.require_sound()
-    if fit not in _KNOWN:
+    if fit not in _KNOWN and isinstance(fit.likelihood, HasEffects):
+        _KNOWN[fit] = Cases(*fit.likelihood.given_effects(fit.theta))
+    elif fit not in _KNOWN:
         _KNOWN[fit] = Cases(fit.require(RowWise, "a check of fit"), fit.theta)
     return _KNOWN[fit]
 
 
+def has_cases(fit: Fit) -> bool:
+    return isinstance(fit.likelihood, RowWise | HasEffects)
+
+
 class Cases:
-    """Rows repeated by their weights; beyond `MOST_CASES`, a seeded sample of that many."""
+    """Rows repeated by their weights; beyond `MOST_CASES`, a seeded sample of that many. Any
+    random effects are held at their modes."""
 
     def __init__(self, likelihood: RowWise, theta: Array) -> None:
         self.theta, self.model, self.seed = theta, likelihood.model, likelihood.seed
@@ -91,6 +98,10 @@ class Cases:
         return bool(family.sample)
 
     @property
+    def is_given_effects(self) -> bool:
+        return bool(self.model.random_terms)
+
+    @property
     def is_censored(self) -> bool:
         return not self.outcome.exact.all()
 
@@ -127,4 +138,6 @@ class Cases:
         numeric = [name for name in self.covariates if name not in self.factors]
         most = 1 if self.support.levels else MOST_GROUPS
         drawable = len(numeric) == 1 and not (self.support.columns or self.model.is_truncated)
-        return numeric[0] if drawable and len(self.groups(self.factors)) <= most else None
+        if self.is_given_effects or not drawable:
+            return None
+        return numeric[0] if len(self.groups(self.factors)) <= most else None

@@ -9,10 +9,9 @@ from scipy import linalg, special
 
 from suite.comparison.criteria.overdispersion import pearson_squares
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise
 from suite.numerics import TOLERANCE, Array
 from suite.numerics.surface import central_differences
-from suite.report.checks.cases import Cases, cases_of
+from suite.report.checks.cases import Cases, cases_of, has_cases
 from suite.report.checks.deviance import Deviance, deviance_test
 from suite.report.checks.residuals import MOST_RESIDUAL, departure, misshapen, quantile_residuals
 from suite.report.table import p_value
@@ -29,9 +28,11 @@ _SORTED = 0.7  # the share of rises from which rows count as sorted by their res
 def misfits(fit: Fit) -> Iterator[str]:
     if (p := fit.fit_indices.get("p", 1)) < _MISFIT:
         yield f"even the leader fits worse than an unrestricted covariance ({_shown(p)})"
-    elif isinstance(fit.likelihood, RowWise) and cases_of(fit).has_distribution:
+    elif has_cases(fit) and cases_of(fit).has_distribution:
         cases, residuals = cases_of(fit), quantile_residuals(fit)
         yield from _of_distribution(fit, residuals)
+        if cases.is_given_effects:  # fitted effects leave residuals that are not independent
+            return
         if cases.count >= _FEWEST and cases.support.single and fit.size <= _MOST_PARAMETERS:
             residuals = residuals.clip(-MOST_RESIDUAL, MOST_RESIDUAL)
             yield from _serial_correlation(cases, residuals)
@@ -58,6 +59,8 @@ def _of_distribution(fit: Fit, residuals: Array) -> Iterator[str]:
         yield f"the errors and tests are scaled by the {origin} overdispersion, c-hat = {c_hat:.3g}"
     elif isinstance(test, Deviance) and test.p < _MISFIT:
         yield f"even the leader fits worse than the saturated model ({_shown(test.p)})"
+    elif cases_of(fit).is_given_effects:  # they shrink the residuals, so only an excess counts
+        return
     elif min(departure(residuals), misshapen(residuals)) < _TINY_P:
         yield f"even the leader's residuals depart from its distribution (p < {_TINY_P})"
 

@@ -87,7 +87,7 @@ def _draw_curves(fit: Fit, ax: Axes, grid: Dataset, first: int, names: list[str]
         name = f"{names[0]} (median)".strip()
         ax.plot(x, distribution.quantile(0.5), **style.line(first, name, 24))
         return
-    errors = predict.mean_errors(fit, fit.theta_covariance, grid)
+    errors = predict.mean_errors(fit, likelihood, fit.theta_covariance, grid)
     ends = predict.mean_interval(likelihood, grid, means, errors, fit.scaling.critical(fit.level))
     for j, (name, mean, lower, upper) in enumerate(zip(names[:MOST_GROUPS], means, *ends), first):
         ax.fill_between(x, lower / top, upper / top, color=style.colour(j), alpha=0.18, lw=0)

@@ -36,7 +36,12 @@ def _finish(ax: Axes, result: Simulation, y: str, title: str) -> None:
     ax.set_xticks(result.sizes, [f"{n:,}" for n in result.sizes])
     ax.set_xticks([], minor=True)
     legend(ax)
-    label(ax, "n" if result.plan.grow == "rows" else "trials in each row", y, title)
+    label(
+        ax,
+        {"rows": "n", "trials": "trials in each row"}.get(result.plan.grow, result.plan.grow),
+        y,
+        title,
+    )
 
 
 def _by_estimator(

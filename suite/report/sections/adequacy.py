@@ -5,8 +5,7 @@ from collections import defaultdict
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise
-from suite.report.checks import Cases, Deviance, cases_of, deviance_test
+from suite.report.checks import Cases, Deviance, cases_of, deviance_test, has_cases
 from suite.report.checks.misfit import dispersion
 from suite.report.checks.residuals import statistic_name
 from suite.report.document import Blocks, Figure
@@ -43,7 +42,7 @@ def _(result: Comparison | Fit) -> Blocks:
     """Pictures of the leading fits, and tests of all."""
     fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.loglik)]
     shown: dict[str, list[Fit]] = defaultdict(list)
-    pictured = [fit for fit in fits[:_MOST_PICTURED] if isinstance(fit.likelihood, RowWise)]
+    pictured = [fit for fit in fits[:_MOST_PICTURED] if has_cases(fit)]
     for fit in pictured:
         for name in pictures(fit):
             shown[name].append(fit)
@@ -52,6 +51,12 @@ def _(result: Comparison | Fit) -> Blocks:
             shown["residuals"].append(fit)
     if shown and len(pictured) > 1:
         yield "A ranking is only relative. These are the two leading models against the data."
+    if conditional := [fit.name for fit in pictured if cases_of(fit).is_given_effects]:
+        yield (
+            f"For {spoken(conditional)}, each group's effects are held at their conditional modes. "
+            "As those were fitted to the same rows, residuals are somewhat too small, the more so "
+            "in small groups."
+        )
     for name, group in shown.items():
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])

@@ -84,5 +84,6 @@ def side_by_side(fits: list[Fit]) -> Table:
 
 
 def _long_table(fits: list[Fit]) -> Table:
+    # Fits by REML have a further column, and never share a table with others.
     rows: list[Row] = [[fit.name, *row] for fit in fits for row in estimates_table(fit).rows]
     return Table("Estimates", ["model", *estimates_table(fits[0]).header], rows)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
-from suite.likelihood import HasEquations, Predicts, refusal
+from suite.likelihood import HasEffects, HasEquations, Predicts, offers, refusal
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Equations, Heading
@@ -29,6 +29,13 @@ _REFERENCES = {
     "mixture": "an equal mixture of chi-square distributions where the null put a parameter on a boundary",
     "bootstrap": "a parametric bootstrap{} where no chi-square applies or one was asked for",
 }
+_METHODS = {"full": "maximum likelihood", "restricted": "restricted maximum likelihood (REML)"}
+_INTEGRATIONS = {
+    "exact": "exactly",
+    "quadrature": "by adaptive Gauss–Hermite quadrature, refined until the log-likelihood changed "
+    "by less than 0.00001",
+    "laplace": "by Laplace's approximation",
+}
 _BACKENDS = {
     "closed-form": "exact estimators",
     "newton": "Newton's method",
@@ -44,6 +51,11 @@ def equations(fits: Collection[Fit]) -> Blocks:
     if any(fit.model.components > 1 for fit in fits):
         indices.append("m a component")
     yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
+    if any(fit.model.random_terms for fit in fits):
+        yield (
+            "Each u is a random effect, which the rows of a group share; its brackets name the "
+            "row's group. τ is a standard deviation, and Σ an unrestricted covariance matrix."
+        )
     for fit in fits:
         yield Heading(fit.name)
         if cause := refusal(fit.likelihood, HasEquations, "Writing it out"):
@@ -98,9 +110,9 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         None,
         1,
     )
-    data = _counted(
-        rows.n, "site" if model.support.visits else "group" if is_grouped else "observation"
-    )
+    mixed = [fit for fit in fits if offers(fit.likelihood, HasEffects)]
+    rows_are = "group" if is_grouped and not mixed else "observation"
+    data = _counted(rows.n, "site" if model.support.visits else rows_are)
     if len(fits) > 1 and rows.n != 1:
         data = f"the same {data}"
     if rows.dropped:
@@ -110,12 +122,13 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
     if is_grouped:
-        yield "The n of AICc and BIC counts these groups, not the trials within them."
+        yield f"The n of AICc and BIC counts these {rows_are}s, not the trials within them."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
         used = spoken(list(dict.fromkeys(_BACKENDS.get(fit.backend, fit.backend) for fit in plain)))
         basis = plain[0].likelihood.event.basis
-        method = "maximum likelihood" if basis == "full" else f"maximum {basis} likelihood"
+        method = _METHODS.get(basis, f"maximum {basis} likelihood")
         yield f"Parameters were estimated by {method}, with {used}."
+    yield from _random_effects(mixed, len(fits))
     if modes := [fit.name for fit in fits if fit.estimator == "MAP"]:
         yield (
             f"For {spoken(modes)}, estimates are the mode of the posterior on the declared scale, "
@@ -132,6 +145,27 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         f"Log-likelihoods include all constants{jacobian}, and counts of parameters include any "
         "scale and shape parameters."
     )
+
+
+def _random_effects(fits: list[Fit], total: int) -> Iterator[str]:
+    if not fits:
+        return
+    likelihoods = [fit.require(HasEffects, "a method of integration") for fit in fits]
+    counts = {name: count for each in likelihoods for name, count in each.group_counts.items()}
+    groups = spoken([f"{name} ({count:,} groups)" for name, count in counts.items()], 8)
+    yield f"Random effects, normal on the scale of the link, were by {groups}."
+    for method in dict.fromkeys(fit.integration for fit in fits):
+        own = [(fit, each) for fit, each in zip(fits, likelihoods) if fit.integration == method]
+        how = _INTEGRATIONS[method]
+        if nodes := [e.nodes(f.theta) for f, e in own if method == "quadrature" and f.is_sound]:
+            how += f" (up to {max(nodes)} nodes an effect)"
+        whose = "They" if len(own) == len(fits) else f"In {spoken([f.name for f, _ in own])} they"
+        yield f"{whose} were integrated out {how}."
+    if total > 1:
+        yield "The n of AICc and BIC counts observations, not groups."
+    if singular := [f.name for f in fits if f.is_sound and f.objective.singularities(f.theta)]:
+        whose = "" if total == 1 else f" in {spoken(singular)}"
+        yield f"The estimated covariance of the effects was singular{whose}."
 
 
 def _counted(count: float, noun: str) -> str:
@@ -185,11 +219,18 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
             f"Intervals{whose} are {100 * fits[0].level:g}% Wald intervals from the observed information, "
             f"formed on the scale of each parameter's link{t}."
         )
+    if any(fit.model.reml for fit in fits):
+        yield (
+            "The errors of fixed effects take the variances as known, and their intervals use "
+            "Student's t with Satterthwaite's degrees of freedom."
+        )
     if any(f.scaling.is_least_squares and f.method.errors == "observed" for f in fits):
         yield (
             "In least-squares models the errors and intervals use the residual degrees of freedom, "
             "n − p; sigma is the maximum likelihood estimate, with its chi-square interval."
         )
+    if any(e.is_component for fit in wald for e in fit.likelihood.estimands):
+        yield "For random effects that scale is the log of a standard deviation, or Fisher's z."
     if any(fit.estimator == "MAP" for fit in fits):
         yield "Under priors, intervals come from the curvature of the posterior."
     for fit in (fit for fit in fits if fit.method.notes):

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping
 
+from suite.errors import listed
 from suite.inference.derived import Derived
 from suite.inference.fit import Fit
 from suite.inference.prediction import Prediction
+from suite.likelihood import HasEffects, offers
 from suite.report.table import (
     Number,
     Row,
@@ -29,7 +31,14 @@ def estimates_table(fit: Fit) -> Table:
     rows: list[Row] = [
         [c["parameter"], c["term"] or "", *rounded_estimate(c)] for c in coefficients
     ]
+    header = ["parameter", "term", *estimate_header(fit.level)]
     notes = [*filter(None, [fit.intervals_note]), *fit.notes, *fit.likelihood.rows.notes]
+    if coefficients and "df" in coefficients[0]:
+        header.append("df")
+        rows = [[*row, fixed(c["df"], 1)] for row, c in zip(rows, coefficients)]
+        notes.insert(0, "loglik is restricted (REML), and df is Satterthwaite's.")
+    if offers(fit.likelihood, HasEffects):
+        notes.insert(0, groups_note(fit))
     if fit.is_sound:
         criteria = {"loglik": fit.loglik, "AIC": fit.aic, "AICc": fit.aicc, "BIC": fit.bic}
         shown = ", ".join(f"{key} {x:.3f}" for key, x in criteria.items() if not math.isnan(x))
@@ -37,7 +46,13 @@ def estimates_table(fit: Fit) -> Table:
         notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}{df}.")
     status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
     title = f"{fit.name}: {fit.model.resolved_family.name}, {status} on {fit.backend}"
-    return Table(title, ["parameter", "term", *estimate_header(fit.level)], rows, notes)
+    return Table(title, header, rows, notes)
+
+
+def groups_note(fit: Fit) -> str:
+    counts = fit.require(HasEffects, "a count of groups").group_counts
+    groups = listed(f"{count:,} of {name}" for name, count in counts.items())
+    return f"Groups: {groups}. Integration: {fit.integration}."
 
 
 @tables_of.register

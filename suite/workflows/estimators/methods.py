@@ -10,16 +10,19 @@ from suite.fitting.refit import refit_alone
 from suite.fitting.targets import is_loose
 from suite.fitting.verify import is_interior
 from suite.inference.fit import Fit
+from suite.inference.satterthwaite import satterthwaite
 from suite.likelihood import (
     Batches,
     ErrorScale,
     Likelihood,
     MinimumDistance,
     NormalErrors,
+    Restricted,
+    offers,
     refusal,
     require,
 )
-from suite.numerics import ROUNDING, Array
+from suite.numerics import ROUNDING, Array, Num
 from suite.spec.model import Model
 from suite.workflows.estimators.quantities import BOUNDARY, FAILED, OK, Estimates, Quantities
 
@@ -28,7 +31,8 @@ def ml_of_fit(fit: Solution, quantities: Quantities, level: float) -> Estimates:
     """One fit's estimates. At a boundary they are limits, which have no interval."""
     status = np.array([fit.status], dtype=object)
     covariance = fit.observed_covariance[None]
-    found = quantities.wald(fit.theta[None], covariance, level, status)
+    df = _own_df(fit.likelihood, quantities, fit.theta[None], covariance)
+    found = quantities.wald(fit.theta[None], covariance, level, status, df)
     if fit.is_sound:
         with np.errstate(all="ignore"):
             found.estimate[0] = quantities.completed(Fit.of(fit, level).estimates)
@@ -42,19 +46,31 @@ def ml_of_batch(
 ) -> Estimates:
     """The estimates at the `theta` of `refit`. One that is not plainly interior is verified."""
     reached = np.isfinite(theta).all(1)
-    theta = np.nan_to_num(theta)
+    theta = batch.snapped(np.nan_to_num(theta), np.arange(len(theta)))
     point = batch.evaluate(theta)
     plain = reached & is_interior(point, batch.n)
     covariance = np.full(point.hessian.shape, np.nan)
     covariance[plain] = np.linalg.inv(-point.hessian[plain])
     status = np.where(plain, OK, FAILED).astype(object)
-    found = quantities.wald(theta, covariance, level, status)
+    status[plain & [bool(batch.singularities(row)) for row in theta]] = BOUNDARY
+    if offers(batch, Restricted):
+        covariance = batch.covariance(theta, np.arange(len(theta)), covariance)
+    df = _own_df(batch, quantities, theta, covariance)
+    found = quantities.wald(theta, covariance, level, status, df)
     for at in np.flatnonzero(reached & ~plain).tolist():
         single = batch.member(at)
         again = refit_alone(fit, single, np.vstack([theta[at], single.starts[0]]))
         for column, value in zip(found, ml_of_fit(again, quantities, level)):
             column[at] = value[0]
     return found
+
+
+def _own_df(batch: Likelihood, quantities: Quantities, theta: Array, covariance: Array) -> Num:
+    """Under REML, each quantity's degrees of freedom in each data set."""
+    if not offers(batch, Restricted):
+        return np.inf
+    gradient = quantities.linearized(theta)[1]
+    return satterthwaite(batch, theta, np.arange(len(theta)), covariance, gradient)
 
 
 def plain_refusal(model: Model) -> str | None:

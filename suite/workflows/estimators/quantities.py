@@ -11,7 +11,7 @@ from suite.fitting import Scaling
 from suite.fitting.targets import Estimands
 from suite.inference.wald import delta_variances, slopes_of, wald_table
 from suite.likelihood import Likelihood
-from suite.numerics import Array
+from suite.numerics import Array, Num
 
 STATUSES = OK, BOUNDARY, FAILED = "ok", "boundary", "failed"
 
@@ -65,14 +65,18 @@ class Quantities:
 
     @np.errstate(all="ignore")
     def wald(
-        self, theta: Array, covariance: Array, level: float, status: Array, df: float | None = None
+        self, theta: Array, covariance: Array, level: float, status: Array, df: Num = None
     ) -> Estimates:
         """Normal intervals on the links' scales, or Student's on `df`."""
         linked, jacobian = self.linearized(theta)
         linked[:, self.aliased] = np.nan
         se = np.sqrt(delta_variances(jacobian, covariance))
         table = wald_table(
-            self.links, linked, np.broadcast_to(se, linked.shape), level, Scaling(df=df or math.inf)
+            self.links,
+            linked,
+            np.broadcast_to(se, linked.shape),
+            level,
+            Scaling(df=math.inf if df is None else df),
         )
         table[:, np.isnan(linked) | (status == FAILED)[:, None]] = np.nan
         return Estimates._make([*table, status])

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from suite.errors import InputError
 from suite.fitting.refit import refit
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise
+from suite.likelihood import Generates, Units, offers
 from suite.numerics import MEMORY_CELLS, Array, row_blocks
 from suite.numerics.batching import SIMULATED_CELLS
 from suite.response import Outcome, Response
@@ -27,7 +27,8 @@ _INFORMATION_DRAWS, _INFORMATION_ROWS = 10, 20_000
 class Plan:
     """`truth` is refitted with the `estimators`, and the `rivals` by maximum likelihood.
 
-    `irregular` lists the pairs of rivals whose test needs a bootstrap.
+    `irregular` lists the pairs of rivals whose test needs a bootstrap. `grow` is what a size counts:
+    rows, the trials in each row, groups, or copies of crossed data.
     """
 
     truth: Fit
@@ -35,14 +36,10 @@ class Plan:
     rivals: dict[str, Fit]
     irregular: list[tuple[str, str]]
     samples: dict[int, Sample]
+    grow: str
     replicates: int
     level: float
     seed: int
-
-    @property
-    def grow(self) -> str:
-        """What a size counts: rows, or the trials in each row."""
-        return "trials" if any(sample.trials for sample in self.samples.values()) else "rows"
 
     def tasks(self) -> list[Task]:
         """The batches to run. They depend on the problem alone, so any workers give the same
@@ -50,7 +47,7 @@ class Plan:
         truth = self.truth
         most = min(500, MEMORY_CELLS // truth.size**2) if truth.objective.is_unimodal else 10
         tasks: list[Task] = []
-        for size, (rows, _) in self.samples.items():
+        for size, (rows, *_) in self.samples.items():
             parts = row_blocks(self.replicates, min(most, SIMULATED_CELLS // len(rows)))
             tasks += [Task(size, part.stop - part.start, at) for at, part in enumerate(parts)]
         return tasks
@@ -122,7 +119,7 @@ def _refit(fit: Fit, sample: Sample, outcome: Outcome, drawn_as: Response) -> tu
     return theta, loglik
 
 
-def _allows(likelihood: RowWise, outcome: Outcome) -> bool:
+def _allows(likelihood: Generates, outcome: Outcome) -> bool:
     try:
         likelihood.response.check(outcome, likelihood.data)
     except InputError:
@@ -147,9 +144,14 @@ def information(plan: Plan, size: int) -> Array:
 
     Each is the observed information of many fresh copies of the design.
     """
-    rows, trials = plan.samples[size]
-    copies = -(-_INFORMATION_ROWS // len(rows))
-    source = Sample(np.tile(rows, copies), trials).of(plan.truth)
-    theta, rng = plan.truth.theta, plan.generator(size, 1)
-    fresh = (source.with_outcome(source.simulate(theta, rng)) for _ in range(_INFORMATION_DRAWS))
-    return -np.array([each.evaluate(theta[None]).hessian[0] for each in fresh]) / copies
+    sample, theta, rng = plan.samples[size], plan.truth.theta, plan.generator(size, 1)
+    copies = -(-_INFORMATION_ROWS // len(sample.rows))
+    # Copies of crossed factors, or under REML, are not one larger data set, but a batch.
+    is_sum = offers(plan.truth.likelihood, Units)
+    source = (sample.repeated(copies) if is_sum else sample).of(plan.truth)
+    members = None if is_sum else copies
+    fresh = (
+        source.with_outcome(source.simulate(theta, rng, members)) for _ in range(_INFORMATION_DRAWS)
+    )
+    points = np.tile(theta, (members or 1, 1))
+    return -np.array([each.evaluate(points).hessian.sum(0) for each in fresh]) / copies

@@ -148,6 +148,12 @@ class Simulation(Result):
         if self.plan.grow == "trials":
             rows = self.plan.samples[self.sizes[0]].rows
             notes.append(f"Here n is the trials in each of {len(rows):,} rows.")
+        elif self.plan.grow == "groups":
+            notes.append("Here n is the number of groups, each with the rows of one in the data.")
+        elif self.plan.grow == "copies":
+            notes.append(
+                "The factors cross, so here n counts independent copies of the whole data."
+            )
         elif {"berkson", "min-chi-square"} & set(self.plan.estimators):
             notes.append(
                 "A larger n adds groups of the same size. Minimum chi-square is consistent only as "

@@ -13,6 +13,7 @@ from suite.spec.study import Study
 from suite.workflows.estimators.quantities import Quantities
 from suite.workflows.estimators.rivals import applicable
 from suite.workflows.simulation import sizes as sizing
+from suite.workflows.simulation.groups import Design
 from suite.workflows.simulation.replicates import Batch, Plan, information, replicate
 from suite.workflows.simulation.result import Simulation
 from suite.workflows.simulation.truth import Setting, of_study, true_fit
@@ -44,7 +45,7 @@ def simulate(
     those in `truth`, such as {"mu.dose": 2}. A model with every parameter fixed is the truth
     itself, and is refitted with them free. The study's other models are fitted to the same draws,
     for the criteria and tests, unless `alone`. A size counts rows, or with `grow="trials"` the
-    trials in each row. `backend` fits only the real data.
+    trials in each row; with random effects it counts groups. `backend` fits only the real data.
     """
     options, wanted = Options.among(locals()), sizing.Wanted.checked(sizes, replicates, grow)
     if not isinstance(truth, Mapping | None):
@@ -71,20 +72,25 @@ def _plan(
     truth: Fit, estimators: list[str], setting: Setting, wanted: sizing.Wanted, options: Options
 ) -> Plan:
     fits, refitted = [truth, *setting.rivals.values()], list(setting.rivals.values()) or [truth]
-    slow = sum(not fit.objective.is_unimodal for fit in refitted)
+    slow = sum(not fit.objective.is_unimodal or fit.integration != "exact" for fit in refitted)
     replicates = wanted.replicates or (SLOW_REPLICATES if slow else REPLICATES)
+    likelihoods = list(map(sizing.rows_of, fits))
+    design = Design.of(likelihoods) if wanted.grow == "rows" else None
     if wanted.grow == "trials":
         sizes = wanted.sizes or sizing.TRIALS
         rows = [round(truth.n)] * len(sizes)
+    elif design:
+        sizes = wanted.sizes or design.default_sizes
+        rows = list(map(design.rows_at, sizes))
     else:
-        sizes = rows = wanted.sizes or sizing.default_sizes(list(map(sizing.rows_of, fits)))
+        sizes = rows = wanted.sizes or sizing.default_sizes(likelihoods)
     columns = len(sizing.rows_of(truth).outcome.values) * len(refitted)
     kept = len(Quantities(truth.likelihood).names) * len(estimators) + len(setting.rivals)
     sizing.check_work(replicates, rows, columns, kept, slow)
-    samples = {size: _sample(fits, size, wanted.grow) for size in sizes}
+    samples = {n: design.sample(n) if design else _sample(fits, n, wanted.grow) for n in sizes}
     irregular = [(p.null, p.alternative) for p in setting.pairs if "bootstrap" in p.references]
-    level, seed = options.level, options.seed
-    return Plan(truth, estimators, setting.rivals, irregular, samples, replicates, level, seed)
+    grow, settings = design.name if design else wanted.grow, (options.level, options.seed)
+    return Plan(truth, estimators, setting.rivals, irregular, samples, grow, replicates, *settings)
 
 
 def _run(plan: Plan, workers: Workers) -> tuple[dict[int, Array], dict[int, Batch]]:
@@ -119,4 +125,4 @@ def _sample(fits: list[Fit], size: int, grow: str) -> sizing.Sample:
             f"a sample of {size:,} from these rows cannot identify up to {largest.k} parameters. "
             "Use larger sizes, or merge rare levels."
         )
-    return sizing.Sample(rows)
+    return sizing.Sample(rows, 0 * rows)

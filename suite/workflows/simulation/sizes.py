@@ -9,7 +9,7 @@ import numpy as np
 
 from suite.errors import InputError, unknown
 from suite.fitting import Solution
-from suite.likelihood import HasTerms, RowWise
+from suite.likelihood import Generates, HasTerms
 from suite.numerics import TIE, Array
 
 FEWEST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
@@ -18,24 +18,30 @@ MOST_FITTED_VALUES = 2_000_000_000  # replicates x the sum of the sizes x column
 MOST_ESTIMATES = 10_000_000  # replicates x sizes x parameters x estimators
 MOST_SINGLE_FITS = 100_000  # replicates x sizes x models that may have several maxima
 TRIALS = [10, 40, 160, 640]
-_ATTEMPTS = 50
+ATTEMPTS = 50  # to draw a design that identifies the models
 
 
-def rows_of(fit: Solution) -> RowWise:
-    """The fit's likelihood, which must have independent rows to be resized."""
-    return fit.require(RowWise, "a simulation")
+def rows_of(fit: Solution) -> Generates:
+    """The fit's likelihood, which must have independent rows or groups to be resized."""
+    return fit.require(Generates, "a simulation")
 
 
 class Sample(NamedTuple):
-    """The positions of the rows at one sample size, and any number of trials to give each."""
+    """The positions of the rows at one sample size, and any number of trials to give each. Rows
+    of different `copies` are in different groups."""
 
     rows: Array
+    copies: Array
     trials: int | None = None
 
-    def of(self, fit: Solution) -> RowWise:
+    def of(self, fit: Solution) -> Generates:
         """The same model, in the same coordinates, on these rows."""
-        sized = rows_of(fit).take(self.rows).with_weights(None)
+        sized = rows_of(fit).resampled(self.rows, self.copies)
         return sized.with_trials(self.trials) if self.trials else sized
+
+    def repeated(self, times: int) -> Self:
+        copies = self.copies + (self.copies.max() + 1) * np.arange(times)[:, None]
+        return self._replace(rows=np.tile(self.rows, times), copies=copies.ravel())
 
 
 class Wanted(NamedTuple):
@@ -96,7 +102,7 @@ def check_work(
             )
 
 
-def default_sizes(likelihoods: list[RowWise]) -> list[int]:
+def default_sizes(likelihoods: list[Generates]) -> list[int]:
     """Sizes from ten rows a parameter, or whole copies of a small design, growing fourfold."""
     first, n = 10 * max(each.size for each in likelihoods), int(likelihoods[0].n) or 1
     if n <= 2 * first:
@@ -106,35 +112,43 @@ def default_sizes(likelihoods: list[RowWise]) -> list[int]:
     return [first * 4**step for step in range(4 if first <= 20 else 3)]
 
 
-def design_rows(likelihoods: list[RowWise], size: int) -> Array | None:
+def design_rows(likelihoods: list[Generates], size: int) -> Array | None:
     """The positions of `size` rows that stand for the data, or None if none identify the models.
 
     A systematic sample, with like rows side by side, takes each kind in proportion to its weight.
     So groups stay balanced, and a multiple of n is exactly that many copies of the design.
     """
-    count, weights = len(likelihoods[0].data), likelihoods[0].frequencies
-    rng, kinds = np.random.default_rng(0), _kinds(likelihoods[0])
-    for _ in range(_ATTEMPTS):
+    count, weights = len(likelihoods[0].data), row_weights(likelihoods[0])
+    rng, kinds = np.random.default_rng(0), kinds_of_rows(likelihoods[0])
+    for _ in range(ATTEMPTS):
         order = np.lexsort((rng.random(count), rng.permutation(count)[kinds]))
-        edges = weights[order].cumsum()
-        marks = (np.arange(size) + 0.5) * edges[-1] / size
-        positions = np.sort(order[np.searchsorted(edges, marks)])
-        if all(_has_full_rank(each, np.unique(positions)) for each in likelihoods):
+        positions = np.sort(order[systematic(weights[order], size)])
+        if all(has_full_rank(each, np.unique(positions)) for each in likelihoods):
             return positions
     return None
 
 
-def _kinds(likelihood: RowWise) -> Array:
-    """A number for each row, shared by those that differ only in their response."""
-    frame = likelihood.data.to_frame().drop(columns=list(likelihood.model.responses))
+def systematic(weights: Array, size: int) -> Array:
+    """Positions at equal steps through the weights."""
+    edges = weights.cumsum()
+    return np.searchsorted(edges, (np.arange(size) + 0.5) * edges[-1] / size)
+
+
+def kinds_of_rows(likelihood: Generates, labels: Iterable[str] = ()) -> Array:
+    """A number for each row, shared by those that differ only in their response and `labels`."""
+    frame = likelihood.data.to_frame().drop(columns=[*likelihood.model.responses, *labels])
     if not len(frame.columns):
         return np.zeros(len(frame), dtype=int)
     return frame.groupby(list(frame), sort=False, dropna=False, observed=True).ngroup().to_numpy()
 
 
-def _has_full_rank(likelihood: RowWise, positions: Array) -> bool:
+def row_weights(likelihood: Generates) -> Array:
+    return np.ones(len(likelihood.data)) if likelihood.weights is None else likelihood.weights
+
+
+def has_full_rank(likelihood: Generates, positions: Array) -> bool:
     is_whole = len(positions) == len(likelihood.data)
-    if is_whole or not isinstance(part := likelihood.take(positions), HasTerms):
+    if is_whole or not isinstance(part := likelihood.resampled(positions, 0 * positions), HasTerms):
         return True
     ones = np.ones((1, len(positions)))
     # Visits share their coefficients, so their cross-products add up.
@@ -142,7 +156,7 @@ def _has_full_rank(likelihood: RowWise, positions: Array) -> bool:
     return all(np.linalg.eigvalsh(gram).min(initial=1) > TIE for gram in grams)
 
 
-def in_trials(likelihoods: list[RowWise], trials: int) -> Sample:
+def in_trials(likelihoods: list[Generates], trials: int) -> Sample:
     """All the rows, with this many trials in each."""
     for likelihood in likelihoods:
         response = likelihood.response
@@ -150,4 +164,5 @@ def in_trials(likelihoods: list[RowWise], trials: int) -> Sample:
         if recoded or not response.support.trials or likelihood.outcome.lower is not None:
             raise InputError("only plain counts of successes can grow by trials. Grow the rows.")
     rows = design_rows(likelihoods, max(1, round(likelihoods[0].n)))
-    return Sample(np.arange(len(likelihoods[0].data)) if rows is None else rows, trials)
+    rows = np.arange(len(likelihoods[0].data)) if rows is None else rows
+    return Sample(rows, 0 * rows, trials)

@@ -17,7 +17,15 @@ from suite.design import common_rows
 from suite.errors import InputError, blame, listed, unknown
 from suite.fitting import Options, Verdict
 from suite.inference.fit import Fit
-from suite.likelihood import HasCovariance, Likelihood, RowWise, require, require_kind
+from suite.likelihood import (
+    Generates,
+    HasCovariance,
+    HasEffects,
+    Likelihood,
+    offers,
+    require,
+    require_kind,
+)
 from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE, Array
 from suite.spec.model import Model
@@ -49,7 +57,7 @@ def of_study(
     name = study.chosen(name, "Pick the true one with name=.")
     true, notes, declared = study.model(name), [], study
     with blame(f"model {name!r}"):
-        require_kind(true.kind, RowWise, "a simulation")
+        require_kind(true.kind, Generates, "a simulation")
     if study.table is None or not load(study.table, [], true.responses, study.read).columns:
         study = with_response(study, name, given, options.seed, repeat=grow == "rows")
         if declared.table is not None:
@@ -81,7 +89,7 @@ def _pairs(comparison: Comparison, true: str) -> list[Pair]:
 
 def true_fit(fit: Fit, given: Mapping[str, float]) -> Fit:
     """A fit that sits at the truth: the `given` values, and `fit`'s for the rest."""
-    likelihood = own = require(fit.likelihood, RowWise, "a simulation")
+    likelihood = own = require(fit.likelihood, Generates, "a simulation")
     if not fit.k:
         likelihood, known = _freed(own)
     else:
@@ -103,7 +111,7 @@ def true_fit(fit: Fit, given: Mapping[str, float]) -> Fit:
     return truth
 
 
-def _freed(fixed: RowWise) -> tuple[RowWise, dict[str, float]]:
+def _freed(fixed: Generates) -> tuple[Generates, dict[str, float]]:
     """The model with its fixed parameters set free, and their values."""
     model = fixed.model
     names = {name for name in model.params if isinstance(model.rules[name], float | tuple)}
@@ -118,7 +126,7 @@ def _freed(fixed: RowWise) -> tuple[RowWise, dict[str, float]]:
         params={name: rule for name, rule in model.params.items() if name not in names},
         start={name: known[name] for name in names - set(model.parameters) if name in known},
     )
-    likelihood = require(freed.kind(freed, fixed.rows, fixed.seed), RowWise, "a simulation")
+    likelihood = require(freed.kind(freed, fixed.rows, fixed.seed), Generates, "a simulation")
     if isinstance(likelihood, HasCovariance):
         width, flat = len(model.responses), np.array([x[0] for x in values.values()])
         means, spreads, rho = np.split(flat, [width, 2 * width])
@@ -131,23 +139,25 @@ def _freed(fixed: RowWise) -> tuple[RowWise, dict[str, float]]:
 
 
 @np.errstate(all="ignore")
-def _at_values(name: str, likelihood: RowWise, values: Mapping[str, float], why: str) -> Fit:
+def _at_values(name: str, likelihood: Generates, values: Mapping[str, float], why: str) -> Fit:
     free = {e.name: e for e in likelihood.estimands if not e.aliased}
     for key, value in values.items():
         if key not in free:
             raise unknown("parameter", str(key), free)
-        if not (isinstance(value, Real) and np.isfinite(free[key].link.forward(np.float64(value)))):
+        is_nothing = free[key].is_component and value == free[key].link.lower == 0
+        linked = free[key].link.forward(np.float64(value)) if isinstance(value, Real) else np.nan
+        if not (is_nothing or np.isfinite(linked)):
             raise InputError(
                 f"the truth cannot have {key} = {value!r}. Give a number strictly inside its range."
             )
     if lacking := [key for key in free if key not in values]:
         raise InputError(f"the truth needs values for {listed(lacking)}.{why} Give them as truth.")
-    target = np.array([e.link.forward(values[key]) for key, e in free.items()])
+    target = np.array([e.link.forward(np.float64(values[key])) for key, e in free.items()])
     theta = _solve(likelihood, target)
     if theta is None:
         raise InputError(
-            "the true values contradict each other. Probabilities must sum to 1, and parameters "
-            "that are declared equal must be equal."
+            "the true values contradict each other. Probabilities must sum to 1, parameters "
+            "that are declared equal must be equal, and correlations must fit together."
         )
     theta = likelihood.arranged(theta)
     if not _is_distribution(likelihood, theta):
@@ -160,18 +170,24 @@ def _solve(likelihood: Likelihood, target: Array) -> Array | None:
     there are probabilities that sum to 1."""
     free = [not estimand.aliased for estimand in likelihood.estimands]
     theta = np.zeros(likelihood.size)
+    if offers(likelihood, HasEffects):  # their standard deviations are far from linear in theta
+        is_component = np.array([e.is_component for e in likelihood.estimands])
+        theta = likelihood.theta_of_components(target[is_component[free]])
+        target, free = target[~is_component[free]], (free & ~is_component).tolist()
+        if not np.isfinite(theta).all():
+            return None
     for _ in range(100):
         linked, jacobian = (part[free] for part in likelihood.estimate(theta))
         norms = np.linalg.norm(jacobian, axis=1)
         gap = (target - linked) / norms
         step = np.linalg.lstsq(jacobian / norms[:, None], gap, rcond=_SINGULAR)[0]
         theta = theta + step
-        if np.abs(gap).max() < _SOLVED * (1 + np.abs(theta).max()):
+        if np.abs(gap).max(initial=0.0) < _SOLVED * (1 + np.abs(theta).max()):
             return theta
     return None
 
 
-def _is_distribution(likelihood: RowWise, theta: Array) -> bool:
+def _is_distribution(likelihood: Generates, theta: Array) -> bool:
     try:
         outcome = likelihood.simulate(theta, np.random.default_rng(0))
     except InputError:
@@ -198,7 +214,7 @@ def with_response(
     stand_ins = {column: _stand_in(model, frame, j) for j, column in enumerate(model.responses)}
     frame = frame.assign(**stand_ins)
     alone = study.replace(models={name: model}, table=frame, nested=(), read=type(study.read)())
-    likelihood = require(bind(name, model, common_rows(alone), seed), RowWise, "a simulation")
+    likelihood = require(bind(name, model, common_rows(alone), seed), Generates, "a simulation")
     if likelihood.size:
         why = f" The data has no {listed(model.responses)} to fit them to."
         truth = _at_values(name, likelihood, given, why)

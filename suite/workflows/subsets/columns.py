@@ -34,7 +34,8 @@ class Columns:
         labels = {p.label for p in predictors}
         named = {name: at for at, name in enumerate(self.design.names)}
         estimands = self.likelihood.estimands
-        columns = [named[str(e.term)] if e.parameter in labels else -1 for e in estimands]
+        is_column = (e.parameter in labels and not e.is_component for e in estimands)
+        columns = [named[str(e.term)] if own else -1 for e, own in zip(estimands, is_column)]
         self.column = np.array(columns, dtype=int)
         factors = self.design.encoding.factors
         self._categorical = {name for name, kind in factors.items() if isinstance(kind, Levels)}
@@ -46,6 +47,8 @@ class Columns:
         design = self.design
         if design.cancellation > _MOST_CANCELLATION:
             return False
+        if any(estimand.is_component for estimand in self.likelihood.estimands):
+            return False  # a sub-model may move a variance onto or off its boundary
         tangled = self.absorbed or design.encoding.dense_width < len(design.names)
         return (~self.aliased).sum() == self.likelihood.size and not (design.aliased and tangled)
 

@@ -1,0 +1,103 @@
+"""Rows in order of their groups. A cell holds the rows that share the group of every factor.
+
+All that concerns the effects is held by cell, with the effects first and the cells last, as
+(effects, B, cells). A group's effect is repeated in each of its cells.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from suite.numerics import Array, lazy
+
+
+class Runs:
+    """Adjacent stretches of the last axis, of these `lengths`."""
+
+    def __init__(self, lengths: Array) -> None:
+        self.lengths, self.count = lengths, len(lengths)
+        self.starts = np.cumsum(lengths) - lengths
+        self.is_trivial = bool((lengths == 1).all())
+
+    @classmethod
+    def of(cls, keys: Array) -> Self:
+        """The stretches over which every row of `keys` stays the same."""
+        changes = np.flatnonzero((keys[:, 1:] != keys[:, :-1]).any(0)) + 1
+        return cls(np.diff(np.r_[0, changes, keys.shape[1]]))
+
+    def sum(self, values: Array) -> Array:
+        return values if self.is_trivial else np.add.reduceat(values, self.starts, axis=-1)
+
+    def spread(self, values: Array) -> Array:
+        return values if self.is_trivial else np.repeat(values, self.lengths, axis=-1)
+
+
+def renumbered(codes: Array) -> Array:
+    """From 0, in order of appearance, so that equal partitions have equal codes."""
+    return pd.factorize(codes)[0]
+
+
+def first_rows(codes: Array) -> Array:
+    """The first position of each code, where codes run from 0 without a gap."""
+    first = np.empty(codes.max() + 1, dtype=np.intp)
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    return first
+
+
+def refines(fine: Array, coarse: Array) -> bool:
+    """Whether each group of the first lies within one group of the second."""
+    return bool((coarse[first_rows(fine)][fine] == coarse).all())
+
+
+def are_nested(codes: Array) -> bool:
+    """Whether the groups of each factor, in the rows of `codes`, lie within those of the next."""
+    return all(itertools.starmap(refines, itertools.pairwise(codes)))
+
+
+def in_order(codes: Array, is_nested: bool) -> Array:
+    """The order of the rows that `Cells` needs."""
+    if not len(codes):
+        return np.arange(codes.shape[1])
+    keys = codes.astype(np.min_scalar_type(codes.max()))  # short integers sort by radix
+    return np.lexsort(keys if is_nested else keys[::-1])
+
+
+class Cells:
+    """`codes` (factors, rows) are `in_order`, and factor f has `widths[f]` effects a group.
+
+    Units are independent: the groups of the last of nested factors, or else all the rows.
+    """
+
+    def __init__(self, codes: Array, widths: Sequence[int], is_nested: bool) -> None:
+        self.widths, self.is_nested = widths, is_nested
+        self.of_rows = Runs.of(codes)
+        self.count = self.of_rows.count
+        at_cells = codes[:, self.of_rows.starts]
+        self.groups = np.array(list(map(renumbered, at_cells)), int).reshape(-1, self.count)
+        self.in_units = Runs.of(self.groups[-1:] if is_nested else self.groups[:0])
+        self.factor_of_effects = np.repeat(np.arange(len(widths)), widths)
+
+    @lazy
+    def shares(self) -> Array:
+        """(effects, 1, cells): one over the number of cells in the group. A sum over the cells
+        with these weights counts each group once."""
+        shares = np.array([1 / np.bincount(codes)[codes] for codes in self.groups])
+        return shares.reshape(-1, 1, self.count)[self.factor_of_effects]
+
+    @lazy
+    def merges(self) -> dict[int, Runs]:
+        """For nested factors: at each factor's first effect, the groups of the one before it
+        within its own."""
+        merges, starts = {}, np.arange(self.count)
+        for codes, first in zip(self.groups[1:], np.cumsum(self.widths).tolist()):
+            merges[first] = Runs.of(codes[None, starts])
+            starts = starts[merges[first].starts]
+        return merges
+
+    @lazy
+    def unit_lengths(self) -> Array:
+        """The number of rows in each unit."""
+        return self.in_units.sum(self.of_rows.lengths)

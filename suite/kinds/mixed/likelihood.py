@@ -1,0 +1,205 @@
+"""The marginal likelihood of a model with random effects, and the restricted one."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from suite.design import Rows
+from suite.kinds.mixed import components
+from suite.kinds.mixed.admission import check_keys, check_model, check_separable, fitted_exactly
+from suite.kinds.mixed.integration import integration_of, suits_quadrature
+from suite.kinds.mixed.nesting import MixedCandidate
+from suite.kinds.mixed.notation import mixed_lines
+from suite.kinds.mixed.predicting import PredictedGroups
+from suite.kinds.mixed.quadrature import ACCURACY, Nodes, placed
+from suite.likelihood import (
+    Candidate,
+    Coefficient,
+    Event,
+    HasEquations,
+    HasRoughSteps,
+    HasTerms,
+    LinearPredictor,
+    Nests,
+    PyMCModel,
+    Restricted,
+    Units,
+)
+from suite.notation import Line
+from suite.numerics import TOLERANCE, Array, Point, Tensor
+from suite.spec.model import Model
+
+_START = 0.5  # of each effect's standard deviation, in theta; zero would be a saddle
+_NEAR_ZERO = 0.02  # a column of L that may be on its way to zero
+_NEAR_LAPLACE = 1e-2  # a Newton decrement that is small beside that approximation's error
+_EXACT_NODES = 3  # an axis: these integrate a linear model's gradient exactly
+
+
+class MixedLikelihood(
+    PredictedGroups, HasTerms, Nests, HasRoughSteps, Restricted, PyMCModel, HasEquations
+):
+    title = "a model with random effects"
+    shared_keys = tuple(Model.model_fields)
+    families = None
+
+    @classmethod
+    def claims(cls, model: Model) -> bool:
+        return bool(model.random_terms) or model.reml
+
+    @classmethod
+    def check(cls, model: Model) -> None:
+        check_keys(model)
+
+    def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
+        super().__init__(model, rows, seed)
+        parameters = self.conditional.parameters
+        check_model(parameters, self.effects, len(self.data))
+        self.integration = integration_of(parameters, self.effects, rows)
+        self.estimands = [*self.conditional.estimands, *components.estimands(self.effects)]
+        self.notes = list(self.conditional.notes)
+        if model.reml:
+            self.fixed = self.marginal.linear.fixed
+        if self.integration.method == "laplace" and model.integration == "auto":
+            self.notes.append(f"loglik is Laplace's approximation, as {self.integration.reason}.")
+        self.rough_tolerance = _NEAR_LAPLACE if self.integration.method == "quadrature" else 0.0
+        if self.effects.terms:
+            check_separable(self.marginal.first_part, self.marginal.whole)
+
+    def withholds(self, capability: type) -> tuple[str, str] | None:
+        if capability is Restricted and not self.model.reml:
+            return "needs REML", "Set reml."
+        if capability is HasTerms and self.model.reml:
+            return "compares fixed effects, which REML cannot do", "Remove reml."
+        if capability is Units and self.model.reml:
+            return "needs a sum over independent groups, which REML is not", "Remove reml."
+        if capability is Units and not self.effects.is_nested:
+            cause = "needs independent groups, and crossed factors tie all the rows together"
+            return cause, "Use AIC, profile intervals or the parametric bootstrap."
+        return super().withholds(capability)
+
+    @property
+    def event(self) -> Event:
+        event = dataclasses.replace(self.conditional.event, integration=self.integration.method)
+        if not self.model.reml:
+            return event
+        design = self.conditional.parameters.of_family[0].design
+        names = sorted(design.names[j] for j in design.kept) if design else ["Intercept"]
+        given = ", ".join(names) or "nothing"
+        if self.model.resolved_family.log_of or self.model.transform:
+            scale = self.model.transform or f"log({self.model.responses[0]})"
+            given = f"{given} for {scale}"
+        return dataclasses.replace(event, basis="restricted", given=given)
+
+    def starting_points(self) -> Array:
+        diagonal = [_START * (j == k) for j, k in self.effects.entries]
+        return np.r_[self.conditional.starts[0], diagonal][None]
+
+    @np.errstate(all="ignore")
+    def derivatives(self, theta: Array, order: int, members: Array) -> Point:
+        if self.counts is not None:
+            each = (self.member(at).evaluate(row[None], order) for row, at in zip(theta, members))
+            return Point(*map(np.concatenate, zip(*each)))
+        members = members if self.is_batch else np.zeros(len(theta), dtype=int)
+        return self._in_theta(self.marginal.evaluate(theta * self.unit, order, members))
+
+    @np.errstate(all="ignore")
+    def rough(self, theta: Array) -> Point:
+        return self._in_theta(self.marginal.rough(theta * self.unit)).with_impossible_marked()
+
+    def _in_theta(self, point: Point) -> Point:
+        value, gradient, hessian = point
+        hessian = hessian * self.unit * self.unit[:, None] if hessian.size else hessian
+        return Point(value, gradient * self.unit, hessian)
+
+    @np.errstate(all="ignore")
+    def fixed_covariance(self, theta: Array, members: Array) -> Array:
+        information = self.marginal.linear.fixed_information(theta * self.unit, members)
+        units = self.unit[self.fixed]
+        return np.linalg.inv(information * units * units[:, None])
+
+    def arranged(self, theta: Array) -> Array:
+        theta = theta.copy()
+        for column in components.columns_of_root(self.effects):
+            theta[column] *= -1.0 if theta[column[0]] < 0 else 1.0
+        return theta
+
+    def snapped(self, theta: Array, members: Array) -> Array:
+        theta = theta.copy()
+        for column in components.columns_of_root(self.effects):
+            if len(near := np.flatnonzero(np.abs(theta[:, column]).max(1) < _NEAR_ZERO)):
+                trial = theta[near]
+                trial[:, column] = 0.0
+                before, after = (
+                    self.evaluate(x, 0, members[near]).value for x in (theta[near], trial)
+                )
+                theta[near] = np.where(
+                    (after > before - TOLERANCE / 4)[:, None], trial, theta[near]
+                )
+        return theta
+
+    def singularities(self, theta: Array) -> list[str]:
+        return components.singularities(self.effects, theta * self.unit)
+
+    def lacks_bound(self) -> str | None:
+        return self.conditional.lacks_bound() or fitted_exactly(self.marginal.whole)
+
+    @np.errstate(all="ignore")
+    def degenerate(self, theta: Array) -> str | None:
+        marginal = self.marginal
+        if self.integration.method == "quadrature" and any(p.was_exhausted for p in marginal.parts):
+            if (error := marginal.refinement(theta * self.unit)[1]) > ACCURACY:
+                return (
+                    f"quadrature leaves its loglik uncertain by {error:.1g}, as the density has a "
+                    "kink or a variance is huge; integration = 'laplace' gives an approximation"
+                )
+        return None
+
+    def check_density(self, theta: Array, is_interior: bool) -> None:
+        self.conditional.check_density(theta[: self.effects.first], is_interior)
+
+    @property
+    def to_coefficients(self) -> Array:
+        scales = components.raw_scales(self.effects) * self.unit[self.effects.first :]
+        return linalg.block_diag(self.conditional.to_coefficients, np.diag(scales))
+
+    def estimate(self, theta: Array) -> tuple[Array, Array]:
+        fixed, of_fixed = self.conditional.estimate(theta[: self.effects.first])
+        random, of_random = components.estimate(self.effects, theta * self.unit)
+        of_fixed = np.pad(of_fixed, ((0, 0), (0, len(random))))
+        return np.r_[fixed, random], np.vstack([of_fixed, of_random * self.unit])
+
+    def theta_of_components(self, linked: Array) -> Array:
+        return components.coefficients_of(self.effects, linked) / self.unit
+
+    def coefficients(self) -> Iterator[Coefficient]:
+        yield from self.conditional.coefficients()
+        yield from components.raw_coefficients(self.effects)
+
+    def linear_predictors(self) -> list[LinearPredictor]:
+        return self.conditional.linear_predictors()
+
+    def candidate(self, theta: Array, is_interior: bool) -> Candidate:
+        return MixedCandidate(self, theta, is_interior)
+
+    @property
+    def is_built_in_pymc(self) -> bool:  # type: ignore[override]
+        is_true = self.integration.method != "laplace" and not self.model.reml
+        return is_true and suits_quadrature(self.effects)
+
+    def pymc_terms(self, theta: Tensor, barrier: Tensor = None) -> Tensor:
+        from suite.kinds.mixed.pymc import called_terms, quadrature_terms
+
+        if not self.is_built_in_pymc:
+            return called_terms(self, theta)
+        return quadrature_terms(self.marginal.whole, theta * self.unit, self._nodes_at)
+
+    @np.errstate(all="ignore")
+    def _nodes_at(self, coefficients: Array) -> Nodes:
+        is_exact, marginal = self.integration.method == "exact", self.marginal
+        count = _EXACT_NODES if is_exact else marginal.refinement(coefficients)[0]
+        return placed(marginal.whole, coefficients[None]).nodes(count)
+
+    def equations(self) -> Iterator[Line]:
+        return mixed_lines(self.conditional.parameters, self.response, self.effects)

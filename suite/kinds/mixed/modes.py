@@ -1,0 +1,82 @@
+"""The effects' most probable values given the data, by Newton's method in every unit at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from suite.kinds.mixed.gaussian import Gaussian, times, transposed
+from suite.kinds.mixed.part import Part, Shifts, curvature
+from suite.numerics import TIE, Array, Jet
+
+TIGHT = 1e-10  # a step in u; the log determinant is of first order in it
+SETTLED = 1e-6  # a step that may be only rounding
+_MOST_STEPS, _MOST_HALVINGS = 100, 40
+_LONGEST_STEP = 4.0  # in standard deviations of the effects
+
+
+class Mode(NamedTuple):
+    """At the `modes` of u: the log of each unit's joint density without its constant, (B, units),
+    the rows' part of it, their `pulls` on b, and the Newton `step` that remains."""
+
+    modes: Array
+    height: Array
+    shifts: Shifts
+    loglik: Jet
+    pulls: Array
+    gaussian: Gaussian
+    step: Array
+
+
+class _Trial(NamedTuple):
+    modes: Array
+    height: Array
+    shifts: Shifts
+    loglik: Jet
+
+
+def find_modes(
+    part: Part, coefficients: Array, start: Array | None = None, tolerance: float = TIGHT
+) -> Mode:
+    """A `start` must be the modes of a point so near that the maximum is the same one."""
+    cells, batch, units = part.cells, len(coefficients), part.cells.in_units
+    etas, root = part.block.etas(coefficients), part.effects.root(coefficients)
+    shape = part.effects.count, batch, cells.count
+
+    def at(modes: Array) -> _Trial:
+        shifts = part.shifts(times(root, modes))
+        loglik = part.loglik(etas, shifts, 2)
+        height = part.by_cell(loglik.value, batch) - (cells.shares * modes**2).sum(0) / 2
+        return _Trial(modes, units.sum(height), shifts, loglik)
+
+    warm = part.warm if start is None else start
+    here = at(np.zeros(shape) if warm is None else np.broadcast_to(warm, shape))
+    if warm is not None and not np.isfinite(here.height).all():
+        here = at(np.zeros(shape))
+    last, is_stuck = np.inf, np.zeros(here.height.shape, dtype=bool)
+    for remaining in reversed(range(_MOST_STEPS)):
+        pulls = part.pulls(here.loglik.first, batch)
+        gaussian = Gaussian.of(cells, root, part.information(here.loglik, batch))
+        step = gaussian.precision.solve(transposed(root, pulls) - cells.shares * here.modes)
+        lengths = np.maximum.reduceat(np.abs(step).max(0), units.starts, axis=-1)
+        is_moving = np.isfinite(lengths + here.height) & ~is_stuck
+        longest = lengths.max(initial=0.0, where=is_moving)
+        if longest < tolerance or last / 2 < longest < SETTLED or not remaining:
+            break
+        last, scale = longest, np.where(is_moving, np.minimum(1.0, _LONGEST_STEP / lengths), 0.0)
+        direction = step if is_moving.all() else np.nan_to_num(step, posinf=0.0, neginf=0.0)
+        for _ in range(_MOST_HALVINGS):
+            trial = at(here.modes + units.spread(scale) * direction)
+            is_worse = is_moving & ~(trial.height >= here.height - TIE * (1 + np.abs(here.height)))
+            if not is_worse.any():
+                break
+            scale = np.where(is_worse, scale / 2, scale)
+        here, is_stuck = trial, is_stuck | is_worse
+    if start is None and batch == 1 and not part.is_batch:
+        part.warm = here.modes if longest < _LONGEST_STEP and _is_concave(part, here) else None
+    return Mode(*here, pulls, gaussian, step)
+
+
+def _is_concave(part: Part, here: _Trial) -> bool:
+    """If not, a unit may have two modes, and which one is found must not depend on the past."""
+    (key, *_), *others = part.effects.channels
+    return not others and bool(np.max(curvature(here.loglik, key, key)) <= 0)

@@ -1,0 +1,51 @@
+"""What a model with random effects offers beyond its likelihood."""
+
+from abc import abstractmethod
+from typing import Literal, NamedTuple, Self
+
+import pandas as pd
+
+from suite.likelihood.capabilities import Capability, RowWise
+from suite.numerics import Array
+
+Groups = Literal["known", "zero", "average"]
+
+
+class Integration(NamedTuple):
+    """How the effects are integrated out, and any `reason` for an approximation."""
+
+    method: Literal["exact", "quadrature", "laplace"]
+    reason: str = ""
+
+
+class HasEffects(Capability):
+    """Rows are independent given effects that their groups share."""
+
+    lack = "random effects"
+    integration: Integration
+
+    @property
+    @abstractmethod
+    def group_counts(self) -> dict[str, int]:
+        """The number of groups of each grouping."""
+
+    @abstractmethod
+    def nodes(self, theta: Array) -> int:
+        """The most nodes an axis that quadrature takes for a group."""
+
+    @abstractmethod
+    def theta_of_components(self, linked: Array) -> Array:
+        """A theta that gives the standard deviations and correlations these values, on their
+        links' scales, and is otherwise zero. It is NaN if they contradict each other."""
+
+    @abstractmethod
+    def group_effects(self, theta: Array) -> pd.DataFrame:
+        """group, level, parameter, term, and the effect's conditional `mode` and `sd`."""
+
+    @abstractmethod
+    def predicting(self, groups: Groups) -> Self:
+        """A copy whose predictions use the effects of known groups, zero, or their average."""
+
+    @abstractmethod
+    def given_effects(self, theta: Array) -> tuple[RowWise, Array]:
+        """The model of independent rows that has the effects at their modes, and its theta."""
