@@ -1,22 +1,21 @@
 """Damped Newton on the exact Hessian."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import linalg
 
 from suite.backends.backend import Backend, Estimate
 from suite.likelihood import HasRoughSteps, Likelihood, Objective, Searches, Subsamples
-from suite.numerics import Array, Point, maximize
+from suite.numerics import Array, maximize
+from suite.numerics.secant import approach
 
 MODES_KEPT = 3  # in case all the rows, or a closer look, overturn the best
 PLAUSIBLE = 10.0  # in loglik: a rival that other rows may still prefer
 SCREENED = 6  # starts that go on after a short climb from all
 SCREENING_STEPS = 8
-_ROUGH_STEPS = 20  # they converge only linearly, so exact ones take over
 _SCREEN_FROM = 5e5  # derivatives in one step of all the starts
 _RANKING_DECREMENT = 1e-3  # near enough to rival maxima to rank them
 _CONVERGED = 5e-8  # a predicted decrement that is well within TOLERANCE
+_CONVERGED_A_ROW = 1e-12  # one that leaves theta within 1e-6
 
 
 class Newton(Backend):
@@ -25,18 +24,19 @@ class Newton(Backend):
     def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
         if not careful and isinstance(objective, Subsamples) and not _are_modes(objective, starts):
             starts = _from_a_sample(objective, starts)
+        tolerance = 0.0
         if not careful and isinstance(objective, HasRoughSteps):
-            near = maximize(_Rough(objective), starts, _ROUGH_STEPS, objective.rough_tolerance)
-            starts = np.array([objective.arranged(theta) for theta in near.theta])
-        ends = maximize(objective, starts, iterations=1_000 if careful else 100).theta
+            tolerance = min(_CONVERGED_A_ROW * objective.n, 2 * _CONVERGED)
+            starts = np.array([_approached(objective, start, tolerance / 2) for start in starts])
+        ends = maximize(objective, starts, 1_000 if careful else 100, tolerance).theta
         return [Estimate(theta) for theta in ends]
 
 
-class _Rough(NamedTuple):
-    likelihood: HasRoughSteps
-
-    def evaluate(self, theta: Array, order: int = 2, members: Array | None = None) -> Point:
-        return self.likelihood.rough(theta)
+@np.errstate(all="ignore")
+def _approached(likelihood: HasRoughSteps, theta: Array, tolerance: float) -> Array:
+    for stage in likelihood.stages():
+        theta = approach(stage, theta, tolerance)
+    return likelihood.arranged(theta)
 
 
 def is_worth_screening(likelihood: Likelihood, starts: int) -> bool:

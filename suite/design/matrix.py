@@ -19,7 +19,8 @@ class Matrix:
         self._pairs: dict[Matrix, Array] = {}
 
     def block(self, rows: slice | Array) -> Matrix:
-        return Matrix(self.dense[:, rows], None if self.sparse is None else self.sparse[rows])
+        dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
+        return Matrix(dense, None if self.sparse is None else self.sparse[rows])
 
     def times(self, coefficients: Array) -> Array:
         """(B, width) -> (B, rows)."""

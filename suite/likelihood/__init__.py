@@ -1,6 +1,6 @@
 """What every kind of model offers, and what some do. `registry` picks the kind."""
 
-from suite.likelihood.base import Coefficient, Estimand, Likelihood, Objective
+from suite.likelihood.base import Coefficient, Composite, Estimand, Likelihood, Objective
 from suite.likelihood.capabilities import (
     Batches,
     ExactFit,
@@ -33,6 +33,7 @@ __all__ = [
     "Batches",
     "Candidate",
     "Coefficient",
+    "Composite",
     "DistanceFit",
     "ErrorScale",
     "Estimand",

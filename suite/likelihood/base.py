@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,13 +10,14 @@ import numpy as np
 from suite.design import Rows
 from suite.families.links import IDENTITY, Link
 from suite.likelihood.event import Event
-from suite.numerics import TOLERANCE, Array, Point, lazy
+from suite.numerics import TOLERANCE, Array, Num, Point, lazy
 from suite.numerics.factored import solve_scaled
 from suite.numerics.surface import central_differences
 from suite.spec.keys import Keys
 from suite.spec.model import Model
 
 _FIRST_BARRIER = 1e-2  # a hundredth of a row: enough to hold a climb clear of an edge
+_NEAR_ZERO = 0.02  # in theta: a place that may be on its way to zero
 
 
 class Estimand(NamedTuple):
@@ -56,6 +57,21 @@ class Coefficient(NamedTuple):
     def spellings(label: str) -> list[str]:
         """mu[2] also answers to mu."""
         return list(dict.fromkeys([label, label.partition("[")[0]]))
+
+
+class Composite(NamedTuple):
+    """An estimand that can take a prior, and is a function of the raw coefficients at `places`.
+
+    It `needs` priors on some others of the same places too. Their `log_slope`s add up to the log
+    Jacobian of them all. `link` gives its range.
+    """
+
+    name: str
+    places: list[int]
+    link: Link
+    value: Callable[[Sequence[Num]], Num]
+    log_slope: Callable[[Sequence[Num]], Num] | None
+    needs: list[str]
 
 
 class LeastSquares(NamedTuple):
@@ -148,8 +164,23 @@ class Objective(ABC):
         """What is superfluous, if a smaller model reaches this maximum, which `is_flat` or not."""
         return None
 
+    @property
+    def collapsible(self) -> list[list[int]]:
+        """Sets of places in theta whose common sign has no effect, and whose zero is a boundary."""
+        return []
+
     def snapped(self, theta: Array, members: Array) -> Array:
-        """Rows of theta at maxima, each put exactly on a boundary that it only approaches."""
+        """Rows of theta at maxima, each put exactly on any such boundary that it approaches."""
+        theta = theta.copy()
+        for places in self.collapsible:
+            if len(near := np.flatnonzero(np.abs(theta[:, places]).max(1) < _NEAR_ZERO)):
+                trial = theta[near]
+                trial[:, places] = 0.0
+                before, after = (
+                    self.evaluate(x, 0, members[near]).value for x in (theta[near], trial)
+                )
+                is_level = after > before - TOLERANCE / 4
+                theta[near[is_level]] = trial[is_level]
         return theta
 
     def singularities(self, theta: Array) -> list[str]:
@@ -332,6 +363,9 @@ class Likelihood(Objective):
         """What the raw coefficients mean; by default, one estimand each."""
         for at, estimand in zip(range(self.size), self.estimands, strict=True):
             yield Coefficient([estimand.name], [at], estimand.link)
+
+    def composites(self) -> Iterator[Composite]:
+        return iter(())
 
     @property
     def coefficient_names(self) -> list[str]:

@@ -13,7 +13,8 @@ from suite.errors import InputError
 from suite.families.links import Link
 from suite.likelihood.base import Likelihood
 from suite.notation import Line
-from suite.numerics import Array, Num, Point
+from suite.numerics import Array, Num
+from suite.numerics.secant import Stage
 from suite.response import Distribution, Outcome, Response
 
 
@@ -250,11 +251,9 @@ class Searches(Subsamples):
 class HasRoughSteps(Capability):
     """Its Hessian is so costly that a climb is best begun without it."""
 
-    rough_tolerance: float  # the Newton decrement at which such a climb has done all that it can
-
     @abstractmethod
-    def rough(self, theta: Array) -> Point:
-        """Near the value and the gradient, with a cheap stand-in for the Hessian."""
+    def stages(self) -> list[Stage]:
+        """Ever closer surfaces, to climb in turn."""
 
 
 class Restricted(Capability):

@@ -39,6 +39,9 @@ def default_priors(likelihood: Likelihood, theta: Array, covariance: Array | Non
             columns = np.array([matrix.to_array() for matrix in p.matrices])
             prior = _g_prior(columns, likelihood.weights, theta[p.at], noise)
             centre[p.at], root[p.at, p.at] = prior
+    for places in likelihood.collapsible:  # the factor of a covariance, whose signs are arbitrary
+        size = np.linalg.norm(theta[places])
+        centre[places], root[places, places] = 0.0, np.hypot(size, 1.0)
     declared = [at for term in prior_terms(likelihood) for at in term.places]
     rest = np.setdiff1d(np.arange(likelihood.size), declared)
     basis, names = likelihood.to_coefficients[rest], likelihood.coefficient_names

@@ -1,6 +1,6 @@
 """A likelihood times its priors, and the coefficients that each prior is about."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from suite.errors import InputError, blame, listed, unknown
 from suite.families.links import Link
 from suite.families.quantity import Shares
-from suite.likelihood import Likelihood, Objective
+from suite.likelihood import Composite, Likelihood, Objective
 from suite.numerics import TIE, Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.spec.priors import Prior, read_priors
@@ -21,8 +21,11 @@ class PriorTerm(NamedTuple):
     prior: Prior
     places: list[int]
     link: Link | None
+    composite: Composite | None = None
 
     def value(self, raw: Sequence[Num]) -> Num | list[Num]:
+        if self.composite:
+            return self.composite.value(raw)
         if self.link:
             return self.link.inverse(raw[0])
         shares = Shares([np.float64(0), *raw])
@@ -31,7 +34,7 @@ class PriorTerm(NamedTuple):
     @property
     def bounds(self) -> tuple[float, float]:
         """Of the raw coefficient; infinite where the link already keeps it in the support."""
-        if self.link is None:
+        if self.link is None or self.composite:
             return -np.inf, np.inf
         (lower, upper), link = self.prior.support, self.link
         if link.lower < 0 and link.name in ("inverse", "sqrt"):  # monotone on one side of zero
@@ -152,6 +155,13 @@ class Posterior(Objective):
         before, after = self.log_prior(np.array([theta, ordered])).value
         return ordered if after >= before - TIE else theta
 
+    @property
+    def collapsible(self) -> list[list[int]]:
+        return self.likelihood.collapsible
+
+    def singularities(self, theta: Array) -> list[str]:
+        return self.likelihood.singularities(theta)
+
     def degenerate(self, theta: Array) -> str | None:
         return self.likelihood.degenerate(theta)
 
@@ -184,10 +194,12 @@ def prior_terms(likelihood: Likelihood) -> list[PriorTerm]:
     priors = {_tidy(key): prior for key, prior in read_priors(likelihood.model.priors).items()}
     targets = list(likelihood.coefficients())
     valid = list(dict.fromkeys(key for target in targets for key in target.keys))
+    valid += [composite.name for composite in likelihood.composites()]
     for key in priors:
         if key not in map(_tidy, valid):
             raise _no_such(key, valid, likelihood)
-    terms, taken = list[PriorTerm](), dict[int, str]()
+    terms = list(_of_composites(likelihood, priors))
+    taken = {at: term.name for term in terms for at in term.places}
     for target in targets:
         for key in [key for key in target.keys if _tidy(key) in priors][:1]:
             term = PriorTerm(target.keys[0], priors[_tidy(key)], target.places, target.link)
@@ -198,6 +210,23 @@ def prior_terms(likelihood: Likelihood) -> list[PriorTerm]:
             taken |= dict.fromkeys(term.places, term.name)
             terms.append(term)
     return terms
+
+
+def _of_composites(likelihood: Likelihood, priors: dict[str, Prior]) -> Iterator[PriorTerm]:
+    for composite in likelihood.composites():
+        name, link = composite.name, composite.link
+        if prior := priors.get(_tidy(name)):
+            if lacking := [other for other in composite.needs if _tidy(other) not in priors]:
+                raise InputError(
+                    f"priors.{name}: correlated effects take priors on all their standard "
+                    f"deviations or on none. Add {listed(lacking)}."
+                )
+            if prior.is_joint or prior.support[0] > link.lower or prior.support[1] < link.upper:
+                raise InputError(
+                    f"priors.{name}: among correlated effects a prior must allow every value from "
+                    f"{link.lower:g} to {link.upper:g}, and {prior} does not. Use another."
+                )
+            yield PriorTerm(name, prior, composite.places, link, composite)
 
 
 def _tidy(key: str) -> str:

@@ -71,7 +71,8 @@ def _factors(terms: list[PriorTerm], raw: Tensor) -> list[tuple[PriorTerm, list[
     """Terms with their coefficients. Those that are alike, such as all slopes, make one vector."""
     alike: dict[tuple, list[PriorTerm]] = {}
     for term in terms:
-        alike.setdefault((id(term.prior), term.link or term.name), []).append(term)
+        kind = term.name if term.composite else term.link or term.name
+        alike.setdefault((id(term.prior), kind), []).append(term)
     return [
         (same[0], [Symbolic(raw[np.array(at)]) for at in zip(*(term.places for term in same))])
         for same in alike.values()
@@ -108,6 +109,8 @@ class _Declared(Transform):
 
 
 def _log_slope(term: PriorTerm, inputs: list[Symbolic]) -> Tensor:
+    if term.composite:
+        return tensor(term.composite.log_slope(inputs) if term.composite.log_slope else 0.0)
     if term.link is None:
         shares = Shares([np.float64(0), *inputs])
         return sum(tensor(shares[j].log) for j in range(len(shares)))

@@ -13,7 +13,7 @@ from suite.numerics import ROUNDING, Array
 from suite.spec.model import Model
 
 MOST_CELLS = 400_000_000  # rows times fixed columns
-_PROBES = 4
+_PROBES, _FEW_ROWS = 4, 1_500
 _INSEPARABLE = 1e-7  # the angle below which a pattern of covariance repeats the others
 _SPANNED = 1e-7  # the share of a random column that is left beside the fixed ones
 
@@ -57,9 +57,11 @@ def check_model(parameters: Parameters, effects: Effects, rows: int) -> None:
         )
 
 
-def check_separable(part: Part, whole: Part) -> None:
-    """What a part of the rows separates, all of them do, so that is tried first."""
-    if _inseparable(part) and (cause := _inseparable(whole)):
+def check_separable(whole: Part) -> None:
+    """What a few of the rows separate, all of them do, so those are tried first."""
+    if whole.rows > 2 * _FEW_ROWS and not _inseparable(whole.take(slice(_FEW_ROWS))):
+        return
+    if cause := _inseparable(whole):
         raise InputError(cause)
 
 
@@ -150,7 +152,7 @@ def _spanned(part: Part, term: Term, rng: np.random.Generator) -> str | None:
     for effect, (label, column) in enumerate(term.names, term.effects.start):
         own = part.effects.channels[_channel(part, label)].predictors[0]
         matrix = part.block.matrices[own][0]
-        if matrix.width + 1 < len(np.unique(codes)):
+        if matrix.width + 1 < np.count_nonzero(np.bincount(codes)):
             continue
         left = target = rng.standard_normal(codes.max() + 1)[codes] * part.columns[effect]
         if part.block.parameters.predictors[own].absorbed:

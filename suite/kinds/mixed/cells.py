@@ -6,33 +6,13 @@ All that concerns the effects is held by cell, with the effects first and the ce
 
 import itertools
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from suite.kinds.mixed.crossing import Crossing
+from suite.kinds.mixed.runs import Runs
 from suite.numerics import Array, lazy
-
-
-class Runs:
-    """Adjacent stretches of the last axis, of these `lengths`."""
-
-    def __init__(self, lengths: Array) -> None:
-        self.lengths, self.count = lengths, len(lengths)
-        self.starts = np.cumsum(lengths) - lengths
-        self.is_trivial = bool((lengths == 1).all())
-
-    @classmethod
-    def of(cls, keys: Array) -> Self:
-        """The stretches over which every row of `keys` stays the same."""
-        changes = np.flatnonzero((keys[:, 1:] != keys[:, :-1]).any(0)) + 1
-        return cls(np.diff(np.r_[0, changes, keys.shape[1]]))
-
-    def sum(self, values: Array) -> Array:
-        return values if self.is_trivial else np.add.reduceat(values, self.starts, axis=-1)
-
-    def spread(self, values: Array) -> Array:
-        return values if self.is_trivial else np.repeat(values, self.lengths, axis=-1)
 
 
 def renumbered(codes: Array) -> Array:
@@ -96,6 +76,11 @@ class Cells:
             merges[first] = Runs.of(codes[None, starts])
             starts = starts[merges[first].starts]
         return merges
+
+    @lazy
+    def crossing(self) -> Crossing:
+        """For factors that are not nested."""
+        return Crossing(self.groups[0], self.groups[self.factor_of_effects[self.widths[0] :]])
 
     @lazy
     def unit_lengths(self) -> Array:

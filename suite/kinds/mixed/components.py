@@ -1,7 +1,8 @@
 """The standard deviations and correlations of the effects, from the entries of L."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -9,8 +10,8 @@ from scipy import linalg
 from suite.errors import listed
 from suite.families.links import FISHER, IDENTITY, LOG, NON_NEGATIVE
 from suite.kinds.mixed.effects import Effects, Term
-from suite.likelihood import Coefficient, Estimand
-from suite.numerics import TIE, Array
+from suite.likelihood import Coefficient, Composite, Estimand
+from suite.numerics import TIE, Array, Num
 
 
 def estimands(effects: Effects) -> list[Estimand]:
@@ -83,6 +84,41 @@ def raw_coefficients(effects: Effects) -> Iterator[Coefficient]:
             yield Coefficient(
                 [f"{label}.cholesky({first}, {second} | {term.group})"], [at], IDENTITY
             )
+
+
+def composites(effects: Effects) -> Iterator[Composite]:
+    """The standard deviations and correlations of the terms that have several effects."""
+    for term in (term for term in effects.terms if term.width > 1):
+        own, places = list(of_term(term)), list(range(term.at.start, term.at.stop))
+        mixing, spreads = term.to_raw / term.to_raw.diagonal(), [e.name for e in own[: term.width]]
+        pairs = [*enumerate(range(term.width)), *itertools.combinations(range(term.width), 2)]
+        for estimand, (j, k) in zip(own, pairs):
+            slope = partial(_log_slope, mixing, j) if j == k else None
+            value = partial(_component, mixing, j, k)
+            yield Composite(estimand.name, places, estimand.link, value, slope, spreads)
+
+
+def _component(mixing: Array, j: int, k: int, raw: Sequence[Num]) -> Num:
+    """Effect j's standard deviation, or its correlation with k, in arithmetic that can be traced.
+    `mixing` takes the triangle of raw coefficients to a root of the raw covariance."""
+    entries = dict(zip(((i, m) for i in range(len(mixing)) for m in range(i + 1)), raw))
+
+    def product(a: int, b: int) -> Num:
+        rows = (
+            [sum(entries[i, m] * row[i] for i in range(m, len(row))) for m in range(len(row))]
+            for row in mixing[[a, b]]
+        )
+        return sum(x * y for x, y in zip(*rows))
+
+    return (
+        np.sqrt(product(j, j)) if j == k else product(j, k) / np.sqrt(product(j, j) * product(k, k))
+    )
+
+
+def _log_slope(mixing: Array, j: int, raw: Sequence[Num]) -> Num:
+    """Effect j's share, up to a constant: from L to the covariance, and back to its parts."""
+    width, diagonal = len(mixing), raw[j * (j + 3) // 2]
+    return (width - j) * np.log(abs(diagonal)) - width * np.log(_component(mixing, j, j, raw))
 
 
 def columns_of_root(effects: Effects) -> list[list[int]]:

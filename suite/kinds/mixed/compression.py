@@ -1,12 +1,13 @@
 """A linear model's rows as equations, and the few equations that say the same."""
 
-from dataclasses import dataclass, replace
+import copy
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from suite.kinds.mixed.cells import Runs
 from suite.kinds.mixed.part import Part
+from suite.kinds.mixed.runs import Runs
 from suite.numerics import Array, lazy
 from suite.numerics.stable import HALF_LOG_2PI
 
@@ -30,9 +31,9 @@ class Equations:
     def of_members(self, members: Array) -> Self:
         if len(self.y) == 1:
             return self
-        constants = self.constants[members] if len(self.constants) > 1 else self.constants
-        other = replace(self, y=self.y[members], constants=constants)
-        other.__dict__["information"] = self.information
+        other = copy.copy(self)
+        other.y, other.information = self.y[members], self.information
+        other.constants = self.constants[members] if len(self.constants) > 1 else self.constants
         return other
 
     @lazy
@@ -44,9 +45,28 @@ class Equations:
         """z times (..., rows), summed by cell: (effects, ..., cells)."""
         return self.runs.sum(np.expand_dims(self.z, tuple(range(1, values.ndim))) * values)
 
-    def times(self, effects: Array) -> Array:
-        """z' times (effects, ..., rows)."""
-        return np.einsum("er,e...r->...r", self.z, effects)
+    def fitted(self, effects: Array) -> Array:
+        """z'b in each row, from (effects, ..., cells)."""
+        return np.einsum("er,e...r->...r", self.z, self.runs.spread(effects))
+
+
+class Layers(Equations):
+    """The first equation of every cell, then the second and so on, and last some without effects.
+    Sums by cell are then sums of whole arrays."""
+
+    depth: int
+
+    def _stacked(self, values: Array) -> Array:
+        shape = *values.shape[:-1], self.depth, self.runs.count
+        return values[..., : self.depth * self.runs.count].reshape(shape)
+
+    def pulls(self, values: Array) -> Array:
+        return np.einsum("edc,...dc->e...c", self._stacked(self.z), self._stacked(values))
+
+    def fitted(self, effects: Array) -> Array:
+        rows = np.zeros((*effects.shape[1:-1], self.z.shape[1]))
+        np.einsum("edc,e...c->...dc", self._stacked(self.z), effects, out=self._stacked(rows))
+        return rows
 
 
 def equations_of(part: Part) -> Equations:
@@ -54,7 +74,7 @@ def equations_of(part: Part) -> Equations:
     (mean,), seen = block.parameters.of_family[0].predictors, block.observed
     assert block.family.least_squares
     y = np.atleast_2d(block.family.least_squares(seen.y))
-    constants = np.zeros((1, part.rows)) - HALF_LOG_2PI
+    constants = np.full((1, part.rows), -HALF_LOG_2PI)
     if block.family.log_of:
         constants = constants - y
     if seen.log_jacobian is not None:
@@ -72,26 +92,26 @@ def compressed(rows: Equations) -> Equations:
     for each column. This keeps the likelihood if all rows have the same spread."""
     runs, firsts = rows.runs, _distinct(rows.z)
     distinct = sorted(set(firsts))
-    width, columns = len(distinct), len(rows.x)
-    if not width or 2 * width * runs.count > len(rows.counts):
+    depth, columns = len(distinct), len(rows.x)
+    if not depth or 2 * depth * runs.count > len(rows.counts):
         return rows
-    table = np.vstack([rows.z[distinct], rows.x, rows.y])
-    squares = runs.sum(table[:width] ** 2)
-    along = np.zeros((len(table), runs.count, width))
-    for at in range(width):  # modified Gram-Schmidt, in every cell at once
+    table = np.vstack([*(rows.z[at] for at in distinct), rows.x, rows.y])
+    squares = runs.sum(table[:depth] ** 2)
+    along = np.zeros((len(table), depth, runs.count))
+    for at in range(depth):  # modified Gram-Schmidt, in every cell at once
         products = np.array([runs.sum(table[at] * column) for column in table[at:]])
         own = np.where(products[0] > _DEPENDENT * squares[at], products[0], np.inf)
-        along[at:, :, at] = products / np.sqrt(own)
+        along[at:, at] = products / np.sqrt(own)
         for column, product in zip(table[at + 1 :], products[1:]):
             column -= runs.spread(product / own) * table[at]
-    rest = _triangle(table[width : width + columns], table[width + columns :])
-    table = np.hstack([along.reshape(len(table), -1), np.pad(rest, ((width, 0), (0, 0)))])
-    lengths = np.full(runs.count, width)
-    lengths[-1] += rest.shape[1]
-    z, x, y = np.split(table, [width, width + columns])
+    rest = _triangle(table[depth : depth + columns], table[depth + columns :])
+    table = np.hstack([along.reshape(len(table), -1), np.pad(rest, ((depth, 0), (0, 0)))])
+    z, x, y = np.split(table, [depth, depth + columns])
     counts = np.pad([rows.counts.sum()], (0, table.shape[1] - 1))
     constants = rows.constants.sum(1, keepdims=True)
-    return Equations(y, x, z[np.searchsorted(distinct, firsts)], counts, constants, Runs(lengths))
+    layers = Layers(y, x, z[np.searchsorted(distinct, firsts)], counts, constants, runs)
+    layers.depth = depth
+    return layers
 
 
 def _distinct(columns: Array) -> list[int]:
@@ -108,5 +128,6 @@ def _triangle(x: Array, y: Array) -> Array:
     kept = squares > _EMPTY * squares.max(initial=0.0)
     lengths, axes = np.sqrt(squares[kept]), axes[:, kept]
     along = y @ x.T @ axes / lengths
-    rest = np.linalg.norm(y - along / lengths @ axes.T @ x, axis=1, keepdims=True)
-    return np.block([[axes * lengths, np.zeros((len(x), 1))], [along, rest]])
+    rest = y - along / lengths @ axes.T @ x
+    length = np.sqrt(np.einsum("br,br->b", rest, rest))[:, None]
+    return np.block([[axes * lengths, np.zeros((len(x), 1))], [along, length]])

@@ -165,6 +165,7 @@ class Effects:
             for effect, (label, _) in enumerate(term.names, start):
                 by_label.setdefault(label, []).append(effect)
         self.size = self.first + len(self.entries)
+        self.diagonal = [self.first + self.entries.index((j, j)) for j in range(self.count)]
         self.channels = []
         for spare, (label, effects) in enumerate(by_label.items(), len(parameters.predictors)):
             own = [p.index for p in parameters.predictors if p.label == label]

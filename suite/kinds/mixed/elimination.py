@@ -9,16 +9,15 @@ still climbs. Its `log_determinant` is then NaN.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from suite.kinds.mixed.cells import Cells, Runs
-from suite.numerics import MEMORY_CELLS, Array, batches
+from suite.kinds.mixed.cells import Cells
+from suite.kinds.mixed.runs import Runs
+from suite.numerics import Array
 
 _LEAST_PIVOT = 1e-2  # of a mirrored one; the effects' own distribution contributes 1
-_DENSE_FROM = 0.04  # the share of filled entries from which BLAS outruns a sparse product
 
 
 class Elimination(ABC):
@@ -96,99 +95,59 @@ class Nested(Elimination):
         return found
 
 
-class _Member(NamedTuple):
-    """`gains` is the first factor's inverse times its block against the others, and `root` the
-    Cholesky factor of the Schur complement."""
-
-    gains: Any
-    root: Array
-
-
 class Crossed(Elimination):
-    """The first factor is eliminated group by group, which leaves one dense matrix a member."""
+    """The first factor is eliminated group by group, which leaves one dense matrix a member.
+
+    `gains` is the inverse of the first factor's block times its block against the others.
+    """
 
     def __init__(self, precision: Array, cells: Cells) -> None:
-        self.width = width = cells.widths[0]
-        self.groups = Runs.of(cells.groups[:1])
-        others = cells.groups[cells.factor_of_effects[width:]]
-        counts = others.max(1) + 1
-        self.places, self.size = others + (np.cumsum(counts) - counts)[:, None], int(counts.sum())
-        self.first = Nested(self.groups.sum(precision[:width, :width]), {})
-        self.inverse = self.groups.spread(self.first.covariance())
-        across = precision[:width, width:]
+        self.width, self.crossing = width, crossing = cells.widths[0], cells.crossing
+        self.first = Nested(crossing.groups.sum(precision[:width, :width]), {})
+        self.inverse = crossing.groups.spread(self.first.covariance())
+        across, own = precision[:width, width:], precision[width:, width:]
         self.gains = np.einsum("ijbc,jkbc->ikbc", self.inverse, across)
-        pairs = (self.places[:, None] * self.size + self.places).ravel()
-        self.members, self.log_determinant = [], self.first.log_determinant.sum(1, keepdims=True)
-        for b in range(precision.shape[2]):
-            gains = self._matrix(self.gains[:, :, b])
-            product = self._matrix(across[:, :, b]).T @ gains
-            schur = np.bincount(pairs, precision[width:, width:, b].ravel(), self.size**2)
-            schur = schur.reshape(self.size, self.size)
-            schur -= product if isinstance(product, np.ndarray) else product.toarray()
-            root, log_determinant = _cholesky(schur)
-            self.members.append(_Member(gains, root))
-            self.log_determinant[b] += log_determinant
-
-    def _matrix(self, entries: Array) -> Any:
-        """From (first's effects, others' effects, cells): a row for each effect of each group of
-        the first factor, and a column for each of the others'."""
-        from scipy import sparse
-
-        lengths = np.tile(self.groups.lengths, self.width) * len(self.places)
-        columns = np.tile(self.places.T.ravel(), self.width)
-        parts = entries.transpose(0, 2, 1).ravel(), columns, np.r_[0, lengths.cumsum()]
-        matrix = sparse.csr_array(parts, shape=(len(lengths), self.size))
-        return matrix.toarray() if len(columns) > _DENSE_FROM * np.prod(matrix.shape) else matrix
+        members = zip(*(np.moveaxis(x, 2, 0) for x in (own, across, self.gains)))
+        self.roots, logs = zip(*(_cholesky(crossing.schur(*member)) for member in members))
+        self.log_determinant = (self.first.log_determinant.sum(1) + logs)[:, None]
 
     def solve(self, parts: Array) -> Array:
-        width, places = self.width, self.places.ravel()
+        width, crossing, groups = self.width, self.crossing, self.crossing.groups
         stacked = parts.reshape(len(parts), -1, *parts.shape[-2:])
-        firsts = self.groups.sum(stacked[:width])
-        solved, found = self.first.solve(firsts), np.empty(stacked.shape)
-        for b, (gains, root) in enumerate(self.members):
-            sides = stacked[width:, :, b].swapaxes(0, 1)
-            others = np.array([np.bincount(places, side.ravel(), self.size) for side in sides]).T
-            others -= gains.T @ firsts[:, :, b].swapaxes(1, 2).reshape(-1, len(sides))
-            others = linalg.cho_solve((root, False), others, check_finite=False)
-            solved[:, :, b] -= (gains @ others).reshape(width, -1, len(sides)).swapaxes(1, 2)
-            found[width:, :, b] = others.T.take(self.places, axis=1).swapaxes(0, 1)
-        found[:width] = self.groups.spread(solved)
+        firsts = groups.sum(stacked[:width])
+        sides = stacked[width:] - np.einsum("ikbc,imbc->kmbc", self.gains, groups.spread(firsts))
+        found = np.empty(stacked.shape)
+        for b, root in enumerate(self.roots):
+            totals = np.transpose([crossing.totals(side) for side in sides[:, :, b].swapaxes(0, 1)])
+            solved = linalg.lapack.dpotrs(root, totals, lower=True)[0]
+            found[width:, :, b] = solved.T.take(crossing.places, axis=1).swapaxes(0, 1)
+        lost = groups.sum(np.einsum("ikbc,kmbc->imbc", self.gains, found[width:]))
+        found[:width] = groups.spread(self.first.solve(firsts) - lost)
         return found.reshape(parts.shape)
 
     def covariance(self) -> Array:
-        width, places, total = self.width, self.places, self.width + len(self.places)
-        found = np.empty((total, total, *self.gains.shape[2:]))
-        for b, (gains, root) in enumerate(self.members):
-            upper = linalg.lapack.dpotri(root)[0]
-            inverse = np.add(upper, upper.T, order="C")
-            np.fill_diagonal(inverse, upper.diagonal())
-            found[width:, width:, b] = inverse[places[:, None], places]
-            found[:width, width:, b] = -self._in_cells(gains, inverse)
+        width, crossing, places = self.width, self.crossing, self.crossing.places
+        found = np.empty((width + len(places), width + len(places), *self.gains.shape[2:]))
+        for b, root in enumerate(self.roots):
+            upper = linalg.lapack.dpotri(root, lower=True)[0].T
+            found[width:, width:, b] = upper.take(crossing.among_cells())
+            found[:width, width:, b] = -crossing.through(self.gains[:, :, b], upper)
         across = found[:width, width:]
         found[width:, :width] = across.swapaxes(0, 1)
-        lost = self.groups.sum(np.einsum("ikbc,jkbc->ijbc", across, self.gains))
-        found[:width, :width] = self.inverse - self.groups.spread(lost)
-        return found
-
-    def _in_cells(self, gains: Any, inverse: Array) -> Array:
-        """The entries of their product that lie in a cell, a few groups at a time."""
-        groups, found = self.groups, np.empty((self.width, *self.places.shape))
-        for part in batches(groups.count, self.size, MEMORY_CELLS // 20):
-            own = np.repeat(np.arange(part.stop - part.start), groups.lengths[part])
-            cells = slice(groups.starts[part.start], groups.starts[part.start] + len(own))
-            for effect in range(self.width):
-                rows = slice(effect * groups.count + part.start, effect * groups.count + part.stop)
-                found[effect, :, cells] = (gains[rows] @ inverse)[own, self.places[:, cells]]
+        lost = crossing.groups.sum(np.einsum("ikbc,jkbc->ijbc", across, self.gains))
+        found[:width, :width] = self.inverse - crossing.groups.spread(lost)
         return found
 
 
-def _cholesky(matrix: Array) -> tuple[Array, float]:
-    """The upper factor and the log determinant; if there is none, NaN and the factor of the
+def _cholesky(upper: Array) -> tuple[Array, float]:
+    """The lower factor and the log determinant; if there is none, NaN and the factor of the
     matrix with its eigenvalues mirrored."""
-    root, failed = linalg.lapack.dpotrf(matrix.T)
+    root, failed = linalg.lapack.dpotrf(upper.T, lower=True)
     if not failed:
         return root, 2 * np.log(root.diagonal()).sum()
-    if np.isfinite(matrix).all():
-        values, axes = np.linalg.eigh(matrix)
-        root = linalg.lapack.dpotrf(axes * np.abs(values).clip(_LEAST_PIVOT) @ axes.T)[0]
+    if np.isfinite(upper).all():
+        values, axes = np.linalg.eigh(upper, "U")
+        root = linalg.lapack.dpotrf(axes * np.abs(values).clip(_LEAST_PIVOT) @ axes.T, lower=True)[
+            0
+        ]
     return root, np.nan

@@ -5,12 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.kinds.independent.block import summed
-from suite.kinds.mixed.gaussian import differenced, inner, times, toward_zero, transposed
-from suite.kinds.mixed.modes import SETTLED, Mode, find_modes
-from suite.kinds.mixed.part import Part, Shifts, covariance_of_shifts, curvature
+from suite.kinds.mixed.gaussian import differenced, inner, times, toward_zero
+from suite.kinds.mixed.modes import LOOSE, SETTLED, Mode, find_modes
+from suite.kinds.mixed.part import Part, covariance_of_shifts, curvature
 from suite.numerics import Array, Jet, Num, Point
 
-_THIRD_STEP = 2e-4  # in a channel's unit, for differences of exact second derivatives
+_ROUGH = 1e-5  # a remaining step in u that a rough gradient can bear
+_THIRD_STEP = 1e-6  # in a channel's unit, for differences of exact second derivatives
+
+
+class _Slope(NamedTuple):
+    """The gradient, each unit's value, and the rows' log-likelihood with its derivatives in every
+    linear predictor."""
+
+    gradient: Array
+    values: Array
+    loglik: Jet
 
 
 class Laplace(NamedTuple):
@@ -20,91 +30,119 @@ class Laplace(NamedTuple):
     units: Array
 
     def by_unit(self, coefficients: Array) -> Array:
-        return self._values(find_modes(self.part, coefficients))
+        """NaN where a unit's mode was not found."""
+        mode = find_modes(self.part, coefficients)
+        return self._values(mode, SETTLED)
 
     def evaluate(self, coefficients: Array, order: int) -> Point:
         """The Hessian needs fourth derivatives, so it is from differences of the gradient."""
         part, (batch, size) = self.part, coefficients.shape
         mode = find_modes(part, coefficients)
-        gradient, hessian = np.zeros((batch, size)), np.zeros((batch, 0, 0))
-        if order:
-            gradient = self._gradient(coefficients, mode)[0]
+        value, hessian = self._values(mode, SETTLED).sum(1), np.zeros((batch, 0, 0))
+        if not order:
+            return Point(value, np.zeros((batch, size)), hessian)
+        gradient, _, loglik = self._slope(coefficients, mode)
         if order == 2:
+            drifts = self._drifts(mode, loglik)
 
             def nearby(points: Array, owners: Array) -> Array:
+                moves = np.einsum(
+                    "ekbc,bk->ebc", drifts[:, :, owners], points - coefficients[owners]
+                )
                 own = self._replace(part=part.of_members(owners))
-                return own._gradient(points, find_modes(own.part, points, mode.modes[:, owners]))[0]
+                there = find_modes(
+                    own.part, points, mode.modes[:, owners] + moves, SETTLED, in_all=True
+                )
+                return own._slope(points, there).gradient
 
             steps = mode.gaussian.steps(part.effects, self.units)
             rows = differenced(nearby, coefficients, gradient, steps, np.arange(size), part.rows)
             hessian = (rows + rows.mT) / 2
-        return Point(self._values(mode).sum(1), gradient, hessian)
+        return Point(value, gradient, hessian)
 
-    def rough(self, coefficients: Array) -> Point:
-        """With the average information in place of the Hessian."""
+    def rough(self, coefficients: Array, order: int) -> Point:
+        """With the average information in place of the Hessian. That is asked for far from the
+        maximum, where the modes need not be exact."""
         part, effects, (batch, size) = self.part, self.part.effects, coefficients.shape
-        mode = find_modes(part, coefficients)
-        gaussian, (gradient, loglik) = mode.gaussian, self._gradient(coefficients, mode)
-        changes = gaussian.working_effects(effects, mode.modes)
-        pulls = np.zeros((effects.count, size, *mode.modes.shape[1:]))
-        pulls[:, effects.first :] = np.einsum("jkbc,kmbc->jmbc", gaussian.information, changes)
-        for at, (_, places) in enumerate(part.block.columns):
-            columns = part.dense[at][:, None]
-            slopes = {key: -curvature(loglik, key, at) * columns for key in set(effects.keys)}
-            pulls[:, places] += part.pulls(slopes, batch)
+        mode = find_modes(part, coefficients, tolerance=LOOSE if order == 2 else _ROUGH)
+        gaussian, (gradient, values, loglik) = mode.gaussian, self._slope(coefficients, mode)
+        if order < 2:
+            return Point(values.sum(1), gradient, np.zeros((batch, 0, 0)))
         fixed, free = slice(effects.first), slice(effects.first, size)
-        hessian = self._summed(loglik, batch, 2).hessian + gaussian.absorbed(pulls)
-        hessian[:, free, free] -= inner(changes, pulls[:, free])
-        hessian[:, fixed, free] = hessian[:, free, fixed] = 0.0
-        hessian -= toward_zero(effects, coefficients, gradient)
-        return Point(self._values(mode).sum(1), gradient, hessian)
+        changes = gaussian.working_effects(effects, mode.modes)
+        pulls = np.einsum("jkbc,kmbc->jmbc", gaussian.information, changes)
+        hessian = self._summed(loglik, batch, 2).hessian
+        hessian[:, fixed, fixed] += gaussian.absorbed(self._fixed_pulls(loglik, batch))
+        hessian[:, free, free] += gaussian.absorbed(pulls) - inner(changes, pulls)
+        return Point(
+            values.sum(1), gradient, hessian - toward_zero(effects, coefficients, gradient)
+        )
 
-    def _values(self, mode: Mode) -> Array:
-        """Each unit's; NaN where its mode was not found."""
-        is_lost = self.part.cells.in_units.sum((np.abs(mode.step) > SETTLED).sum(0)) > 0
+    def _values(self, mode: Mode, tolerance: float) -> Array:
+        is_lost = self.part.cells.in_units.sum((np.abs(mode.step) > tolerance).sum(0)) > 0
         return np.where(is_lost, np.nan, mode.height - mode.gaussian.precision.log_determinant / 2)
 
-    def _gradient(self, coefficients: Array, mode: Mode) -> tuple[Array, Jet]:
-        """The gradient, and the rows' log-likelihood with its derivatives in every predictor.
+    def _fixed_pulls(self, loglik: Jet, batch: int) -> Array:
+        """How the slopes in b change with each fixed coefficient: (effects, columns, B, cells)."""
+        part, effects = self.part, self.part.effects
+        pulls = np.zeros((effects.count, effects.first, batch, part.cells.count))
+        for at, (_, places) in enumerate(part.block.columns):
+            columns = part.dense[at][:, None]
+            slopes = {key: curvature(loglik, key, at) * columns for key in set(effects.keys)}
+            pulls[:, places] += part.pulls(slopes, batch)
+        return pulls
 
-        The log determinant moves with the predictors, directly and through the modes. One more
-        solution gives the second way for all coefficients, and mends the modes' last error.
-        """
+    def _drifts(self, mode: Mode, loglik: Jet) -> Array:
+        """The derivatives of the modes in the coefficients: (effects, size, B, cells)."""
+        gaussian, entries, modes = mode.gaussian, self.part.effects.entries, mode.modes
+        of_root = np.stack([-gaussian.information[:, j] * modes[k] for j, k in entries], axis=1)
+        direct = np.zeros(of_root.shape)
+        for at, (j, k) in enumerate(entries):
+            direct[k, at] = mode.pulls[j]
+        of_root = gaussian.response(of_root) + gaussian.precision.solve(direct)
+        return np.hstack([gaussian.response(self._fixed_pulls(loglik, modes.shape[1])), of_root])
+
+    def _slope(self, coefficients: Array, mode: Mode) -> _Slope:
+        """The log determinant moves with the predictors, directly and through the modes. One more
+        solution gives the second way for all coefficients, and mends the modes' last error."""
         part, effects, batch = self.part, self.part.effects, len(coefficients)
-        etas, gaussian, loglik = part.block.etas(coefficients), mode.gaussian, mode.loglik
-        if set(range(len(etas))) - set(effects.keys):
-            loglik = part.loglik(etas, mode.shifts, 2, in_all=True)
+        gaussian, loglik = mode.gaussian, mode.loglik
+        if set(range(len(mode.etas))) - set(loglik.first):
+            loglik = part.loglik(mode.etas, mode.shifts, 2, in_all=True)
         mixed, covariance = gaussian.covariances()
-        direct = self._determinant_slopes(etas, mode.shifts, covariance)
-        move = gaussian.precision.solve(transposed(gaussian.root, part.pulls(direct, batch)))
-        move += mode.step
+        direct = self._determinant_slopes(mode, loglik, covariance)
+        response = gaussian.response(part.pulls(direct, batch))
+        move = response + mode.step
         shifts = part.shifts(times(gaussian.root, move))
-        slopes = {
-            at: slope + direct[at] + sum(curvature(loglik, at, key) * shifts[key] for key in shifts)
-            for at, slope in loglik.first.items()
-        }
+        slopes = {}
+        for at, slope in loglik.first.items():
+            slopes[at] = slope + direct[at]
+            for key, shift in shifts.items():
+                slopes[at] = slopes[at] + curvature(loglik, at, key) * shift
         gradient = self._summed(Jet(0.0, slopes, None), batch, 1).gradient
         pulls = np.stack([part.pulls(slopes, batch), mode.pulls], axis=1)
         moves = np.stack([mode.modes, move], axis=1)
         gradient[:, effects.first :] = gaussian.root_gradient(effects, pulls, moves, mixed)
-        return gradient, loglik
+        gains = part.cells.in_units.sum((mode.slopes * (response + mode.step / 2)).sum(0))
+        return _Slope(gradient, self._values(mode, 2 * LOOSE) + gains, loglik)
 
-    def _determinant_slopes(
-        self, etas: list[Array], shifts: Shifts, covariance: Array
-    ) -> dict[int, Num]:
+    def _determinant_slopes(self, mode: Mode, loglik: Jet, covariance: Array) -> dict[int, Num]:
         """Of minus half the log determinant, in each row's predictors: half the third derivatives,
         weighted by the covariance of the row's shifts."""
         part, effects, found = self.part, self.part.effects, dict[int, Num]()
-        spread = part.cells.of_rows.spread(covariance)
+        steps = {
+            channel.key: _THIRD_STEP * self.units[effects.diagonal[channel.effects[0]]]
+            for channel in effects.channels
+        }
+        scales = np.array([1 / (2 * steps[key]) for key in effects.keys])[:, None, None, None]
+        spread = part.cells.of_rows.spread(covariance * scales)
         for key, weights in covariance_of_shifts(effects, part.columns, spread).items():
-            entry = effects.entries.index((effects.keys.index(key),) * 2)
-            step = _THIRD_STEP * self.units[effects.first + entry]
-            sides = (shifts | {key: shifts[key] + side} for side in (step, -step))
-            up, down = (part.loglik(etas, moved, 2, in_all=True) for moved in sides)
-            for at in up.first:
+            shifts = mode.shifts | {key: mode.shifts[key] + steps[key]}
+            moved = part.loglik(mode.etas, shifts, 2, in_all=True)
+            for at in moved.first:
                 for other, weight in weights.items():
-                    change = curvature(up, at, other) - curvature(down, at, other)
-                    found[at] = found.get(at, 0.0) + change * weight / (4 * step)
+                    term = (curvature(moved, at, other) - curvature(loglik, at, other)) * weight
+                    found[at] = found[at] + term if at in found else term
         return found
 
     def _summed(self, terms: Jet, batch: int, order: int) -> Point:

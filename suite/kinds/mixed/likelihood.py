@@ -1,7 +1,7 @@
 """The marginal likelihood of a model with random effects, and the restricted one."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import linalg
@@ -17,6 +17,7 @@ from suite.kinds.mixed.quadrature import ACCURACY, Nodes, placed
 from suite.likelihood import (
     Candidate,
     Coefficient,
+    Composite,
     Event,
     HasEquations,
     HasRoughSteps,
@@ -28,12 +29,12 @@ from suite.likelihood import (
     Units,
 )
 from suite.notation import Line
-from suite.numerics import TOLERANCE, Array, Point, Tensor
+from suite.numerics import Array, Point, Tensor
+from suite.numerics.secant import Stage
 from suite.spec.model import Model
 
 _START = 0.5  # of each effect's standard deviation, in theta; zero would be a saddle
-_NEAR_ZERO = 0.02  # a column of L that may be on its way to zero
-_NEAR_LAPLACE = 1e-2  # a Newton decrement that is small beside that approximation's error
+_NEAR_LAPLACE = 0.3  # a Newton decrement that is small beside that approximation's error
 _EXACT_NODES = 3  # an axis: these integrate a linear model's gradient exactly
 
 
@@ -63,9 +64,8 @@ class MixedLikelihood(
             self.fixed = self.marginal.linear.fixed
         if self.integration.method == "laplace" and model.integration == "auto":
             self.notes.append(f"loglik is Laplace's approximation, as {self.integration.reason}.")
-        self.rough_tolerance = _NEAR_LAPLACE if self.integration.method == "quadrature" else 0.0
         if self.effects.terms:
-            check_separable(self.marginal.first_part, self.marginal.whole)
+            check_separable(self.marginal.whole)
 
     def withholds(self, capability: type) -> tuple[str, str] | None:
         if capability is Restricted and not self.model.reml:
@@ -94,7 +94,10 @@ class MixedLikelihood(
 
     def starting_points(self) -> Array:
         diagonal = [_START * (j == k) for j, k in self.effects.entries]
-        return np.r_[self.conditional.starts[0], diagonal][None]
+        start = np.r_[self.conditional.starts[0], diagonal]
+        if self.integration.method == "exact" and not self.is_batch:
+            start = self.marginal.linear.by_moments(start * self.unit) / self.unit
+        return start[None]
 
     @np.errstate(all="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
@@ -104,9 +107,19 @@ class MixedLikelihood(
         members = members if self.is_batch else np.zeros(len(theta), dtype=int)
         return self._in_theta(self.marginal.evaluate(theta * self.unit, order, members))
 
-    @np.errstate(all="ignore")
-    def rough(self, theta: Array) -> Point:
-        return self._in_theta(self.marginal.rough(theta * self.unit)).with_impossible_marked()
+    def stages(self) -> list[Stage]:
+        def stage(surface: Callable[[Array, int], Point], bias: float = 0.0) -> Stage:
+            def evaluate(theta: Array, order: int) -> Point:
+                return self._in_theta(surface(theta * self.unit, order)).with_impossible_marked()
+
+            return Stage(evaluate, bias)
+
+        if self.integration.method != "quadrature":
+            return [stage(self.marginal.rough)]
+        return [
+            stage(self.marginal.rough, _NEAR_LAPLACE),
+            stage(self.marginal.coarse),
+        ]
 
     def _in_theta(self, point: Point) -> Point:
         value, gradient, hessian = point
@@ -125,19 +138,9 @@ class MixedLikelihood(
             theta[column] *= -1.0 if theta[column[0]] < 0 else 1.0
         return theta
 
-    def snapped(self, theta: Array, members: Array) -> Array:
-        theta = theta.copy()
-        for column in components.columns_of_root(self.effects):
-            if len(near := np.flatnonzero(np.abs(theta[:, column]).max(1) < _NEAR_ZERO)):
-                trial = theta[near]
-                trial[:, column] = 0.0
-                before, after = (
-                    self.evaluate(x, 0, members[near]).value for x in (theta[near], trial)
-                )
-                theta[near] = np.where(
-                    (after > before - TOLERANCE / 4)[:, None], trial, theta[near]
-                )
-        return theta
+    @property
+    def collapsible(self) -> list[list[int]]:
+        return components.columns_of_root(self.effects)
 
     def singularities(self, theta: Array) -> list[str]:
         return components.singularities(self.effects, theta * self.unit)
@@ -176,6 +179,9 @@ class MixedLikelihood(
     def coefficients(self) -> Iterator[Coefficient]:
         yield from self.conditional.coefficients()
         yield from components.raw_coefficients(self.effects)
+
+    def composites(self) -> Iterator[Composite]:
+        return components.composites(self.effects)
 
     def linear_predictors(self) -> list[LinearPredictor]:
         return self.conditional.linear_predictors()

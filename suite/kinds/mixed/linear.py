@@ -16,7 +16,7 @@ from suite.kinds.independent.parameters import Parameters, written_out
 from suite.kinds.mixed.compression import Equations, compressed, equations_of
 from suite.kinds.mixed.gaussian import Gaussian, differenced, inner, times, toward_zero
 from suite.kinds.mixed.part import Part
-from suite.numerics import Array, Jet, Num, Point, lazy
+from suite.numerics import TINY, Array, Jet, Num, Point, lazy
 from suite.numerics.jet import plain
 from suite.numerics.stable import HALF_LOG_2PI
 
@@ -98,22 +98,33 @@ class Linear:
         def nearby(points: Array, owners: Array) -> Array:
             return self._first_order(points, members[owners], 1)[0].gradient
 
-        steps, others = solved.gaussian.steps(self.effects, self.units), self.others
+        steps, first = solved.gaussian.steps(self.effects, self.units), self.effects.first
+        moved = self.others[self.others >= first * self.has_one_spread]
         cost = solved.precisions.shape[1] * len(solved.left)
-        rows = differenced(nearby, coefficients, point.gradient, steps, others, cost)
-        rows[:, :, others] = (rows[:, :, others] + rows[:, :, others].mT) / 2
+        rows = differenced(nearby, coefficients, point.gradient, steps, moved, cost)
+        rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
         hessian = self._among_fixed(solved)
-        hessian[:, others], hessian[:, :, others] = rows, rows.mT
+        hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
+        if self.has_one_spread:
+            # Scaling sigma and L together only rescales V, which gives sigma's row for nothing.
+            at = self.spread.predictors[0].at.start
+            row = -np.einsum("bk,bkj->bj", coefficients[:, first:], hessian[:, first:])
+            row[:, self.fixed] -= 2 * point.gradient[:, self.fixed]
+            row[:, at] -= 2 * (solved.precisions * solved.left[0] ** 2).sum(1)
+            hessian[:, at, :first] = hessian[:, :first, at] = row[:, :first]
         return point._replace(hessian=hessian)
 
-    def rough(self, coefficients: Array) -> Point:
+    def rough(self, coefficients: Array, order: int) -> Point:
         """With the average information in place of the Hessian."""
         rows, members = self._fewest, np.zeros(len(coefficients), int)
-        point, solved, log_sigma = self._first_order(coefficients, members, 2)
+        point, solved, log_sigma = self._first_order(coefficients, members, order)
+        if order < 2:
+            return point
         gaussian, precisions, modes, left = solved
-        changes = rows.runs.spread(gaussian.working_effects(self.effects, modes[:, 0]))
         working = np.zeros((len(self.units), *precisions.shape))
-        working[self.effects.first :] = rows.times(changes)
+        working[self.effects.first :] = rows.fitted(
+            gaussian.working_effects(self.effects, modes[:, 0])
+        )
         for at, slope in log_sigma.first.items() if isinstance(log_sigma, Jet) else ():
             matrix, places = self._spread_columns[at]
             working[places] += matrix.to_array().T[:, None] * (np.sqrt(2) * slope * left[0])
@@ -123,6 +134,30 @@ class Linear:
         information = _fitted(rows, gaussian, precisions, working[self.others]).products
         hessian[:, self.others[:, None], self.others] -= information
         return point._replace(hessian=hessian)
+
+    def by_moments(self, start: Array) -> Array:
+        """The start with its spreads from an analysis of variance, one effect after another from
+        the outside in. It is near the maximum where groups are many and have several rows."""
+        rows, cells, start = self._fewest, self.cells, start.copy()
+        left, count = rows.y[0] - start[self.fixed] @ rows.x, rows.counts.sum()
+        if not self.has_one_spread or count < 2 * cells.shares.sum():
+            return start
+        found = {}
+        for effect, factor in reversed(list(enumerate(cells.factor_of_effects))):
+            codes, effects = cells.groups[factor], np.zeros((self.effects.count, cells.count))
+            weights = np.bincount(codes, rows.information[effect, effect, 0]) + TINY
+            means = np.bincount(codes, rows.pulls(left)[effect]) / weights
+            effects[effect] = means[codes]
+            left = left - rows.fitted(effects)
+            found[effect] = weights @ means**2, len(means), weights.sum(), left @ left
+        variance = left @ left / (count - cells.shares.sum())
+        if not variance > 0:
+            return start
+        start[self.spread.predictors[0].at] = np.log(variance) / 2
+        for effect, (between, groups, weight, within) in found.items():
+            noise = groups * within / (count - groups)
+            start[self.effects.diagonal[effect]] = np.sqrt(max(between - noise, noise / 2) / weight)
+        return start
 
     def fixed_information(self, coefficients: Array, members: Array) -> Array:
         """X'V⁻¹X at each point."""
@@ -155,8 +190,11 @@ class Linear:
         gradient = np.zeros((batch, size))
         if order:
             mixed, covariance = gaussian.covariances()
-            variances = rows.times(rows.times(rows.runs.spread(covariance)))
-            slopes = precisions * ((left**2).sum(0) + variances) - rows.counts
+            slopes = precisions * np.einsum("kbr,kbr->br", left, left) - rows.counts
+            if self.has_one_spread:  # only the sum over the rows matters
+                slopes[:, 0] += np.einsum("jkbc,jkbc->b", gaussian.information, covariance)
+            else:
+                slopes += precisions * np.einsum("er,ebr->br", rows.z, rows.fitted(covariance))
             if isinstance(log_sigma, Jet):
                 terms = log_sigma.map(0.0, lambda slope: slope * slopes)
                 gradient = summed(terms, self._spread_columns, slopes.shape, size, 1).gradient
@@ -212,5 +250,5 @@ def _fitted(rows: Equations, gaussian: Gaussian, precisions: Array, columns: Arr
     """Squares of what is left are summed afresh: a difference of sums would lose its digits where
     groups differ far more than their rows do."""
     modes = gaussian.response(rows.pulls(columns * precisions))
-    fitted = rows.times(rows.runs.spread(times(gaussian.root, modes)))
+    fitted = rows.fitted(times(gaussian.root, modes))
     return _Solved(gaussian, precisions, modes, columns - fitted)

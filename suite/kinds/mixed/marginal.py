@@ -1,7 +1,7 @@
 """The rows of one data set or a batch, arranged for the integral over their effects."""
 
-import itertools
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.laplace import Laplace
 from suite.kinds.mixed.linear import Linear
 from suite.kinds.mixed.part import Part
-from suite.kinds.mixed.quadrature import AIM, Quadrature
+from suite.kinds.mixed.quadrature import AIM, Quadrature, coarse
 from suite.numerics import Array, Num, Point, batches, lazy, row_blocks
 from suite.numerics.threads import spread
 
-_PART = 14_000  # rows that stay in cache with their derivatives
+_PART = 60_000  # rows that outweigh Python's share, which threads cannot spread
 _AT_ONCE = 60_000  # rows times points
 
 
@@ -41,20 +41,12 @@ class Marginal:
         self.whole = Part(block, effects, codes, columns, is_batch)
 
     @lazy
-    def _cuts(self) -> list[slice]:
-        """Whole units, of about equal rows."""
-        rows, ends = self.whole.rows, np.r_[0, self.whole.cells.unit_lengths.cumsum()]
-        wanted = [block.start for block in row_blocks(rows, _PART)]
-        cuts = np.unique(np.r_[ends[np.searchsorted(ends, wanted)], rows]).tolist()
-        return [slice(*ends) for ends in itertools.pairwise(cuts)]
-
-    @lazy
     def parts(self) -> list[Part]:
-        return [self.whole] if len(self._cuts) == 1 else list(map(self.whole.take, self._cuts))
-
-    @property
-    def first_part(self) -> Part:
-        return self.whole if len(self._cuts) == 1 else self.whole.take(self._cuts[0])
+        """Whole units, of about equal rows."""
+        whole, ends = self.whole, np.r_[0, self.whole.cells.unit_lengths.cumsum()]
+        wanted = [block.start for block in row_blocks(whole.rows, _PART)]
+        cuts = sorted({*ends[np.searchsorted(ends, wanted)].tolist(), whole.rows})
+        return [whole] if len(cuts) == 2 else [whole.take(slice(*c)) for c in pairwise(cuts)]
 
     @lazy
     def linear(self) -> Linear:
@@ -78,13 +70,15 @@ class Marginal:
 
         return self._summed(work, len(coefficients))
 
-    def rough(self, coefficients: Array) -> Point:
+    def rough(self, coefficients: Array, order: int) -> Point:
         """Laplace's approximation, or the exact value, with a cheap stand-in for the Hessian."""
         if self.method == "exact":
-            return self.linear.rough(coefficients)
-        return self._summed(
-            lambda part, at: Laplace(part, self.units).rough(coefficients[at]), len(coefficients)
-        )
+            return self.linear.rough(coefficients, order)
+        return self._summed(lambda p, _: Laplace(p, self.units).rough(coefficients, order), 1)
+
+    def coarse(self, coefficients: Array, order: int) -> Point:
+        """Quadrature by one rule of few nodes."""
+        return self._summed(lambda part, _: coarse(part, coefficients, order), 1)
 
     def _summed(self, work: Callable[[Part, slice], Point], count: int) -> Point:
         chunks = batches(count, self.parts[0].rows, _AT_ONCE // 8)

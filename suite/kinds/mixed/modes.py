@@ -8,21 +8,26 @@ from suite.kinds.mixed.gaussian import Gaussian, times, transposed
 from suite.kinds.mixed.part import Part, Shifts, curvature
 from suite.numerics import TIE, Array, Jet
 
-TIGHT = 1e-10  # a step in u; the log determinant is of first order in it
-SETTLED = 1e-6  # a step that may be only rounding
+# Steps in u that may remain.
+TIGHT = 1e-8  # the log determinant is of first order in it
+LOOSE = 1e-2  # near enough for nodes
+SETTLED = 1e-6  # it may be only rounding
 _MOST_STEPS, _MOST_HALVINGS = 100, 40
 _LONGEST_STEP = 4.0  # in standard deviations of the effects
 
 
 class Mode(NamedTuple):
     """At the `modes` of u: the log of each unit's joint density without its constant, (B, units),
-    the rows' part of it, their `pulls` on b, and the Newton `step` that remains."""
+    the rows' part of it, their `pulls` on b, its `slopes` in u, and the Newton `step` that remains.
+    `etas` are the linear predictors without the effects."""
 
     modes: Array
     height: Array
     shifts: Shifts
     loglik: Jet
+    etas: list[Array]
     pulls: Array
+    slopes: Array
     gaussian: Gaussian
     step: Array
 
@@ -35,16 +40,21 @@ class _Trial(NamedTuple):
 
 
 def find_modes(
-    part: Part, coefficients: Array, start: Array | None = None, tolerance: float = TIGHT
+    part: Part,
+    coefficients: Array,
+    start: Array | None = None,
+    tolerance: float = TIGHT,
+    in_all: bool = False,
 ) -> Mode:
-    """A `start` must be the modes of a point so near that the maximum is the same one."""
+    """A `start` must be the modes of a point so near that the maximum is the same one. See
+    `Part.loglik` for `in_all`."""
     cells, batch, units = part.cells, len(coefficients), part.cells.in_units
     etas, root = part.block.etas(coefficients), part.effects.root(coefficients)
     shape = part.effects.count, batch, cells.count
 
     def at(modes: Array) -> _Trial:
         shifts = part.shifts(times(root, modes))
-        loglik = part.loglik(etas, shifts, 2)
+        loglik = part.loglik(etas, shifts, 2, in_all)
         height = part.by_cell(loglik.value, batch) - (cells.shares * modes**2).sum(0) / 2
         return _Trial(modes, units.sum(height), shifts, loglik)
 
@@ -56,7 +66,8 @@ def find_modes(
     for remaining in reversed(range(_MOST_STEPS)):
         pulls = part.pulls(here.loglik.first, batch)
         gaussian = Gaussian.of(cells, root, part.information(here.loglik, batch))
-        step = gaussian.precision.solve(transposed(root, pulls) - cells.shares * here.modes)
+        slopes = transposed(root, pulls) - cells.shares * here.modes
+        step = gaussian.precision.solve(slopes)
         lengths = np.maximum.reduceat(np.abs(step).max(0), units.starts, axis=-1)
         is_moving = np.isfinite(lengths + here.height) & ~is_stuck
         longest = lengths.max(initial=0.0, where=is_moving)
@@ -72,8 +83,10 @@ def find_modes(
             scale = np.where(is_worse, scale / 2, scale)
         here, is_stuck = trial, is_stuck | is_worse
     if start is None and batch == 1 and not part.is_batch:
-        part.warm = here.modes if longest < _LONGEST_STEP and _is_concave(part, here) else None
-    return Mode(*here, pulls, gaussian, step)
+        part.warm = (
+            here.modes + step if longest < _LONGEST_STEP and _is_concave(part, here) else None
+        )
+    return Mode(*here, etas, pulls, slopes, gaussian, step)
 
 
 def _is_concave(part: Part, here: _Trial) -> bool:

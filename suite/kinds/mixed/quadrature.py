@@ -19,7 +19,7 @@ from suite.design import Matrix, Ones
 from suite.kinds.independent.block import Columns, summed
 from suite.kinds.mixed.elimination import Nested
 from suite.kinds.mixed.gaussian import Gaussian, times
-from suite.kinds.mixed.modes import find_modes
+from suite.kinds.mixed.modes import LOOSE, find_modes
 from suite.kinds.mixed.part import Part, curvature
 from suite.numerics import Array, Jet, Num, Point, batches
 
@@ -27,7 +27,6 @@ ACCURACY = 1e-5  # of the log-likelihood, which a fit must reach
 AIM = ACCURACY / 5  # for the difference between two rules, of which the finer is used
 _RULES = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 896)  # nodes an axis
 _MOST_NODES = 70_000
-_CENTRED = 1e-4  # a step in u: nodes need only be near the modes
 _WORTH_SPLITTING = 0.3  # the share of the rows that have settled
 _NEGLIGIBLE = 1e-14  # a posterior weight
 _AT_ONCE = 40_000  # rows times nodes that stay in cache
@@ -112,9 +111,7 @@ class Quadrature(NamedTuple):
         return values
 
     def evaluate(self, coefficients: Array, order: int) -> Point:
-        batch, size = coefficients.shape
-        side = size if order == 2 else 0
-        total = Point(np.zeros(batch), np.zeros((batch, size)), np.zeros((batch, side, side)))
+        total = _zeros(coefficients, order)
         for settled in self._refined(coefficients):
             total.value[:] += settled.values.sum(1)
             if order:
@@ -130,7 +127,7 @@ class Quadrature(NamedTuple):
     def _refined(self, coefficients: Array) -> Iterator[_Settled]:
         placement = placed(self.part, coefficients)
         units = np.arange(self.part.cells.in_units.count)
-        first, *counts = (n for n in _RULES if n**self.part.effects.count <= _MOST_NODES)
+        first, *counts = _rules(self.part)
         coarser = _posterior(placement, coefficients, first)
         for count in counts:
             cells = placement.part.cells
@@ -149,8 +146,27 @@ class Quadrature(NamedTuple):
             coarser = finer
 
 
+def coarse(part: Part, coefficients: Array, order: int) -> Point:
+    posterior = _posterior(placed(part, coefficients), coefficients, _rules(part)[1])
+    total = _zeros(coefficients, order)._replace(value=posterior.values.sum(1))
+    _add_derivatives(total, part, coefficients, posterior.nodes, order)
+    return total
+
+
+def _rules(part: Part) -> list[int]:
+    """On one axis nodes are so cheap that the first rule is not worth a try."""
+    axes = part.effects.count
+    return [count for count in _RULES[axes == 1 :] if count**axes <= _MOST_NODES]
+
+
+def _zeros(coefficients: Array, order: int) -> Point:
+    batch, size = coefficients.shape
+    side = size if order == 2 else 0
+    return Point(np.zeros(batch), np.zeros((batch, size)), np.zeros((batch, side, side)))
+
+
 def placed(part: Part, coefficients: Array) -> Placement:
-    mode = find_modes(part, coefficients, tolerance=_CENTRED)
+    mode = find_modes(part, coefficients, tolerance=LOOSE)
     return Placement(part, mode.modes, mode.gaussian)
 
 

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from suite.design import Rows
-from suite.kinds.mixed.cells import Runs, renumbered
+from suite.kinds.mixed.cells import renumbered
 from suite.kinds.mixed.conditional import Conditional
 from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.marginal import Marginal
 from suite.kinds.mixed.part import shifts_of
+from suite.kinds.mixed.runs import Runs
 from suite.likelihood import Generates, HasEffects
 from suite.numerics import Array, lazy
 from suite.numerics.surface import central_differences
