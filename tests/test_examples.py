@@ -9,7 +9,7 @@ from scipy import stats
 import suite
 
 # loglik and k from R 4.5: glm, MASS::glm.nb, pscl::zeroinfl and hurdle, survival::survreg, nls,
-# mclust::Mclust, unmarked::occu and lavaan::sem.
+# mclust::Mclust, unmarked::occu, lavaan::sem and lme4::lmer.
 FROM_R = {
     "beetles": {"logit": (-18.715135, 2), "probit": (-18.158898, 2), "cloglog": (-14.822237, 2)},
     "absences": {
@@ -43,6 +43,12 @@ FROM_R = {
         "habitat": (-222.348487, 4),
         "optimum": (-211.692206, 5),
         "season": (-209.376083, 6),
+    },
+    "sleep": {
+        "pooled": (-950.146528, 3),
+        "intercepts": (-897.039322, 4),
+        "slopes": (-876.001628, 5),
+        "correlated": (-875.969672, 6),
     },
     "abilities": {
         "one": (-3851.224245, 27),

@@ -6,17 +6,19 @@ import sys
 from tests.benchmarks import growth, inference, mixed, models, regressions  # noqa: F401 (they add the rows)
 from tests.benchmarks.harness import ROWS, measure
 
+TABLES = {"growth": growth.main, "groups": growth.with_groups}
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("rows", nargs="*", help=f"of {', '.join(ROWS)}, growth; default: all")
-chosen = parser.parse_args().rows or [*ROWS, "growth"]
+parser.add_argument("rows", nargs="*", help=f"of {', '.join([*ROWS, *TABLES])}; default: all")
+chosen = parser.parse_args().rows or [*ROWS, *TABLES]
 
 print("| work | suite, s | peers, s | over the fastest | target |\n| --- | --: | --- | --: | --- |")
 agreed = True
 for name in chosen:
-    if name != "growth":
+    if name not in TABLES:
         line, same = measure(ROWS[name]())
         print(line, flush=True)
         agreed &= same
-if "growth" in chosen:
-    growth.main()
+for name in (name for name in TABLES if name in chosen):
+    TABLES[name]()
 sys.exit(0 if agreed else "A peer's answer differs from ours.")

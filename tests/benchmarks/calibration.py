@@ -84,6 +84,25 @@ def quasi(rng):
     return suite.compare(models, data, criterion="qaic").lrtests[0].p <= ALPHA
 
 
+def variance(rng):
+    x, g = rng.normal(size=500), np.arange(500) // 5
+    data = {"x": x, "g": g, "y": x + rng.normal(size=500)}
+    return rejects("y ~ x", "y ~ x + (1 | g)", data, "mixture")
+
+
+def binary_variance(rng):
+    x, g = rng.normal(size=1_000), np.arange(1_000) // 10
+    data = {"x": x, "g": g, "y": rng.binomial(1, special.expit(x))}
+    models = (suite.Model(formula, family="binomial") for formula in ("y ~ x", "y ~ x + (1 | g)"))
+    return rejects(*models, data, "mixture")
+
+
+def between_groups(rng):
+    g = np.repeat(np.arange(12), rng.integers(3, 13, 12))
+    data = {"g": g, "arm": g % 2, "y": g % 2 + rng.normal(0, 0.7, 12)[g] + rng.normal(size=len(g))}
+    return covers(suite.Model("y ~ arm + (1 | g)", reml=True), data, "mu.arm", 1.0, "wald")
+
+
 CASES = {
     regular: ("Chi-square test: two idle terms in a logistic model, 300 rows", ALPHA),
     exact: ("Exact F test: one idle term in a normal model, 10 rows", ALPHA),
@@ -99,6 +118,9 @@ CASES = {
         "F test under QAIC: one idle term, counts of 4 times Poisson's variance, 54 rows",
         ALPHA,
     ),
+    variance: ("Mixture test: a variance in a normal model, 100 groups of 5", ALPHA),
+    binary_variance: ("Mixture test: a variance in a logistic model, 100 groups of 10", ALPHA),
+    between_groups: ("REML interval: an effect between 12 groups of 3 to 12 rows", 1 - ALPHA),
 }
 
 

@@ -1,5 +1,6 @@
 """How time and memory grow, each case in a fresh process. Linux only, as it reads /proc."""
 
+import itertools
 import multiprocessing
 import re
 import time
@@ -11,6 +12,7 @@ from scipy import special
 
 import suite
 from tests.benchmarks.data import predictors
+from tests.benchmarks.mixed import grouped
 
 
 def megabytes(field):
@@ -28,14 +30,46 @@ def case(rows, models, levels):
         formulas = [f"y ~ {terms} + C(g)"]
     formulas += [f"y ~ {terms} - x{j % 20} - x{j // 20}" for j in range(20, 19 + models)]
     del eta
-    suite.fit(suite.Model("y ~ x0", family="binomial"), data[:100])
+    declared = [suite.Model(formula, family="binomial") for formula in formulas]
+    return *measured(declared, data), rows * 8 * (5 + levels if levels else 21) / 1e6
+
+
+def grouped_case(rows, family, terms):
+    """Groups of ten rows, in larger ones of fifty."""
+    data, eta, formula, rng = grouped(rows, g=rows // 10)
+    data["h"] = data.g // 5
+    eta += rng.normal(0, 0.5, rows)[data.h] + rng.normal(0, 0.4, rows)[data.g] * data.x0
+    data["y"] = rng.normal(eta) if family == "normal" else rng.binomial(1, special.expit(eta))
+    del eta
+    return measured([suite.Model(f"{formula} + {terms}", family=family)], data)
+
+
+def measured(models, data):
+    """The seconds and the peak megabytes of a comparison."""
+    suite.fit("y ~ x0", data[:100])
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, times = megabytes("VmRSS"), []
-    for _ in range(2 if models == 1 else 1):
+    while len(times) < 2 and sum(times) < 5:
         began = time.perf_counter()
-        assert suite.compare([suite.Model(f, family="binomial") for f in formulas], data).to_dict()
+        assert suite.compare(models, data).to_dict()["models"][0]["status"] == "ok"
         times.append(time.perf_counter() - began)
-    return min(times), megabytes("VmHWM") - before, rows * 8 * (5 + levels if levels else 21) / 1e6
+    return min(times), megabytes("VmHWM") - before
+
+
+def alone(function, *settings):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *settings).result()
+
+
+def with_groups():
+    print("\n| groups of 10 rows | 200,000 rows | 2,000,000 rows |\n| --- | --: | --: |")
+    for family, terms in itertools.product(
+        ("normal", "binomial"), ("(1 | g)", "(x0 | g)", "(1 | h/g)")
+    ):
+        found = (alone(grouped_case, rows, family, terms) for rows in (200_000, 2_000_000))
+        cells = " | ".join(f"{seconds:.3g} s, {peak:,.0f} MB" for seconds, peak in found)
+        title = f"{family}, `{terms}`".replace("|", r"\|")
+        print(f"| {title} | {cells} |", flush=True)
 
 
 def main():
@@ -50,6 +84,5 @@ def main():
         "1,000,000 rows with a 3,000-level factor": (1_000_000, 1, 3_000),
     }
     for title, settings in cases.items():
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            seconds, peak, design = pool.submit(case, *settings).result()
+        seconds, peak, design = alone(case, *settings)
         print(f"| {title} | {seconds:.3g} | {np.round(peak):,.0f} | {design:,.0f} |", flush=True)

@@ -34,7 +34,7 @@ def check_keys(model: Model) -> None:
             )
     if model.has_kinks:
         raise InputError(
-            "a curve with a break, such as ifelse or max of a parameter, cannot have random "
+            "a curve with a break, such as ifelse or pmax of a parameter, cannot have random "
             "effects or REML. Fix the place of the break, or use a smooth curve."
         )
 

@@ -15,6 +15,7 @@ from suite.kinds.mixed.elimination import Elimination, eliminate
 from suite.numerics import TINY, Array, batches
 from suite.numerics.tolerances import DIFFERENCE_STEP
 
+SHARPEST = 1e11  # beyond it, differences leave a Hessian under three digits
 _STACKED = 30_000  # numbers in a batch of differences: enough to outweigh Python
 
 
@@ -32,6 +33,16 @@ class Gaussian(NamedTuple):
         for effect, share in enumerate(cells.shares):
             precision[effect, effect] += share
         return cls(cells, root, information, eliminate(cells, precision))
+
+    @property
+    def sharpness(self) -> Array:
+        """For each member, the largest ratio of an effect's variance to that of its estimate in
+        an average group. Rounding grows with it."""
+        return ((self.root**2).sum(1) * self._mean_information).max(0, initial=0.0)
+
+    @property
+    def _mean_information(self) -> Array:
+        return np.abs(np.einsum("jjbc->jbc", self.information)).sum(-1) / self.cells.shares.sum(-1)
 
     def response(self, pulls: Array) -> Array:
         """How far u moves under these further slopes in b."""
@@ -71,13 +82,14 @@ class Gaussian(NamedTuple):
 
     def steps(self, effects: Effects, units: Array) -> Array:
         """Steps for differences in all the coefficients, (B, size). That of an entry of L follows
-        the spread of a group's estimated effect, within which the likelihood is smooth."""
-        own = np.abs(np.einsum("jjbc->jbc", self.information)).sum(-1) + TINY
-        reach = np.sqrt((self.root**2).sum(1) + self.cells.shares.sum(-1) / own)
-        steps = np.tile(units, (own.shape[1], 1))
+        the spread of a group's estimated effect, within which the likelihood is smooth. All grow
+        with the gradient's rounding, and are NaN where that is too large."""
+        reach = np.sqrt((self.root**2).sum(1) + 1 / (self._mean_information + TINY))
+        steps = np.tile(units, (reach.shape[1], 1))
         for at, (j, _) in enumerate(effects.entries, effects.first):
             steps[:, at] = np.fmin(reach[j], units[at] + np.abs(self.root[j]).sum(0))
-        return DIFFERENCE_STEP * steps
+        sharpness = np.where(self.sharpness < SHARPEST, self.sharpness, np.nan)
+        return steps * np.sqrt(DIFFERENCE_STEP**2 + np.finfo(float).eps * sharpness)[:, None]
 
 
 def times(root: Array, vectors: Array) -> Array:
@@ -113,12 +125,16 @@ def differenced(
     cost: int,
 ) -> Array:
     """The rows of the Hessian at `places`, (B, places, size), by forward differences from the
-    gradient `here`. `gradient` takes points and the row of `coefficients` that each is near."""
+    gradient `here`; or by central ones, where that costs next to nothing more. `gradient` takes
+    points and the row of `coefficients` that each is near, and works on `cost` numbers for each."""
     count, size = coefficients.shape
-    rows = np.empty((count, len(places), size))
-    for part in batches(len(places), count * cost, _STACKED):
-        moves = steps[:, None] * np.eye(size)[places[part]]
+
+    def forward(moves: Array) -> Array:
         owners = np.repeat(np.arange(count), moves.shape[1])
         there = gradient((coefficients[:, None] + moves).reshape(-1, size), owners)
-        rows[:, part] = (there.reshape(moves.shape) - here[:, None]) / moves.sum(2, keepdims=True)
-    return rows
+        return (there.reshape(moves.shape) - here[:, None]) / moves.sum(2, keepdims=True)
+
+    moves = steps[:, None] * np.eye(size)[places]
+    if 2 * len(places) * count * cost < _STACKED / 4:
+        return sum(np.hsplit(forward(np.hstack([moves, -moves])), 2), np.zeros(1)) / 2
+    return np.hstack([forward(moves[:, at]) for at in batches(len(places), count * cost, _STACKED)])

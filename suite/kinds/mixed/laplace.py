@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suite.kinds.independent.block import summed
 from suite.kinds.mixed.gaussian import differenced, inner, times, toward_zero
-from suite.kinds.mixed.modes import LOOSE, SETTLED, Mode, find_modes
+from suite.kinds.mixed.modes import LOOSE, SETTLED, Mode, drifts, find_modes, in_every_predictor
 from suite.kinds.mixed.part import Part, covariance_of_shifts, curvature
 from suite.numerics import Array, Jet, Num, Point
 
@@ -43,11 +42,11 @@ class Laplace(NamedTuple):
             return Point(value, np.zeros((batch, size)), hessian)
         gradient, _, loglik = self._slope(coefficients, mode)
         if order == 2:
-            drifts = self._drifts(mode, loglik)
+            drift = drifts(part, mode, loglik)
 
             def nearby(points: Array, owners: Array) -> Array:
                 moves = np.einsum(
-                    "ekbc,bk->ebc", drifts[:, :, owners], points - coefficients[owners]
+                    "ekbc,bk->ebc", drift[:, :, owners], points - coefficients[owners]
                 )
                 own = self._replace(part=part.of_members(owners))
                 there = find_modes(
@@ -71,8 +70,8 @@ class Laplace(NamedTuple):
         fixed, free = slice(effects.first), slice(effects.first, size)
         changes = gaussian.working_effects(effects, mode.modes)
         pulls = np.einsum("jkbc,kmbc->jmbc", gaussian.information, changes)
-        hessian = self._summed(loglik, batch, 2).hessian
-        hessian[:, fixed, fixed] += gaussian.absorbed(self._fixed_pulls(loglik, batch))
+        hessian = part.summed(loglik, batch, 2).hessian
+        hessian[:, fixed, fixed] += gaussian.absorbed(part.fixed_pulls(loglik, batch))
         hessian[:, free, free] += gaussian.absorbed(pulls) - inner(changes, pulls)
         return Point(
             values.sum(1), gradient, hessian - toward_zero(effects, coefficients, gradient)
@@ -82,33 +81,11 @@ class Laplace(NamedTuple):
         is_lost = self.part.cells.in_units.sum((np.abs(mode.step) > tolerance).sum(0)) > 0
         return np.where(is_lost, np.nan, mode.height - mode.gaussian.precision.log_determinant / 2)
 
-    def _fixed_pulls(self, loglik: Jet, batch: int) -> Array:
-        """How the slopes in b change with each fixed coefficient: (effects, columns, B, cells)."""
-        part, effects = self.part, self.part.effects
-        pulls = np.zeros((effects.count, effects.first, batch, part.cells.count))
-        for at, (_, places) in enumerate(part.block.columns):
-            columns = part.dense[at][:, None]
-            slopes = {key: curvature(loglik, key, at) * columns for key in set(effects.keys)}
-            pulls[:, places] += part.pulls(slopes, batch)
-        return pulls
-
-    def _drifts(self, mode: Mode, loglik: Jet) -> Array:
-        """The derivatives of the modes in the coefficients: (effects, size, B, cells)."""
-        gaussian, entries, modes = mode.gaussian, self.part.effects.entries, mode.modes
-        of_root = np.stack([-gaussian.information[:, j] * modes[k] for j, k in entries], axis=1)
-        direct = np.zeros(of_root.shape)
-        for at, (j, k) in enumerate(entries):
-            direct[k, at] = mode.pulls[j]
-        of_root = gaussian.response(of_root) + gaussian.precision.solve(direct)
-        return np.hstack([gaussian.response(self._fixed_pulls(loglik, modes.shape[1])), of_root])
-
     def _slope(self, coefficients: Array, mode: Mode) -> _Slope:
         """The log determinant moves with the predictors, directly and through the modes. One more
         solution gives the second way for all coefficients, and mends the modes' last error."""
         part, effects, batch = self.part, self.part.effects, len(coefficients)
-        gaussian, loglik = mode.gaussian, mode.loglik
-        if set(range(len(mode.etas))) - set(loglik.first):
-            loglik = part.loglik(mode.etas, mode.shifts, 2, in_all=True)
+        gaussian, loglik = mode.gaussian, in_every_predictor(part, mode)
         mixed, covariance = gaussian.covariances()
         direct = self._determinant_slopes(mode, loglik, covariance)
         response = gaussian.response(part.pulls(direct, batch))
@@ -119,7 +96,7 @@ class Laplace(NamedTuple):
             slopes[at] = slope + direct[at]
             for key, shift in shifts.items():
                 slopes[at] = slopes[at] + curvature(loglik, at, key) * shift
-        gradient = self._summed(Jet(0.0, slopes, None), batch, 1).gradient
+        gradient = part.summed(Jet(0.0, slopes, None), batch, 1).gradient
         pulls = np.stack([part.pulls(slopes, batch), mode.pulls], axis=1)
         moves = np.stack([mode.modes, move], axis=1)
         gradient[:, effects.first :] = gaussian.root_gradient(effects, pulls, moves, mixed)
@@ -144,10 +121,3 @@ class Laplace(NamedTuple):
                     term = (curvature(moved, at, other) - curvature(loglik, at, other)) * weight
                     found[at] = found[at] + term if at in found else term
         return found
-
-    def _summed(self, terms: Jet, batch: int, order: int) -> Point:
-        """In the fixed coefficients alone."""
-        columns, shape = self.part.block.columns, (batch, self.part.rows)
-        first = {at: slope for at, slope in terms.first.items() if at < len(columns)}
-        second = {pair: x for pair, x in (terms.second or {}).items() if max(pair) < len(columns)}
-        return summed(Jet(0.0, first, second), columns, shape, len(self.units), order)

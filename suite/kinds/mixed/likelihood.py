@@ -9,11 +9,14 @@ from scipy import linalg
 from suite.design import Rows
 from suite.kinds.mixed import components
 from suite.kinds.mixed.admission import check_keys, check_model, check_separable, fitted_exactly
+from suite.kinds.mixed.gaussian import SHARPEST
 from suite.kinds.mixed.integration import integration_of, suits_quadrature
+from suite.kinds.mixed.modes import find_modes
 from suite.kinds.mixed.nesting import MixedCandidate
+from suite.kinds.mixed.nodes import Nodes, Placement
 from suite.kinds.mixed.notation import mixed_lines
 from suite.kinds.mixed.predicting import PredictedGroups
-from suite.kinds.mixed.quadrature import ACCURACY, Nodes, placed
+from suite.kinds.mixed.quadrature import ACCURACY
 from suite.likelihood import (
     Candidate,
     Coefficient,
@@ -159,6 +162,19 @@ class MixedLikelihood(
                 )
         return None
 
+    @np.errstate(all="ignore")
+    def overflow(self, theta: Array) -> str | None:
+        if not self.effects.terms:
+            return None
+        gaussian = find_modes(self.marginal.whole, (theta * self.unit)[None]).gaussian
+
+        if not gaussian.sharpness[0] > SHARPEST / 100:
+            return None
+        return (
+            "its groups differ some 100,000 times more than their rows do, which is beyond the "
+            "precision of the arithmetic; make the groups a fixed factor"
+        )
+
     def check_density(self, theta: Array, is_interior: bool) -> None:
         self.conditional.check_density(theta[: self.effects.first], is_interior)
 
@@ -205,7 +221,7 @@ class MixedLikelihood(
     def _nodes_at(self, coefficients: Array) -> Nodes:
         is_exact, marginal = self.integration.method == "exact", self.marginal
         count = _EXACT_NODES if is_exact else marginal.refinement(coefficients)[0]
-        return placed(marginal.whole, coefficients[None]).nodes(count)
+        return Placement.of(marginal.whole, coefficients[None]).nodes(count)
 
     def equations(self) -> Iterator[Line]:
         return mixed_lines(self.conditional.parameters, self.response, self.effects)

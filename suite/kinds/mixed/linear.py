@@ -101,10 +101,11 @@ class Linear:
         steps, first = solved.gaussian.steps(self.effects, self.units), self.effects.first
         moved = self.others[self.others >= first * self.has_one_spread]
         cost = solved.precisions.shape[1] * len(solved.left)
-        rows = differenced(nearby, coefficients, point.gradient, steps, moved, cost)
-        rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
         hessian = self._among_fixed(solved)
-        hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
+        if len(moved):
+            rows = differenced(nearby, coefficients, point.gradient, steps, moved, cost)
+            rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
+            hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
         if self.has_one_spread:
             # Scaling sigma and L together only rescales V, which gives sigma's row for nothing.
             at = self.spread.predictors[0].at.start

@@ -71,7 +71,10 @@ def find_modes(
         lengths = np.maximum.reduceat(np.abs(step).max(0), units.starts, axis=-1)
         is_moving = np.isfinite(lengths + here.height) & ~is_stuck
         longest = lengths.max(initial=0.0, where=is_moving)
-        if longest < tolerance or last / 2 < longest < SETTLED or not remaining:
+        # Where the rows pin an effect down, even a short step is many standard deviations.
+        gain = (units.sum((step * slopes).sum(0)) / units.lengths).max(initial=0.0, where=is_moving)
+        is_near = longest < tolerance or last / 2 < longest < SETTLED
+        if (is_near and gain < LOOSE**2) or not remaining:
             break
         last, scale = longest, np.where(is_moving, np.minimum(1.0, _LONGEST_STEP / lengths), 0.0)
         direction = step if is_moving.all() else np.nan_to_num(step, posinf=0.0, neginf=0.0)
@@ -87,6 +90,28 @@ def find_modes(
             here.modes + step if longest < _LONGEST_STEP and _is_concave(part, here) else None
         )
     return Mode(*here, etas, pulls, slopes, gaussian, step)
+
+
+def in_every_predictor(part: Part, mode: Mode) -> Jet:
+    """The rows' log-likelihood at the modes, with its derivatives in every linear predictor."""
+    is_whole = set(range(len(mode.etas))) <= set(mode.loglik.first)
+    return mode.loglik if is_whole else part.loglik(mode.etas, mode.shifts, 2, in_all=True)
+
+
+def drifts(part: Part, mode: Mode, loglik: Jet) -> Array:
+    """The derivatives of the modes in the coefficients: (effects, size, B, cells)."""
+    gaussian, entries = mode.gaussian, part.effects.entries
+    of_root = np.stack([-gaussian.information[:, j] * mode.modes[k] for j, k in entries], axis=1)
+    changes = np.hstack([part.fixed_pulls(loglik, mode.modes.shape[1]), of_root])
+    return gaussian.precision.solve(slopes_of_modes(part, gaussian.root, changes, mode.pulls))
+
+
+def slopes_of_modes(part: Part, root: Array, changes: Array, pulls: Array) -> Array:
+    """How the slopes in u change with the coefficients, given the `changes` of the `pulls` on b."""
+    found = transposed(root, changes)
+    for at, (j, k) in enumerate(part.effects.entries, part.effects.first):
+        found[k, at] += pulls[j]
+    return found
 
 
 def _is_concave(part: Part, here: _Trial) -> bool:

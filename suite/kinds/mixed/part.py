@@ -6,11 +6,11 @@ import copy
 
 import numpy as np
 
-from suite.kinds.independent.block import Block, filled
+from suite.kinds.independent.block import Block, filled, summed
 from suite.kinds.independent.parameters import Values
 from suite.kinds.mixed.cells import Cells
 from suite.kinds.mixed.effects import Effects
-from suite.numerics import Array, Jet, Num, lazy
+from suite.numerics import Array, Jet, Num, Point, lazy
 
 Shifts = dict[int, Array]  # what the effects add to each channel, by its key
 
@@ -77,6 +77,24 @@ class Part:
         """Slopes in the effects, by cell, from the rows' slopes in the shifts."""
         pairs = zip(self.effects.keys, self.columns)
         return np.array([self.by_cell(_times(slopes.get(key, 0.0), z), batch) for key, z in pairs])
+
+    def fixed_pulls(self, loglik: Jet, batch: int) -> Array:
+        """How those change with each fixed coefficient: (effects, columns, B, cells)."""
+        pulls = np.zeros((self.effects.count, self.effects.first, batch, self.cells.count))
+        for at, (_, places) in enumerate(self.block.columns):
+            columns = self.dense[at][:, None]
+            slopes = {key: curvature(loglik, key, at) * columns for key in set(self.effects.keys)}
+            pulls[:, places] += self.pulls(slopes, batch)
+        return pulls
+
+    def summed(self, terms: Jet, batch: int, order: int) -> Point:
+        """The derivatives of the rows' total in the fixed coefficients; zeros for the others."""
+        columns = self.block.columns
+        first = {at: slope for at, slope in terms.first.items() if at < len(columns)}
+        second = {pair: x for pair, x in (terms.second or {}).items() if max(pair) < len(columns)}
+        return summed(
+            Jet(0.0, first, second), columns, (batch, self.rows), self.effects.size, order
+        )
 
     def information(self, loglik: Jet, batch: int) -> Array:
         """Minus the curvatures in the effects, by cell."""

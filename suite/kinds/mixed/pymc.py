@@ -15,8 +15,8 @@ from pytensor.graph.op import Op
 
 from suite.families.pymc.symbolic import Symbolic, log_sum
 from suite.kinds.independent.pymc import row_terms
+from suite.kinds.mixed.nodes import Nodes
 from suite.kinds.mixed.part import Part, shifts_of
-from suite.kinds.mixed.quadrature import Nodes
 from suite.likelihood import Likelihood
 from suite.numerics import Array, Tensor
 
