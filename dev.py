@@ -31,8 +31,8 @@ def set_up(extras: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("likelihood-suite needs Python 3.11 or later.")
+    if sys.version_info < (3, 14):  # noqa: UP036
+        sys.exit("likelihood-suite needs Python 3.14 or later.")
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     tool, *arguments = sys.argv[1:]

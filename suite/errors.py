@@ -5,14 +5,11 @@ import functools
 import inspect
 import re
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import ParamSpec, TypeVar
 
 from suite.spellings import SPELLINGS
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class InputError(ValueError):
@@ -66,9 +63,13 @@ def _is_slip(typed: str, word: str) -> bool:
     return unmatched <= 1 + (len(word) > 7) and typed[:1] == word[:1]
 
 
-def checks_options(function: Callable[P, R]) -> Callable[P, R]:
+def checks_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A keyword that the function does not name is refused, with the nearest one that it does."""
-    valid = [name for name in inspect.signature(function).parameters if name != "self"]
+    valid = [
+        name
+        for name in inspect.signature(function, annotation_format=Format.STRING).parameters
+        if name != "self"
+    ]
 
     @functools.wraps(function)
     def checked(*args: P.args, **keys: P.kwargs) -> R:

@@ -12,15 +12,12 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from suite.errors import InputError
 from suite.numerics.threads import one_blas_thread
 from suite.progress import progress
 
-Shared = TypeVar("Shared")
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 Advance = Callable[[int], None]
 
 STARTUP_SECONDS = 1.5  # for a worker process to start and import the numerical libraries
@@ -51,7 +48,7 @@ class Workers:
                 f"not a {type(self.scheduler).__name__}."
             )
 
-    def map(
+    def map[Shared, Task, Result](
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Iterable[Task]
     ) -> list[Result]:
         """`function(shared, task)` for each task, in order. It must leave `shared` unchanged."""
@@ -171,7 +168,7 @@ def _connected(scheduler: Any) -> Iterator[Any]:
             if isinstance(scheduler, str):
                 client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
                 stack.enter_context(closing(client))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise InputError(
                 f"no Dask scheduler answers at {scheduler!r}. Check that it is running, and that "
                 "the address looks like tcp://host:8786."

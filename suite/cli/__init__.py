@@ -21,7 +21,7 @@ _ORDER = (
 )
 
 
-def application() -> "Typer":
+def application() -> Typer:
     """The Typer application, with the commands of every module of this package."""
     from suite.cli.app import app
 

@@ -1,13 +1,11 @@
 """What the commands share: options, reading the study, and printing a result."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -38,7 +36,6 @@ Bootstrap = Annotated[int | None, Option(metavar="N", help="Replicates of the bo
 Missing = Annotated[list[str] | None, Option(help="A code for a missing value; repeatable.")]
 Labels = Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")]
 
-N = TypeVar("N", int, float)
 _READING = ("encoding", "separator", "decimal", "thousands", "skip", "sheet", "missing", "labels")
 
 
@@ -205,7 +202,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     return app.command()(run)
 
 
-def parse_numbers(text: str | None, kind: type[N], problem: str) -> list[N] | None:
+def parse_numbers[N: (int, float)](text: str | None, kind: type[N], problem: str) -> list[N] | None:
     try:
         return None if text is None else [kind(word) for word in text.split(",")]
     except ValueError:

@@ -1,11 +1,10 @@
 """Fitting a study's models on common rows, and ranking them."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -25,7 +24,6 @@ from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN
 from suite.likelihood import Groups, Nests, refusal
 from suite.likelihood.registry import bind
-from suite.numerics import lazy
 from suite.results import Result
 from suite.spec.study import Study
 
@@ -131,7 +129,7 @@ class Comparison(Result):
     def is_sound(self) -> bool:
         return all(fit.is_sound for fit in self.fits.values())
 
-    @lazy
+    @cached_property
     def ranking(self) -> dict[str, dict[str, float]]:
         """Each model's criterion, delta, weight and evidence ratio; best first, unranked last."""
         scores, names = self.scores, list(self.fits)
@@ -147,7 +145,7 @@ class Comparison(Result):
         order = best_first(scores.values)
         return {names[at]: {key: values[at] for key, values in columns.items()} for at in order}
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """loglik, k, aic, aicc, bic, delta, weight, evidence_ratio, status, backend and estimator."""
         rows = [
@@ -165,13 +163,13 @@ class Comparison(Result):
             raise InputError("no model could be ranked. See the notes of the comparison.")
         return self.fits[name]
 
-    @lazy
+    @cached_property
     def equivalent(self) -> list[tuple[str, str]]:
         """Pairs that are one model written two ways."""
         every = itertools.combinations(self.fits, 2)
         return [(a, b) for a, b in every if (a, b) in self.nestings and (b, a) in self.nestings]
 
-    @lazy
+    @cached_property
     def neighbours(self) -> list[tuple[str, str]]:
         """The nested pairs that have no other model between them."""
         above: dict[str, set[str]] = {name: set() for name in self.fits}
@@ -181,7 +179,7 @@ class Comparison(Result):
         beyond = {name: set().union(*(above[mid] for mid in mids)) for name, mids in above.items()}
         return [(a, b) for a, b in self.nestings if b in above[a] and b not in beyond[a]]
 
-    @lazy
+    @cached_property
     def lrtests(self) -> list[LRTest]:
         """The test of each pair of `neighbours`. Any bootstrap runs on first use."""
         tests = []
@@ -193,14 +191,14 @@ class Comparison(Result):
             tests.append(test_pair(small, large, self.nestings[pair], self.options, stages))
         return tests
 
-    @lazy
+    @cached_property
     def tests(self) -> pd.DataFrame:
         """null, alternative, statistic, df, p, reference and reason; see `LRTest` for the rest."""
         columns = ["null", "alternative", "statistic", "df", "p", "reference", "reason"]
         rows = [test.to_dict() for test in self.lrtests]
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=columns)
 
-    @lazy
+    @cached_property
     @np.errstate(over="ignore")
     def ratios(self) -> pd.DataFrame:
         """The plain likelihood ratio between each two fully fixed hypotheses, the likelier first."""

@@ -86,7 +86,7 @@ class _Entries:
             self.codes, found = (
                 (raw.array.codes, raw.dtype.categories) if self.declared else raw.array.factorize()
             )
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             raise InputError(
                 f"column {name!r} holds lists or records. Give each value a column of its own."
             ) from None

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from suite.data.numerals import number_reader, spelled
 from suite.data.options import ReadOptions
 from suite.errors import InputError, unknown
 
-Column: TypeAlias = np.ndarray | pd.Categorical
-Positions: TypeAlias = np.ndarray | range
+type Column = np.ndarray | pd.Categorical
+type Positions = np.ndarray | range
 STATED_LABELS = "suite.labels"  # a key of DataFrame.attrs
 
 

@@ -230,7 +230,7 @@ class _Body:
                 batches = pa_csv.read_csv(self.path, *self._dialect(), convert).to_batches()
             else:  # as fast when most columns are skipped, and it holds less of the file at once
                 batches = list(pa_csv.open_csv(self.path, *self._dialect(), convert))
-        except (pa.ArrowInvalid, UnicodeError):
+        except pa.ArrowInvalid, UnicodeError:
             # Something is irregular. Read text, in order, so that its row can be named.
             convert.column_types = {str(column): pa.binary() for column in used}
             batches = self._read_in_order(convert, skipped).to_batches()

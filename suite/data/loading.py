@@ -95,7 +95,7 @@ def _read(path: Path, request: Request, options: ReadOptions) -> tuple[Table, Re
         from suite.data.delimited import read_delimited
 
         return read_delimited(path, request, options)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(

@@ -34,7 +34,7 @@ class ReadOptions(BaseModel):
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
             "a".encode(name or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"unknown encoding {name!r}; try utf-8, utf-16 or cp1252") from None
         return name
 

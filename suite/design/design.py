@@ -1,6 +1,7 @@
 """A design matrix, whitened so that optimizers see neither units nor collinearity."""
 
 import itertools
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from suite.design.encoding import Encoding, Run, as_array
 from suite.design.matrix import Matrix, Ones, solve_least_squares
 from suite.design.recentring import Recentring
 from suite.errors import InputError
-from suite.numerics import Array, Num, lazy, row_blocks
+from suite.numerics import Array, Num, row_blocks
 from suite.numerics.threads import spread
 from suite.spec.formula import Formula
 
@@ -79,7 +80,7 @@ class Design:
         kept = set(self.kept.tolist())
         return [name for j, name in enumerate(self.names) if j not in kept]
 
-    @lazy
+    @cached_property
     def involved(self) -> list[str]:
         """The kept columns that make up some aliased one, and so cannot be estimated alone."""
         aliased = np.setdiff1d(np.arange(len(self.names)), self.kept)
@@ -178,7 +179,7 @@ class Design:
         least = np.outer(np.linalg.norm(self._to_centred, axis=1), noise)
         return np.where(np.abs(parts) > least, parts, 0.0)
 
-    @lazy
+    @cached_property
     def _removed(self) -> Array:
         """What recentring took off each column, in the kept ones that it left: (rank, columns)."""
         assert self._recentring

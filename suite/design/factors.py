@@ -1,7 +1,5 @@
 """The values of a formula's factors. Each remembers what it learned, so that new rows match."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,12 +1,11 @@
 """Design matrices, and the three products that a fit needs of them, for a batch at once."""
 
-from __future__ import annotations
-
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from suite.numerics import ROUNDING, Array, Num, lazy
+from suite.numerics import ROUNDING, Array, Num
 
 
 class Matrix:
@@ -48,7 +47,7 @@ class Matrix:
             self._pairs[other] = (self.dense[:, None] * other.dense).reshape(-1, self.rows).T
         return (weights @ self._pairs[other]).reshape(len(weights), self.width, other.width)
 
-    @lazy
+    @cached_property
     def gram(self) -> Array:
         """X'X."""
         if self.sparse is None:

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
-from typing import TypeAlias
 
 from suite.spec import expression
 from suite.spec.syntax import Node
 
-Monomial: TypeAlias = tuple[int, ...]  # its variables' numbers, sorted, and repeated for powers
-Polynomial: TypeAlias = dict[Monomial, Fraction]  # no coefficient is zero
+type Monomial = tuple[int, ...]  # its variables' numbers, sorted, and repeated for powers
+type Polynomial = dict[Monomial, Fraction]  # no coefficient is zero
 
 ONE: Polynomial = {(): Fraction(1)}
 _MOST_PRODUCTS = 1_000  # of two monomials, in one multiplication

@@ -5,7 +5,7 @@ A law takes its parameters as one nest of dicts and lists, so `Cases` can split 
 
 from abc import ABC, abstractmethod
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from suite.numerics import ROUNDING, Array, Num
 from suite.numerics.roots import first_true
 from suite.numerics.stable import log1mexp, logsumexp
 
-Params: TypeAlias = dict[str, Any]
+type Params = dict[str, Any]
 
 MOST_SUMMED = 2_000
 _RESOLUTION = 1e-15  # relative: floats cannot tell huge counts closer than this apart

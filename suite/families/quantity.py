@@ -1,18 +1,18 @@
 """The arguments of densities: values that keep their logs, and ways to split them by row."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from scipy import special
 
 from suite.families.links import IDENTITY, LOG, Link
-from suite.numerics import Array, Jet, Num, lazy
+from suite.numerics import Array, Jet, Num
 from suite.numerics.jet import Traced, combine
 from suite.numerics.stable import LOG_HALF, below, log1mexp, logsumexp, weigh, where
 
-T = TypeVar("T")
 Shape = tuple[int, ...]
 _LOG_FACTORIALS = special.gammaln(np.arange(1.0, 4097.0))
 
@@ -29,23 +29,23 @@ class Quantity(NDArrayOperatorsMixin):
         self.eta, self.link = eta, link
         self._kept: dict[Hashable, Any] = {}
 
-    @lazy
+    @cached_property
     def value(self) -> Num:
         return self.link.inverse(self.eta)
 
-    @lazy
+    @cached_property
     def log(self) -> Num:
         return self.link.log(self.eta)
 
-    @lazy
+    @cached_property
     def log1m(self) -> Num:
         return self.link.log1m(self.eta)
 
-    @lazy
+    @cached_property
     def log_factorial(self) -> Array:
         return log_factorial(self.value)
 
-    def keep(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def keep[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._kept:
             self._kept[key] = compute()
         return self._kept[key]
@@ -62,7 +62,7 @@ class Shares:
     def __init__(self, scores: list[Num]) -> None:
         self.scores = scores
 
-    @lazy
+    @cached_property
     def log_total(self) -> Num:
         return logsumexp(*self.scores)
 
@@ -137,7 +137,7 @@ class Cases:
                 return piece.call("merge", pieces, [part.index[0] for part in self.parts])
         return combine(pieces, self._merge)
 
-    @lazy
+    @cached_property
     def _order(self) -> Array:
         """Where each row stands when the cases are laid end to end."""
         places = np.concatenate([np.ravel_multi_index(p.index, self.shape) for p in self.parts])

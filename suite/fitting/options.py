@@ -1,7 +1,7 @@
 """The options of the public functions, checked. Each function names the ones that it takes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -16,8 +16,8 @@ from suite.spec.study import Study
 MOST_REPLICATES = 1_000_000
 DRAWS, CHAINS = 1_000, 4
 
-Models: TypeAlias = Study | PathLike | Model | Sequence[Model | str] | Mapping[str, Model | str]
-Scheduler: TypeAlias = Any  # the address of a Dask scheduler, or a Dask client
+type Models = Study | PathLike | Model | Sequence[Model | str] | Mapping[str, Model | str]
+type Scheduler = Any  # the address of a Dask scheduler, or a Dask client
 
 
 class Options(Keys):

@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,8 +13,8 @@ from suite.fitting.scaling import Scaling
 from suite.fitting.targets import Estimands, at_point, is_loose, limits_of, natural
 from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood, Objective, Units, offers, require
-from suite.likelihood.capabilities import C
-from suite.numerics import Array, lazy
+from suite.likelihood.capabilities import Capability
+from suite.numerics import Array
 from suite.spec.model import Model
 
 _FEW_DF = 1.5  # n / (n - p), from which sigma can lie below its own interval
@@ -75,7 +76,7 @@ class Solution:
         """The number of free parameters."""
         return self.objective.size
 
-    @lazy
+    @cached_property
     def k(self) -> float:
         """What the criteria charge for: `size`, or with priors an effective number."""
         return self.objective.parameter_count(self.theta) if self.is_sound else self.size
@@ -96,7 +97,7 @@ class Solution:
         """A point from which to climb on similar data. An estimate on an edge would not come back."""
         return self.theta if self.status == "ok" else self.likelihood.starts[0]
 
-    @lazy
+    @cached_property
     def notes(self) -> list[str]:
         remarks = self.objective.remarks(self.theta) if self.is_sound else []
         if self.is_sound and self.scaling.is_least_squares and self.scaling.factor > _FEW_DF:
@@ -142,7 +143,7 @@ class Solution:
         """A copy without the backend's own objects, to send to workers."""
         return dataclasses.replace(self, estimate=Estimate(self.theta))
 
-    def require(self, capability: type[C], feature: str) -> C:
+    def require[C: Capability](self, capability: type[C], feature: str) -> C:
         """Its likelihood, unless this kind of model lacks what the feature needs."""
         with blame(f"model {self.name!r}"):
             return require(self.likelihood, capability, feature)

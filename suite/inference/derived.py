@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from suite.inference.intervals import infer
 from suite.inference.method import Method
 from suite.results import Result
 
-Wanted: TypeAlias = Function | Sequence[Function] | Mapping[str, Function]
+type Wanted = Function | Sequence[Function] | Mapping[str, Function]
 
 _SCALES = {link.name: link for link in (IDENTITY, LOG, LOGIT, PROBIT, CLOGLOG, FISHER)}
 _NAMED = re.compile(r"([^=<>!`]+)=(?!=)(.*)", re.DOTALL)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from suite.inference.sandwich import Cluster
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
 from suite.likelihood.registry import bind
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.parallel import Workers
 from suite.priors import objective_of
 from suite.results import Result
@@ -65,7 +66,7 @@ class Fit(Solution, Result):
     def _information(self, name: str) -> float:
         return float(information(name, np.asarray(self.loglik), np.asarray(self.k), self.n))
 
-    @lazy
+    @cached_property
     def fit_indices(self) -> dict[str, float]:
         """For a covariance structure: the test against the unrestricted model, RMSEA and CFI."""
         return self.objective.fit_indices(self.loglik) if self.is_sound else {}
@@ -75,7 +76,7 @@ class Fit(Solution, Result):
         """The covariance that the standard errors come from."""
         return self.method.covariance_of(self)
 
-    @lazy
+    @cached_property
     def inferred(self) -> Inferred:
         self.require_sound()
         return infer(self, Estimands(self.likelihood), self.method, self.level)
@@ -99,13 +100,13 @@ class Fit(Solution, Result):
         names = {"parameter": [e.parameter for e in estimands], "term": [e.term for e in estimands]}
         return names | self.inferred.columns
 
-    @lazy
+    @cached_property
     def coefficients(self) -> pd.DataFrame:
         """parameter, term, estimate, se, lower and upper, indexed by names such as "mu.dose"."""
         names = [estimand.name for estimand in self.likelihood.estimands if self.is_sound]
         return pd.DataFrame(self._columns(), index=pd.Index(names, name="name"))
 
-    @lazy
+    @cached_property
     def covariance(self) -> pd.DataFrame:
         """The covariance of the estimates as reported: its diagonal is the square of `se`."""
         jacobian, names = self.inferred.jacobian, self.coefficients.index
@@ -159,7 +160,7 @@ class Fit(Solution, Result):
         likelihood = self.likelihood
         return likelihood.integration.method if isinstance(likelihood, HasEffects) else "exact"
 
-    @lazy
+    @cached_property
     def random_effects(self) -> pd.DataFrame:
         """Each group's effects: group, level, parameter, term, and their conditional `mode` and
         standard deviation `sd`, given the estimates."""

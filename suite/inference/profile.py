@@ -14,7 +14,7 @@ import numpy as np
 from suite.fitting import Solution, breaks
 from suite.fitting.targets import Estimands, Targets, at_point, is_loose, limits_of
 from suite.inference.wald import delta_variances
-from suite.numerics import MEMORY_CELLS, TIE, TOLERANCE, Array, Point, batches, maximize
+from suite.numerics import MEMORY_CELLS, TIE, TOLERANCE, Array, Num, Point, batches, maximize
 from suite.numerics.newton import shortfall
 from suite.numerics.surface import Repeated, Surface
 
@@ -235,7 +235,7 @@ def profile_ends(profiler: Profiler, which: Array, roots: Array | float) -> Arra
         if limits[j] == side * np.inf:
             ends[at, j] = limits[j]
         elif np.isfinite(centre[j]):
-            stride = strides[j] or _FALLBACK_STRIDE
+            stride = float(strides[j]) or _FALLBACK_STRIDE
             searches[at, j] = _Search(profiler, int(which[j]), side, stride, float(roots[j]))
     for _ in range(_ROUNDS):
         if not searches:
@@ -301,7 +301,7 @@ class _Search:
 
     def advance(self, points: ProfilePoints) -> float | None:
         """The end, if this point of the profile settles it."""
-        root = np.sqrt(2 * np.maximum(self.profiler.top - points.loglik, 0.0))
+        root: Num = np.sqrt(2 * np.maximum(self.profiler.top - points.loglik, 0.0))
         mark, wanted = self._mark(points.theta, root), self.wanted
         if not (points.settled or root < wanted):  # too low, but perhaps not yet on the ridge
             self._go(self.inner, (2 * self.inner.position + self.aim) / 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from suite.fitting import Solution
 from suite.fitting.targets import natural
 from suite.inference.entries import Entry
 from suite.likelihood import Grouped, Objective, PyMCModel, Units
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.parallel import Workers
 from suite.priors import Defaults, default_priors, prior_terms
 from suite.process import quiet
@@ -37,7 +38,7 @@ class Draws:
     theta: Array
     diverging: Array
 
-    @lazy
+    @cached_property
     def estimates(self) -> dict[str, Array]:
         """The draws of each line of the fit's table of estimates."""
         likelihood = self.fit.likelihood
@@ -67,7 +68,7 @@ class Draws:
             groups["log_likelihood"] = group("y", pointwise, row=np.arange(pointwise.shape[-1]))
         return xr.DataTree.from_dict(groups)
 
-    @lazy
+    @cached_property
     def diagnostics(self) -> Diagnostics:
         with quiet():
             import arviz_stats as azs

@@ -1,6 +1,6 @@
 """Standard errors that hold even if the model's variance, or its independence, is wrong."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from suite.likelihood import Units
 from suite.numerics import Array
 from suite.spec.study import Study
 
-Cluster: TypeAlias = Any  # a column's name, a label for each row, or None
+type Cluster = Any  # a column's name, a label for each row, or None
 
 
 class Clusters(NamedTuple):

@@ -133,7 +133,7 @@ def checked(values: ArrayLike, name: str, link: Link) -> Array:
     """The user's values of a parameter, refused unless they are in its range."""
     try:
         numbers = np.asarray(values, dtype=float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array([])
     inside = np.isfinite(numbers) & (numbers >= link.lower) & (numbers <= link.upper)
     if not (0 < len(numbers) <= MOST_POINTS and inside.all()):

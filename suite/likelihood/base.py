@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from suite.design import Rows
 from suite.families.links import IDENTITY, Link
 from suite.likelihood.event import Event
-from suite.numerics import TOLERANCE, Array, Num, Point, lazy
+from suite.numerics import TOLERANCE, Array, Num, Point
 from suite.numerics.factored import solve_scaled
 from suite.numerics.surface import central_differences
 from suite.spec.keys import Keys
@@ -109,7 +110,7 @@ class Objective(ABC):
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
         """What `evaluate` returns, with any value that is not finite where theta is impossible."""
 
-    @lazy
+    @cached_property
     @np.errstate(all="ignore")
     def starts(self) -> Array:
         return self.starting_points()
@@ -214,11 +215,11 @@ class Objective(ABC):
 
     @property
     @abstractmethod
-    def likelihood(self) -> "Likelihood":
+    def likelihood(self) -> Likelihood:
         """The part that is the probability of the data."""
 
     @abstractmethod
-    def on(self, likelihood: "Likelihood") -> "Objective":
+    def on(self, likelihood: Likelihood) -> Objective:
         """The same objective, with the likelihood of other data."""
 
     def parameter_count(self, theta: Array) -> float:
@@ -327,7 +328,7 @@ class Likelihood(Objective):
         return self
 
     @np.errstate(all="ignore")
-    def theta_from(self, other: "Likelihood", theta: Array) -> Array:
+    def theta_from(self, other: Likelihood, theta: Array) -> Array:
         """The point that is `theta` on the scales of another copy of this model."""
         raw = self.from_saved(other.to_saved(other.to_coefficients @ theta)[0])
         return solve_scaled(self.to_coefficients, raw)
@@ -383,7 +384,7 @@ class Likelihood(Objective):
     def likelihood(self) -> Self:
         return self
 
-    def on(self, likelihood: "Likelihood") -> Objective:
+    def on(self, likelihood: Likelihood) -> Objective:
         return likelihood
 
     def with_barrier(self, strength: float) -> Self:
@@ -395,7 +396,7 @@ class Likelihood(Objective):
 
     def __getstate__(self) -> dict[str, Any]:
         def is_derived(name: str) -> bool:
-            return name == "_last" or isinstance(getattr(type(self), name, None), lazy)
+            return name == "_last" or isinstance(getattr(type(self), name, None), cached_property)
 
         return {
             name: x for name, x in vars(self).items() if name == "starts" or not is_derived(name)

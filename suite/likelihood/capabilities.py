@@ -3,7 +3,7 @@ capability is refused, and never gets a wrong number."""
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
-from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, cast
 
 import numpy as np
 
@@ -24,9 +24,6 @@ class Capability(Likelihood):
     lack: ClassVar[str]
 
 
-C = TypeVar("C", bound=Capability)
-
-
 def refusal(
     subject: Likelihood | type[Likelihood], capability: type[Capability], feature: str
 ) -> str | None:
@@ -37,7 +34,7 @@ def refusal(
     return withheld and f"{feature} {withheld[0]}"
 
 
-def offers(likelihood: Likelihood, capability: type[C]) -> TypeGuard[C]:
+def offers[C: Capability](likelihood: Likelihood, capability: type[C]) -> TypeGuard[C]:
     return isinstance(likelihood, capability) and not likelihood.withholds(capability)
 
 
@@ -47,7 +44,7 @@ def require_kind(kind: type[Likelihood], capability: type[Capability], feature: 
         raise InputError(f"{cause}. Leave that out, or use another kind of model.")
 
 
-def require(likelihood: Likelihood, capability: type[C], feature: str) -> C:
+def require[C: Capability](likelihood: Likelihood, capability: type[C], feature: str) -> C:
     """The likelihood, if it has the capability; otherwise the feature is refused."""
     require_kind(type(likelihood), capability, feature)
     if withheld := likelihood.withholds(capability):

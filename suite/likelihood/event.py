@@ -39,7 +39,7 @@ class Event:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Event) and self.difference(other) is None
 
-    def difference(self, other: "Event", names: tuple[str, str] = ("", "")) -> str | None:
+    def difference(self, other: Event, names: tuple[str, str] = ("", "")) -> str | None:
         """How the two differ and a remedy, if they do. `names` are those of their models."""
         return _in_data(self, other) or _in_measure(self, other, names)
 

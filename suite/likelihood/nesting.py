@@ -31,10 +31,10 @@ class Candidate(ABC):
     likelihood: Likelihood
 
     @abstractmethod
-    def contains(self, small: "Candidate") -> Nesting | None:
+    def contains(self, small: Candidate) -> Nesting | None:
         """How the other model lies in this one; None unless that can be proved."""
 
-    def lies_in(self, large: "Candidate") -> Nesting | None:
+    def lies_in(self, large: Candidate) -> Nesting | None:
         """The reverse, for a larger model of a kind that does not know this one."""
         return None
 

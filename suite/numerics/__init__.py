@@ -1,7 +1,6 @@
 """Derivatives, special functions, Newton's method, and the tolerances that they share."""
 
 from suite.numerics.batching import MEMORY_CELLS, batches, row_blocks
-from suite.numerics.caching import lazy
 from suite.numerics.jet import Array, Jet, Num, Tensor
 from suite.numerics.newton import maximize
 from suite.numerics.surface import Point
@@ -20,7 +19,6 @@ __all__ = [
     "Point",
     "Tensor",
     "batches",
-    "lazy",
     "maximize",
     "row_blocks",
 ]

@@ -5,10 +5,8 @@ differentiated row by row in their linear predictors, so the cost does not grow 
 of coefficients. Derivatives that are identically zero are not stored.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +14,12 @@ from scipy import special
 
 from suite.errors import unknown
 
-Array: TypeAlias = NDArray[Any]
-Num: TypeAlias = Any  # a float, an array, a Jet or another Traced value
-Tensor: TypeAlias = Any  # a PyTensor variable, named here so that PyTensor need not be imported
+type Array = NDArray[Any]
+type Num = Any  # a float, an array, a Jet or another Traced value
+type Tensor = Any  # a PyTensor variable, named here so that PyTensor need not be imported
 
 
-Pair: TypeAlias = tuple[int, int]
-Key = TypeVar("Key", int, Pair)  # of a first or a second derivative
+type Pair = tuple[int, int]
 
 
 class Traced:
@@ -195,15 +192,15 @@ def _times(a: Num, b: Num) -> Num:
     return a if type(b) is float and b == 1.0 else a * b
 
 
-def _accumulate(table: dict[Key, Num], key: Key, term: Num) -> None:
+def _accumulate[Key: (int, Pair)](table: dict[Key, Num], key: Key, term: Num) -> None:
     table[key] = table[key] + term if key in table else term
 
 
-def _sum(left: dict[Key, Num], right: dict[Key, Num]) -> dict[Key, Num]:
+def _sum[Key: (int, Pair)](left: dict[Key, Num], right: dict[Key, Num]) -> dict[Key, Num]:
     return left | {key: left[key] + d if key in left else d for key, d in right.items()}
 
 
-def _difference(left: dict[Key, Num], right: dict[Key, Num]) -> dict[Key, Num]:
+def _difference[Key: (int, Pair)](left: dict[Key, Num], right: dict[Key, Num]) -> dict[Key, Num]:
     return left | {key: left[key] - d if key in left else -d for key, d in right.items()}
 
 

@@ -6,12 +6,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _busy, _limiting = threading.Lock(), threading.Lock()
 
@@ -36,7 +33,7 @@ def one_blas_thread() -> Iterator[None]:
         _limiting.release()
 
 
-def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def spread[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """map(function, items). Trial points overflow freely, so floating-point warnings are off."""
 
     def quietly(item: T) -> R:

@@ -25,7 +25,7 @@ def render(result: Result, format: str) -> str:
     return FORMATS[format](tables.tables_of(result))
 
 
-def plots(result: Result) -> "Plots":
+def plots(result: Result) -> Plots:
     from suite.report.figures import Plots
 
     return Plots(result)

@@ -28,9 +28,9 @@ class Table:
     header: list[str]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
-    in_full: "list[Table] | None" = None
+    in_full: list[Table] | None = None
 
-    def without(self, *headings: str) -> "Table":
+    def without(self, *headings: str) -> Table:
         kept = [j for j, heading in enumerate(self.header) if heading not in headings]
         rows = [[row[j] for j in kept] for row in self.rows]
         return replace(self, header=[self.header[j] for j in kept], rows=rows)

@@ -1,7 +1,5 @@
 """The views of one fit's likelihood that a command or a report shows together."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass

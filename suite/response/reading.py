@@ -1,7 +1,5 @@
 """Reading a model's response, and putting it on its family's scale."""
 
-from __future__ import annotations
-
 import json
 
 import numpy as np

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from suite.data import Dataset
 from suite.design import refuse_rows
 from suite.design.factors import Basis
 from suite.errors import InputError
-from suite.numerics import ROUNDING, Array, Jet, Num, lazy
+from suite.numerics import ROUNDING, Array, Jet, Num
 from suite.numerics.roots import first_true
 from suite.spec import expression
 from suite.spec.syntax import Node
@@ -69,7 +70,7 @@ class Transform:
     def log_slope(self, x: Num) -> Array:
         return np.log(np.abs(self._with_slope(x)[1]))
 
-    @lazy
+    @cached_property
     def domain(self) -> tuple[float, float]:
         """How far beyond the data the function stays defined and monotone."""
 

@@ -20,7 +20,7 @@ def titles() -> dict[str, str]:
     return {path.stem: _keys(path)["title"] for path in sorted(FOLDER.glob("*.toml"))}
 
 
-def example(name: str) -> "Study":
+def example(name: str) -> Study:
     """A study of models/, by name. `suite example` lists them."""
     from suite.spec.study import Study
 

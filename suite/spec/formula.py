@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from suite.errors import InputError, unknown
 from suite.spec import expression
@@ -13,8 +13,8 @@ MOST_TERMS = 2_000
 MOST_STEPS = 200_000  # terms formed on the way, which repeats and removals leave out of the count
 MOST_DEGREE = 50
 
-Term: TypeAlias = tuple[Node, ...]  # the factors whose product it is
-_Terms: TypeAlias = dict[frozenset[Node], Term]  # keyed so that a:b and b:a are one term
+type Term = tuple[Node, ...]  # the factors whose product it is
+type _Terms = dict[frozenset[Node], Term]  # keyed so that a:b and b:a are one term
 
 # Functions that learn from the data, with their arguments after the first.
 EXPANSIONS = {
@@ -32,7 +32,7 @@ EXPANSIONS = {
 class RandomTerm:
     """`(effects | group)`, whose groups are the combinations of the columns in `group`."""
 
-    effects: "Formula"
+    effects: Formula
     group: tuple[str, ...]
     is_correlated: bool = True
 
@@ -60,7 +60,7 @@ class Formula:
         return unique(factor for term in self.terms for factor in term)
 
     @property
-    def fixed(self) -> "Formula":
+    def fixed(self) -> Formula:
         return replace(self, random=()) if self.random else self
 
     @functools.cached_property
@@ -136,7 +136,7 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
     return tree.args[0], formula
 
 
-def _predictor(tree: Node, algebra: "_Algebra") -> Formula:
+def _predictor(tree: Node, algebra: _Algebra) -> Formula:
     signs, parts = (tree.value, tree.args) if tree.kind == "sum" else ("+", (tree,))
     terms: _Terms = {}
     intercept, offsets, random = True, [], []
@@ -155,7 +155,7 @@ def _predictor(tree: Node, algebra: "_Algebra") -> Formula:
     return Formula(ordered, intercept, tuple(unique(offsets)), tuple(unique(random)))
 
 
-def _random_terms(tree: Node, algebra: "_Algebra") -> list[RandomTerm]:
+def _random_terms(tree: Node, algebra: _Algebra) -> list[RandomTerm]:
     """One for each grouping: (1 | a/b) has a and a:b."""
     effects, groups = _predictor(tree.args[0], algebra), tree.args[1]
     if effects.offsets or effects.random or not (effects.terms or effects.intercept):

@@ -1,14 +1,12 @@
 """The ways in which `params.NAME` determines a parameter."""
 
-from typing import TypeAlias
-
 from suite.errors import InputError
 from suite.spec import expression
 from suite.spec.formula import Formula, read_formula
 from suite.spec.syntax import Node, parse
 
 # Fixed values, a linear predictor, or an expression.
-Rule: TypeAlias = float | tuple[float, ...] | Formula | Node
+type Rule = float | tuple[float, ...] | Formula | Node
 
 
 def read_rule(setting: float | tuple[float, ...] | str) -> Rule:

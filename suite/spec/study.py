@@ -1,7 +1,5 @@
 """A study, one data set and the models that compete for it, and reading one from TOML."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import os

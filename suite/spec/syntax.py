@@ -4,17 +4,13 @@ Text becomes a tree of `Node`s and never reaches Python's compiler. A grammar of
 reads what Python's cannot: `a:b`, `x^2`, `growth.mean`, `class` and backticks.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from suite.errors import InputError, shortened
-
-T = TypeVar("T")
 
 MOST_CHARACTERS = 20_000
 MOST_DEPTH = 60
@@ -96,7 +92,7 @@ class Node:
         return f"({self})" if (own.get(self.kind) or 99) < binding else str(self)
 
 
-def unique(items: Iterable[T]) -> list[T]:
+def unique[T](items: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(items))
 
 

@@ -1,7 +1,5 @@
 """What can be refused about a model before any data is seen."""
 
-from __future__ import annotations
-
 import graphlib
 import math
 from collections.abc import Iterator

@@ -1,8 +1,7 @@
 """Every model on every backend that can fit it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from suite.inference.fit import Fit
 from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels, is_statsmodels
 from suite.likelihood import Objective, PyMCModel
 from suite.likelihood.registry import bind
-from suite.numerics import TOLERANCE, lazy
+from suite.numerics import TOLERANCE
 from suite.priors import objective_of
 from suite.results import Result
 from suite.spec.study import Study
@@ -76,18 +75,18 @@ class ModelCheck:
     fits: list[Fit]
     mle: ModelCheck | None = None
 
-    @lazy
+    @cached_property
     def reference(self) -> Fit:
         """The first of the verified fits that climb highest."""
         heights = {fit: self.objective.value(fit.theta) for fit in self.fits if fit.is_sound}
         top = max(heights.values(), default=np.inf)
         return next((f for f in heights if heights[f] >= top - TOLERANCE / 10), self.fits[0])
 
-    @lazy
+    @cached_property
     def findings(self) -> dict[str, Finding]:
         return {fit.backend: examine(fit, self.reference, self.objective) for fit in self.fits}
 
-    @lazy
+    @cached_property
     def densities(self) -> pd.DataFrame:
         """Each backend's log density (rows) at each one's estimate (columns)."""
         names = [fit.backend for fit in self.fits]
@@ -110,7 +109,7 @@ class ModelCheck:
         in_pymc = is_built and bool(family.pymc or family.pymc_logp)
         return any(fit.estimate.density and (in_pymc or fit.backend != "pymc") for fit in self.fits)
 
-    @lazy
+    @cached_property
     def pull(self) -> pd.DataFrame:
         """mle, its se, map, and the shift between them in standard errors, by coefficient."""
         if self.mle is None or not self.reference.is_sound:
@@ -167,7 +166,7 @@ class Crosscheck(Result):
     def is_sound(self) -> bool:
         return self.agree
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """estimator, status, loglik, gap (in standard errors), seconds, verdict and reason, by
         model and backend."""

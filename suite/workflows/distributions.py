@@ -1,7 +1,5 @@
 """Every family that suits a column, ranked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from suite.fitting import solve
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting
 from suite.likelihood.registry import bind
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.spec.formula import Formula, read_formula, term_name
 from suite.spec.model import Model
 
@@ -43,17 +44,17 @@ class Submodels:
     model: Model
     parameter: str
 
-    @lazy
+    @cached_property
     def formula(self) -> Formula:
         formula = self.model.rules[self.parameter]
         assert isinstance(formula, Formula)
         return formula
 
-    @lazy
+    @cached_property
     def terms(self) -> list[str]:
         return [term_name(term) for term in self.formula.terms]
 
-    @lazy
+    @cached_property
     def needs(self) -> Array:
         """needs[t, u] where term u is marginal to t, as a is to a:b. Then u comes before t."""
         factors = [frozenset(term) for term in self.formula.terms]

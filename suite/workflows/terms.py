@@ -1,9 +1,8 @@
 """A likelihood-ratio test of each term of one model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from suite.fitting import Models, Options, Scheduler
 from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit, fit_model
 from suite.likelihood import HasTerms
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.results import Result
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, parameters_with_terms, reconcile
@@ -101,7 +100,7 @@ class Terms(Result):
     def is_sound(self) -> bool:
         return all(test.is_sound for test in self.tests)
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """df, statistic, p, and the loglik and aic without the term, by names such as "mu.dose"."""
         names = pd.Index([f"{test.parameter}.{test.term}" for test in self.tests], name="name")

@@ -271,7 +271,7 @@ def cv(case):
 def loo(case):
     """It tends to Takeuchi's criterion (Stone, 1977)."""
     result = suite.compare(
-        {"large": case.large}, case.data, criterion="loo", draws=600, chains=2, jobs=1
+        {"large": case.large}, case.data, criterion="loo", draws=1500, chains=2, jobs=1
     )
     penalty = np.trace(case.covariance @ case.scores.T @ case.scores)
     elpd = result.details["loo"].table["elpd"]["large"]

@@ -1,11 +1,12 @@
 """A `pm.Model` of PyMC's own distributions, differentiated by PyTensor and maximized as a MAP."""
 
 import functools
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
 from suite.likelihood import Objective, PyMCModel, refusal
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.priors import Posterior
 from suite.process import quiet
 
@@ -39,8 +40,8 @@ class _LogDensity:
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
 
-    @lazy
-    def compiled(self) -> "Density":
+    @cached_property
+    def compiled(self) -> Density:
         from suite.backends.pymc.model import density_of
 
         return density_of(self.objective)

@@ -23,7 +23,7 @@ from suite.process import shared
 
 Differentiable = Callable[[Array], tuple[float, Array]]
 
-_IN_USE: weakref.WeakValueDictionary[tuple, "Density"] = weakref.WeakValueDictionary()
+_IN_USE: weakref.WeakValueDictionary[tuple, Density] = weakref.WeakValueDictionary()
 _STEPS = (DIFFERENCE_STEP, 1e-8, 1e-11)  # shorter ones, where a step would cross an edge
 
 
@@ -117,7 +117,7 @@ def _log_slope(term: PriorTerm, inputs: list[Symbolic]) -> Tensor:
     return pt.log(pt.abs(pt.grad(tensor(term.value(inputs)).sum(), inputs[0].tensor)))
 
 
-def density_of(objective: Objective) -> "Density":
+def density_of(objective: Objective) -> Density:
     """The model's density, compiled once without a barrier and once for all its strengths."""
     key = (objective.estimator, objective.barrier is None, objective.likelihood.identity)
     return _IN_USE.get(key) or _IN_USE.setdefault(key, Density(objective))

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -112,6 +111,3 @@ class _DensityOp(Op):
 
     def pullback(self, inputs: Tensor, outputs: Tensor, gradients: Tensor) -> list[Tensor]:
         return [gradients[0] * outputs[1]]
-
-    if not hasattr(Op, "pullback"):  # PyTensor 2 knows it by another name
-        L_op: Any = pullback

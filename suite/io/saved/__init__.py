@@ -62,7 +62,7 @@ def load(path: PathLike) -> Comparison:
             return _restored(document)
         except InputError:
             raise
-        except (ValueError, TypeError, LookupError):
+        except ValueError, TypeError, LookupError:
             raise saved.damaged("its parts do not fit together") from None
 
 

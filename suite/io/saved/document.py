@@ -142,7 +142,7 @@ class Document(Part):
             )
         try:
             document = cls.model_validate(_from_format_1(keys) if version == 1 else keys)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise damaged("its models or data are missing or wrong") from None
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"]))

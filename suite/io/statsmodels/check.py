@@ -1,9 +1,8 @@
 """statsmodels' own llf and AIC beside ours, with each gap between them accounted for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from suite.errors import InputError
 from suite.fitting import Options
 from suite.inference.fit import Fit, fit_likelihood
 from suite.io.statsmodels.carry import Carried, carry_all
-from suite.numerics import TIE, TOLERANCE, lazy, maximize
+from suite.numerics import TIE, TOLERANCE, maximize
 from suite.numerics.surface import Restricted
 from suite.results import Result
 
@@ -56,7 +55,7 @@ class Audit:
             aic = 2 * (self.fit.k - llf)
         return {"loglik": llf, "k": round(aic / 2 + llf), "aic": aic}
 
-    @lazy
+    @cached_property
     def gaps(self) -> list[Gap]:
         found = (*self._in_loglik(), *self._in_count())
         return [gap for gap in found if gap.k or abs(gap.loglik) > TOLERANCE / 10]
@@ -129,7 +128,7 @@ class StatsmodelsCheck(Result):
     def is_sound(self) -> bool:
         return self.agree
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """Our loglik, k and aic, theirs as statsmodels_loglik and so on, and the verdict."""
         rows = [

@@ -59,7 +59,7 @@ def translated(code: str) -> str | None:
     """Python arithmetic in our grammar, or None."""
     try:
         return str(parse(_spelled(ast.parse(code.strip(), mode="eval").body)))
-    except (SyntaxError, ValueError, KeyError):
+    except SyntaxError, ValueError, KeyError:
         return None
 
 

@@ -1,7 +1,5 @@
 """The log-likelihood of a block of independent rows, and its derivatives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

@@ -4,8 +4,6 @@ Each is the model's own likelihood with its density replaced by -residual² / 2,
 offsets, expressions and weights all carry over, and Newton's method climbs it.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

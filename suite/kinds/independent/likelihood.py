@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -43,7 +44,7 @@ from suite.likelihood import (
     Searches,
 )
 from suite.notation import Line
-from suite.numerics import Array, Num, Point, Tensor, batches, lazy, row_blocks
+from suite.numerics import Array, Num, Point, Tensor, batches, row_blocks
 from suite.numerics.batching import BLOCK
 from suite.numerics.threads import spread
 from suite.response import Observed, Outcome
@@ -165,7 +166,7 @@ class IndependentLikelihood(
             jacobian = np.sum(slopes * self.frequencies)
             yield f"loglik includes {jacobian:.4f}, the log Jacobian of {self.model.transform}."
 
-    @lazy
+    @cached_property
     def whole(self) -> Block:
         return self._block(self.data, self.outcome, self.weights)
 
@@ -182,14 +183,14 @@ class IndependentLikelihood(
         footprint = max(self.size, self.predictor_count**2 // 2, 1)
         return int(np.clip(_CACHED // footprint, 2_048, 4 * BLOCK))
 
-    @lazy
+    @cached_property
     def blocks(self) -> list[Block]:
         # Each block returns a Hessian, so wide models take longer blocks.
         widest = max((p.at.stop - p.at.start for p in self.parameters.predictors), default=0)
         parts = row_blocks(len(self.data), max(self._rows_at_once, widest**2 // 2))
         return [self.whole] if len(parts) == 1 else [self.whole.part(rows) for rows in parts]
 
-    @lazy
+    @cached_property
     def sample(self) -> Block:
         """Enough of the rows to start from."""
         count = max(_SAMPLE, 20 * self.size)
@@ -424,7 +425,7 @@ class IndependentLikelihood(
             return theta
         return mixtures.in_order(self.sample, theta * self.unit) / self.unit
 
-    @lazy
+    @cached_property
     def _exact_plan(self) -> exact.Plan | None:
         return exact.plan(self.whole)
 

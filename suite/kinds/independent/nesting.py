@@ -4,11 +4,10 @@ It is never guessed from names or counts. The smaller model is taken to a generi
 larger must be able to reproduce every parameter there, row by row.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +19,7 @@ from suite.kinds.independent.embedding import Embedding, level_names
 from suite.kinds.independent.parameters import BoundParameter, positions
 from suite.likelihood import Candidate, Nesting
 from suite.likelihood.nesting import LOST_PARAMETERS, MORE_COMPONENTS
-from suite.numerics import ROUNDING, TIE, Array, lazy
+from suite.numerics import ROUNDING, TIE, Array
 
 if TYPE_CHECKING:
     from suite.kinds.independent.likelihood import IndependentLikelihood
@@ -35,20 +34,20 @@ class RowCandidate(Candidate):
     theta: Array
     is_interior: bool
 
-    @lazy
+    @cached_property
     def family(self) -> Family:
         """The one on whose scale models are matched: the normal, for the lognormal."""
         declared = self.likelihood.model.resolved_family
         return FAMILIES[declared.log_of] if declared.log_of else declared
 
-    @lazy
+    @cached_property
     def sample(self) -> IndependentLikelihood:
         """The same rows for every model, which `subsample` does not promise."""
         if (rows := len(self.likelihood.data)) <= 2 * _SAMPLE:
             return self.likelihood
         return self.likelihood.take(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
 
-    @lazy
+    @cached_property
     def scale(self) -> list[Array]:
         """The response and its truncation, as the family sees them."""
         seen = self.sample.whole.observed
@@ -56,7 +55,7 @@ class RowCandidate(Candidate):
         window = self.sample.response.window(self.sample.data)
         return [np.asarray(y), *(np.broadcast_to(end, len(self.sample.data)) for end in window)]
 
-    @lazy
+    @cached_property
     def generic(self) -> Array:
         """Coefficients near the estimate, with no special relation among them."""
         likelihood = self.sample

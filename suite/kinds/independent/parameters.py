@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from suite.families.family import Layout, Parameter
 from suite.families.laws import Params, values_of
 from suite.families.links import IDENTITY, Link
 from suite.families.quantity import Quantity, Shares
-from suite.numerics import Array, Jet, Num, lazy
+from suite.numerics import Array, Jet, Num
 from suite.spec import expression
 from suite.spec.formula import Formula
 from suite.spec.model import Model
@@ -131,7 +132,7 @@ class Parameters:
             if name not in self.first_component:
                 raise InputError(f"the parameter {name!r} is not used. Remove it.")
 
-    @lazy
+    @cached_property
     def edges(self) -> list[tuple[Component, str, bool]]:
         """The parameters that can leave their domain, and whether that is at its top."""
         edges = []

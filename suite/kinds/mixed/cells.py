@@ -6,13 +6,14 @@ All that concerns the effects is held by cell, with the effects first and the ce
 
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from suite.kinds.mixed.crossing import Crossing
 from suite.kinds.mixed.runs import Runs
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 
 
 def renumbered(codes: Array) -> Array:
@@ -60,14 +61,14 @@ class Cells:
         self.in_units = Runs.of(self.groups[-1:] if is_nested else self.groups[:0])
         self.factor_of_effects = np.repeat(np.arange(len(widths)), widths)
 
-    @lazy
+    @cached_property
     def shares(self) -> Array:
         """(effects, 1, cells): one over the number of cells in the group. A sum over the cells
         with these weights counts each group once."""
         shares = np.array([1 / np.bincount(codes)[codes] for codes in self.groups])
         return shares.reshape(-1, 1, self.count)[self.factor_of_effects]
 
-    @lazy
+    @cached_property
     def merges(self) -> dict[int, Runs]:
         """For nested factors: at each factor's first effect, the groups of the one before it
         within its own."""
@@ -77,12 +78,12 @@ class Cells:
             starts = starts[merges[first].starts]
         return merges
 
-    @lazy
+    @cached_property
     def crossing(self) -> Crossing:
         """For factors that are not nested."""
         return Crossing(self.groups[0], self.groups[self.factor_of_effects[self.widths[0] :]])
 
-    @lazy
+    @cached_property
     def unit_lengths(self) -> Array:
         """The number of rows in each unit."""
         return self.in_units.sum(self.of_rows.lengths)

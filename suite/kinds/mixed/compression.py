@@ -2,13 +2,14 @@
 
 import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from suite.kinds.mixed.part import Part
 from suite.kinds.mixed.runs import Runs
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.numerics.stable import HALF_LOG_2PI
 
 _DEPENDENT = 1e-24  # the share of a column's square in a cell that is only rounding
@@ -36,7 +37,7 @@ class Equations:
         other.constants = self.constants[members] if len(self.constants) > 1 else self.constants
         return other
 
-    @lazy
+    @cached_property
     def information(self) -> Array:
         """z z' by cell."""
         return self.pulls(self.z[:, None])

@@ -4,6 +4,7 @@ The restricted likelihood is the full one less half the log determinant of X'Vâ
 maximum in the fixed coefficients is their generalized least-squares estimate.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from suite.kinds.independent.parameters import Parameters, written_out
 from suite.kinds.mixed.compression import Equations, compressed, equations_of
 from suite.kinds.mixed.gaussian import Gaussian, differenced, inner, times, toward_zero
 from suite.kinds.mixed.part import Part
-from suite.numerics import TINY, Array, Jet, Num, Point, lazy
+from suite.numerics import TINY, Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.numerics.stable import HALF_LOG_2PI
 
@@ -67,11 +68,11 @@ class Linear:
         is_plain = design is None or (design.is_constant and not design.formula.offsets)
         self.has_one_spread = bool(self.spread.predictors) and is_plain
 
-    @lazy
+    @cached_property
     def _rows(self) -> Equations:
         return equations_of(self.part)
 
-    @lazy
+    @cached_property
     def _fewest(self) -> Equations:
         return compressed(self._rows) if self.has_one_spread else self._rows
 
@@ -206,7 +207,7 @@ class Linear:
             )
         return Point(value, gradient, np.zeros((batch, 0, 0))), solved, log_sigma
 
-    @lazy
+    @cached_property
     def _restriction(self) -> float:
         """The constant of the restricted likelihood, which is that of the raw columns."""
         design, width = self.mean.design, self.fixed.stop - self.fixed.start
@@ -225,7 +226,7 @@ class Linear:
         log = values.of(block.parameters.first_component, self.spread.name).log
         return log + np.zeros((len(coefficients), 1))
 
-    @lazy
+    @cached_property
     def _spread_columns(self) -> list[Columns]:
         columns, ones = self.part.block.columns, Ones(self.rows)
         return [c._replace(matrix=ones) for c in columns] if self.has_one_spread else columns

@@ -1,6 +1,7 @@
 """The rows of one data set or a batch, arranged for the integral over their effects."""
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from suite.kinds.mixed.laplace import Laplace
 from suite.kinds.mixed.linear import Linear
 from suite.kinds.mixed.part import Part
 from suite.kinds.mixed.quadrature import AIM, Quadrature, coarse
-from suite.numerics import Array, Num, Point, batches, lazy, row_blocks
+from suite.numerics import Array, Num, Point, batches, row_blocks
 from suite.numerics.threads import spread
 
 _PART = 60_000  # rows that outweigh Python's share, which threads cannot spread
@@ -40,7 +41,7 @@ class Marginal:
             columns = [z[order] if np.ndim(z) else z for z in columns]
         self.whole = Part(block, effects, codes, columns, is_batch)
 
-    @lazy
+    @cached_property
     def parts(self) -> list[Part]:
         """Whole units, of about equal rows."""
         whole, ends = self.whole, np.r_[0, self.whole.cells.unit_lengths.cumsum()]
@@ -48,7 +49,7 @@ class Marginal:
         cuts = sorted({*ends[np.searchsorted(ends, wanted)].tolist(), whole.rows})
         return [whole] if len(cuts) == 2 else [whole.take(slice(*c)) for c in pairwise(cuts)]
 
-    @lazy
+    @cached_property
     def linear(self) -> Linear:
         return Linear(self.whole, self.units, self.whole.block.model.reml)
 

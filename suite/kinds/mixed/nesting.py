@@ -4,11 +4,10 @@ The models of the rows must nest, and each of the smaller's terms must lie in th
 the larger's that has the same groups. Each effect that is left over has a variance of zero.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.mixed.components import of_term
 from suite.kinds.mixed.effects import Term
 from suite.likelihood import Candidate, Nesting
-from suite.numerics import TIE, TOLERANCE, Array, Num, lazy
+from suite.numerics import TIE, TOLERANCE, Array, Num
 
 if TYPE_CHECKING:
     from suite.kinds.mixed.likelihood import MixedLikelihood
@@ -40,13 +39,13 @@ class MixedCandidate(Candidate):
     theta: Array
     is_interior: bool
 
-    @lazy
+    @cached_property
     def rows(self) -> RowCandidate:
         """The model at effects of zero."""
         conditional = self.likelihood.conditional
         return RowCandidate(conditional, self.theta[: conditional.size], self.is_interior)
 
-    @lazy
+    @cached_property
     def columns(self) -> list[Num]:
         return self.likelihood.effects.columns(self.likelihood.data)
 

@@ -1,8 +1,7 @@
 """Whole units of the rows, and their log-likelihood given the effects."""
 
-from __future__ import annotations
-
 import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from suite.kinds.independent.block import Block, filled, summed
 from suite.kinds.independent.parameters import Values
 from suite.kinds.mixed.cells import Cells
 from suite.kinds.mixed.effects import Effects
-from suite.numerics import Array, Jet, Num, Point, lazy
+from suite.numerics import Array, Jet, Num, Point
 
 Shifts = dict[int, Array]  # what the effects add to each channel, by its key
 
@@ -46,7 +45,7 @@ class Part:
         other.block = self.block.of_members(members)
         return other
 
-    @lazy
+    @cached_property
     def dense(self) -> list[Array]:
         """Each linear predictor's matrix, as (columns, rows)."""
         matrices = (matrix for matrix, _ in self.block.matrices)

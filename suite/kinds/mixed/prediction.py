@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -13,7 +14,7 @@ from suite.kinds.mixed.conditional import Conditional
 from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.groups import FittedGroups
 from suite.kinds.mixed.part import Shifts, covariance_of_shifts, shifts_of
-from suite.numerics import Array, Num, batches, lazy
+from suite.numerics import Array, Num, batches
 
 _MOST_AN_AXIS, _MOST_NODES = 120, 8_000  # to average over the effects of new groups
 _STEP = 1e-3  # in conditional standard deviations, for the slope of a mean
@@ -33,11 +34,11 @@ class Predictor:
     fitted: FittedGroups | None
     averages: bool
 
-    @lazy
+    @cached_property
     def columns(self) -> list[Num]:
         return self.effects.columns(self.data)
 
-    @lazy
+    @cached_property
     def shifts(self) -> Shifts:
         """At the modes."""
         zeros = np.zeros((self.effects.count, len(self.data)))

@@ -1,5 +1,6 @@
 """Rows in groups as data: their independent units, and other data sets of the same model."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from suite.kinds.mixed.marginal import Marginal
 from suite.kinds.mixed.part import shifts_of
 from suite.kinds.mixed.runs import Runs
 from suite.likelihood import Generates, HasEffects
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.numerics.surface import central_differences
 from suite.response import Outcome
 from suite.spec.model import Model
@@ -55,7 +56,7 @@ class GroupedRows(Generates, HasEffects):
             return "needs random effects, and it has none", "Add one, such as (1 | g)."
         return None
 
-    @lazy
+    @cached_property
     def marginal(self) -> Marginal:
         effects, rows = self.effects, self.conditional
         about = self.integration.method, self.unit, rows.is_batch
@@ -141,7 +142,7 @@ class GroupedRows(Generates, HasEffects):
             self._members[at] = self.with_weights(self.counts[at])
         return self._members[at]
 
-    @lazy
+    @cached_property
     def _members(self) -> dict[int, Any]:
         return {}
 

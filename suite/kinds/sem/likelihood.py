@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,7 +33,7 @@ from suite.likelihood import (
     PyMCModel,
 )
 from suite.notation import Line
-from suite.numerics import TIE, TINY, Array, Point, Tensor, batches, lazy
+from suite.numerics import TIE, TINY, Array, Num, Point, Tensor, batches
 from suite.numerics.stable import HALF_LOG_2PI
 from suite.numerics.threads import spread
 from suite.response import Outcome
@@ -106,7 +107,7 @@ class CovarianceLikelihood(
                 "likelihood has no maximum. Remove one, or use more rows than columns."
             )
 
-    @lazy
+    @cached_property
     def moments(self) -> list[Moments]:
         """For each member of a batch, or the one data set."""
         values = np.stack(self.outcome.values, axis=-2).reshape(-1, self.width, len(self.data))
@@ -201,7 +202,7 @@ class CovarianceLikelihood(
         sd = np.sqrt(np.diag(covariance))
         pairs = itertools.combinations(range(self.width), 2)
         rho = [covariance[i, j] / sd[i] / sd[j] for i, j in pairs]
-        plain = {"mu": mean, "sigma": sd, "rho": rho}
+        plain: dict[str, Num] = {"mu": mean, "sigma": sd, "rho": rho}
         return {name: list(map(Quantity, values)) for name, values in plain.items()}
 
     def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:

@@ -1,8 +1,6 @@
 """Nesting of covariance structures, by the method of Bentler and Satorra (2010): the larger
 model must fit a covariance implied by the smaller one exactly."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

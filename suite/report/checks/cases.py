@@ -1,23 +1,24 @@
 """A fit's rows for checks and figures: one for each case, up to a limit."""
 
 import weakref
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from suite.inference.fit import Fit
 from suite.likelihood import HasEffects, RowWise
-from suite.numerics import TINY, Array, lazy
+from suite.numerics import TINY, Array
 from suite.response import Distribution
 
 MOST_CASES = 5_000
 MOST_GROUPS = 6
 _MOST_DRAWS = 2_000_000
 
-_KNOWN: "weakref.WeakKeyDictionary[Fit, Cases]" = weakref.WeakKeyDictionary()
+_KNOWN: weakref.WeakKeyDictionary[Fit, Cases] = weakref.WeakKeyDictionary()
 
 
-def cases_of(fit: Fit) -> "Cases":
+def cases_of(fit: Fit) -> Cases:
     fit.require_sound()
     if fit not in _KNOWN and isinstance(fit.likelihood, HasEffects):
         _KNOWN[fit] = Cases(*fit.likelihood.given_effects(fit.theta))
@@ -56,29 +57,29 @@ class Cases:
     def y(self) -> Array:
         return self.outcome.values[0]
 
-    @lazy
+    @cached_property
     def distribution(self) -> Distribution:
         return self.likelihood.distribution(self.theta)
 
-    @lazy
+    @cached_property
     def means(self) -> Array:
         """Fitted means, (columns, rows)."""
         return np.atleast_2d(self.distribution.mean())
 
-    @lazy
+    @cached_property
     def trials(self) -> Array:
         """Each row's number of trials, or 1 if the family has none."""
         given = self.response.given(self.data, self.outcome)
         return np.broadcast_to(given.get("trials", 1.0), self.count)
 
-    @lazy
+    @cached_property
     def draws(self) -> Array:
         """Simulated responses, (columns, replicates, rows), NaN at missed visits."""
         size = int(np.clip(_MOST_DRAWS // (self.count * len(self.outcome.values)), 50, 1000))
         draws = np.array(self.distribution.sample(self.rng(1), size))
         return np.where(np.isnan(self.outcome.values)[:, None], np.nan, draws)
 
-    @lazy
+    @cached_property
     def intervals(self) -> tuple[Array, Array]:
         """The (lower, upper] in which each true value lies; equal ends where it has a density."""
         y, outcome, half = self.y, self.outcome, (self.model.rounded or 0) / 2
@@ -109,7 +110,7 @@ class Cases:
     def is_binary(self) -> bool:
         return self.support.trials and bool((self.trials == 1).all())
 
-    @lazy
+    @cached_property
     def factors(self) -> list[str]:
         """The covariates that are labels, or numbers that act as labels."""
         used = (factor for formula in self.model.formulas for factor in formula.factors)
@@ -132,7 +133,7 @@ class Cases:
             for key, rows in frame.groupby(factors, observed=True)
         }
 
-    @lazy
+    @cached_property
     def axis(self) -> str | None:
         """The one numeric covariate, if curves along it, one for each group, show the whole fit."""
         numeric = [name for name in self.covariates if name not in self.factors]

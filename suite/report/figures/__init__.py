@@ -3,7 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -11,12 +11,10 @@ from suite.errors import unknown
 from suite.report.discovery import import_modules
 from suite.results import Result
 
-Draw = TypeVar("Draw", bound=Callable[..., None])
-
 _FIGURES: dict[type, dict[str, Callable[..., None]]] = defaultdict(dict)
 
 
-def figure(kind: type[Result]) -> Callable[[Draw], Draw]:
+def figure[Draw: Callable[..., None]](kind: type[Result]) -> Callable[[Draw], Draw]:
     """Register `draw(result, ax, ...)` as a method of `result.plot`, under its own name."""
 
     def register(draw: Draw) -> Draw:

@@ -111,5 +111,5 @@ def _family_for(character: str) -> str | None:
 def _has(path: str, character: str) -> bool:
     try:
         return bool(ft2font.FT2Font(path).get_char_index(ord(character)))
-    except (OSError, RuntimeError):  # removed or damaged since matplotlib listed it
+    except OSError, RuntimeError:  # removed or damaged since matplotlib listed it
         return False

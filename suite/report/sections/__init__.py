@@ -3,14 +3,12 @@
 import functools
 from collections.abc import Callable
 from types import UnionType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from suite.report.discovery import import_modules
 from suite.report.document import Blocks, Document, Section
 from suite.report.tables import tables_of
 from suite.results import Result
-
-Build = TypeVar("Build", bound=Callable[[Any], Blocks])
 
 
 class _Entry(NamedTuple):
@@ -23,7 +21,9 @@ class _Entry(NamedTuple):
 _SECTIONS: list[_Entry] = []
 
 
-def section(kind: type[Result] | UnionType, title: str, order: int) -> Callable[[Build], Build]:
+def section[Build: Callable[[Any], Blocks]](
+    kind: type[Result] | UnionType, title: str, order: int
+) -> Callable[[Build], Build]:
     """Register `build(result)`, which yields a section's blocks. With none, it is left out."""
 
     def register(build: Build) -> Build:

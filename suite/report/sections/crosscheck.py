@@ -1,7 +1,5 @@
 """Cross-checks: of the backends, which a comparison's report runs, and against statsmodels."""
 
-from typing import TypeVar
-
 from suite.comparison.compare import Comparison
 from suite.io.statsmodels import StatsmodelsCheck
 from suite.report.document import Blocks, Code, Heading
@@ -11,7 +9,6 @@ from suite.results import Result
 from suite.workflows.crosscheck import Crosscheck, check_study
 
 TITLE = "Cross-check"
-R = TypeVar("R", bound=Result)
 
 
 class Crosschecked(Comparison):
@@ -34,7 +31,7 @@ class Crosschecked(Comparison):
         return super().is_sound and self.check.agree
 
 
-def with_crosscheck(result: R) -> "R | Crosschecked":
+def with_crosscheck[R: Result](result: R) -> R | Crosschecked:
     if not isinstance(result, Comparison) or isinstance(result, Crosschecked):
         return result
     study, rows, options = result.study, result.rows, result.options

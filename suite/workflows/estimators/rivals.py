@@ -1,9 +1,8 @@
 """Which estimators apply to a model, and their estimates side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from suite.inference.fit import Fit
 from suite.inference.fit import fit as fit_one
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Likelihood
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.results import Result
 from suite.workflows.estimators import methods
 from suite.workflows.estimators.quantities import BOUNDARY, FAILED, Estimates, Quantities
@@ -117,7 +116,7 @@ class Estimators(Result):
     def is_sound(self) -> bool:
         return FAILED not in self.statuses.values()
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """estimate, se, lower and upper, by parameter and estimator."""
         gives = {name: estimated_by(name, self.quantities) for name in self.found}

@@ -1,7 +1,5 @@
 """The tasks that workers run: drawing a batch of data sets, and refitting it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,13 +1,14 @@
 """What a simulation found."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from suite.errors import InputError, listed, unknown
 from suite.inference.entries import Entry, attributes, records
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.results import Result
 from suite.workflows.estimators.quantities import FAILED, STATUSES, Quantities
 from suite.workflows.estimators.rivals import estimated_by
@@ -46,11 +47,11 @@ class Simulation(Result):
     def sizes(self) -> list[int]:
         return list(self.batches)
 
-    @lazy
+    @cached_property
     def quantities(self) -> Quantities:
         return Quantities(self.plan.truth.likelihood)
 
-    @lazy
+    @cached_property
     def truth(self) -> dict[str, float]:
         quantities = self.quantities
         values = quantities.completed(self.plan.truth.estimates).tolist()
@@ -61,7 +62,7 @@ class Simulation(Result):
         """False only if every replicate of some estimator failed at some size."""
         return bool((self.outcomes[FAILED] < self.replicates).all())
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """By parameter, estimator and n: true, used, bias, rmse, variance, the Cramér-Rao bound,
         their ratio, coverage, skewness and (excess) kurtosis."""
@@ -80,7 +81,7 @@ class Simulation(Result):
         ]
         return _indexed(rows, "parameter", "estimator", "n")
 
-    @lazy
+    @cached_property
     def outcomes(self) -> pd.DataFrame:
         """How many replicates were ok, on a boundary or failed, by estimator and n."""
         rows = [
@@ -91,7 +92,7 @@ class Simulation(Result):
         ]
         return _indexed(rows, "estimator", "n")
 
-    @lazy
+    @cached_property
     def selection(self) -> pd.DataFrame:
         """The rate at which each model is picked, by criterion, n and model."""
         rows = [
@@ -102,7 +103,7 @@ class Simulation(Result):
         ]
         return _indexed(sorted(rows, key=lambda row: row["criterion"]), "criterion", "n", "model")
 
-    @lazy
+    @cached_property
     def power(self) -> pd.DataFrame:
         """The rate of rejection at 1 - level, by null, alternative, reference and n."""
         rows = []

@@ -192,7 +192,7 @@ def _is_distribution(likelihood: Generates, theta: Array) -> bool:
         outcome = likelihood.simulate(theta, np.random.default_rng(0))
     except InputError:
         raise
-    except (ValueError, np.linalg.LinAlgError):  # how NumPy's samplers refuse a parameter
+    except ValueError, np.linalg.LinAlgError:  # how NumPy's samplers refuse a parameter
         return False
     return math.isfinite(likelihood.with_outcome(outcome).value(theta))
 

@@ -1,12 +1,14 @@
 """Sub-models as subspaces of the full model's theta."""
 
+from functools import cached_property
+
 import numpy as np
 
 from suite.design import Design, solve_least_squares
 from suite.design.factors import Levels
 from suite.inference.fit import Fit
 from suite.likelihood import HasTerms
-from suite.numerics import TIE, Array, lazy
+from suite.numerics import TIE, Array
 from suite.workflows.submodels import Submodels
 from suite.workflows.subsets.sweep import regressions
 
@@ -65,13 +67,13 @@ class Columns:
                     recoded |= masks[:, at] & ~masks[:, np.flatnonzero(covers)].any(1)
         return recoded
 
-    @lazy
+    @cached_property
     def of_factors(self) -> Array:
         """The estimands whose meaning depends on how factors are coded."""
         coded = [bool(self._categorical & set(term)) for term in self.design.encoding.terms]
         return np.array([*coded, False])[self.column]
 
-    @lazy
+    @cached_property
     def _in_kept(self) -> Array:
         """Each column as a combination of the kept ones."""
         design = self.design
@@ -83,7 +85,7 @@ class Columns:
                 combination[:, j] = design.to_coefficients @ fitted
         return combination
 
-    @lazy
+    @cached_property
     def directions(self) -> Array:
         """How theta moves with each estimand, aliased ones too: (size, estimands)."""
         directions = np.zeros((self.likelihood.size, len(self.aliased)))

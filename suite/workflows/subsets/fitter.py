@@ -1,7 +1,5 @@
 """Fitting sub-models: in batches where that is exact and certified, else one at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 

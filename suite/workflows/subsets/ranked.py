@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -23,7 +24,7 @@ from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, information
 from suite.inference.wald import COLUMNS, wald_table
-from suite.numerics import Array, lazy
+from suite.numerics import Array
 from suite.results import Result
 from suite.spec.keys import Keys
 from suite.spec.study import Study
@@ -96,11 +97,11 @@ class Ranked(Result):
     def is_sound(self) -> bool:
         return not np.isnan(self.fitted.loglik).any()
 
-    @lazy
+    @cached_property
     def order(self) -> Array:
         return best_first(self.search.score(self.fitted))
 
-    @lazy
+    @cached_property
     def table(self) -> pd.DataFrame:
         """The table of a comparison, with a row for every sub-model, named by its terms."""
         search, fitted = self.search, self.fitted
@@ -113,7 +114,7 @@ class Ranked(Result):
         names = pd.Index(self.space.names(fitted.masks[self.order]), name="model")
         return pd.DataFrame({key: column[self.order] for key, column in columns.items()}, names)
 
-    @lazy
+    @cached_property
     def included(self) -> pd.DataFrame:
         """Whether each model of `table` has each term."""
         return pd.DataFrame(self.fitted.masks[self.order], self.table.index, self.terms)
@@ -128,7 +129,7 @@ class Ranked(Result):
         better = self.fitted.best_inside(mask, fit.loglik)
         return fit if better is None else reconcile(self._fit(self.fitted.masks[better]), fit)[0]
 
-    @lazy
+    @cached_property
     def best(self) -> Fit:
         if not np.isfinite(self.table["delta"].iloc[0]):
             raise InputError("no sub-model could be ranked. See the notes of the search.")
@@ -166,7 +167,7 @@ class Ranked(Result):
         df = self.n - (self.fitted.k[chosen, None] - 1)
         return Scaling.of_least_squares(self.n, df, full.spread)
 
-    @lazy
+    @cached_property
     def _on_spread(self) -> Array:
         return self.full.scaling.on_spread(
             self.full.likelihood.estimate(np.zeros(self.full.size))[1]
@@ -230,7 +231,7 @@ class Ranked(Result):
 class Subsets(Ranked):
     """Every sub-model: `table`, `importance`, `coefficients`, `confidence_set` and `predict`."""
 
-    @lazy
+    @cached_property
     def _weights(self) -> Array:
         return np.nan_to_num(relative(self.search.score(self.fitted))["weight"])
 
@@ -239,12 +240,12 @@ class Subsets(Ranked):
         weights = self._weights[self.order]
         return int(((weights.cumsum() - weights < share) & (weights > 0)).sum())
 
-    @lazy
+    @cached_property
     def confidence_set(self) -> pd.DataFrame:
         """The first rows of `table`, up to the one at which their weights reach `level`."""
         return self.table.head(self._holding(self.search.options.level))
 
-    @lazy
+    @cached_property
     def importance(self) -> pd.DataFrame:
         """For each term, the summed weight of the `models` that have it; the highest first."""
         masks = self.fitted.masks
@@ -252,7 +253,7 @@ class Subsets(Ranked):
         frame = pd.DataFrame(columns, pd.Index(self.terms, name="term"))
         return frame.sort_values("importance", ascending=False, kind="stable")
 
-    @lazy
+    @cached_property
     def coefficients(self) -> pd.DataFrame:
         """Averaged over all models, with 0 where a model lacks the term, and with unconditional
         errors. `conditional` and `conditional_se` average only the models that have it."""

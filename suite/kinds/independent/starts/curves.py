@@ -4,8 +4,6 @@ Parameters that enter linearly are solved for at every point, so only the others
 variable projection of Golub and Pereyra (1973), with the Jacobian of Kaufman (1975).
 """
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Callable, Collection
