@@ -71,28 +71,35 @@ def _follow(surface: Surface, start: Array, at: int, sign: float, n: float) -> R
     """Walk the profile of coordinate `at` in even strides, until it falls or converges.
 
     Near a limit each gain is a fixed fraction of the last, so their sum is known (Aitken's
-    extrapolation) long before the density loses its digits.
+    extrapolation) long before the density loses its digits. Those limits approach theirs in the
+    same way, which gains more strides where there are few to spare.
     """
-    points, values, limits, supremum = [start], [-np.inf], [np.nan], np.nan
+    points, values, supremum = [start], [-np.inf], np.nan
+    limits, refined = [np.nan] * 2, [np.nan] * 2
     for theta, value in _profile(surface, start, at, sign, n):
         if value < values[-1] - _LEVEL or value > supremum + TOLERANCE:
             break
         points.append(theta)
         values.append(value)
         if len(values) > 3 and np.isnan(supremum):
-            before, gain = np.diff(values[-3:])
-            is_converging = gain < _SLOWEST * before
-            limits.append(value + gain**2 / (before - gain) if is_converging else np.nan)
-            if before + gain < _LEVEL:
-                supremum = value
-            elif np.ptp(limits[-3:]) < max(TOLERANCE, TIE * n):  # rounding grows with the rows
-                supremum = limits[-1]
+            limits.append(_extrapolated(values))
+            refined.append(_extrapolated(limits))
+            agreement = max(TOLERANCE, TIE * n)  # rounding grows with the rows
+            agreed = (own[-1] for own in (limits, refined) if np.ptp(own[-3:]) < agreement)
+            supremum = value if value - values[-3] < _LEVEL else next(agreed, np.nan)
         if supremum - value < _LEVEL:
             break
     if np.isnan(supremum) or supremum < values[1] + 10 * TOLERANCE:
         return RidgeEnd(points[-1], values[-1])
     verdict = _at_infinity(surface, points[-1], np.diff(points[-3:], axis=0))
     return RidgeEnd(points[-1], max(supremum, values[-1]), verdict)
+
+
+def _extrapolated(sequence: list[float]) -> float:
+    """The limit of a geometric series that ends as this does, or NaN."""
+    before, gain = np.diff(sequence[-3:])
+    is_converging = abs(gain) < _SLOWEST * abs(before)
+    return sequence[-1] + gain**2 / (before - gain) if is_converging else np.nan
 
 
 def _profile(
