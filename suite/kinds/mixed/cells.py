@@ -40,10 +40,11 @@ def are_nested(codes: Array) -> bool:
 
 def in_order(codes: Array, is_nested: bool) -> Array:
     """The order of the rows that `Cells` needs."""
-    if not len(codes):
-        return np.arange(codes.shape[1])
-    keys = codes.astype(np.min_scalar_type(codes.max()))  # short integers sort by radix
-    return np.lexsort(keys if is_nested else keys[::-1])
+    order = places = np.arange(codes.shape[1])
+    # Sorting keys that end in their own place is stable, and far quicker than a sort of indices.
+    for keys in codes if is_nested else codes[::-1]:
+        order = order[np.sort(keys[order] * len(places) + places) % len(places)]
+    return order
 
 
 class Cells:
