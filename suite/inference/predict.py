@@ -15,7 +15,16 @@ from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
 from suite.inference.satterthwaite import error_df
 from suite.inference.separation import is_arbitrary
-from suite.likelihood import Generates, Groups, HasEffects, Predicts, Restricted, offers, require
+from suite.likelihood import (
+    Generates,
+    Groups,
+    HasCorrelation,
+    HasEffects,
+    Predicts,
+    Restricted,
+    offers,
+    require,
+)
 from suite.numerics import Array, Num
 from suite.numerics.surface import central_differences
 
@@ -60,7 +69,7 @@ def predicting(fit: Solution, groups: Groups) -> Predicts:
     """The fit's likelihood, set to treat any random effects in this way."""
     if groups not in get_args(Groups):
         raise unknown("choice of groups", str(groups), get_args(Groups))
-    if offers(fit.likelihood, HasEffects):
+    if isinstance(fit.likelihood, HasEffects):
         return require(fit.likelihood.predicting(groups), Predicts, "a prediction")
     return fit.require(Predicts, "a prediction")
 
@@ -137,7 +146,11 @@ def table(
         if covariance is not None:
             found["se"] = se = mean_errors(fit, likelihood, covariance, rows)
             critical = fit.scaling.with_df(mean_df(fit, likelihood, rows)).critical(level)
-            found["lower"], found["upper"] = mean_interval(likelihood, rows, mean, se, critical)
+            ends = mean_interval(likelihood, rows, mean, se, critical)
+            if isinstance(likelihood, HasCorrelation) and likelihood.is_forecast(rows):
+                lower, upper = likelihood.forecast_interval(fit.theta, rows, covariance, critical)
+                ends = lower[None], upper[None]
+            found["lower"], found["upper"] = ends
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
         columns = tagged(found, tags)
         columns |= likelihood.parameter_values(fit.theta, rows)

@@ -23,6 +23,7 @@ from suite.likelihood.capabilities import (
     require,
     require_kind,
 )
+from suite.likelihood.dependence import HasCorrelation, Pairs
 from suite.likelihood.effects import Groups, HasEffects, Integration
 from suite.likelihood.event import Event
 from suite.likelihood.grouped import Grouped
@@ -42,6 +43,7 @@ __all__ = [
     "Generates",
     "Grouped",
     "Groups",
+    "HasCorrelation",
     "HasCovariance",
     "HasEffects",
     "HasEquations",
@@ -55,6 +57,7 @@ __all__ = [
     "Nests",
     "NormalErrors",
     "Objective",
+    "Pairs",
     "Predicts",
     "PyMCModel",
     "Restricted",

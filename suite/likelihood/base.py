@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -266,6 +267,16 @@ class Likelihood(Objective):
     def columns(cls, model: Model) -> list[str]:
         """The columns that its own keys name."""
         return []
+
+    @classmethod
+    def labels(cls, model: Model) -> list[str]:
+        """Those of them that only name groups, so that numbers and text may mix."""
+        return []
+
+    @classmethod
+    def with_files(cls, model: Model, folder: Path) -> Model:
+        """The model with the contents of any file that its own keys name, relative to `folder`."""
+        return model
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         self.model, self.rows, self.seed = model, rows, seed

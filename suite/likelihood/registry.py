@@ -1,7 +1,10 @@
 """The kinds of model. No other module outside `suite.kinds` imports them."""
 
+from pathlib import Path
+
 from suite.design import Rows
 from suite.errors import blame
+from suite.kinds.correlated.likelihood import CorrelatedLikelihood
 from suite.kinds.independent.likelihood import IndependentLikelihood
 from suite.kinds.mixed.likelihood import MixedLikelihood
 from suite.kinds.sem.likelihood import CovarianceLikelihood
@@ -10,7 +13,12 @@ from suite.numerics.threads import one_blas_thread
 from suite.spec.model import Model
 
 # The first kind that claims a model gets it, so the most general one comes last.
-KINDS: list[type[Likelihood]] = [CovarianceLikelihood, MixedLikelihood, IndependentLikelihood]
+KINDS: list[type[Likelihood]] = [
+    CorrelatedLikelihood,
+    CovarianceLikelihood,
+    MixedLikelihood,
+    IndependentLikelihood,
+]
 
 
 def kind_of(model: Model) -> type[Likelihood]:
@@ -20,4 +28,4 @@ def kind_of(model: Model) -> type[Likelihood]:
 def bind(name: str, model: Model, rows: Rows, seed: int = 0) -> Likelihood:
     """The model's likelihood on these rows. `seed` is for its random starting points."""
     with blame(f"model {name!r}"), one_blas_thread():
-        return model.kind(model, rows, seed)
+        return model.kind(model.kind.with_files(model, Path()), rows, seed)

@@ -102,6 +102,12 @@ class Study:
         return load(self.table, options=self.read).to_frame()
 
 
+def path_in(folder: Path, typed: str) -> Path:
+    """Of a file that a study in this folder names."""
+    path = typed.translate(_SEPARATORS)
+    return Path(path) if path.startswith("~/") else folder / path
+
+
 def read_options(**settings: Any) -> ReadOptions:
     with blame("read"):
         try:
@@ -124,7 +130,8 @@ def study_of_keys(keys: Toml, path: Path | None = None) -> Study:
         if key in Model.key_names():
             raise InputError(f"{key} is a model's key. Put it under [defaults] or [models.NAME].")
     file = StudyFile(**keys)
-    models, table = _models(file), file.table(Path() if path is None else path.parent)
+    folder = Path() if path is None else path.parent
+    models, table = _models(file, folder), file.table(folder)
     read, nested = read_options(**file.read), tuple(file.nested)
     return Study(models, table, file.title, file.description, file.source, read, nested, path)
 
@@ -134,7 +141,7 @@ def _check_count(models: Mapping[str, Any]) -> None:
         raise InputError(f"there are more than {MOST_MODELS:,} models, the limit. Try subsets.")
 
 
-def _models(file: StudyFile) -> dict[str, Model]:
+def _models(file: StudyFile, folder: Path) -> dict[str, Model]:
     _check_count(file.models)
     with blame("defaults"):
         _check_keys(file.defaults)
@@ -142,7 +149,8 @@ def _models(file: StudyFile) -> dict[str, Model]:
     for name, own in file.models.items():
         with blame(f"model {name!r}"):
             _check_keys(own)
-            models[name] = _with_defaults(file.keys_of(name), own)
+            model = _with_defaults(file.keys_of(name), own)
+            models[name] = model.kind.with_files(model, folder)
     return models
 
 
@@ -199,8 +207,7 @@ class StudyFile(Keys):
             return self.data
         if "://" in self.data:
             raise InputError(f"data must be a local file, not a URL: {self.data}. Download it.")
-        path = self.data.translate(_SEPARATORS)
-        return Path(path) if path.startswith("~/") else folder / path
+        return path_in(folder, self.data)
 
     def keys_of(self, name: str) -> Toml:
         """A model's own keys over the defaults. Tables such as `params` merge entry by entry."""

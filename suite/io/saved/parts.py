@@ -116,7 +116,7 @@ def _keys(model: Model) -> dict[str, Any]:
     if "truncate" in keys:  # an infinite bound is none, and JSON could only spell it as a column
         bounds = keys["truncate"].items()
         keys["truncate"] = {end: at for end, at in bounds if at not in (math.inf, -math.inf)}
-    return keys
+    return {key: x.stored() if hasattr(x, "stored") else x for key, x in keys.items()}
 
 
 def _not_reproduced(evidence: str) -> InputError:

@@ -21,6 +21,11 @@ def renumbered(codes: Array) -> Array:
     return pd.factorize(codes)[0]
 
 
+def copied(codes: Array, copies: Array) -> Array:
+    """With each copy of a group as a group of its own."""
+    return renumbered(codes * (copies.max() + 1) + copies)
+
+
 def first_rows(codes: Array) -> Array:
     """The first position of each code, where codes run from 0 without a gap."""
     first = np.empty(codes.max() + 1, dtype=np.intp)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from suite.kinds.independent.block import Block
 from suite.kinds.mixed.part import Part
 from suite.kinds.mixed.runs import Runs
 from suite.numerics import Array
@@ -70,16 +71,22 @@ class Layers(Equations):
         return rows
 
 
-def equations_of(part: Part) -> Equations:
-    block = part.block
-    (mean,), seen = block.parameters.of_family[0].predictors, block.observed
+def normal_response(block: Block) -> tuple[Array, Array]:
+    """The response on the scale on which it is normal, and the constants of its log density. Each
+    is (B, rows), or (1, rows) if a batch shares it."""
     assert block.family.least_squares
-    y = np.atleast_2d(block.family.least_squares(seen.y))
-    constants = np.full((1, part.rows), -HALF_LOG_2PI)
+    y = np.atleast_2d(block.family.least_squares(block.observed.y))
+    constants = np.full((1, block.rows), -HALF_LOG_2PI)
     if block.family.log_of:
         constants = constants - y
-    if seen.log_jacobian is not None:
-        constants = constants + seen.log_jacobian
+    if block.observed.log_jacobian is not None:
+        constants = constants + block.observed.log_jacobian
+    return y, constants
+
+
+def equations_of(part: Part) -> Equations:
+    block = part.block
+    (mean,), (y, constants) = block.parameters.of_family[0].predictors, normal_response(block)
     z = np.array([np.broadcast_to(z, part.rows) for z in part.columns]).reshape(-1, part.rows)
     y, x = y - block.matrices[mean.index][1], part.dense[mean.index]
     if block.weights is not None:

@@ -23,6 +23,11 @@ class Conditional(IndependentLikelihood):
         by_predictor = {at: shifts[c.key] for c in effects.channels for at in c.predictors}
         return self._varied(shifts=by_predictor, starts=self.starts)
 
+    def block_of(self, data: Dataset) -> Block:
+        """Of new rows."""
+        self._check_columns(data)
+        return self._block(data, None, None)
+
     def take(self, positions: Array) -> Self:
         part = super().take(positions)
         part.shifts = self.shifts and {at: x[..., positions] for at, x in self.shifts.items()}

@@ -184,9 +184,11 @@ class Effects:
                 "nested, write (1 | a/b)."
             )
 
-    def group_of(self, factor: int) -> RandomTerm:
-        """The first term that names this factor's groups."""
-        return next(term.declared for term in self.terms if term.factor == factor)
+    @property
+    def groupings(self) -> list[tuple[str, ...]]:
+        """The columns that name each factor's groups."""
+        first = {term.factor: term.declared.group for term in reversed(self.terms)}
+        return [first[factor] for factor in sorted(first)]
 
     def columns(self, data: Dataset) -> list[Num]:
         """Each effect's white column on any rows; 1.0 for an intercept."""

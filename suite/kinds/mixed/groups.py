@@ -1,6 +1,7 @@
 """What the data say about each group's effects."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,36 +9,68 @@ import pandas as pd
 from suite.data import Dataset
 from suite.design.factors import coded
 from suite.kinds.mixed.cells import Cells, are_nested, first_rows, in_order, renumbered
+from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.gaussian import Gaussian, times
 from suite.kinds.mixed.modes import find_modes
 from suite.kinds.mixed.part import Part
 from suite.numerics import Array
 
 
-class FittedGroups(NamedTuple):
-    """The conditional `modes` of b (effects, cells), and the `codes` of those cells."""
+@dataclass(eq=False)
+class GroupModes:
+    """The conditional `modes` of b (effects, cells) and their `covariance` (effects, effects,
+    cells), in cells that have these `codes`."""
 
-    part: Part
+    effects: Effects
     codes: Array
     modes: Array
-    gaussian: Gaussian
-
-    @classmethod
-    @np.errstate(all="ignore")
-    def of(cls, part: Part, coefficients: Array) -> Self:
-        mode = find_modes(part, coefficients[None])
-        modes = times(mode.gaussian.root, mode.modes)[:, 0]
-        return cls(part, part.codes[:, part.cells.of_rows.starts], modes, mode.gaussian)
+    covariance: Array
 
     def on(self, codes: Array) -> Array:
         """The modes for rows of these groups, (effects, rows); zero where a code is negative."""
         cells = np.array([first_rows(own)[asked] for own, asked in zip(self.codes, codes)])
-        factors = self.part.cells.factor_of_effects
+        factors = np.repeat(np.arange(len(codes)), self.effects.widths)
         modes = np.take_along_axis(self.modes, cells[factors], axis=1)
         return np.where(codes[factors] < 0, 0.0, modes)
 
     def covariance_on(self, codes: Array) -> Array:
-        """The conditional covariance of those, (effects, effects, rows). The rows join the fitted
+        """The conditional covariance of those, if the rows are the cells themselves."""
+        return self.covariance
+
+    def table(self, data: Dataset, codes: Array) -> pd.DataFrame:
+        """See `HasEffects.group_effects`. `data` and `codes` are those of the fitted rows."""
+        frames = []
+        for term in self.effects.terms:
+            groups = data.take(first_rows(codes[term.factor]))
+            order = np.lexsort([coded(groups[name])[0] for name in term.declared.group[::-1]])
+            cells, own = first_rows(self.codes[term.factor])[order], term.effects
+            modes = term.to_raw @ self.modes[own, cells]
+            variances = np.einsum(
+                "ij,jkc,ik->ic", term.to_raw, self.covariance[own, own, cells], term.to_raw
+            )
+            levels = [":".join(parts) for parts in labels_of(groups, term.declared.group)[order]]
+            for (label, column), mode, variance in zip(term.names, modes, variances):
+                about = {"group": term.group, "level": levels, "parameter": label, "term": column}
+                frames.append(pd.DataFrame(about | {"mode": mode, "sd": np.sqrt(variance.clip(0))}))
+        return pd.concat(frames, ignore_index=True)
+
+
+class FittedGroups(GroupModes):
+    """For rows that are independent given the effects."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, part: Part, coefficients: Array) -> None:
+        mode = find_modes(part, coefficients[None])
+        self.part, self.effects, self.gaussian = part, part.effects, mode.gaussian
+        self.codes = part.codes[:, part.cells.of_rows.starts]
+        self.modes = times(mode.gaussian.root, mode.modes)[:, 0]
+
+    @cached_property
+    def covariance(self) -> Array:  # type: ignore[override]
+        return self.gaussian.covariances()[1][:, :, 0]
+
+    def covariance_on(self, codes: Array) -> Array:
+        """For any rows, as (effects, effects, rows). The rows join the fitted
         cells with no information, since two groups may meet in them for the first time."""
         cells, count = self.part.cells, codes.shape[1]
         spare = cells.count + np.arange(count) if cells.is_nested else 0
@@ -55,22 +88,17 @@ class FittedGroups(NamedTuple):
         is_known = codes[cells.factor_of_effects] >= 0
         return covariance[..., np.argsort(order)[cells.count :]] * is_known * is_known[:, None]
 
-    def table(self, data: Dataset, codes: Array) -> pd.DataFrame:
-        """See `HasEffects.group_effects`. `data` and `codes` are those of the fitted rows."""
-        covariance, frames = self.gaussian.covariances()[1][:, :, 0], []
-        for term in self.part.effects.terms:
-            groups = data.take(first_rows(codes[term.factor]))
-            order = np.lexsort([coded(groups[name])[0] for name in term.declared.group[::-1]])
-            cells, own = first_rows(self.codes[term.factor])[order], term.effects
-            modes = term.to_raw @ self.modes[own, cells]
-            variances = np.einsum(
-                "ij,jkc,ik->ic", term.to_raw, covariance[own, own, cells], term.to_raw
-            )
-            levels = [":".join(parts) for parts in labels_of(groups, term.declared.group)[order]]
-            for (label, column), mode, variance in zip(term.names, modes, variances):
-                about = {"group": term.group, "level": levels, "parameter": label, "term": column}
-                frames.append(pd.DataFrame(about | {"mode": mode, "sd": np.sqrt(variance.clip(0))}))
-        return pd.concat(frames, ignore_index=True)
+
+def own_groups(data: Dataset, columns: tuple[str, ...]) -> Array:
+    """Each row's combination of the columns, numbered among these rows alone."""
+    return labels_of(data, columns).factorize()[0] if columns else np.zeros(len(data), dtype=int)
+
+
+def known_groups(data: Dataset, columns: tuple[str, ...], fitted: Dataset, codes: Array) -> Array:
+    """Each row's code among the fitted rows' `codes`, or -1."""
+    if not columns:
+        return own_groups(data, columns)
+    return labels_of(fitted.take(first_rows(codes)), columns).get_indexer(labels_of(data, columns))
 
 
 def labels_of(data: Dataset, columns: tuple[str, ...]) -> pd.MultiIndex:

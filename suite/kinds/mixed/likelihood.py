@@ -25,6 +25,7 @@ from suite.likelihood import (
     HasEquations,
     HasRoughSteps,
     HasTerms,
+    Integration,
     LinearPredictor,
     Nests,
     PyMCModel,
@@ -60,15 +61,18 @@ class MixedLikelihood(
         super().__init__(model, rows, seed)
         parameters = self.conditional.parameters
         check_model(parameters, self.effects, len(self.data))
-        self.integration = integration_of(parameters, self.effects, rows)
+        self.integration = self._integration()
         self.estimands = [*self.conditional.estimands, *components.estimands(self.effects)]
         self.notes = list(self.conditional.notes)
         if model.reml:
-            self.fixed = self.marginal.linear.fixed
+            self.fixed = parameters.of_family[0].predictors[0].at
         if self.integration.method == "laplace" and model.integration == "auto":
             self.notes.append(f"loglik is Laplace's approximation, as {self.integration.reason}.")
         if self.effects.terms:
             check_separable(self.marginal.whole)
+
+    def _integration(self) -> Integration:
+        return integration_of(self.conditional.parameters, self.effects, self.rows)
 
     def withholds(self, capability: type) -> tuple[str, str] | None:
         if capability is Restricted and not self.model.reml:
@@ -108,7 +112,10 @@ class MixedLikelihood(
             each = (self.member(at).evaluate(row[None], order) for row, at in zip(theta, members))
             return Point(*map(np.concatenate, zip(*each)))
         members = members if self.is_batch else np.zeros(len(theta), dtype=int)
-        return self._in_theta(self.marginal.evaluate(theta * self.unit, order, members))
+        return self._in_theta(self._evaluated(theta * self.unit, order, members))
+
+    def _evaluated(self, coefficients: Array, order: int, members: Array) -> Point:
+        return self.marginal.evaluate(coefficients, order, members)
 
     def stages(self) -> list[Stage]:
         def stage(surface: Callable[[Array, int], Point], bias: float = 0.0) -> Stage:
@@ -131,9 +138,11 @@ class MixedLikelihood(
 
     @np.errstate(all="ignore")
     def fixed_covariance(self, theta: Array, members: Array) -> Array:
-        information = self.marginal.linear.fixed_information(theta * self.unit, members)
         units = self.unit[self.fixed]
-        return np.linalg.inv(information * units * units[:, None])
+        return np.linalg.inv(self._fixed_information(theta, members) * units * units[:, None])
+
+    def _fixed_information(self, theta: Array, members: Array) -> Array:
+        return self.marginal.linear.fixed_information(theta * self.unit, members)
 
     def arranged(self, theta: Array) -> Array:
         theta = theta.copy()
@@ -180,17 +189,19 @@ class MixedLikelihood(
 
     @property
     def to_coefficients(self) -> Array:
-        scales = components.raw_scales(self.effects) * self.unit[self.effects.first :]
+        scales = self.unit[self.effects.first :].copy()
+        scales[: len(self.effects.entries)] *= components.raw_scales(self.effects)
         return linalg.block_diag(self.conditional.to_coefficients, np.diag(scales))
 
     def estimate(self, theta: Array) -> tuple[Array, Array]:
         fixed, of_fixed = self.conditional.estimate(theta[: self.effects.first])
         random, of_random = components.estimate(self.effects, theta * self.unit)
-        of_fixed = np.pad(of_fixed, ((0, 0), (0, len(random))))
+        of_fixed = np.pad(of_fixed, ((0, 0), (0, self.size - self.effects.first)))
         return np.r_[fixed, random], np.vstack([of_fixed, of_random * self.unit])
 
     def theta_of_components(self, linked: Array) -> Array:
-        return components.coefficients_of(self.effects, linked) / self.unit
+        coefficients = components.coefficients_of(self.effects, linked)
+        return np.pad(coefficients, (0, self.size - len(coefficients))) / self.unit
 
     def coefficients(self) -> Iterator[Coefficient]:
         yield from self.conditional.coefficients()

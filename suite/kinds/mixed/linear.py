@@ -39,6 +39,17 @@ def why_not_linear(parameters: Parameters) -> str | None:
     return None
 
 
+def restriction_constant(parameters: Parameters) -> float:
+    """That of the restricted likelihood, which is the raw columns' and not the white ones'."""
+    mean = parameters.of_family[0]
+    width = mean.predictors[0].at.stop - mean.predictors[0].at.start
+    if mean.design is None or not width:
+        return width * HALF_LOG_2PI
+    scales = np.abs(mean.design.to_coefficients).max(1)
+    pivots = linalg.lu_factor(mean.design.to_coefficients / scales[:, None])[0].diagonal()
+    return width * HALF_LOG_2PI + np.log(np.abs(pivots) * scales).sum()
+
+
 class _Solved(NamedTuple):
     """Columns, of which the first is the residual, with the effects fitted to each: the `modes`
     (effects, columns, B, cells), and what they leave of it, `left` (columns, B, rows)."""
@@ -209,13 +220,7 @@ class Linear:
 
     @cached_property
     def _restriction(self) -> float:
-        """The constant of the restricted likelihood, which is that of the raw columns."""
-        design, width = self.mean.design, self.fixed.stop - self.fixed.start
-        if design is None or not width:
-            return width * HALF_LOG_2PI
-        scales = np.abs(design.to_coefficients).max(1)
-        pivots = linalg.lu_factor(design.to_coefficients / scales[:, None])[0].diagonal()
-        return width * HALF_LOG_2PI + np.log(np.abs(pivots) * scales).sum()
+        return restriction_constant(self.part.block.parameters)
 
     def _log_sigma(self, coefficients: Array, order: int) -> Num:
         if self.has_one_spread:

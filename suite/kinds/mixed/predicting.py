@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Dataset
-from suite.kinds.mixed.cells import first_rows
-from suite.kinds.mixed.groups import FittedGroups, labels_of
+from suite.kinds.mixed.groups import FittedGroups, GroupModes, known_groups, own_groups
 from suite.kinds.mixed.prediction import Predictor
 from suite.kinds.mixed.sample import GroupedRows
 from suite.likelihood import Groups, RowWise
@@ -38,7 +37,10 @@ class PredictedGroups(GroupedRows):
         return [name for name in self.conditional.covariates if name not in unused]
 
     def group_effects(self, theta: Array) -> pd.DataFrame:
-        return FittedGroups.of(self.marginal.whole, theta * self.unit).table(self.data, self.codes)
+        return self._modes(theta).table(self.data, self.codes)
+
+    def _modes(self, theta: Array) -> GroupModes:
+        return FittedGroups(self.marginal.whole, theta * self.unit)
 
     def given_effects(self, theta: Array) -> tuple[RowWise, Array]:
         predictor = self._predictor(theta, self.data)
@@ -69,8 +71,7 @@ class PredictedGroups(GroupedRows):
         """Every group, fitted or not, gets new effects."""
         codes, rows = self.codes, self.data if data is None else data
         if data is not None:
-            labels = (labels_of(data, self.effects.group_of(f).group) for f in range(len(codes)))
-            codes = np.array([own.factorize()[0] for own in labels])
+            codes = np.array([own_groups(data, columns) for columns in self.effects.groupings])
         given = self.with_new_effects(theta, rows, codes, rng, None)
         return given.draw(theta[: self.effects.first], data, rng)
 
@@ -79,7 +80,7 @@ class PredictedGroups(GroupedRows):
         codes, fitted = np.full((len(self.codes), len(data)), -1), None
         if self.groups == "known" and effects.terms:
             codes = self.codes if data is self.data else self._known_groups(data)
-            fitted = FittedGroups.of(self.marginal.whole, coefficients)
+            fitted = self._modes(theta)
         is_linear = self.integration.method == "exact" and not (
             self.model.transform or self.model.resolved_family.log_of
         )
@@ -90,9 +91,6 @@ class PredictedGroups(GroupedRows):
 
     def _known_groups(self, data: Dataset) -> Array:
         """Each row's code among the fitted groups of each factor, or -1."""
-        codes = []
-        for factor, own in enumerate(self.codes):
-            columns = self.effects.group_of(factor).group
-            known = labels_of(self.data.take(first_rows(own)), columns)
-            codes.append(known.get_indexer(labels_of(data, columns)))
-        return np.array(codes)
+        pairs = zip(self.effects.groupings, self.codes)
+        found = [known_groups(data, columns, self.data, own) for columns, own in pairs]
+        return np.array(found, dtype=int).reshape(-1, len(data))

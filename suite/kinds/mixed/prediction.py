@@ -12,7 +12,7 @@ from scipy import special
 from suite.data import Dataset
 from suite.kinds.mixed.conditional import Conditional
 from suite.kinds.mixed.effects import Effects
-from suite.kinds.mixed.groups import FittedGroups
+from suite.kinds.mixed.groups import GroupModes
 from suite.kinds.mixed.part import Shifts, covariance_of_shifts, shifts_of
 from suite.numerics import Array, Num, batches
 
@@ -31,7 +31,7 @@ class Predictor:
     root: Array
     data: Dataset
     codes: Array
-    fitted: FittedGroups | None
+    fitted: GroupModes | None
     averages: bool
 
     @cached_property

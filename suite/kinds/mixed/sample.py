@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from suite.design import Rows
-from suite.kinds.mixed.cells import renumbered
+from suite.kinds.mixed.cells import copied
 from suite.kinds.mixed.conditional import Conditional
 from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.marginal import Marginal
@@ -101,16 +101,15 @@ class GroupedRows(Generates, HasEffects):
         moves = chosen.spread(units.starts[positions] - chosen.starts)
         rows = np.argsort(self.unit_of_rows, kind="stable")[np.arange(len(moves)) + moves]
         copies = chosen.spread(np.arange(len(positions)))
-        return self._on(self.conditional.take(rows), codes=self._codes_of(rows, copies))
+        return self._on(self.conditional.take(rows), **self._groups_of(rows, copies))
 
     def resampled(self, rows: Array, copies: Array) -> Self:
-        return self._on(
-            self.conditional.resampled(rows, copies), codes=self._codes_of(rows, copies)
-        )
+        return self._on(self.conditional.resampled(rows, copies), **self._groups_of(rows, copies))
 
-    def _codes_of(self, rows: Array, copies: Array) -> Array:
-        codes = [renumbered(own[rows] * (copies.max() + 1) + copies) for own in self.codes]
-        return np.array(codes, dtype=int).reshape(-1, len(rows))
+    def _groups_of(self, rows: Array, copies: Array) -> dict[str, Array]:
+        """The attributes that hold groups, on these rows of these copies of the data."""
+        codes = [copied(own[rows], copies) for own in self.codes]
+        return {"codes": np.array(codes, dtype=int).reshape(-1, len(rows))}
 
     def with_weights(self, weights: Array | None) -> Self:
         """Weights count whole copies of units, each of which has effects of its own."""

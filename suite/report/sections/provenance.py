@@ -126,7 +126,7 @@ def study_text(study: Study, rows: Rows) -> str:
     if read := study.read.model_dump(exclude_defaults=True):
         parts.append(f"[read]\n{_keys(read)}")
     for name, model in study.models.items():
-        keys = model.declared() | {"family": model.resolved_family.name}
+        keys = {key: x for key, x in model.stored().items() if not hasattr(x, "stored")}
         parts.append(f"[models.{_key(name)}]\n{_keys(keys)}")
     return "\n\n".join(filter(None, parts))
 

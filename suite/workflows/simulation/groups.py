@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suite.errors import InputError
-from suite.likelihood import Generates
+from suite.likelihood import Generates, HasCorrelation
 from suite.numerics import Array
 from suite.workflows.simulation import sizes as sizing
 
@@ -21,8 +21,12 @@ class Design:
 
     @classmethod
     def of(cls, likelihoods: list[Generates]) -> Self | None:
-        """None if no model has random effects."""
-        every = [each.unit_of_rows for each in likelihoods if each.model.random_terms]
+        """None if no model has random effects or correlated errors."""
+        every = [
+            each.unit_of_rows
+            for each in likelihoods
+            if each.model.random_terms or isinstance(each, HasCorrelation)
+        ]
         if not every:
             return None
         widest = min(every, key=np.max)

@@ -1,0 +1,1 @@
+"""Normal errors that are correlated in time, in space, within groups or by a known matrix."""
