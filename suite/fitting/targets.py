@@ -185,7 +185,8 @@ def limits_of(
     if isinstance(targets, Functions):
         values[loose] = [_limit(theta, verdict, targets, j) for j in which[loose]]
         return values
-    drift = jacobian @ ray
+    finite = [e.is_bounded and e.link is IDENTITY for e in targets.likelihood.estimands]
+    drift, loose = jacobian @ ray, loose & ~np.array(finite, dtype=bool)[which]
     moving = np.abs(drift) > _LOOSE * norm(jacobian, axis=1) * norm(ray)
     return np.where(loose, np.where(moving, np.copysign(np.inf, drift), np.nan), values)
 

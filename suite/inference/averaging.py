@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike
 from suite.errors import InputError
 from suite.fitting import Scaling
 from suite.inference.fit import Fit
-from suite.inference.predict import mean_interval, mean_scale, new_rows, predicting, tagged
+from suite.inference.predict import (
+    is_forecast,
+    mean_interval,
+    mean_scale,
+    new_rows,
+    predicting,
+    tagged,
+)
 from suite.likelihood import Groups
 from suite.numerics import Array
 
@@ -59,6 +66,12 @@ def averaged_predictions(
         # It is made on the scale of the model that allows the mean the widest range.
         likelihoods = [predicting(fit, groups) for fit in fits]
         rows = new_rows(likelihoods[0], data)[0]
+        if len({data is not None and is_forecast(each, rows) for each in likelihoods}) > 1:
+            raise InputError(
+                "models with correlated errors give the interval of a new value, and the others "
+                "that of a mean, so these cannot be averaged. Compare only the first kind, or set "
+                "groups to 'zero' for means."
+            )
         links = [mean_scale(likelihood, rows)[0] for likelihood in likelihoods]
         widest = max(zip(likelihoods, links), key=lambda pair: (-pair[1].lower, pair[1].upper))[0]
         found["se"] = se

@@ -74,6 +74,11 @@ def predicting(fit: Solution, groups: Groups) -> Predicts:
     return fit.require(Predicts, "a prediction")
 
 
+def is_forecast(likelihood: Predicts, rows: Dataset) -> bool:
+    """Whether its predictions are of these rows' values, given the fitted ones."""
+    return isinstance(likelihood, HasCorrelation) and likelihood.is_forecast(rows)
+
+
 @np.errstate(all="ignore")
 def mean_errors(fit: Solution, likelihood: Predicts, covariance: Array, rows: Dataset) -> Array:
     """The standard errors of the means, by the delta method along the covariance's own axes."""
@@ -147,8 +152,9 @@ def table(
             found["se"] = se = mean_errors(fit, likelihood, covariance, rows)
             critical = fit.scaling.with_df(mean_df(fit, likelihood, rows)).critical(level)
             ends = mean_interval(likelihood, rows, mean, se, critical)
-            if isinstance(likelihood, HasCorrelation) and likelihood.is_forecast(rows):
-                lower, upper = likelihood.forecast_interval(fit.theta, rows, covariance, critical)
+            if is_forecast(likelihood, rows):
+                correlated = require(likelihood, HasCorrelation, "a forecast")
+                lower, upper = correlated.forecast_interval(fit.theta, rows, covariance, critical)
                 ends = lower[None], upper[None]
             found["lower"], found["upper"] = ends
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]

@@ -36,6 +36,7 @@ class Estimand(NamedTuple):
     involved: bool = False
     is_variance: bool = False  # positive in any proper solution, although its link allows less
     is_component: bool = False  # of random effects: a finite theta reaches the ends of its range
+    is_bounded: bool = False  # of a correlation structure: it stays finite, whatever its link
 
     @property
     def is_estimable(self) -> bool:

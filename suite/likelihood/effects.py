@@ -33,6 +33,10 @@ class HasEffects(Capability):
     def nodes(self, theta: Array) -> int:
         """The most nodes an axis that quadrature takes for a group."""
 
+    def is_singular(self, theta: Array) -> bool:
+        """Whether the covariance of the effects is."""
+        return any(not theta[places[0]] for places in self.collapsible)
+
     @abstractmethod
     def theta_of_components(self, linked: Array) -> Array:
         """A theta that gives the standard deviations and correlations these values, on their

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.comparison.criteria.folds import Folds, deal
+from suite.comparison.criteria.forward import forward_validated, times_of
 from suite.comparison.criteria.scores import Scores, totals_and_errors
 from suite.comparison.relations import common_units
 from suite.fitting import Options, Verdict
@@ -27,6 +28,8 @@ class _Job(NamedTuple):
 
 def cross_validated(fits: list[Fit], options: Options) -> Scores:
     """-2 times the log-likelihood of each observation under the fit to the other folds."""
+    if (times := times_of(fits)) is not None:
+        return forward_validated(fits, times, options)
     units, grouped = common_units(fits, "cross-validation")
     folds = deal(units, options)
     logliks, failures = _held_out(

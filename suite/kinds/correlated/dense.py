@@ -1,6 +1,7 @@
 """A correlation with no pattern to exploit: a Cholesky factor for each distinct group."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,11 @@ class DensePlan(Plan):
                 f"{MOST_PAIRS:,}. Split the rows into independent groups with | g, or use fewer."
             )
         self.structure, self.group_count = structure, rows.groups.count
-        self.row_count, self.patterns, tables = len(rows.positions), list[_Patterns](), []
+        self.row_count, self.patterns, tables = (
+            len(rows.positions),
+            list[_Patterns](),
+            list[Array](),
+        )
         for stack in stacks_of(rows.groups):
             distinct, of_groups = np.unique(rows.positions[stack.rows], axis=0, return_inverse=True)
             first, second = np.tril_indices(stack.rows.shape[1], -1)
@@ -71,10 +76,17 @@ class DenseFactor(Factor):
         for own, roots in zip(plan.patterns, self.roots):
             logs = 2 * np.log(roots.diagonal(0, -2, -1)).sum(-1)
             self.log_determinants[:, own.stack.groups] = logs[:, own.of_groups]
-        self.inverses = list(map(_inverses, self.roots))
+
+    @cached_property
+    def inverses(self) -> list[Array]:
+        return list(map(_inverses, self.roots))
 
     def solve(self, columns: Array) -> Array:
-        return self._times(self.inverses, columns)
+        if self.plan.group_count > 1:
+            return self._times(self.inverses, columns)
+        pairs = zip(self.roots[0][:, 0], columns.swapaxes(0, 1))
+        solved = [linalg.lapack.dpotrs(root.T, sides.T)[0].T for root, sides in pairs]
+        return np.stack(solved, axis=1)
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         noise = rng.standard_normal((count, 1, self.plan.row_count))

@@ -39,7 +39,7 @@ def _correlation(rows: int, z: Num) -> Num:
 
 
 class Exchangeable(Structure):
-    axis = "rows apart"
+    axis, is_unimodal = "rows apart", True
 
     def __init__(self, declared: Declared, data: Dataset, groups: Array) -> None:
         super().__init__(declared, data, groups)

@@ -15,7 +15,7 @@ from suite.kinds.independent.block import Block, filled, summed
 from suite.kinds.mixed.compression import normal_response
 from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.gaussian import differenced
-from suite.kinds.mixed.linear import restriction_constant
+from suite.kinds.mixed.linear import add_spread, is_one_number, restriction_constant
 from suite.kinds.mixed.part import curvature
 from suite.kinds.mixed.runs import Runs
 from suite.numerics import Array, Jet, Num, Point, batches
@@ -159,17 +159,18 @@ class Joint:
         return self.slots.units.sum(by_row) - ((weights[0, ..., 0] ** 2).sum(-1) + logs[0]) / 2
 
     def evaluate(self, coefficients: Array, order: int, members: Array) -> Point:
-        chunks = batches(len(coefficients), self._cost, _AT_ONCE)
+        chunks = batches(len(coefficients), self.cost, _AT_ONCE)
         points = (self._evaluated(coefficients[at], order, members[at]) for at in chunks)
         return Point(*map(np.concatenate, zip(*points)))
 
     @property
-    def _cost(self) -> int:
+    def cost(self) -> int:
+        """About how many numbers an evaluation works on."""
         return self.plan.cost(self.block.rows) * (1 + self.slots.count)
 
     def _evaluated(self, coefficients: Array, order: int, members: Array) -> Point:
         """The Hessian is exact among `fixed`, and otherwise from differences."""
-        point, information = self._first_order(coefficients, members, order)
+        point, information, squares = self._first_order(coefficients, members, order)
         if order < 2:
             return point
 
@@ -179,19 +180,27 @@ class Joint:
         count, size = coefficients.shape
         hessian, moved = np.zeros((count, size, size)), np.delete(np.arange(size), self.fixed)
         hessian[:, self.fixed, self.fixed] = -information
+        spread = self.block.parameters.of_family[1]
+        if is_plain := bool(len(self._x)) and is_one_number(spread):
+            moved = moved[moved >= self.effects.first]
         if len(moved):
             steps = np.tile(self.steps, (count, 1))
-            rows = differenced(nearby, coefficients, point.gradient, steps, moved, self._cost)
+            rows = differenced(nearby, coefficients, point.gradient, steps, moved, self.cost)
             rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
             hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
+        if is_plain:
+            at = spread.predictors[0].at.start
+            add_spread(hessian, coefficients, point.gradient, squares, at, self.fixed, self.effects)
         return point._replace(hessian=hessian)
 
     def fixed_information(self, coefficients: Array, members: Array) -> Array:
         """X'V⁻¹X at each point."""
         return self._first_order(coefficients, members, 0)[1]
 
-    def _first_order(self, coefficients: Array, members: Array, order: int) -> tuple[Point, Array]:
-        """The value and the gradient; at order 2, or if it is restricted, X'V⁻¹X too."""
+    def _first_order(
+        self, coefficients: Array, members: Array, order: int
+    ) -> tuple[Point, Array, Array]:
+        """The value and the gradient, X'V⁻¹X at order 2 or if it is restricted, and e'R⁻¹e."""
         moments, (count, size) = self.moments(coefficients, min(order, 1)), coefficients.shape
         y, constants = (x[members] if len(x) > 1 else x for x in (self.y, self.constants))
         shape = count, self.block.rows
@@ -222,7 +231,8 @@ class Joint:
         gradient = (
             self._gradient(coefficients, moments, solved) if order else np.zeros((count, size))
         )
-        return Point(value, gradient, np.zeros((count, 0, 0))), information
+        squares = np.einsum("br,br->b", solved.left[0], solved.pulls[0])
+        return Point(value, gradient, np.zeros((count, 0, 0))), information, squares
 
     def _gradient(self, coefficients: Array, moments: Moments, solved: Solved) -> Array:
         effects, sigma, (factor, left, pulls, weights, _) = self.effects, moments.sigma, solved

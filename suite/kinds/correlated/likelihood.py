@@ -24,6 +24,7 @@ from suite.numerics.secant import Stage
 from suite.numerics.tolerances import DIFFERENCE_STEP
 from suite.spec.model import Model
 
+_COSTLY = 3_000  # numbers in an evaluation, from which they outweigh Python
 _EFFECTS = 0.3, 0.8  # starts of each effect's standard deviation, in theta
 
 
@@ -120,13 +121,23 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
         return self.joint.fixed_information(theta * self.unit, members)
 
     def stages(self) -> list[Stage]:
-        return []
+        """Secant steps save on Hessians. Small problems gain more by climbing all starts at once."""
+        stage = Stage(self.evaluate)
+        return [stage] if self.joint.cost > _COSTLY else []
 
     def overflow(self, theta: Array) -> str | None:
         return None
 
     def degenerate(self, theta: Array) -> str | None:
         return self.conditional.degenerate(theta[: self.effects.first])
+
+    @property
+    def is_unimodal(self) -> bool:
+        return self.structure.is_unimodal and not self.model.symbols
+
+    def singularities(self, theta: Array) -> list[str]:
+        own = self.structure.singularities(theta[self.effects.size :])
+        return [*super().singularities(theta), *own]
 
     def arranged(self, theta: Array) -> Array:
         own = self.structure.arranged(theta[self.effects.size :])

@@ -179,9 +179,10 @@ class CorrelatedRows(PredictedGroups, HasCorrelation):
         (groups, positions), errors, innovations = self._checked(theta)
         codes, structure = groups.spread(np.arange(groups.count)), self.structure
         both = np.array(np.nonzero(np.tril(codes[:, None] == codes, -1)))
-        separations = structure.separations(*positions[both])
+        first, second = positions[both]
+        separations = structure.separations(first, second)
         fitted = structure.correlations(self._parameters(theta), separations)[0]
-        axis, apart = structure.axis, structure.shown(*positions[both], both[0] - both[1])
+        axis, apart = structure.axis, structure.shown(first, second, both[0] - both[1])
         return Pairs(axis, apart, errors[both], innovations[both], fitted)
 
 

@@ -84,6 +84,7 @@ class Structure(ABC):
 
     estimands: list[Estimand]
     is_serial = False  # its position is a time
+    is_unimodal = False  # one climb from nearby finds the maximum of other data too
     axis: str  # what `shown` measures
 
     def __init__(self, declared: Declared, data: Dataset, groups: Array) -> None:
@@ -128,6 +129,10 @@ class Structure(ABC):
     def arranged(self, parameters: Array) -> Array:
         """The conventional one among those that give the fitted rows the same correlations."""
         return parameters
+
+    def singularities(self, parameters: Array) -> list[str]:
+        """In words, any end of its range that these parameters are at."""
+        return []
 
     @abstractmethod
     def starts(self, rows: Ordered, plan: Plan, residuals: Array) -> Array:

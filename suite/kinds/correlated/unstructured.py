@@ -25,7 +25,7 @@ class Unstructured(Structure):
     """The parameters are the entries under the unit diagonal of a triangular matrix. Its rows,
     scaled to length 1, are the Cholesky factor."""
 
-    axis = "visits apart"
+    axis, is_unimodal = "visits apart", True
 
     def __init__(self, declared: Declared, data: Dataset, groups: Array) -> None:
         super().__init__(declared, data, groups)
@@ -37,7 +37,7 @@ class Unstructured(Structure):
                 f"{MOST_VISITS}. Name the visits, or use ar1 or exponential."
             )
         pairs = list(itertools.combinations(self.visits, 2))
-        self.estimands = [Estimand("rho", f"{a}, {b}", FISHER) for a, b in pairs]
+        self.estimands = [Estimand("rho", f"{a}, {b}", FISHER, is_bounded=True) for a, b in pairs]
         self.later, self.earlier = np.triu_indices(len(self.visits), 1)[::-1]
         made = np.zeros((groups.max() + 1, len(self.visits)))
         made[groups, self._codes(data)] = 1

@@ -1,7 +1,8 @@
 """The marginal likelihood of a model with random effects, and the restricted one."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg
@@ -47,7 +48,7 @@ class MixedLikelihood(
 ):
     title = "a model with random effects"
     shared_keys = tuple(Model.model_fields)
-    families = None
+    families: ClassVar[Collection[str] | None] = None
 
     @classmethod
     def claims(cls, model: Model) -> bool:

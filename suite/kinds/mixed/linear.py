@@ -13,8 +13,9 @@ from scipy import linalg
 from suite.design import Ones
 from suite.families.links import IDENTITY
 from suite.kinds.independent.block import Columns, filled, summed
-from suite.kinds.independent.parameters import Parameters, written_out
+from suite.kinds.independent.parameters import BoundParameter, Parameters, written_out
 from suite.kinds.mixed.compression import Equations, compressed, equations_of
+from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.gaussian import Gaussian, differenced, inner, times, toward_zero
 from suite.kinds.mixed.part import Part
 from suite.numerics import TINY, Array, Jet, Num, Point
@@ -37,6 +38,31 @@ def why_not_linear(parameters: Parameters) -> str | None:
     if mean.name in written_out(parameters.first_component, spread.name).names():
         return f"{spread.name} depends on the mean"
     return None
+
+
+def is_one_number(parameter: BoundParameter) -> bool:
+    """Whether it is free, and the same in every row."""
+    design = parameter.design
+    is_plain = design is None or (design.is_constant and not design.formula.offsets)
+    return bool(parameter.predictors) and is_plain
+
+
+def add_spread(
+    hessian: Array,
+    coefficients: Array,
+    gradient: Array,
+    squares: Array,
+    at: int,
+    fixed: slice,
+    effects: Effects,
+) -> None:
+    """Fill in the curvature of the one log sigma, which is `at`, with itself and the mean. Scaling
+    sigma and L together only rescales V, so it follows from L's and the errors' `squares`."""
+    own = slice(effects.first, effects.size)
+    row = -np.einsum("bk,bkj->bj", coefficients[:, own], hessian[:, own, : effects.first])
+    row[:, fixed] -= 2 * gradient[:, fixed]
+    row[:, at] -= 2 * squares
+    hessian[:, at, : effects.first] = hessian[:, : effects.first, at] = row
 
 
 def restriction_constant(parameters: Parameters) -> float:
@@ -75,9 +101,7 @@ class Linear:
         self.mean, self.spread = part.block.parameters.of_family
         self.fixed = self.mean.predictors[0].at
         self.others = np.delete(np.arange(len(units)), self.fixed)
-        design = self.spread.design
-        is_plain = design is None or (design.is_constant and not design.formula.offsets)
-        self.has_one_spread = bool(self.spread.predictors) and is_plain
+        self.has_one_spread = is_one_number(self.spread)
 
     @cached_property
     def _rows(self) -> Equations:
@@ -119,12 +143,9 @@ class Linear:
             rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
             hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
         if self.has_one_spread:
-            # Scaling sigma and L together only rescales V, which gives sigma's row for nothing.
-            at = self.spread.predictors[0].at.start
-            row = -np.einsum("bk,bkj->bj", coefficients[:, first:], hessian[:, first:])
-            row[:, self.fixed] -= 2 * point.gradient[:, self.fixed]
-            row[:, at] -= 2 * (solved.precisions * solved.left[0] ** 2).sum(1)
-            hessian[:, at, :first] = hessian[:, :first, at] = row[:, :first]
+            squares = (solved.precisions * solved.left[0] ** 2).sum(1)
+            at, fixed = self.spread.predictors[0].at.start, self.fixed
+            add_spread(hessian, coefficients, point.gradient, squares, at, fixed, self.effects)
         return point._replace(hessian=hessian)
 
     def rough(self, coefficients: Array, order: int) -> Point:

@@ -9,9 +9,11 @@ from scipy import linalg, special
 
 from suite.comparison.criteria.overdispersion import pearson_squares
 from suite.inference.fit import Fit
+from suite.likelihood import HasCorrelation
 from suite.numerics import TOLERANCE, Array
 from suite.numerics.surface import central_differences
 from suite.report.checks.cases import Cases, cases_of, has_cases
+from suite.report.checks.correlogram import correlogram
 from suite.report.checks.deviance import Deviance, deviance_test
 from suite.report.checks.residuals import MOST_RESIDUAL, departure, misshapen, quantile_residuals
 from suite.report.table import p_value
@@ -33,7 +35,10 @@ def misfits(fit: Fit) -> Iterator[str]:
         yield from _of_distribution(fit, residuals)
         if cases.is_given_effects:  # fitted effects leave residuals that are not independent
             return
-        if cases.count >= _FEWEST and cases.support.single and fit.size <= _MOST_PARAMETERS:
+        if isinstance(fit.likelihood, HasCorrelation):
+            if (p := correlogram(fit).p) < _PATTERN:
+                yield f"even the leader leaves some of its errors' correlation unexplained ({_shown(p)})"
+        elif cases.count >= _FEWEST and cases.support.single and fit.size <= _MOST_PARAMETERS:
             residuals = residuals.clip(-MOST_RESIDUAL, MOST_RESIDUAL)
             yield from _serial_correlation(cases, residuals)
             if fit.size < cases.count / 4:  # with more, the residuals are far from independent

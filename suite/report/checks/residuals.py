@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from suite.inference.fit import Fit
-from suite.likelihood import HasCovariance
+from suite.likelihood import HasCorrelation, HasCovariance
 from suite.numerics import TIE, TINY, Array
 from suite.report.checks.cases import Cases, cases_of
 
@@ -13,7 +13,10 @@ _STRAIGHT = 0.02  # the share of their variance by which residuals may miss a no
 
 
 def quantile_residuals(fit: Fit) -> Array:
-    """One for each case; see `Cases`. A response of several columns is judged by one statistic."""
+    """One for each case; see `Cases`. A response of several columns is judged by one statistic,
+    and correlated errors by their innovations."""
+    if isinstance(fit.likelihood, HasCorrelation):
+        return fit.likelihood.innovations(fit.theta)
     cases = cases_of(fit)
     below, above = _tails(cases)
     inside = (1 - below - above).clip(0)

@@ -79,7 +79,7 @@ def _along(cases: Cases, axis: str, rows: Array) -> Dataset:
 
 @np.errstate(all="ignore")
 def _draw_curves(fit: Fit, ax: Axes, grid: Dataset, first: int, names: list[str]) -> None:
-    cases, likelihood = cases_of(fit), cases_of(fit).whole
+    cases, likelihood = cases_of(fit), predict.predicting(fit, "zero")
     x, distribution = grid.numeric(cases.axis or ""), likelihood.distribution(fit.theta, grid)
     top = cases.response.given(grid, None).get("trials", 1.0)
     means = np.atleast_2d(distribution.mean())

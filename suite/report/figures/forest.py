@@ -28,7 +28,8 @@ def legend_columns(fits: list[Fit]) -> int:
 def of_interest(fits: list[Fit]) -> list[str]:
     """The slopes; in models with none, every estimate."""
     estimands = [e for fit in fits for e in fit.likelihood.estimands if e.is_estimable]
-    slopes = [e for e in estimands if e.term not in (None, "Intercept") and not e.is_component]
+    terms = (e for e in estimands if not (e.is_component or e.is_bounded))
+    slopes = [e for e in terms if e.term not in (None, "Intercept")]
     paths = [e for e in estimands if " =~ " in e.name or " ~ " in e.name]
     return list(dict.fromkeys(e.name for e in slopes or paths or estimands))
 

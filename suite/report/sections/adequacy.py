@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
+from suite.likelihood import HasCorrelation
 from suite.report.checks import Cases, Deviance, cases_of, deviance_test, has_cases
 from suite.report.checks.misfit import dispersion
 from suite.report.checks.residuals import statistic_name
@@ -57,6 +58,8 @@ def _(result: Comparison | Fit) -> Blocks:
             "As those were fitted to the same rows, residuals are somewhat too small, the more so "
             "in small groups."
         )
+    if correlated := [f.name for f in pictured if isinstance(f.likelihood, HasCorrelation)]:
+        yield f"The Q-Q plot of {spoken(correlated)} is of residuals with the fitted correlation taken out."
     for name, group in shown.items():
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])

@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Iterator
 
 from suite.comparison.compare import Comparison
+from suite.comparison.criteria.forward import times_of
 from suite.inference.fit import Fit
-from suite.likelihood import HasEffects, HasEquations, Predicts, offers, refusal
+from suite.likelihood import HasCorrelation, HasEffects, HasEquations, Predicts, offers, refusal
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Equations, Heading
@@ -129,6 +130,7 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         method = _METHODS.get(basis, f"maximum {basis} likelihood")
         yield f"Parameters were estimated by {method}, with {used}."
     yield from _random_effects(mixed, len(fits))
+    yield from _correlations(fits)
     if modes := [fit.name for fit in fits if fit.estimator == "MAP"]:
         yield (
             f"For {spoken(modes)}, estimates are the mode of the posterior on the declared scale, "
@@ -163,9 +165,21 @@ def _random_effects(fits: list[Fit], total: int) -> Iterator[str]:
         yield f"{whose} were integrated out {how}."
     if total > 1:
         yield "The n of AICc and BIC counts observations, not groups."
-    if singular := [f.name for f in fits if f.is_sound and f.objective.singularities(f.theta)]:
+    sound = [(fit.name, each, fit.theta) for fit, each in zip(fits, likelihoods) if fit.is_sound]
+    if singular := [name for name, each, theta in sound if each.is_singular(theta)]:
         whose = "" if total == 1 else f" in {spoken(singular)}"
         yield f"The estimated covariance of the effects was singular{whose}."
+
+
+def _correlations(fits: list[Fit]) -> Iterator[str]:
+    names: dict[str, list[str]] = {}
+    for fit in fits:
+        if isinstance(fit.likelihood, HasCorrelation):
+            names.setdefault(fit.likelihood.correlation_in_words, []).append(fit.name)
+    for words, own in names.items():
+        yield f"{'The' if len(own) == len(fits) else f'In {spoken(own)} the'} errors had {words}."
+    if names:
+        yield "Correlated errors had their exact likelihood, with sigma their marginal standard deviation."
 
 
 def _counted(count: float, noun: str) -> str:
@@ -183,6 +197,8 @@ def _ranking(result: Comparison) -> Iterator[str]:
     if len(result.fits) > 1:
         name, options = _CRITERIA.get(result.criterion, result.criterion), result.options
         held = f", holding out whole groups of {options.group}" if options.group else ""
+        if result.criterion == "cv" and times_of(list(result.fits.values())) is not None:
+            held = " of the later half of the series, each block forecast from the rows before it"
         weights = "exp(−Δ/2), scaled to sum to one" if result.scores.weights is None else "stacking"
         yield f"Models were ranked by {name}{held}, and weighted by {weights}."
 
@@ -219,6 +235,8 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
             f"Intervals{whose} are {100 * fits[0].level:g}% Wald intervals from the observed information, "
             f"formed on the scale of each parameter's link{t}."
         )
+    if any(e.is_component for fit in wald for e in fit.likelihood.estimands):
+        yield "For random effects that scale is the log of a standard deviation, or Fisher's z."
     if any(fit.model.reml for fit in fits):
         yield (
             "The errors of fixed effects take the variances as known, and their intervals use "
@@ -229,8 +247,6 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
             "In least-squares models the errors and intervals use the residual degrees of freedom, "
             "n − p; sigma is the maximum likelihood estimate, with its chi-square interval."
         )
-    if any(e.is_component for fit in wald for e in fit.likelihood.estimands):
-        yield "For random effects that scale is the log of a standard deviation, or Fisher's z."
     if any(fit.estimator == "MAP" for fit in fits):
         yield "Under priors, intervals come from the curvature of the posterior."
     for fit in (fit for fit in fits if fit.method.notes):

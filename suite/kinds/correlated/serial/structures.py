@@ -21,6 +21,7 @@ from suite.numerics import Array
 from suite.spec.syntax import Node
 
 MOST_TIMES = 5_000_000  # that an ARMA model spans, gaps included
+_UNIT_ROOT = 5.5  # in Fisher's z: a partial autocorrelation within 0.00004 of ±1
 _GRID = np.array([-2.0, -1.2, -0.6, -0.2, 0.2, 0.6, 1.2, 2.0, 3.0])  # Fisher's z at a usual lag
 
 
@@ -69,6 +70,8 @@ class Serial(Structure):
 
 class Autoregressive(Serial):
     """Of order 1, which allows gaps of any length."""
+
+    is_unimodal = True
 
     def __init__(self, declared: Declared, data: Dataset, groups: Array) -> None:
         super().__init__(declared, data, groups)
@@ -144,7 +147,7 @@ class Arma(Serial):
         super().__init__(declared, data, groups)
         self.p, self.q = declared.settings["p"], declared.settings["q"]
         self.estimands = [
-            Estimand(name, str(lag), FISHER if lag == order else IDENTITY)
+            Estimand(name, str(lag), FISHER if lag == order else IDENTITY, is_bounded=True)
             for name, order in (("ar", self.p), ("ma", self.q))
             for lag in range(1, order + 1)
         ]
@@ -181,6 +184,10 @@ class Arma(Serial):
             yield Coefficient(
                 [f"{name}.{lag if link is FISHER else f'partial({lag})'}"], [at], FISHER
             )
+
+    def singularities(self, parameters: Array) -> list[str]:
+        is_at_edge = (np.abs(parameters[self.p :]) > _UNIT_ROOT).any()
+        return ["the moving average has a root on the unit circle"] if is_at_edge else []
 
     def starts(self, rows: Ordered, plan: Plan, residuals: Array) -> Array:
         assert isinstance(plan, BandedPlan)
