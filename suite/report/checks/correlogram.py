@@ -49,7 +49,7 @@ def correlogram(fit: Fit) -> Correlogram:
         bins = np.searchsorted(lags, apart)
         count = min(_MOST_LAGS, max(4, len(lags) // 4), len(lags))
     sizes = np.bincount(bins, minlength=count)[:count]
-    kept = np.flatnonzero(sizes >= min(_FEWEST_PAIRS, sizes.max()))
+    kept = np.flatnonzero(sizes >= np.minimum(_FEWEST_PAIRS, sizes.max()))
 
     def means(values: Array) -> Array:
         return np.bincount(bins, values, count)[kept] / sizes[kept]
