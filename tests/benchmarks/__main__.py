@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from tests.benchmarks import growth, inference, mixed, models, regressions  # noqa: F401 (they add the rows)
+from tests.benchmarks import correlated, growth, inference, mixed, models, regressions  # noqa: F401 (they add the rows)
 from tests.benchmarks.harness import ROWS, measure
 
-TABLES = {"growth": growth.main, "groups": growth.with_groups}
+TABLES = {"growth": growth.main, "groups": growth.with_groups, "series": growth.with_series}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"of {', '.join([*ROWS, *TABLES])}; default: all")

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 import suite
+from tests.benchmarks.correlated import ARMA, series
 from tests.benchmarks.data import predictors
 from tests.benchmarks.mixed import grouped
 
@@ -69,6 +70,19 @@ def with_groups():
         found = (alone(grouped_case, rows, family, terms) for rows in (200_000, 2_000_000))
         cells = " | ".join(f"{seconds:.3g} s, {peak:,.0f} MB" for seconds, peak in found)
         title = f"{family}, `{terms}`".replace("|", r"\|")
+        print(f"| {title} | {cells} |", flush=True)
+
+
+def series_case(rows, share):
+    data = series(rows).sample(frac=share, random_state=0).sort_index()
+    return measured([suite.Model("y ~ x", correlation=ARMA)], data)
+
+
+def with_series():
+    print("\n| ARMA(2, 1) | 100,000 times | 1,000,000 times |\n| --- | --: | --: |")
+    for title, share in {"all observed": 1.0, "a tenth missing": 0.9}.items():
+        found = (alone(series_case, rows, share) for rows in (100_000, 1_000_000))
+        cells = " | ".join(f"{seconds:.3g} s, {peak:,.0f} MB" for seconds, peak in found)
         print(f"| {title} | {cells} |", flush=True)
 
 

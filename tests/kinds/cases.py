@@ -191,6 +191,14 @@ def _intercept_terms(values, data):
     )
 
 
+def _panel_terms(values, data):
+    if abs(values[3]) >= 1:
+        return np.array([-np.inf])
+    residuals = (data["y"] - _line(values, data)).to_numpy().reshape(-1, 3)
+    covariance = values[2] ** 2 * linalg.toeplitz(values[3] ** np.arange(3))
+    return stats.multivariate_normal(cov=covariance).logpdf(residuals)
+
+
 def _line(values, data):
     return values[0] + values[1] * data["x"]
 
@@ -204,7 +212,7 @@ def _grouped_data():
     rng, g = np.random.default_rng(2), np.arange(180) // 3
     x, z, noise = rng.normal(size=(3, 180))
     y = 0.2 * x + rng.normal(size=60)[g] + noise
-    return pd.DataFrame({"x": x, "z": z, "y": y, "g": g, "block": g % 3})
+    return pd.DataFrame({"x": x, "z": z, "y": y, "g": g, "block": g % 3, "t": np.arange(180) % 3})
 
 
 def _data():
@@ -255,6 +263,16 @@ def cases():
             "mu.x",
             "g",
             _line,
+        ),
+        "a model with correlated errors": Case(
+            _grouped_data(),
+            *(Model(f, correlation="ar1(t | g)") for f in ("y ~ 1", "y ~ x", "y ~ z")),
+            _panel_terms,
+            _line,
+            [0.1, 0.1, 1.0, 0.3],
+            1,
+            "mu.x",
+            "g",
         ),
         Series.title: Case(
             data,

@@ -35,6 +35,8 @@ REFUSED = {
     | {"outcome_table": "a table of outcomes needs"},
     "a model with random effects": _CONTINUOUS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
+    "a model with correlated errors": _CONTINUOUS
+    | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a series": _NO_TERMS
     | _CONTINUOUS
     | {
@@ -186,9 +188,11 @@ def pointwise(case):
 
 @feature("predict")
 def predict(case):
-    assert_allclose(
-        fitted(case).predict(case.data).iloc[:, 0], case.mean(case.estimates, case.data), atol=1e-4
-    )
+    fit = fitted(case)
+    assert_allclose(fit.predict().iloc[:, 0], case.mean(case.estimates, case.data), atol=1e-4)
+    # Given correlated errors, a row at a fitted time is the one that was seen.
+    again = case.data["y"] if case.large.correlation else fit.predict().iloc[:, 0]
+    assert_allclose(fit.predict(case.data).iloc[:, 0], again, atol=1e-9)
 
 
 @feature()

@@ -71,7 +71,7 @@ class Exchangeable(Structure):
     def independence(self) -> Held:
         return Held(lambda: np.zeros(1))
 
-    def holds(self, small: Structure, parameters: Array, data: Dataset) -> Held | None:
+    def holds(self, small: Structure, parameters: Array) -> Held | None:
         return Held(lambda: parameters) if isinstance(small, Exchangeable) else None
 
     def equations(self) -> Iterator[Line]:

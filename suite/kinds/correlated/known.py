@@ -70,10 +70,10 @@ class Known(Structure):
     def independence(self) -> Held | None:
         return Held(lambda: np.array([-NEAR_END]), ("lambda",)) if self.size else None
 
-    def holds(self, small: Structure, parameters: Array, data: Dataset) -> Held | None:
+    def holds(self, small: Structure, parameters: Array) -> Held | None:
         if not (isinstance(small, Known) and small.size <= self.size):
             return None
-        if (small.column, small.matrix) != (self.column, self.matrix):
+        if small.matrix != self.matrix or not np.array_equal(small.fitted, self.fitted):
             return None
         edges = ("lambda",) if small.size < self.size else ()
         return Held(lambda: np.r_[parameters, NEAR_END][: self.size], edges)

@@ -39,9 +39,7 @@ class CorrelatedCandidate(Candidate):
         theirs = small.likelihood
         if not np.array_equal(ours.series, theirs.series):
             return None
-        return ours.structure.holds(
-            theirs.structure, small.plain.theta[theirs.effects.size :], ours.data
-        )
+        return ours.structure.holds(theirs.structure, small.plain.theta[theirs.effects.size :])
 
     def _absorbs(self, small: Candidate) -> Nesting | None:
         """A random intercept beside one free sigma is a correlation that all visits share."""

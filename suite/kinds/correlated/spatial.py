@@ -80,10 +80,10 @@ class Spatial(Structure):
         flat = "the likelihood has no slope at a range of 0"
         return Held(lambda: own, irregular=LOST_PARAMETERS if self.has_nugget else flat)
 
-    def holds(self, small: Structure, parameters: Array, data: Dataset) -> Held | None:
+    def holds(self, small: Structure, parameters: Array) -> Held | None:
         if not (isinstance(small, Spatial) and small.nu == self.nu and small.size <= self.size):
             return None
-        if sorted(small.declared.positions) != sorted(self.declared.positions):
+        if sorted(map(bytes, small.fitted.T.copy())) != sorted(map(bytes, self.fitted.T.copy())):
             return None
         edges = ("nugget",) if small.size < self.size else ()
         return Held(lambda: np.r_[parameters, -NEAR_END][: self.size], edges)

@@ -88,7 +88,12 @@ class Structure(ABC):
     axis: str  # what `shown` measures
 
     def __init__(self, declared: Declared, data: Dataset, groups: Array) -> None:
-        self.declared = declared
+        self.declared, self._data = declared, data
+
+    @property
+    def fitted(self) -> Array:
+        """The positions of the fitted rows."""
+        return self.positions(self._data)
 
     @property
     def size(self) -> int:
@@ -143,7 +148,7 @@ class Structure(ABC):
         """Where the rows are independent, if anywhere."""
 
     @abstractmethod
-    def holds(self, small: Structure, parameters: Array, data: Dataset) -> Held | None:
+    def holds(self, small: Structure, parameters: Array) -> Held | None:
         """Where it is another structure of the same groups, at these parameters of that one."""
 
     @abstractmethod

@@ -90,9 +90,9 @@ class Unstructured(Structure):
     def independence(self) -> Held:
         return Held(lambda: np.zeros(self.size))
 
-    def holds(self, small: Structure, parameters: Array, data: Dataset) -> Held | None:
+    def holds(self, small: Structure, parameters: Array) -> Held | None:
         """Any whose positions follow from the visit."""
-        codes, positions = self._codes(data), small.positions(data)
+        codes, positions = self._codes(self._data), small.fitted
         at_visits = positions[first_rows(codes)]
         if not np.array_equal(at_visits[codes], positions):
             return None

@@ -51,8 +51,8 @@ class Serial(Structure):
     def independence(self) -> Held:
         return self._held(np.zeros(0), np.zeros(0))
 
-    def holds(self, small: Structure, parameters: Array, data: Dataset) -> Held | None:
-        if isinstance(small, Serial) and small.column == self.column:
+    def holds(self, small: Structure, parameters: Array) -> Held | None:
+        if isinstance(small, Serial) and not np.ptp(small.fitted - self.fitted):
             if small.p <= self.p and small.q <= self.q:
                 return self._held(*np.split(parameters, [small.p]))
         return None
@@ -99,6 +99,7 @@ class Autoregressive(Serial):
         return f"a first-order autoregressive correlation in {self.column}"
 
 
+@np.errstate(all="ignore")
 def _powers(z: Array, lags: Array) -> tuple[Array, Array]:
     """tanh(z) to each power, and 1 less its square, with all their digits near 1."""
     logs = np.where(lags > 0, -2 * np.arctanh(np.exp(-2 * np.abs(z))) * lags, 0.0)
