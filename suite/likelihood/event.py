@@ -12,6 +12,11 @@ from suite.errors import listed
 from suite.numerics import Array, Num
 from suite.response import Outcome
 
+_ONLY_OF = {
+    "partial": "The partial likelihood of cox is only of the order of the events",
+    "conditional": "A conditional likelihood takes part of the response as given",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Event:
@@ -21,7 +26,8 @@ class Event:
     the `step` of their rounding, or only to the intervals of a `censored` outcome. `has_atom`
     says that exact zeros get a probability, and `censored_counts` that a limit is a count. A
     likelihood that is not full says in words what it takes as `given`, such as its fixed effects.
-    `integration` is that of any random effects.
+    `integration` is that of any random effects. A partial or conditional likelihood compares rows
+    within `strata`, coded in order of appearance, and each row is in `times_at_risk` risk sets.
     """
 
     rows: Rows
@@ -35,13 +41,20 @@ class Event:
     has_atom: bool = False
     censored_counts: bool | None = None
     integration: str = "exact"
+    strata: Array | None = None
+    times_at_risk: Array | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Event) and self.difference(other) is None
 
     def difference(self, other: Event, names: tuple[str, str] = ("", "")) -> str | None:
         """How the two differ and a remedy, if they do. `names` are those of their models."""
-        return _in_data(self, other) or _in_measure(self, other, names)
+        return (
+            _in_basis(self, other)
+            or _in_data(self, other)
+            or _in_risk_sets(self, other)
+            or _in_measure(self, other, names)
+        )
 
 
 def _same(a: Any, b: Any) -> bool:
@@ -58,6 +71,29 @@ def _is_atom(tobit: Event, hurdle: Event) -> bool:
     if seen is None or hurdle.censored or not hurdle.has_atom:
         return False
     return bool(np.all(seen.exact | ((seen.lower == -np.inf) & (seen.upper == 0))))
+
+
+def _in_basis(a: Event, b: Event) -> str | None:
+    reason = _ONLY_OF.get(a.basis) or _ONLY_OF.get(b.basis)
+    if a.basis == b.basis or not reason:
+        return None
+    return (
+        f"one has a {a.basis} likelihood, and the other a {b.basis} one. {reason}, so they are "
+        "probabilities of different things. Compare them apart."
+    )
+
+
+def _in_risk_sets(a: Event, b: Event) -> str | None:
+    if not _same(a.strata, b.strata):
+        return (
+            "their strata differ, so they compare each row with different others. "
+            "Give both the same strata()."
+        )
+    if not _same(a.times_at_risk, b.times_at_risk):
+        return (
+            "their rows enter the risk sets at different times. Give both the same truncate.lower."
+        )
+    return None
 
 
 def _in_data(a: Event, b: Event) -> str | None:
@@ -102,8 +138,6 @@ def _in_measure(a: Event, b: Event, names: tuple[str, str]) -> str | None:
             "one is integrated by Laplace's approximation, and the other by quadrature. Fit them "
             "together with compare, or set integration = 'laplace' on both."
         )
-    if a.basis != b.basis:
-        return f"one has a {a.basis} likelihood, and the other a {b.basis} one. Compare them apart."
     if a.given != b.given:
         return f"one is {a.basis} on {a.given}, and the other on {b.given}. Make those the same."
     if not _same(a.has_density, b.has_density):

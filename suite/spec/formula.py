@@ -48,12 +48,14 @@ class RandomTerm:
 
 @dataclass(frozen=True)
 class Formula:
-    """A linear predictor. `terms` and `factors` are those of its fixed part."""
+    """A linear predictor. `terms` and `factors` are those of its fixed part. The combinations of
+    the columns in `strata` each have a baseline, which is not estimated."""
 
     terms: tuple[Term, ...] = ()
     intercept: bool = True
     offsets: tuple[Node, ...] = ()
     random: tuple[RandomTerm, ...] = ()
+    strata: tuple[str, ...] = ()
 
     @functools.cached_property
     def factors(self) -> list[Node]:
@@ -66,12 +68,15 @@ class Formula:
     @functools.cached_property
     def columns(self) -> list[str]:
         random = (name for term in self.random for name in (*term.effects.columns, *term.group))
-        return unique([*expression.symbols(*map(subject, self.factors), *self.offsets), *random])
+        fixed = expression.symbols(*map(subject, self.factors), *self.offsets)
+        return unique([*fixed, *random, *self.strata])
 
     def __str__(self) -> str:
         parts = [*map(term_name, self.terms), *(f"offset({offset})" for offset in self.offsets)]
         if not self.intercept or not self.terms:
             parts.insert(0, str(int(self.intercept)))
+        if self.strata:
+            parts.append(f"strata({', '.join(map(quoted, self.strata))})")
         return "~ " + " + ".join([*parts, *map(str, self.random)])
 
 
@@ -139,7 +144,7 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
 def _predictor(tree: Node, algebra: _Algebra) -> Formula:
     signs, parts = (tree.value, tree.args) if tree.kind == "sum" else ("+", (tree,))
     terms: _Terms = {}
-    intercept, offsets, random = True, [], []
+    intercept, offsets, random, strata = True, [], [], []
     for sign, part in zip(signs, parts):
         if (part.kind, part.value) == ("prefix", "-"):
             sign, part = "+" if sign == "-" else "-", part.args[0]
@@ -147,29 +152,39 @@ def _predictor(tree: Node, algebra: _Algebra) -> Formula:
             intercept = (sign == "+") == (part.value == 1)
         elif part.is_call("offset") and len(part.args) == 1 and sign == "+":
             offsets.append(expression.check(part.args[0]))
+        elif part.is_call("strata") and part.args and sign == "+":
+            strata += [_grouping_column(arg, str(part)) for arg in part.args]
         elif part.bar and sign == "+":
             random += _random_terms(part, algebra)
         else:
             algebra.apply(terms, sign, algebra.expand(part))
     ordered = tuple(sorted(terms.values(), key=len))
-    return Formula(ordered, intercept, tuple(unique(offsets)), tuple(unique(random)))
+    return Formula(
+        ordered, intercept, tuple(unique(offsets)), tuple(unique(random)), tuple(unique(strata))
+    )
+
+
+def _grouping_column(factor: Node, where: str) -> str:
+    inner = subject(factor) if factor.is_call("C", "factor") and factor.args else factor
+    if inner.kind != "name":
+        raise InputError(f"the group {factor} in {where} must be a column. Make it one.")
+    return inner.value
 
 
 def _random_terms(tree: Node, algebra: _Algebra) -> list[RandomTerm]:
     """One for each grouping: (1 | a/b) has a and a:b."""
     effects, groups = _predictor(tree.args[0], algebra), tree.args[1]
-    if effects.offsets or effects.random or not (effects.terms or effects.intercept):
+    if (
+        effects.offsets
+        or effects.random
+        or effects.strata
+        or not (effects.terms or effects.intercept)
+    ):
         raise InputError(
             f"({tree}) needs 1 or plain terms before the bar, as in (1 | {groups}) or "
             f"(1 + x | {groups})."
         )
-
-    def column(factor: Node) -> str:
-        inner = subject(factor) if factor.is_call("C", "factor") else factor
-        if inner.kind != "name":
-            raise InputError(f"the group {factor} in ({tree}) must be a column. Make it one.")
-        return inner.value
-
+    column = functools.partial(_grouping_column, where=f"({tree})")
     if groups.kind == "number":
         raise InputError(f"({tree}) needs a column of groups after the bar, as in (1 | g).")
     named = (tuple(unique(map(column, term))) for term in algebra.expand(groups))
@@ -251,12 +266,18 @@ def _factor(tree: Node) -> Node:
             )
         case "call", "offset":
             raise InputError(f"{tree} must have one argument, and be added as a term of its own.")
+        case "call", "strata":
+            raise InputError(
+                f"{tree} must name a column, and be added as a term of its own. For a slope in "
+                "each stratum write x:C(g) + strata(g)."
+            )
         case "number" | "text" | "prefix", _:
             raise InputError(f"{tree} cannot be a term. Put arithmetic inside I(...).")
     if is_expansion(tree):
         settings(tree)
     elif tree.kind == "call" and tree.value not in expression.FUNCTIONS:
-        raise unknown("function", tree.value, [*EXPANSIONS, "offset", *expression.FUNCTIONS])
+        known = [*EXPANSIONS, "offset", "strata", *expression.FUNCTIONS]
+        raise unknown("function", tree.value, known)
     if not expression.symbols(expression.check(subject(tree))):
         raise InputError(f"the term {tree} uses no column.")
     return tree

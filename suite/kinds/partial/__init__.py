@@ -1,0 +1,1 @@
+"""Partial and conditional likelihoods: Cox regression and the conditional logit."""
