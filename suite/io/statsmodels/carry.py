@@ -9,10 +9,11 @@ import pandas as pd
 from suite.design import common_rows, solve_least_squares
 from suite.errors import InputError, blame, listed
 from suite.families import find_family
+from suite.families.partial import Partial
 from suite.io.statsmodels.mixed import RandomPart, random_part
 from suite.io.statsmodels.reading import Reading, read
-from suite.io.statsmodels.terms import any_column, column_of, predictor, translated
-from suite.likelihood import Generates, HasEffects, HasTerms, require
+from suite.io.statsmodels.terms import any_column, column_of, grouping, predictor, translated
+from suite.likelihood import HasEffects, HasTerms, Likelihood, Predicts
 from suite.numerics import ROUNDING, TIE, TOLERANCE, Array
 from suite.spec.model import Model
 from suite.spec.study import Study
@@ -24,12 +25,14 @@ class Carried(NamedTuple):
 
     result: Any
     reading: Reading
-    likelihood: Generates
+    likelihood: Likelihood
     theta: Array
     spread: Array
 
     @property
     def jacobian(self) -> float:
+        if not isinstance(self.likelihood, Predicts):
+            return 0.0
         transform, weights = self.likelihood.response.transform, self.likelihood.weights
         slopes = transform.log_slope(self.likelihood.outcome.values[0]) if transform else 0.0
         return float(np.sum(slopes * (1 if weights is None else weights)))
@@ -109,9 +112,12 @@ def _fitted_rows(model: Any) -> pd.DataFrame:
 
 
 def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
-    right, computed = predictor(result.model, data)
+    has_baseline = isinstance(find_family(reading.family), Partial)
+    right, computed = predictor(result.model, data, has_baseline)
     random = random_part(result, data) if reading.has_effects else RandomPart([], np.zeros(0))
-    right = " + ".join([right, *_offsets(result.model, data), *random.terms])
+    right = " + ".join(
+        [right, *_offsets(result.model, data), *random.terms, *_strata(reading, data)]
+    )
     if computed:
         reading.notes.append(f"Carried over as the columns that it computed: {listed(computed)}.")
     likelihood = _transformed(result, reading, right, data)
@@ -130,7 +136,9 @@ def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
     return carried
 
 
-def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) -> Generates | None:
+def _transformed(
+    result: Any, reading: Reading, right: str, data: pd.DataFrame
+) -> Likelihood | None:
     """The likelihood of y for a response such as log(y), so that it compares with models of y."""
     left = translated(str(np.ravel(result.model.endog_names)[0]))
     if not left or "{" in reading.link or find_family(reading.family).support.discrete:
@@ -138,6 +146,8 @@ def _transformed(result: Any, reading: Reading, right: str, data: pd.DataFrame) 
     try:
         likelihood = _bound(result, reading, left, right, data)
     except InputError:
+        return None
+    if not isinstance(likelihood, Predicts):
         return None
     seen = likelihood.response.observed(likelihood.outcome, likelihood.data).y
     theirs = reading.response[likelihood.data.rows]
@@ -153,7 +163,14 @@ def _offsets(model: Any, data: pd.DataFrame) -> list[str]:
     return terms
 
 
-def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFrame) -> Generates:
+def _strata(reading: Reading, data: pd.DataFrame) -> list[str]:
+    if reading.strata is None:
+        return []
+    codes = pd.factorize(np.asarray(reading.strata))[0]
+    return [f"strata({grouping(data, 'stratum', codes, 0 * codes)})"]
+
+
+def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFrame) -> Likelihood:
     """The likelihood of our matching model, whose formula is `left ~ right`."""
     keys: dict[str, Any] = {"family": reading.family, "params": {}, "start": {}}
     if reading.reml:
@@ -168,6 +185,10 @@ def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFr
     for key, values in (("trials", reading.trials), ("weights", reading.frequencies)):
         if values is not None:
             keys[key] = any_column(data, key, values)
+    if reading.status is not None:
+        keys["censor"] = {"right": f"{quoted(any_column(data, 'status', reading.status))} == 0"}
+    if reading.entry is not None:
+        keys["truncate"] = {"lower": any_column(data, "entry", reading.entry)}
     if reading.dispersion:
         name, power = reading.dispersion
         value: float | str = float(reading.scale**power)
@@ -183,15 +204,14 @@ def _bound(result: Any, reading: Reading, left: str, right: str, data: pd.DataFr
         elif reading.origin == "fixed":
             keys["params"][name] = value
     model = Model(**keys)
-    likelihood = model.kind(model, common_rows(Study({"": model}, data)))
-    return require(likelihood, Generates, "carrying it over")
+    return model.kind(model, common_rows(Study({"": model}, data)))
 
 
 def _unused(name: str, data: pd.DataFrame) -> str:
     return _unused(f"{name}_", data) if name in data else name
 
 
-def _their_point(result: Any, reading: Reading, likelihood: Generates) -> tuple[Array, Array]:
+def _their_point(result: Any, reading: Reading, likelihood: Likelihood) -> tuple[Array, Array]:
     """Their estimate as theta, matched by predictor (a design may be aliased), and `spread`."""
     exog = np.asarray(result.model.exog, dtype=float)
     eta = (exog @ np.asarray(result.params)[: exog.shape[1]])[likelihood.data.rows]

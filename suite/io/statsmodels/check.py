@@ -50,8 +50,11 @@ class Audit:
 
     @property
     def theirs(self) -> dict[str, float]:
-        llf, aic = float(self.carried.result.llf), float(self.carried.result.aic)
-        if self.carried.reading.reml:  # it gives no AIC under REML, so this is the one it would
+        llf, aic = (
+            float(self.carried.result.llf),
+            float(getattr(self.carried.result, "aic", np.nan)),
+        )
+        if np.isnan(aic):  # as under REML or a partial likelihood; this is the one it would give
             aic = 2 * (self.fit.k - llf)
         return {"loglik": llf, "k": round(aic / 2 + llf), "aic": aic}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suite.errors import InputError
-from suite.io.statsmodels.terms import any_column
+from suite.io.statsmodels.terms import any_column, grouping
 from suite.numerics import TINY, Array
 from suite.spec.syntax import quoted
 
@@ -24,7 +24,7 @@ def random_part(result: Any, data: pd.DataFrame) -> RandomPart:
     """Any column that is needed is added to `data`."""
     model = result.model
     groups = pd.factorize(np.asarray(model.groups))[0]
-    outer = [_grouping(data, "group", groups, 0 * groups)] if groups.any() else []
+    outer = [grouping(data, "group", groups, 0 * groups)] if groups.any() else []
     found = [*_unstructured(result, data, outer), *_components(result, data, groups, outer)]
     return RandomPart([term for term, _ in found], np.concatenate([values for _, values in found]))
 
@@ -66,17 +66,6 @@ def _components(
                 )
             rows = model.row_indices[label]
             levels[rows], values[rows] = np.abs(matrix).argmax(1), matrix.sum(1)
-        inner = [_grouping(data, name, levels, groups)] if levels.any() else []
+        inner = [grouping(data, name, levels, groups)] if levels.any() else []
         effect = "1" if (values == 1).all() else f"0 + {quoted(any_column(data, name, values))}"
         yield f"({effect} | {':'.join([*outer, *inner])})", np.log([variance]) / 2
-
-
-def _grouping(data: pd.DataFrame, name: str, codes: Array, within: Array) -> str:
-    """A column that divides the rows as the codes do, within these larger groups."""
-
-    def partition(values: Any) -> Array:
-        return pd.factorize(pd.factorize(values)[0] * (within.max() + 1) + within)[0]
-
-    names = (column for column in data if isinstance(column, str) and "`" not in column)
-    found = (c for c in names if np.array_equal(partition(data[c]), partition(codes)))
-    return quoted(next(found, None) or any_column(data, name, codes.astype(float)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from suite.errors import InputError, listed
@@ -43,7 +44,8 @@ class Reading:
 
     Their llf takes the dispersion to be `scale`, which is `fitted` by maximum likelihood, `fixed`
     or a `plug-in`; a row's own is that over its `precision`. Their AIC may leave it `uncounted`.
-    `constant` is what their llf lacks of the full log probability of `response`.
+    `constant` is what their llf lacks of the full log probability of `response`. A model with
+    an unspecified baseline may have `strata`, the `status` of an event, and times of `entry`.
     """
 
     family: str
@@ -57,6 +59,9 @@ class Reading:
     frequencies: Array | None = None
     precision: Array | None = None
     constant: float = 0.0
+    strata: Array | None = None
+    status: Array | None = None
+    entry: Array | None = None
     has_effects: bool = False
     reml: bool = False
     notes: list[str] = field(default_factory=list)
@@ -96,6 +101,32 @@ def _mixed(result: Any, model: Any) -> Reading:
         raise InputError("a penalized fit cannot be carried over. Use fit() without penalties.")
     reading = Reading("normal", "identity", model.endog, _SIGMA, float(result.scale))
     return replace(reading, has_effects=True, reml=bool(result.reml))
+
+
+def _hazards(result: Any, model: Any) -> Reading:
+    """Where its conventions differ from ours, it is a different likelihood."""
+    entry = model.entry if np.any(model.entry) else None
+    reading = Reading("cox", "log", model.endog, strata=model.strata, entry=entry)
+    reading.status = _unless_ones(model.status)
+    strata = np.zeros(len(model.endog)) if model.strata is None else model.strata
+    events = pd.MultiIndex.from_arrays([strata, model.endog])[model.status == 1]
+    if model.ties != "efron" and events.has_duplicates:
+        raise InputError(
+            "it has tied events and Breslow's approximation, and cox uses Efron's, which is "
+            "closer. Fit it with ties='efron'."
+        )
+    if entry is not None and pd.MultiIndex.from_arrays([strata, entry]).isin(events).any():
+        raise InputError(
+            "a row enters at the time of an event. statsmodels counts it at risk then, and cox, "
+            "like R, only afterwards. Declare it as a suite.Model with truncate.lower."
+        )
+    if model.groups is not None:
+        reading.notes.append("Its clustered standard errors are not carried over.")
+    return reading
+
+
+def _conditional(result: Any, model: Any) -> Reading:
+    return Reading("conditional_logit", "logit", model.endog, strata=model.groups)
 
 
 def _negative_binomial(result: Any, model: Any) -> Reading:
@@ -187,6 +218,8 @@ _READERS = {
     "MixedLM": _mixed,
     "Logit": lambda result, model: Reading("binomial", "logit", model.endog),
     "Probit": lambda result, model: Reading("binomial", "probit", model.endog),
+    "ConditionalLogit": _conditional,
+    "PHReg": _hazards,
     "Poisson": lambda result, model: Reading("poisson", "log", model.endog),
     "NegativeBinomial": _negative_binomial,
     "NegativeBinomialP": _negative_binomial,

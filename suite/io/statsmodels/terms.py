@@ -83,11 +83,14 @@ def _spelled(node: ast.AST) -> str:
     raise ValueError(ast.dump(node))
 
 
-def predictor(model: Any, data: pd.DataFrame) -> tuple[str, list[str]]:
-    """The right side of the formula, and the terms that became new columns of `data`."""
+def predictor(model: Any, data: pd.DataFrame, has_baseline: bool) -> tuple[str, list[str]]:
+    """The right side of the formula, and the terms that became new columns of `data`. An
+    unspecified baseline stands for an intercept."""
     exog, names = np.asarray(model.exog, dtype=float), list(model.data.xnames)
     terms = list(_terms(model.data.model_spec, names[: exog.shape[1]]))
-    intercept = any(term.columns and not term.factors for term in terms)
+    if has_baseline:
+        exog = np.c_[exog, np.ones(len(exog))]
+    intercept = has_baseline or any(term.columns and not term.factors for term in terms)
     terms = [term for term in terms if term.factors and term.columns]
     texts = {term.name: _term_text(term, names, data) for term in terms}
     while True:
@@ -181,3 +184,14 @@ def any_column(data: pd.DataFrame, name: str, values: Array) -> str:
     """statsmodels keeps only the values of weights and offsets, so their column is looked for."""
     found = (c for c in data if isinstance(c, str) and "`" not in c and holds(data, c, values))
     return next(found, None) or column_of(data, name, values)
+
+
+def grouping(data: pd.DataFrame, name: str, codes: Array, within: Array) -> str:
+    """A column that divides the rows as the codes do, within these larger groups."""
+
+    def partition(values: Any) -> Array:
+        return pd.factorize(pd.factorize(values)[0] * (within.max() + 1) + within)[0]
+
+    names = (column for column in data if isinstance(column, str) and "`" not in column)
+    found = (c for c in names if np.array_equal(partition(data[c]), partition(codes)))
+    return quoted(next(found, None) or any_column(data, name, codes.astype(float)))

@@ -14,8 +14,13 @@ def strata_of(data: Dataset, names: Sequence[str]) -> Array:
     """Each row's stratum, counted from 0 in order of appearance."""
     codes = np.zeros(len(data), dtype=np.int64)
     for name in names:
-        own, levels = coded(data[name])
-        codes = pd.factorize(codes * (len(levels) + 1) + own + 1)[0]  # a gap is coded -1
+        column = data[name]
+        # Whole numbers need no rounding to a label, which is slow for many strata.
+        is_whole = isinstance(column, np.ndarray) and (column == np.rint(column)).all()
+        own = (pd.factorize(column) if is_whole else coded(column))[0].astype(
+            int
+        ) + 1  # a gap is coded -1
+        codes = pd.factorize(codes * (int(own.max()) + 1) + own)[0]
     return codes
 
 
