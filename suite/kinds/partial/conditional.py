@@ -114,8 +114,15 @@ class ConditionalLikelihood(WithinLikelihood, Units, Simulates, PyMCModel):
 
     @property
     def event(self) -> Event:
-        responses = self.model.responses
-        return Event(self.rows, responses, False, "conditional", self.case, strata=self.stratum)
+        return Event(
+            self.rows,
+            self.model.responses,
+            has_density=False,
+            basis="conditional",
+            given=f"one {self.case!r} in each stratum",
+            trials=1.0,
+            strata=self.stratum,
+        )
 
     @cached_property
     def cases(self) -> Array:
