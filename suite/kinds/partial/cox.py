@@ -52,7 +52,6 @@ class CoxLikelihood(WithinLikelihood, HasHazards, HasScores):
         response, data = Response(self.model, self.data), self.data
         time, self.is_event = response.outcome.values[0], response.outcome.exact
         what = f"the response {response.name}"
-        refuse_rows(data, ~np.isfinite(time), what, time, "Times are finite. Correct the row.")
         if not self.is_event.any():
             raise InputError("every row is censored, so there is no event. Check censor.right.")
         if self.weights is not None:
@@ -90,7 +89,7 @@ class CoxLikelihood(WithinLikelihood, HasHazards, HasScores):
 
     @property
     def n(self) -> float:
-        return float(self.frequencies @ self.is_event)
+        return float(self.frequencies.sum(where=self.is_event))
 
     @property
     def event(self) -> Event:

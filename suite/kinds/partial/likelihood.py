@@ -84,7 +84,10 @@ class WithinLikelihood(Relative, HasTerms, Nests, HasEquations):
                 f"{self.compared_within}, each is constant or follows from other columns."
             )
         if involved := [e.name for e in self.estimands if e.involved and not e.aliased]:
-            yield f"Not estimable alone, as the alias involves them: {listed(involved)}."
+            yield (
+                f"Not estimable alone, as the alias involves them: {listed(involved)}. Remove a "
+                "redundant term; for contrasts with a reference level, write f * x, not f:x."
+            )
 
     @abstractmethod
     def read(self) -> Response:

@@ -8,6 +8,7 @@ from suite.kinds.partial.strata import Segments
 from suite.numerics import Array
 
 _SAME_TIME = 1e-10  # times that differ by a smaller share are one time, computed in two ways
+_LONG_RUN = 8  # rows a set, from which summing runs is faster than counting into bins
 
 
 def ranked(times: Array) -> tuple[Array, Array]:
@@ -56,6 +57,16 @@ class RiskSets:
     def _coverage(self, start: Array, weights: Array | None) -> Array:
         arrived, left = (np.bincount(end, weights, self.count + 1) for end in (start, self.stop))
         return (arrived - left).cumsum()[:-1]
+
+    def starting(self, values: Array) -> Array:
+        """For each set, the sum of the values of the rows that start there."""
+        if len(values) < _LONG_RUN * self.count:
+            return np.bincount(self.start, values, self.count)
+        return self._by_start.sums(values)
+
+    @cached_property
+    def _by_start(self) -> Segments:
+        return Segments.of(self.start)
 
     @property
     def at_risk(self) -> Array:

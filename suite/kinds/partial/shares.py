@@ -41,7 +41,7 @@ class CumulativeShares:
         return np.bincount(sets.stop[sets.late], values[sets.late], sets.count)
 
     def _sums(self, values: Array) -> Array:
-        steps = np.bincount(self.sets.start, values, self.sets.count)
+        steps = self.sets.starting(values)
         if len(self.sets.late):
             steps -= self._entering(values)
         return self.sets.chains.cumulative(steps)
