@@ -25,8 +25,8 @@ def _(result: Comparison | Fit) -> Blocks:
         caption = f"Survival under {fit.name}"
         if fit.size:
             caption += (
-                ", for a row with each factor at its reference level, each indicator at 0, and "
-                "every other column at its mean"
+                ", with each indicator at 0, which puts a factor at its reference level, and every "
+                "other column of the design at its mean"
             )
         caption += "."
         if strata <= MOST_BANDS:
