@@ -24,10 +24,12 @@ def baseline(fit: Fit, ax: Axes, at: object = None) -> None:
     for j, (name, curve) in enumerate(curves.items()):
         steps = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_STEPS).astype(int))]
         time = np.r_[start, steps["time"]]
-        survival, *ends = (np.r_[1.0, steps[key]] for key in ("survival", "lower", "upper"))
+        survival, lower, upper = (np.r_[1.0, steps[key]] for key in ("survival", "lower", "upper"))
         ax.step(time, survival, where="post", linewidth=1.1, **style.line(j, name or None, 36))
         if len(curves) <= MOST_BANDS:
-            ax.fill_between(time, *ends, step="post", color=style.colour(j), alpha=0.18, lw=0)
+            ax.fill_between(
+                time, lower, upper, step="post", color=style.colour(j), alpha=0.18, lw=0
+            )
     ax.set_ylim(0, 1.03)
     style.legend(ax, loc="best")
     style.label(ax, fit.model.responses[0], "probability of no event yet", fit.name)

@@ -25,6 +25,17 @@ def test_estimates_and_errors(backend):
     assert_allclose(fit.coefficients[["estimate", "se"]], expected, 1e-4)
 
 
+def test_a_model_with_only_an_aliased_column_has_no_estimate():
+    fit = suite.fit(logit("age"), DATA)
+    assert (fit.k, fit.loglik) == (0, pytest.approx(82 * np.log(1 / 3) + np.log(1 / 2)))
+    assert fit.coefficients[["estimate", "se", "lower", "upper"]].isna().all(axis=None)
+
+
+def test_pymc_checks_the_density():
+    check = suite.crosscheck(logit(), DATA)
+    assert check.agree and not check.unchecked
+
+
 def pairs(only_case, only_control, both):
     x = [1, 0] * only_case + [0, 1] * only_control + [1, 1] * both
     return pd.DataFrame({"x": x, "case": [1, 0] * (len(x) // 2), "set": np.arange(len(x)) // 2})

@@ -296,6 +296,11 @@ def test_no_other_family_takes_strata(keys):
         Model(**keys)
 
 
+def test_a_ranking_of_distributions_leaves_these_families_out():
+    result = suite.distributions(DATA, "days", censor={"right": "died == 0"})
+    assert "weibull" in result.table.index and "cox" not in result.render()
+
+
 def test_the_report_says_what_was_done(fit, tmp_path):
     text = fit.report(tmp_path / "report.md").read_text("utf-8")
     for words in ("Efron", "number of events, 128", "2 strata of treatment", "after entry", "9.89"):
