@@ -32,6 +32,18 @@ FROM_R = {
         "loglogistic": (-712.594059, 6),
         "treatment": (-712.548224, 7),
     },
+    "recurrence": {  # survival::coxph
+        "null": (-1587.560987, 0),
+        "tumour": (-1543.152792, 3),
+        "receptors": (-1527.451208, 4),
+        "therapy": (-1523.019926, 5),
+        "size": (-1522.529492, 6),
+    },
+    "infertility": {  # survival::clogit
+        "spontaneous": (-73.898235, 1),
+        "both": (-64.202237, 2),
+        "interaction": (-64.172664, 3),
+    },
     "puromycin": {"common": (-98.840137, 3), "speed": (-85.295637, 4), "both": (-84.300058, 5)},
     "faithful": {
         "one": (-1095.288801, 2),

@@ -117,6 +117,7 @@ def _only_labels(models: list[Model]) -> list[str]:
     factors = [factor for formula in formulas for factor in formula.factors]
     inside = [factor.args[0] for factor in factors if factor.is_call("C", "factor")]
     inside += [Node("name", name) for term in random for name in term.group]
+    inside += [Node("name", name) for formula in formulas for name in formula.strata]
     trees = [
         subject(f) for f in factors if not (f.is_call("C", "factor") and f.args[0].kind == "name")
     ]

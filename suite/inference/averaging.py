@@ -10,7 +10,7 @@ from suite.errors import InputError
 from suite.fitting import Scaling
 from suite.inference.fit import Fit
 from suite.inference.predict import mean_interval, mean_scale, new_rows, predicting, tagged
-from suite.likelihood import Groups
+from suite.likelihood import Groups, Predicts
 from suite.numerics import Array
 
 NEGLIGIBLE = 1e-8  # a weight too small to move an average
@@ -42,6 +42,8 @@ def averaged_predictions(
     if not kept:
         raise InputError("no model could be ranked, so there is nothing to average. See the notes.")
     fits, weights = zip(*kept)
+    for fit in fits:
+        fit.require(Predicts, "an averaged prediction")
     frames = [fit.predict(data, interval=interval, groups=groups) for fit in fits]
     tags = [name[4:] for name in frames[0] if name == "mean" or name.startswith("mean[")]
 

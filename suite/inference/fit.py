@@ -14,7 +14,7 @@ from suite.design import common_rows
 from suite.errors import blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
-from suite.inference import derived, handover, outcomes, predict, views
+from suite.inference import derived, handover, hazards, outcomes, predict, views
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
@@ -22,6 +22,7 @@ from suite.inference.method import Choice, Method, method_for
 from suite.inference.sandwich import Cluster
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
+from suite.likelihood.hazards import Relative
 from suite.likelihood.registry import bind
 from suite.numerics import Array
 from suite.parallel import Workers
@@ -190,7 +191,17 @@ class Fit(Solution, Result):
         """
         self.require_sound()
         covariance = self.theta_covariance if interval else None
+        if offers(self.likelihood, Relative):
+            return hazards.predictions(self, data, covariance, self.level)
         return predict.table(self, data, covariance, self.level, groups)
+
+    def baseline(self, at: object = None) -> pd.DataFrame:
+        """A Cox model's survival curve in each stratum, for the reference row or the one `at`."""
+        return hazards.baseline(self, at, self.theta_covariance, self.level)
+
+    def proportional_hazards(self) -> pd.DataFrame:
+        """For each term of a Cox model, and for all, a test that its effect is constant in time."""
+        return hazards.proportional_hazards(self)
 
     def simulate(self, data: object = None, seed: int | None = None) -> pd.DataFrame:
         """A new response for each row, before censoring and rounding. Groups get new effects."""

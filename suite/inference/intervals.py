@@ -59,6 +59,7 @@ def infer(
     covariance, scaling, notes = method.covariance_of(fit), fit.scaling, method.notes
     size = np.abs(gradient).max(1, initial=TINY)  # the variance of 1e-200 would underflow
     se = size * np.sqrt(delta_variances(gradient / size[:, None], covariance).clip(0))
+    se = np.where(is_firm, se, np.nan)  # with no free parameter, no gradient carries the NaN
     if scaling.c_hat > 1 and method.errors == "observed":
         notes += [f"Errors and intervals are scaled by c-hat, {scaling.c_hat:.4g}."]
     df = error_df(fit, gradient)

@@ -12,7 +12,7 @@ from suite.fitting.options import MOST_REPLICATES
 from suite.inference.entries import Entry
 from suite.inference.resample import Replicates, resample
 from suite.inference.sandwich import Cluster, Clusters, clusters_of, sandwich
-from suite.likelihood import Units, require
+from suite.likelihood import HasScores, require
 from suite.numerics import TIE, Array
 from suite.spec.keys import Keys
 from suite.spec.study import Study
@@ -129,7 +129,7 @@ def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
     clusters = covariance = replicates = None
     with blame(f"model {fit.name!r}"):
         if errors == "sandwich":
-            units = require(fit.likelihood, Units, "a sandwich error")
+            units = require(fit.likelihood, HasScores, "a sandwich error")
             clusters = None if choice.cluster is None else clusters_of(units, study, choice.cluster)
             covariance = sandwich(units, fit.theta, fit.observed_covariance, clusters)
         if intervals == "bootstrap":

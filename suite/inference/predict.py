@@ -16,6 +16,7 @@ from suite.fitting import Solution
 from suite.inference.satterthwaite import error_df
 from suite.inference.separation import is_arbitrary
 from suite.likelihood import Generates, Groups, HasEffects, Predicts, Restricted, offers, require
+from suite.likelihood.hazards import Relative
 from suite.numerics import Array, Num
 from suite.numerics.surface import central_differences
 
@@ -175,7 +176,7 @@ def draw(fit: Solution, data: object, rng: np.random.Generator) -> pd.DataFrame:
     return chosen.framed(columns)
 
 
-def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
+def new_rows(likelihood: Predicts | Relative, data: object) -> tuple[Dataset, Array]:
     """The rows, typed as the fitted ones were, and a mask of those without a gap."""
     if data is None:
         return likelihood.data, np.ones(len(likelihood.data), dtype=bool)
@@ -188,7 +189,7 @@ def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
     try:
         rows = load(data, names, trials, likelihood.data.options_for_new_rows(names), labels)
     except UnknownName as error:
-        if error.name not in likelihood.label_columns:
+        if error.name not in likelihood.label_columns or not model.random_terms:
             raise
         raise InputError(f"{error} To predict for no particular group, set groups.") from None
     for name in names:

@@ -43,6 +43,8 @@ def resample(
     source = fit.likelihood
     if is_parametric:
         source = require(source, Simulates, "a bootstrap").expanded()
+    else:
+        require(source, Units, "resampling")
     cells = max(len(source.data), fit.size**2)
     most = REPLICATE_CELLS // cells if fit.objective.is_unimodal else _ALONE
     tasks = seeded_tasks(count, most, options.seed)

@@ -9,7 +9,7 @@ from suite.data import Dataset, load
 from suite.data.dataset import Column
 from suite.errors import InputError, blame
 from suite.inference.predict import index_of
-from suite.likelihood import Units
+from suite.likelihood import HasScores
 from suite.numerics import Array
 from suite.spec.study import Study
 
@@ -22,7 +22,7 @@ class Clusters(NamedTuple):
     size: int
 
 
-def sandwich(likelihood: Units, theta: Array, bread: Array, clusters: Clusters | None) -> Array:
+def sandwich(likelihood: HasScores, theta: Array, bread: Array, clusters: Clusters | None) -> Array:
     """The covariance of theta (White 1982), given the inverse of the observed information.
 
     Clusters take the factor G / (G - 1), as R's `vcovCL` does.
@@ -39,11 +39,13 @@ def sandwich(likelihood: Units, theta: Array, bread: Array, clusters: Clusters |
         meat = weighted.T @ scores
     else:
         sums = np.array([np.bincount(clusters.codes, column) for column in weighted.T])
-        meat = sums @ sums.T * clusters.size / (clusters.size - 1)
+        meat = sums @ sums.T
+        if likelihood.adjusts_for_clusters:
+            meat *= clusters.size / (clusters.size - 1)
     return bread @ meat @ bread
 
 
-def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clusters:
+def clusters_of(likelihood: HasScores, study: Study | None, cluster: Cluster) -> Clusters:
     """The clusters, from a column's name or a label for each row of the data or of the fit."""
     data = likelihood.data
     with blame("cluster"):
@@ -62,7 +64,7 @@ def clusters_of(likelihood: Units, study: Study | None, cluster: Cluster) -> Clu
     return Clusters(name, likelihood.by_unit(codes, name), len(levels))
 
 
-def _column(likelihood: Units, study: Study | None, name: str) -> Column:
+def _column(likelihood: HasScores, study: Study | None, name: str) -> Column:
     """The named column, read from the study's data if no model uses it."""
     data, response = likelihood.data, likelihood.model.responses[0]
     if name in data:
@@ -82,12 +84,12 @@ def _agree(now: Dataset, then: Dataset, name: str) -> bool:
     return bool(((np.asarray(now[name]) == np.asarray(then[name])) | pd.isna(then[name])).all())
 
 
-def _all_rows(likelihood: Units) -> int:
+def _all_rows(likelihood: HasScores) -> int:
     rows = likelihood.rows
     return len(rows.data) + rows.dropped + rows.weightless
 
 
-def _aligned(likelihood: Units, labels: Cluster) -> Array:
+def _aligned(likelihood: HasScores, labels: Cluster) -> Array:
     data, values = likelihood.data, np.asarray(labels, dtype=object)
     if isinstance(labels, pd.Series) and data.origin.index is not None and labels.index.is_unique:
         if (index := index_of(data)).isin(labels.index).all():

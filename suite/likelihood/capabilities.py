@@ -73,12 +73,13 @@ class Batches(Capability):
         """With each unit repeated by its weight, so that each copy stands on its own."""
 
 
-class Units(Batches):
-    """The log-likelihood is a weighted sum over independent units: rows, groups or strata."""
+class HasScores(Capability):
+    """The gradient is a weighted sum over units that are independent, at least in large samples."""
 
     lack = "independent units"
 
     unit_name = "row"
+    adjusts_for_clusters = True  # whether a clustered covariance takes the factor G / (G - 1)
 
     @property
     @abstractmethod
@@ -107,12 +108,16 @@ class Units(Batches):
         """Each unit's weight."""
 
     @abstractmethod
-    def pointwise(self, theta: Array) -> Array:
-        """Each unit's log-likelihood, before its weight."""
+    def scores(self, theta: Array) -> Array:
+        """Each unit's part of the gradient, before its weight: (units, size)."""
+
+
+class Units(HasScores, Batches):
+    """The log-likelihood is a weighted sum over independent units: rows, groups or strata."""
 
     @abstractmethod
-    def scores(self, theta: Array) -> Array:
-        """The gradient of each unit's log-likelihood, before its weight: (units, size)."""
+    def pointwise(self, theta: Array) -> Array:
+        """Each unit's log-likelihood, before its weight."""
 
     @abstractmethod
     def take(self, positions: Array) -> Self:

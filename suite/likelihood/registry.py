@@ -4,13 +4,21 @@ from suite.design import Rows
 from suite.errors import blame
 from suite.kinds.independent.likelihood import IndependentLikelihood
 from suite.kinds.mixed.likelihood import MixedLikelihood
+from suite.kinds.partial.conditional import ConditionalLikelihood
+from suite.kinds.partial.cox import CoxLikelihood
 from suite.kinds.sem.likelihood import CovarianceLikelihood
 from suite.likelihood.base import Likelihood
 from suite.numerics.threads import one_blas_thread
 from suite.spec.model import Model
 
 # The first kind that claims a model gets it, so the most general one comes last.
-KINDS: list[type[Likelihood]] = [CovarianceLikelihood, MixedLikelihood, IndependentLikelihood]
+KINDS: list[type[Likelihood]] = [
+    CoxLikelihood,
+    ConditionalLikelihood,
+    CovarianceLikelihood,
+    MixedLikelihood,
+    IndependentLikelihood,
+]
 
 
 def kind_of(model: Model) -> type[Likelihood]:

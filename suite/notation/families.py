@@ -60,6 +60,8 @@ NOTATIONS = {
 # In prose, where that differs from the family's own name.
 NAMES = {
     "betabinomial": "beta-binomial",
+    "conditional_logit": "conditional logit",
+    "cox": "Cox proportional hazards",
     "gumbel": "Gumbel",
     "inverse_gaussian": "inverse Gaussian",
     "loglogistic": "log-logistic",

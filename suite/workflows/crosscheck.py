@@ -9,6 +9,7 @@ import pandas as pd
 
 from suite.design import Rows, common_rows
 from suite.errors import blame, checks_options, listed
+from suite.families.partial import Partial
 from suite.fitting import Options, solve
 from suite.fitting.run import able_backends
 from suite.inference.entries import Entry, attributes, records
@@ -106,7 +107,7 @@ class ModelCheck:
         family = self.objective.model.resolved_family
         likelihood = self.objective.likelihood
         is_built = isinstance(likelihood, PyMCModel) and likelihood.is_built_in_pymc
-        in_pymc = is_built and bool(family.pymc or family.pymc_logp)
+        in_pymc = is_built and bool(family.pymc or family.pymc_logp or isinstance(family, Partial))
         return any(fit.estimate.density and (in_pymc or fit.backend != "pymc") for fit in self.fits)
 
     @cached_property

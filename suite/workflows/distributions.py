@@ -15,6 +15,7 @@ from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options, listed
 from suite.families import FAMILIES, find_family
 from suite.families.family import Family
+from suite.families.partial import Partial
 from suite.fitting import CHAINS, DRAWS, Options, Scheduler
 from suite.inference.fit import fit_likelihood
 from suite.likelihood.registry import bind
@@ -118,7 +119,7 @@ class Distributions(Comparison):
 def _probe_family(shared: ModelKeys) -> Family:
     """A family that takes these keys, so that its model can say which columns to read."""
     refusals = []
-    for family in FAMILIES.values():
+    for family in (f for f in FAMILIES.values() if not isinstance(f, Partial)):
         try:
             _model("y", family, shared)
         except InputError as error:
@@ -139,7 +140,7 @@ def _candidates(probe: Model, rows: Rows, counts: bool | None) -> tuple[list[Fam
     values, notes = rows.data[probe.responses[0]], []
     if isinstance(values, pd.Categorical):
         return [f for f in FAMILIES.values() if f.support.levels and not f.support.ordered], []
-    single = [family for family in FAMILIES.values() if family.support.single]
+    single = [f for f in FAMILIES.values() if f.support.single and not isinstance(f, Partial)]
     if probe.trials is not None:
         several = isinstance(probe.trials, str) or probe.trials > 1
         return [f for f in single if f.support.trials and (several or len(f.by_name) == 1)], []

@@ -113,6 +113,8 @@ class Case:
     name: str  # of the tested coefficient
     groups: str | None = None
     drawn_mean: Callable | None = None
+    kept: tuple[str, ...] = ()  # the terms of the small model
+    counts_groups: bool = False  # as n, in place of rows
 
     def thrice(self):
         """Three independent copies of each unit, and each row's original unit."""

@@ -17,10 +17,11 @@ import suite
 from suite import InputError, Model
 from suite.likelihood import registry
 from tests.kinds.cases import DrawnSeries, Series, cases
+from tests.kinds.partial import cases as partial
 
 KINDS = [Series, *registry.KINDS]
 with mock.patch.object(registry, "KINDS", KINDS):
-    CASES = cases()
+    CASES = cases() | partial.cases()
 
 # What a kind cannot do, with the words that its refusal must have.
 _NO_TERMS = {
@@ -29,6 +30,7 @@ _NO_TERMS = {
 }
 _CONTINUOUS = {"qaic": "QAIC is for overdispersed counts"}
 REFUSED = {
+    **partial.REFUSED,
     "a model of independent rows": {"closed_form": "no exact estimator"},
     "a covariance structure": _NO_TERMS
     | _CONTINUOUS
@@ -246,7 +248,7 @@ def aic_and_bic(case):
     loglik = case.loglik(case.estimates)
     assert_allclose(
         table.loc["large", ["aic", "bic"]].astype(float),
-        -2 * loglik + k * np.array([2, np.log(len(case.data))]),
+        -2 * loglik + k * np.array([2, np.log(60 if case.counts_groups else len(case.data))]),
     )
     assert table["aic"]["small"] - table["aic"]["large"] == pytest.approx(2 * case.gain - 2)
 
@@ -322,9 +324,8 @@ def crosscheck(case):
 
 @feature("subsets")
 def subsets(case):
-    assert np.ptp(suite.subsets(case.large, case.data, jobs=1).table["loglik"]) == pytest.approx(
-        case.gain
-    )
+    table = suite.subsets(case.large, case.data, keep=case.kept, jobs=1).table
+    assert np.ptp(table["loglik"]) == pytest.approx(case.gain)
 
 
 @feature("terms")
@@ -367,8 +368,8 @@ def report(case):
     )
     for whole in (result, result.fits["large"]):
         text = whole.report("report.md").read_text("utf-8")
-        assert f"{abs(case.loglik(case.estimates)):.2f}" in text
-        assert f"{abs(case.loglik(case.estimates)):.2f}" in whole.render()
+        assert f"{abs(case.loglik(case.estimates)):.3f}" in text
+        assert f"{abs(case.loglik(case.estimates)):.3f}" in whole.render()
 
 
 @feature("plot")
@@ -403,11 +404,12 @@ def test_every_public_function_is_among_the_features():
         "register_backend",
         "register_family",
     }
+    of_cox_alone = {"baseline", "proportional_hazards"}
     functions = {name for name in suite.__all__ if inspect.isfunction(getattr(suite, name))}
     methods = {
         name for name, x in vars(suite.Fit).items() if inspect.isfunction(x) and name[0] != "_"
     }
-    assert (functions | methods) - COVERED == take_no_model | {"portable"}
+    assert (functions | methods) - COVERED == take_no_model | {"portable"} | of_cox_alone
 
 
 def test_a_key_that_the_kind_would_not_read_is_refused():

@@ -1,7 +1,7 @@
 """A model as equations: its distribution, its modifiers, then each parameter."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from suite.design import Design
 from suite.families.family import Layout
@@ -134,7 +134,7 @@ def _parameter_lines(
             if parameter.layout is Layout.VISITS:
                 indices = indices.replace("j", "")
             absorbed, visits = parameter.predictors[0].absorbed, set(parameters.model.visits)
-            right = _predictor(design, next(letters), indices, absorbed, visits)
+            right = predictor_summands(design, next(letters), indices, absorbed, visits)
             right += effects.get(parameter.name, [])
             yield _linked(parameter, symbol), markup("="), join(right or [number(0)], " + ")
 
@@ -146,11 +146,16 @@ def _linked(parameter: BoundParameter, symbol: Math) -> Math:
     return markup(template, x=symbol, g=word(parameter.link.name))
 
 
-def _predictor(
-    design: Design, letter: str, indices: str, absorbed: bool, visits: set[str]
+def predictor_summands(
+    design: Design,
+    letter: str,
+    indices: str,
+    absorbed: bool,
+    visits: set[str],
+    hidden: Collection[str] = (),
 ) -> list[Math]:
     """A linear predictor's summands: one for each column, or for each term if columns are many."""
-    formula, codings, aliased = design.formula, design.encoding.codings, set(design.aliased)
+    formula, codings, aliased = design.formula, design.encoding.codings, {*design.aliased, *hidden}
     terms = [(name, c.term) for c in codings for name in c.names if name not in aliased]
     if len(terms) > _MOST_WRITTEN_OUT:
         terms = [(term_name(term), term) for term in dict.fromkeys(term for _, term in terms)]

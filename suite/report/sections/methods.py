@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import HasEffects, HasEquations, Predicts, offers, refusal
+from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Equations, Heading
@@ -66,7 +67,7 @@ def equations(fits: Collection[Fit]) -> Blocks:
 
 def equations_of(fit: Fit) -> Equations:
     model, lines = fit.model, list(fit.require(HasEquations, "writing it out").equations())
-    if model.weights:
+    if model.weights and not offers(fit.likelihood, Relative):
         lines.append(line("log~L", "=", "∑_i {w}_i~log~L_i", w=word(model.weights)))
     lines += [line("{a}", "∼", "{b}", a=word(a), b=word(b)) for a, b in model.priors.items()]
     return Equations(lines)
@@ -113,6 +114,8 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     mixed = [fit for fit in fits if offers(fit.likelihood, HasEffects)]
     rows_are = "group" if is_grouped and not mixed else "observation"
     data = _counted(rows.n, "site" if model.support.visits else rows_are)
+    if offers(fits[0].likelihood, Relative):
+        data = _counted(len(rows.data), "row")
     if len(fits) > 1 and rows.n != 1:
         data = f"the same {data}"
     if rows.dropped:
@@ -121,6 +124,8 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
     if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
+    if offers(fits[0].likelihood, Relative):
+        yield from fits[0].likelihood.conventions()
     if is_grouped:
         yield f"The n of AICc and BIC counts these {rows_are}s, not the trials within them."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
@@ -136,9 +141,14 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
             "number of parameters."
         )
     if fixed := [fit.name for fit in fits if not fit.size]:
-        yield f"All parameters of {spoken(fixed)} were fixed in advance."
+        if offers(fits[0].likelihood, Relative):
+            yield f"No coefficient was estimated for {spoken(fixed)}."
+        else:
+            yield f"All parameters of {spoken(fixed)} were fixed in advance."
     if failed := [fit.name for fit in fits if not fit.is_sound]:
         yield f"No maximum was found for {spoken(failed)}."
+    if offers(fits[0].likelihood, Relative):
+        return
     transformed = any(fit.model.transform for fit in fits)
     jacobian = " and the Jacobian of any transformed response" if transformed else ""
     yield (

@@ -95,5 +95,6 @@ def _(result: Prediction) -> list[Table]:
         for row, *values in table.itertuples(name=None)
     ]
     has_intervals = any(name.startswith("lower") for name in table)
-    level = f", with {100 * fit.level:g}% intervals for the mean" if has_intervals else ""
+    subject = " for the mean" if table.columns[0].startswith("mean") else ""
+    level = f", with {100 * fit.level:g}% intervals{subject}" if has_intervals else ""
     return [Table(f"Predictions of {fit.name}{level}", ["row", *table], rows, result.notes)]

@@ -52,7 +52,8 @@ class Columns:
         if any(estimand.is_component for estimand in self.likelihood.estimands):
             return False  # a sub-model may move a variance onto or off its boundary
         tangled = self.absorbed or design.encoding.dense_width < len(design.names)
-        return (~self.aliased).sum() == self.likelihood.size and not (design.aliased and tangled)
+        is_square = (~self.aliased).sum() == self.likelihood.size
+        return is_square and not (self.aliased.any() and tangled)
 
     def recoded(self, masks: Array) -> Array:
         """The sub-models in which a factor has a column more than in the full model, as it lost
