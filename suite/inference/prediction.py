@@ -7,7 +7,8 @@ import pandas as pd
 
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
-from suite.likelihood import Groups
+from suite.inference.predict import new_rows, predicting
+from suite.likelihood import Groups, HasEffects, offers
 from suite.results import Result
 
 
@@ -17,17 +18,23 @@ class Prediction(Result):
 
     fit: Fit
     table: pd.DataFrame
+    in_new_groups: int = 0
 
     @classmethod
     def of(cls, fit: Fit, data: object, interval: bool, groups: Groups = "known") -> Self:
         table = fit.predict(data, interval=interval, groups=groups)
-        return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)))
+        count = 0
+        if groups == "known" and offers(likelihood := fit.likelihood, HasEffects):
+            rows, complete = new_rows(predicting(fit, groups), data)
+            count = int(likelihood.in_new_groups(rows.take(complete)).sum())
+        return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)), count)
 
     @property
     def notes(self) -> list[str]:
         empty = int(self.table.isna().all(axis=1).sum())
         gaps = f"Left empty, for a gap in a predictor or no estimate: {empty:,} of {len(self.table):,} rows."
-        return [gaps, *self.fit.notes] if empty else self.fit.notes
+        new = f"Averaged over, as their group was not fitted: {self.in_new_groups:,} of {len(self.table):,} rows."
+        return [gaps] * bool(empty) + [new] * bool(self.in_new_groups) + self.fit.notes
 
     def to_dict(self) -> Entry:
         found = {"model": self.fit.name, "level": self.fit.level}

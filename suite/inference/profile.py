@@ -10,14 +10,18 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import linalg
 
 from suite.fitting import Solution, breaks
 from suite.fitting.targets import Estimands, Targets, at_point, is_loose, limits_of
 from suite.inference.wald import delta_variances
+from suite.likelihood import HasEffects
 from suite.numerics import MEMORY_CELLS, TIE, TOLERANCE, Array, Num, Point, batches, maximize
 from suite.numerics.newton import shortfall
-from suite.numerics.surface import Repeated, Surface
+from suite.numerics.surface import Repeated, Restricted, Surface
 
+EDGE = 1e-12  # how near an end of its range a target is aimed, when the end itself is asked for
+ZERO = math.log(EDGE)
 _STIFFNESS = 100.0  # twice the cost, in log-likelihood, of missing the aim by one width
 _MOST_STARTS = 6
 _ASTRAY = 6.0  # a distance in theta at which a climb may have run onto a plateau
@@ -31,6 +35,7 @@ _CLOSE = 3e-4  # in the root of the deviance; a last Newton step squares it
 _FAR = 40.0  # in theta, whose unit is about the spread of one row
 _BESIDE = 0.05  # in standard errors, from a singular fit
 _NEAR_END = 3.0  # on the log or Fisher scale: a level profile this far out has reached the end
+_PERFECT = 6.0  # in Fisher's z: it stands for a correlation of ±1
 _PLACES = 30  # of a break, that each point of a profile tries
 
 
@@ -73,9 +78,12 @@ class _Penalized:
 
 
 class Profiler:
-    def __init__(self, fit: Solution, targets: Targets) -> None:
+    """With `zero`, it searches only where that matrix times theta vanishes."""
+
+    def __init__(self, fit: Solution, targets: Targets, zero: Array | None = None) -> None:
         fit.require_maximum("a profile")
         self.fit, self.likelihood, self.targets = fit, fit.likelihood, targets
+        self.basis = None if zero is None else linalg.null_space(zero)
         self.top = self.likelihood.value(fit.theta)
         self._scans: dict[float, breaks.Places] = {}
         # On a singular fit a variance has no slope to follow, so searches begin just beside it.
@@ -91,6 +99,20 @@ class Profiler:
         estimand = self.likelihood.estimands[which]
         end = estimand.link.lower if side < 0 else estimand.link.upper
         return estimand.is_component and math.isfinite(end)
+
+    def _vanishing(self, which: int) -> list[Array]:
+        if isinstance(self.targets, Estimands) and isinstance(self.likelihood, HasEffects):
+            return self.likelihood.vanishing(which)
+        return []
+
+    def floor(self, which: int) -> float:
+        """The least that a target's profile can be. Where one of its standard deviations is 0, a
+        correlation takes any value at no cost."""
+        matrices, none = self._vanishing(which), np.zeros((1, 0))
+        if len(matrices) < 2:
+            return -np.inf
+        within = (Profiler(self.fit, self.targets, zero) for zero in matrices)
+        return max(own._heights(none[0].astype(int), none, none[0])[0] for own in within)
 
     @np.errstate(all="ignore")
     def _scan(self, depth: float) -> breaks.Places:
@@ -171,7 +193,12 @@ class Profiler:
     def _climb(self, penalties: Penalties, starts: Array) -> ProfilePoints:
         likelihood = self.likelihood
         penalized = _Penalized(likelihood, self.targets, penalties)
-        theta, point = maximize(penalized, starts, iterations=150)
+        if self.basis is None:
+            theta, point = maximize(penalized, starts, iterations=150)
+        else:
+            within = Restricted(penalized, 0 * starts, np.tile(self.basis, (len(starts), 1, 1)))
+            inside, point = maximize(within, starts @ self.basis, iterations=150)
+            theta = within.lift(inside)
         height, settled = point.value, shortfall(point) < 10 * TOLERANCE
         if likelihood.has_edges and len(stuck := np.flatnonzero(~settled)):
             inside, held = starts[stuck], penalties.take(stuck)
@@ -186,7 +213,8 @@ class Profiler:
         self, penalties: Penalties, theta: Array, height: Array, settled: Array
     ) -> ProfilePoints:
         likelihood = self.likelihood
-        value = np.stack([self.targets.at(theta, which).value for which in penalties.which.T], 1)
+        values = [self.targets.at(theta, which).value for which in penalties.which.T]
+        value = np.reshape(values, penalties.aim.T.shape).T
         miss = (value - penalties.aim) / penalties.width
         loglik = height + _STIFFNESS * (miss**2).sum(1) / 2
         is_higher = loglik > self.top + 100 * TOLERANCE
@@ -198,8 +226,29 @@ class Profiler:
     def heights(self, which: Array, aims: Array, scales: Array) -> Array:
         """The profile at each row of `aims`: -inf if impossible or vanishing, NaN if not found.
 
-        `scales` are distances over which the profile changes appreciably.
+        `scales` are distances over which the profile changes appreciably. A standard deviation
+        that is aimed at `ZERO` is held at exactly 0.
         """
+        matrices, found = list(map(self._vanishing, which)), np.empty(len(aims))
+        is_zero = (aims <= ZERO) & [len(own) == 1 for own in matrices]
+        aims = np.where([len(own) == 2 for own in matrices], aims.clip(-_PERFECT, _PERFECT), aims)
+        for held in np.unique(is_zero, axis=0):
+            rows, zeros = (is_zero == held).all(1), [m[0] for m, h in zip(matrices, held) if h]
+            profiler = Profiler(self.fit, self.targets, np.vstack(zeros)) if zeros else self
+            free = np.array([not _has(own, zeros) for own in matrices])
+            found[rows] = profiler._heights(which[free], aims[rows][:, free], scales[free])
+        for at, own in enumerate(matrices):
+            others = np.arange(len(which)) != at
+            for zero in own if len(own) > 1 else ():
+                if not any(_has(matrices[j], [zero]) for j in np.flatnonzero(others)):
+                    within = Profiler(self.fit, self.targets, zero)
+                    distinct, back = np.unique(aims[:, others], axis=0, return_inverse=True)
+                    found = np.fmax(
+                        found, within._heights(which[others], distinct, scales[others])[back]
+                    )
+        return found
+
+    def _heights(self, which: Array, aims: Array, scales: Array) -> Array:
         theta = np.tile(self.origin, (len(aims), 1))
         restart = self.fit.status != "ok" or len(self.likelihood.starts) > 1
         # A curved ridge is found with a soft penalty first.
@@ -209,7 +258,13 @@ class Profiler:
             theta = points.theta
         miss = aims - points.value
         loglik = np.where(points.settled, points.loglik + (points.slope * miss).sum(1), np.nan)
-        return np.where((np.abs(miss) > penalties.width).any(1), -np.inf, loglik)
+        is_reachable = all(self.is_closed(j, -1) for j in which)
+        missed = np.nan if is_reachable else -np.inf
+        return np.where((np.abs(miss) > penalties.width).any(1), missed, loglik)
+
+
+def _has(matrices: list[Array], wanted: list[Array]) -> bool:
+    return any(np.array_equal(own, other) for own in matrices for other in wanted)
 
 
 @np.errstate(all="ignore")
@@ -228,12 +283,12 @@ def profile_ends(profiler: Profiler, which: Array, roots: Array | float) -> Arra
         strides = np.where([profiler.is_closed(j, -1) for j in which], strides.clip(max=1), strides)
     limits = limits_of(fit.theta, fit.verdict, profiler.targets, which)
 
-    ends = np.full((2, len(which)), np.nan)
+    ends, floors = np.full((2, len(which)), np.nan), list(map(profiler.floor, which))
     searches: dict[tuple[int, ...], _Search] = {}
     for at, j in np.ndindex(ends.shape):
         side = 2.0 * at - 1
-        if limits[j] == side * np.inf:
-            ends[at, j] = limits[j]
+        if limits[j] == side * np.inf or profiler.top - floors[j] < roots[j] ** 2 / 2:
+            ends[at, j] = side * np.inf
         elif np.isfinite(centre[j]):
             stride = float(strides[j]) or _FALLBACK_STRIDE
             searches[at, j] = _Search(profiler, int(which[j]), side, stride, float(roots[j]))

@@ -21,13 +21,12 @@ from suite.fitting.targets import (
 )
 from suite.inference.entries import Entry, attributes
 from suite.inference.intervals import chi_square_ends
-from suite.inference.profile import Profiler, profile_ends
+from suite.inference.profile import EDGE, Profiler, profile_ends
 from suite.numerics import Array
 from suite.results import Result
 from suite.spec.syntax import parse
 
 MOST_POINTS = 250_000
-_EDGE = 1e-12  # how near a grid comes to an end of a parameter's domain
 
 
 @dataclass(eq=False, repr=False)
@@ -124,7 +123,7 @@ def axes_of(profiler: Profiler, which: Array, level: float) -> list[Axis]:
 def linked(link: Link, values: Array) -> Array:
     """The values on the link's scale, where an end of the domain becomes a finite point next to
     it."""
-    near = link.forward(np.where(values == link.lower, values + _EDGE, values - _EDGE))
+    near = link.forward(np.where(values == link.lower, values + EDGE, values - EDGE))
     is_edge = np.isin(values, (link.lower, link.upper))
     return np.where(is_edge, np.asarray(near), np.asarray(link.forward(values)))
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 import pandas as pd
 
+from suite.data import Dataset
 from suite.likelihood.capabilities import Capability, RowWise
 from suite.numerics import Array
 
@@ -32,6 +33,15 @@ class HasEffects(Capability):
     @abstractmethod
     def nodes(self, theta: Array) -> int:
         """The most nodes an axis that quadrature takes for a group."""
+
+    @abstractmethod
+    def vanishing(self, at: int) -> list[Array]:
+        """For each standard deviation in this estimand, the matrix C such that it is zero just
+        where C theta is. A correlation has two, and a fixed coefficient none."""
+
+    @abstractmethod
+    def in_new_groups(self, data: Dataset) -> Array:
+        """Which rows have a group that was not fitted."""
 
     def is_singular(self, theta: Array) -> bool:
         """Whether the covariance of the effects is."""

@@ -2,20 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from suite.design import Rows
 from suite.errors import listed
-from suite.numerics import Array, Num
+from suite.numerics import TOLERANCE, Array, Num
 from suite.response import Outcome
 
 _ONLY_OF = {
     "partial": "The partial likelihood of cox is only of the order of the events",
     "conditional": "A conditional likelihood takes part of the response as given",
 }
+
+
+class Restriction(NamedTuple):
+    """All on which REML's value depends, however the fixed effects are written: the `scale` of the
+    response, the `span` of the columns, as the squared lengths of some fixed vectors within it, and
+    the log of their `volume`, up to a constant."""
+
+    scale: str
+    span: Array
+    volume: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,7 @@ class Event:
     integration: str = "exact"
     strata: Array | None = None
     times_at_risk: Array | None = None
+    restriction: Restriction | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Event) and self.difference(other) is None
@@ -121,9 +132,22 @@ def _in_data(a: Event, b: Event) -> str | None:
     return None
 
 
-def _of_reml(a: Event, b: Event) -> str:
+def _of_reml(a: Event, b: Event) -> str | None:
     if a.basis != b.basis:
         return "one is fitted by REML and the other is not. Set reml on both, or on neither."
+    ours, theirs = a.restriction, b.restriction
+    if (
+        ours
+        and theirs
+        and ours.scale == theirs.scale
+        and np.allclose(ours.span, theirs.span, TOLERANCE)
+    ):
+        if abs(ours.volume - theirs.volume) < TOLERANCE:
+            return None
+        return (
+            "REML's likelihood depends on the units and coding of the fixed columns, and theirs "
+            "differ. Write the fixed effects alike."
+        )
     return (
         f"their REML likelihoods are of different data, as one is restricted on {a.given}, and "
         f"the other on {b.given}. Remove reml to compare fixed effects."
@@ -131,7 +155,7 @@ def _of_reml(a: Event, b: Event) -> str:
 
 
 def _in_measure(a: Event, b: Event, names: tuple[str, str]) -> str | None:
-    if "restricted" in (a.basis, b.basis) and a.given != b.given:
+    if "restricted" in (a.basis, b.basis):
         return _of_reml(a, b)
     if {a.integration, b.integration} == {"laplace", "quadrature"}:
         return (

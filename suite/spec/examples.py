@@ -4,12 +4,9 @@ import os
 import shutil
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from suite.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    from suite.spec.study import Study
+from suite.spec.study import Study
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries them inside the package; a checkout has them beside it.
@@ -22,8 +19,6 @@ def titles() -> dict[str, str]:
 
 def example(name: str) -> Study:
     """A study of models/, by name. `suite example` lists them."""
-    from suite.spec.study import Study
-
     return Study.load(_files(name)[0])
 
 

@@ -16,6 +16,7 @@ from scipy import stats
 import suite
 from suite import InputError, Model
 from suite.likelihood import registry
+from suite.likelihood.event import Restriction
 from tests.kinds.cases import DrawnSeries, Series, cases
 from tests.kinds.partial import cases as partial
 
@@ -456,8 +457,8 @@ def test_units_are_never_cut_or_mismatched():
     [
         ({"basis": "partial"}, {}, "one has a partial likelihood, and the other a full one"),
         (
-            {"basis": "restricted", "given": "x"},
-            {"basis": "restricted", "given": "z"},
+            {"basis": "restricted", "given": "x", "restriction": Restriction("", np.ones(1), 0)},
+            {"basis": "restricted", "given": "z", "restriction": Restriction("", np.zeros(1), 0)},
             "restricted on x, and the other on z",
         ),
     ],

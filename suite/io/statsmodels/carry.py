@@ -10,6 +10,7 @@ from suite.design import common_rows, solve_least_squares
 from suite.errors import InputError, blame, listed
 from suite.families import find_family
 from suite.families.partial import Partial
+from suite.io.statsmodels import arima
 from suite.io.statsmodels.mixed import RandomPart, random_part
 from suite.io.statsmodels.reading import Reading, read
 from suite.io.statsmodels.terms import any_column, column_of, grouping, predictor, translated
@@ -66,7 +67,8 @@ def carry_all(results: Any) -> tuple[dict[str, Carried], pd.DataFrame]:
     for name, result in _named(results).items():
         with blame(f"the statsmodels fit {name!r}"):
             reading = read(result)
-            own = _fitted_rows(result.model)
+            is_series = arima.is_series(result.model)
+            own = (arima.observed_rows if is_series else _fitted_rows)(result.model)
             if data is None:
                 data = own
             elif not own.index.equals(data.index):
@@ -74,7 +76,9 @@ def carry_all(results: Any) -> tuple[dict[str, Carried], pd.DataFrame]:
                     f"its {len(own):,} rows are not the {len(data):,} of {next(iter(carried))!r}. "
                     "Fit them all on the rows that are complete for all."
                 )
-            carried[name] = _carry(result, reading, data)
+            carried[name] = _checked(
+                (_carry_series if is_series else _carry)(result, reading, data)
+            )
     if data is None:
         raise InputError("there are no statsmodels results. Give at least one.")
     return carried, data
@@ -98,6 +102,7 @@ def _named(results: Any) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for result in _listed(results):
         name = str(getattr(result.model, "formula", type(result.model).__name__))
+        name += str(result.model.order) if arima.is_series(result.model) else ""
         named[f"{name} ({len(named) + 1})" if name in named else name] = result
     return named
 
@@ -124,10 +129,22 @@ def _carry(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
     if likelihood is None:
         response = column_of(data, str(np.ravel(result.model.endog_names)[0]), reading.response)
         likelihood = _bound(result, reading, quoted(response), right, data)
-    theta, spread = _their_point(result, reading, likelihood)
+    theta, spread = _their_point(result, reading, likelihood, result.model.exog)
     if isinstance(likelihood, HasEffects):
         theta += likelihood.theta_of_components(random.linked)
-    carried = Carried(result, reading, likelihood, theta, spread)
+    return Carried(result, reading, likelihood, theta, spread)
+
+
+def _carry_series(result: Any, reading: Reading, data: pd.DataFrame) -> Carried:
+    model = Model(**arima.declaration(result, data))
+    likelihood = model.kind(model, common_rows(Study({"": model}, data)))
+    theta, spread = _their_point(result, reading, likelihood, arima.regressors(result.model))
+    theta += arima.correlation_point(result, likelihood)
+    return Carried(result, reading, likelihood, theta, spread)
+
+
+def _checked(carried: Carried) -> Carried:
+    result = carried.result
     if not abs(carried.mismatch) <= TOLERANCE + TIE * abs(result.llf):
         raise InputError(
             f"at its own estimates, its llf ({result.llf:.6f}) is {carried.mismatch:.3g} from that "
@@ -211,9 +228,11 @@ def _unused(name: str, data: pd.DataFrame) -> str:
     return _unused(f"{name}_", data) if name in data else name
 
 
-def _their_point(result: Any, reading: Reading, likelihood: Likelihood) -> tuple[Array, Array]:
+def _their_point(
+    result: Any, reading: Reading, likelihood: Likelihood, exog: Array
+) -> tuple[Array, Array]:
     """Their estimate as theta, matched by predictor (a design may be aliased), and `spread`."""
-    exog = np.asarray(result.model.exog, dtype=float)
+    exog = np.asarray(exog, dtype=float)
     eta = (exog @ np.asarray(result.params)[: exog.shape[1]])[likelihood.data.rows]
     theta, spread = np.zeros(likelihood.size), np.zeros(likelihood.size, dtype=bool)
     assert isinstance(likelihood, HasTerms)

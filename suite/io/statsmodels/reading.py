@@ -10,6 +10,7 @@ from scipy import special
 
 from suite.errors import InputError, listed
 from suite.families.links import LINKS
+from suite.io.statsmodels import arima
 from suite.numerics import TIE, Array
 
 
@@ -70,8 +71,12 @@ class Reading:
 def read(result: Any) -> Reading:
     model, inner = result.model, getattr(result, "_results", result)
     kind, made_by = type(model).__name__, type(inner).__name__
+    if arima.is_series(model):
+        arima.check_series(result)
+        return Reading("normal", "identity", model.endog, _SIGMA, arima.marginal_variance(result))
     if kind not in _READERS or not type(model).__module__.startswith("statsmodels."):
-        raise InputError(f"a fit of {kind} cannot be carried over. These can: {listed(_READERS)}.")
+        able = listed([*_READERS, "ARIMA"], 20)
+        raise InputError(f"a fit of {kind} cannot be carried over. These can: {able}.")
     # With refit=True the class is the ordinary one, though the penalty chose the coefficients.
     penalized = made_by.startswith(("Regularized", "L1")) or getattr(inner, "regularized", False)
     if penalized or hasattr(inner, "results_constrained"):

@@ -66,21 +66,28 @@ def check_separable(whole: Part) -> None:
 
 
 def fitted_exactly(whole: Part) -> str | None:
-    """Why the likelihood has no bound, if the groups' intercepts leave no residual at all."""
-    block, seen = whole.block, whole.block.observed
+    """Why the likelihood has no maximum, if the groups' intercepts leave no residual at all."""
+    block, seen, support = whole.block, whole.block.observed, whole.block.family.support
     first, *others = block.parameters.of_family
-    is_dense = block.family.support.single and not (
-        block.family.support.discrete or seen.is_censored
-    )
-    if not (is_dense and any(spread.predictors for spread in others)):
+    is_dense = support.single and not (support.discrete or seen.is_censored)
+    if is_dense and any(spread.predictors for spread in others):
+        fate, outcomes = "the likelihood grows without bound", seen.y
+    elif support.trials and not (seen.is_censored or block.model.priors):
+        fate, outcomes = (
+            "the variance between them has no finite estimate",
+            seen.y / block.data.given["trials"],
+        )
+        if set(np.unique(outcomes)) != {0, 1}:
+            return None
+    else:
         return None
     for term in whole.effects.terms:
         codes = whole.codes[term.factor]
         if term.parameter is first and term.basis.has_intercept and codes.max() + 1 < whole.rows:
-            if refines(codes, seen.y):
+            if refines(codes, outcomes):
                 return (
-                    f"the response is constant within each {term.group}, so the likelihood grows "
-                    "without bound; keep one row a group, and remove the random effect"
+                    f"the response is constant within each {term.group}, so {fate}; keep one row a "
+                    "group, and remove the random effect"
                 )
     return None
 

@@ -121,6 +121,20 @@ def _log_slope(mixing: Array, j: int, raw: Sequence[Num]) -> Num:
     return (width - j) * np.log(abs(diagonal)) - width * np.log(_component(mixing, j, j, raw))
 
 
+def vanishing(effects: Effects, at: int, size: int) -> list[Array]:
+    """See `HasEffects.vanishing`; here `at` counts the `estimands`, and C takes coefficients."""
+    for term in effects.terms:
+        width, own = term.width, at + effects.first - term.at.start
+        parts = [*itertools.combinations(range(width), 1), *itertools.combinations(range(width), 2)]
+        if 0 <= own < len(parts):
+            rows, columns = np.tril_indices(width)
+            matrices = np.zeros((len(parts[own]), width, size))
+            for matrix, effect in zip(matrices, parts[own]):
+                matrix[columns, np.arange(size)[term.at]] = term.to_raw[effect, rows]
+            return list(matrices)
+    return []
+
+
 def columns_of_root(effects: Effects) -> list[list[int]]:
     """The places of each column of L among the coefficients, its diagonal first."""
     places = list(enumerate(effects.entries, effects.first))

@@ -16,6 +16,7 @@ from suite.numerics import TINY, Array, batches
 from suite.numerics.tolerances import DIFFERENCE_STEP
 
 SHARPEST = 1e11  # beyond it, differences leave a Hessian under three digits
+_FLAT = 30.0  # a variance of u, whose own is 1
 _STACKED = 30_000  # numbers in a batch of differences: enough to outweigh Python
 
 
@@ -39,6 +40,11 @@ class Gaussian(NamedTuple):
         """For each member, the largest ratio of an effect's variance to that of its estimate in
         an average group. Rounding grows with it."""
         return ((self.root**2).sum(1) * self._mean_information).max(0, initial=0.0)
+
+    @property
+    def is_nearly_flat(self) -> bool:
+        """Whether the data make some effect far less certain than it was before them."""
+        return bool(np.einsum("jjbc->jbc", self.precision.covariance()).max() > _FLAT)
 
     @property
     def _mean_information(self) -> Array:

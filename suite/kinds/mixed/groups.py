@@ -98,7 +98,16 @@ def known_groups(data: Dataset, columns: tuple[str, ...], fitted: Dataset, codes
     """Each row's code among the fitted rows' `codes`, or -1."""
     if not columns:
         return own_groups(data, columns)
-    return labels_of(fitted.take(first_rows(codes)), columns).get_indexer(labels_of(data, columns))
+    known, asked = (labels_of(rows, columns) for rows in (fitted.take(first_rows(codes)), data))
+    found = known.get_indexer(asked)
+    if (plain := known.map(_without_midnight)).is_unique and (found < 0).any():
+        found = np.where(found < 0, plain.get_indexer(asked.map(_without_midnight)), found)
+    return found
+
+
+def _without_midnight(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """A date has a time in a DataFrame or a workbook, and none in a text file."""
+    return tuple(label.removesuffix(" 00:00:00") for label in labels)
 
 
 def labels_of(data: Dataset, columns: tuple[str, ...]) -> pd.MultiIndex:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from suite.kinds.mixed import components
 from suite.kinds.mixed.admission import check_keys, check_model, check_separable, fitted_exactly
 from suite.kinds.mixed.gaussian import SHARPEST
 from suite.kinds.mixed.integration import integration_of, suits_quadrature
+from suite.kinds.mixed.linear import span_and_volume
 from suite.kinds.mixed.modes import find_modes
 from suite.kinds.mixed.nesting import MixedCandidate
 from suite.kinds.mixed.nodes import Nodes, Placement
@@ -33,6 +35,7 @@ from suite.likelihood import (
     Restricted,
     Units,
 )
+from suite.likelihood.event import Restriction
 from suite.notation import Line
 from suite.numerics import Array, Point, Tensor
 from suite.numerics.secant import Stage
@@ -95,10 +98,14 @@ class MixedLikelihood(
         design = self.conditional.parameters.of_family[0].design
         names = sorted(design.names[j] for j in design.kept) if design else ["Intercept"]
         given = ", ".join(names) or "nothing"
-        if self.model.resolved_family.log_of or self.model.transform:
-            scale = self.model.transform or f"log({self.model.responses[0]})"
-            given = f"{given} for {scale}"
-        return dataclasses.replace(event, basis="restricted", given=given)
+        scale = f"log({self.model.responses[0]})" if self.model.resolved_family.log_of else ""
+        restriction = Restriction(str(self.model.transform or scale), *self._fixed_columns)
+        given += f" for {restriction.scale}" if restriction.scale else ""
+        return dataclasses.replace(event, basis="restricted", given=given, restriction=restriction)
+
+    @cached_property
+    def _fixed_columns(self) -> tuple[Array, float]:
+        return span_and_volume(self.conditional.whole)
 
     def starting_points(self) -> Array:
         diagonal = [_START * (j == k) for j, k in self.effects.entries]
@@ -177,7 +184,11 @@ class MixedLikelihood(
         if not self.effects.terms:
             return None
         gaussian = find_modes(self.marginal.whole, (theta * self.unit)[None]).gaussian
-
+        if self.integration.method == "laplace" and gaussian.is_nearly_flat:
+            return (
+                "Laplace's approximation breaks down, as some group's effects have a flat or double "
+                "peak; use fewer random effects, so that quadrature applies"
+            )
         if not gaussian.sharpness[0] > SHARPEST / 100:
             return None
         return (
@@ -199,6 +210,10 @@ class MixedLikelihood(
         random, of_random = components.estimate(self.effects, theta * self.unit)
         of_fixed = np.pad(of_fixed, ((0, 0), (0, self.size - self.effects.first)))
         return np.r_[fixed, random], np.vstack([of_fixed, of_random * self.unit])
+
+    def vanishing(self, at: int) -> list[Array]:
+        own = at - len(self.conditional.estimands)
+        return [matrix * self.unit for matrix in components.vanishing(self.effects, own, self.size)]
 
     def theta_of_components(self, linked: Array) -> Array:
         coefficients = components.coefficients_of(self.effects, linked)

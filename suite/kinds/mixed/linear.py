@@ -12,7 +12,7 @@ from scipy import linalg
 
 from suite.design import Ones
 from suite.families.links import IDENTITY
-from suite.kinds.independent.block import Columns, filled, summed
+from suite.kinds.independent.block import Block, Columns, filled, summed
 from suite.kinds.independent.parameters import BoundParameter, Parameters, written_out
 from suite.kinds.mixed.compression import Equations, compressed, equations_of
 from suite.kinds.mixed.effects import Effects
@@ -21,6 +21,8 @@ from suite.kinds.mixed.part import Part
 from suite.numerics import TINY, Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.numerics.stable import HALF_LOG_2PI
+
+_PROBES = 3
 
 
 def why_not_linear(parameters: Parameters) -> str | None:
@@ -74,6 +76,15 @@ def restriction_constant(parameters: Parameters) -> float:
     scales = np.abs(mean.design.to_coefficients).max(1)
     pivots = linalg.lu_factor(mean.design.to_coefficients / scales[:, None])[0].diagonal()
     return width * HALF_LOG_2PI + np.log(np.abs(pivots) * scales).sum()
+
+
+def span_and_volume(block: Block) -> tuple[Array, float]:
+    """See `Restriction`."""
+    matrix = block.matrices[block.parameters.of_family[0].predictors[0].index][0]
+    gram = matrix.cross(np.ones((1, block.rows)), matrix)[0]
+    along = matrix.project(np.random.default_rng(0).standard_normal((_PROBES, block.rows)))
+    squares = np.einsum("kj,jk->k", along, np.linalg.solve(gram, along.T))
+    return squares, np.linalg.slogdet(gram)[1] / 2 - restriction_constant(block.parameters)
 
 
 class _Solved(NamedTuple):

@@ -1,7 +1,7 @@
 """Nesting in a model with random effects.
 
 The models of the rows must nest, and each of the smaller's terms must lie in the span of one of
-the larger's that has the same groups. Each effect that is left over has a variance of zero.
+the larger's that has the same groups, or wider ones. Each effect that is left over has a variance of zero.
 """
 
 import functools
@@ -14,6 +14,7 @@ import numpy as np
 from scipy import linalg
 
 from suite.kinds.independent.nesting import RowCandidate
+from suite.kinds.mixed.cells import copied, refines
 from suite.kinds.mixed.components import of_term
 from suite.kinds.mixed.effects import Term
 from suite.likelihood import Candidate, Nesting
@@ -79,7 +80,7 @@ def _placed(small: MixedCandidate, large: MixedCandidate) -> list[_Placed] | Non
         rivals = (
             _in_span(small, term, large, other, twins)
             for other in theirs.effects.terms
-            if np.array_equal(ours.codes[term.factor], theirs.codes[other.factor])
+            if refines(ours.codes[term.factor], theirs.codes[other.factor])
         )
         if not (own := next(filter(None, rivals), None)):
             return None
@@ -100,7 +101,17 @@ def _in_span(
         )
         for c, t in ((small, term), (large, other))
     )
-    matrix = basis.T @ wanted / count  # as both are orthonormal
+    inner, outer = small.likelihood.codes[term.factor], large.likelihood.codes[other.factor]
+    if inner.max() > outer.max():  # as (1 | g:f) lies in (f | g): a copy for each level of f
+        distinct, levels = np.unique(basis, axis=0, return_inverse=True)
+        if (
+            len(distinct) > other.width
+            or len(labels) > 1
+            or not np.array_equal(inner, copied(outer, levels))
+        ):
+            return None
+        wanted = np.hstack([wanted * (levels == at)[:, None] for at in range(len(distinct))])
+    matrix = basis.T @ wanted / count  # as the basis is orthonormal
     if np.abs(wanted - basis @ matrix).max() > TOLERANCE / 100 * np.abs(wanted).max():
         return None
     return _Placed(term, other, np.kron(labels, matrix))
@@ -128,7 +139,9 @@ def _embedded(
         covariance = _NUDGE**2 * np.eye(term.width)
         for own in (own for own in placed if own.large is term):
             assert isinstance(small, MixedCandidate)
-            root = own.matrix @ own.small.root(small.theta * small.likelihood.unit) / units[:, None]
+            root = own.small.root(small.theta * small.likelihood.unit)
+            copies = np.eye(own.matrix.shape[1] // len(root))
+            root = own.matrix @ np.kron(copies, root) / units[:, None]
             covariance += root @ root.T
         theta[term.at] = linalg.cholesky(covariance, lower=True)[np.tril_indices(term.width)]
     return theta

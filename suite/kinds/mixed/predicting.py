@@ -36,6 +36,9 @@ class PredictedGroups(GroupedRows):
         unused = () if self.groups == "known" else self.label_columns
         return [name for name in self.conditional.covariates if name not in unused]
 
+    def in_new_groups(self, data: Dataset) -> Array:
+        return (self._known_groups(data) < 0).any(0)
+
     def group_effects(self, theta: Array) -> pd.DataFrame:
         return self._modes(theta).table(self.data, self.codes)
 
@@ -81,13 +84,13 @@ class PredictedGroups(GroupedRows):
         if self.groups == "known" and effects.terms:
             codes = self.codes if data is self.data else self._known_groups(data)
             fitted = self._modes(theta)
-        is_linear = self.integration.method == "exact" and not (
-            self.model.transform or self.model.resolved_family.log_of
-        )
-        averages = self.groups != "zero" and not is_linear  # a linear mean is its own average
+        is_normal = self.integration.method == "exact"
+        is_linear = is_normal and not (self.model.transform or self.model.resolved_family.log_of)
+        # A linear mean is its own average.
+        averages = self.groups != "zero" and bool(effects.terms) and not is_linear
         root = effects.root(coefficients[None])[..., 0]
-        fixed = theta[: effects.first]
-        return Predictor(self.conditional, fixed, effects, root, data, codes, fitted, averages)
+        rows = self.conditional, theta[: effects.first], effects, root, data
+        return Predictor(*rows, codes, fitted, averages, is_normal)
 
     def _known_groups(self, data: Dataset) -> Array:
         """Each row's code among the fitted groups of each factor, or -1."""

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from suite.data import Dataset
+from suite.families.quantity import Quantity
 from suite.kinds.mixed.conditional import Conditional
 from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.groups import GroupModes
@@ -33,6 +34,7 @@ class Predictor:
     codes: Array
     fitted: GroupModes | None
     averages: bool
+    is_normal: bool  # so that a new group's effects only add to a row's variance
 
     @cached_property
     def columns(self) -> list[Num]:
@@ -46,7 +48,26 @@ class Predictor:
         return shifts_of(self.effects, self.columns, modes)
 
     def means(self) -> Array:
-        return self._averaged(self._means, self.shifts)
+        return self._means_under(self.shifts)
+
+    def _means_under(self, shifts: Shifts) -> Array:
+        if not (self.is_normal and self.averages):
+            return self._averaged(self._means, shifts)
+        given = self.conditional.shifted(self.effects, shifts).distribution(self.theta, self.data)
+        spread = list(self.conditional.model.parameters)[1]
+        variance = given.params[spread].value ** 2 + (self._new_axes[:, 0] ** 2).sum(0)
+        given.params = given.params | {spread: Quantity(np.sqrt(variance))}
+        return given.mean()[None]
+
+    @cached_property
+    def _is_new(self) -> Array:
+        """For each effect and row."""
+        return self.codes[np.repeat(np.arange(len(self.codes)), self.effects.widths)] < 0
+
+    @cached_property
+    def _new_axes(self) -> Array:
+        is_new = self._is_new
+        return self._axes((self.root @ self.root.T)[..., None] * is_new * is_new[:, None])
 
     def parameter_values(self) -> dict[str, Array]:
         def values(given: Conditional, rows: Dataset) -> Num:
@@ -62,8 +83,8 @@ class Predictor:
         variance = np.float64(0)
         for axis in self._axes(self.fitted.covariance_on(self.codes)):
             up, down = (
-                self._averaged(
-                    self._means, {key: x + h * a for (key, x), a in zip(self.shifts.items(), axis)}
+                self._means_under(
+                    {key: x + h * a for (key, x), a in zip(self.shifts.items(), axis)}
                 )
                 for h in (_STEP, -_STEP)
             )
@@ -90,11 +111,10 @@ class Predictor:
             return np.array([np.broadcast_to(value, shape) for value in values], dtype=float)
 
         found = under(shifts, self.data, (len(self.data),))
-        is_new = self.codes[np.repeat(np.arange(len(self.codes)), self.effects.widths)] < 0
-        if not (self.averages and is_new.any()):
+        if not (self.averages and self._is_new.any()):
             return found
-        axes = self._axes((self.root @ self.root.T)[..., None] * is_new * is_new[:, None])
-        (nodes, weights), new = _rule(len(axes)), np.flatnonzero(is_new.any(0))
+        axes = self._new_axes
+        (nodes, weights), new = _rule(len(axes)), np.flatnonzero(self._is_new.any(0))
         for rows in (new[part] for part in batches(len(new), len(weights))):
             moves = np.einsum("na,acr->cnr", nodes, axes[..., rows])
             moved = {key: x[rows] + move for (key, x), move in zip(shifts.items(), moves)}

@@ -125,7 +125,7 @@ def _(result: LooRuns) -> list[Table]:
         for model in models
     ]
     header = ["model", "elpd", "se", "p", "Pareto k", "high k", "R-hat", "ESS", "divergences"]
-    worst = "Pareto k, R-hat and ESS are each model's worst; high k counts the rows over the limit."
+    worst = "Pareto k, R-hat and ESS are each model's worst; high k counts the rows or groups over the limit."
     tables = [Table("Leave-one-out diagnostics", [*header, "run"], rows, [worst])]
     priors: list[Row] = [
         [model["name"], p["parameter"], p["prior"], "default" if p["default"] else "declared"]

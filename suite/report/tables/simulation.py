@@ -7,7 +7,7 @@ from suite.report.tables import tables_of
 from suite.report.tables.fit import estimate_header, rounded_estimate
 from suite.workflows.estimators import Estimators
 from suite.workflows.estimators.quantities import STATUSES
-from suite.workflows.estimators.rivals import MEANINGS
+from suite.workflows.estimators.rivals import MEANINGS, ML
 from suite.workflows.simulation import Simulation
 
 _MEASURES = ["bias", "rmse", "ratio", "coverage", "skewness", "kurtosis"]
@@ -19,12 +19,13 @@ def _(result: Estimators) -> list[Table]:
     rows: list[Row] = [[*key, *rounded_estimate(row)] for key, row in result.table.iterrows()]
     header = ["parameter", "estimator", *estimate_header(result.level)]
     absent = [f"{name} does not apply: {why}." for name, why in result.refused.items()]
-    notes = [*_meanings(result.found), *absent, *result.notes]
+    notes = [*_meanings(result.found, result.fit.model.reml), *absent, *result.notes]
     return [Table(f"{result.fit.name}: estimators side by side", header, rows, notes)]
 
 
-def _meanings(names: Iterable[str]) -> list[str]:
-    return [f"{name}: {MEANINGS[name]}." for name in names]
+def _meanings(names: Iterable[str], is_restricted: bool) -> list[str]:
+    meanings = MEANINGS | ({ML: "restricted maximum likelihood (REML)"} if is_restricted else {})
+    return [f"{name}: {meanings[name]}." for name in names]
 
 
 @tables_of.register
@@ -86,7 +87,7 @@ def outcomes_table(result: Simulation) -> Table:
     rows: list[Row] = [
         [name, count(n), *map(count, row)] for (name, n), row in result.outcomes.iterrows()
     ]
-    notes = _meanings(result.plan.estimators)
+    notes = _meanings(result.plan.estimators, result.plan.truth.model.reml)
     return Table("How the replicates ended", ["estimator", "n", *STATUSES], rows, notes)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
+from statsmodels.tsa.arima.model import ARIMA
 
 import suite
 from suite import InputError, Model
@@ -202,6 +203,25 @@ def changed(row, column, value, both=True):
 def test_refusals(text, keys, words):
     with pytest.raises(InputError, match=words):
         fit(text, panel(), **keys)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_arima_fits_of_statsmodels_are_carried_over():
+    flow = NILE.flow.where(~NILE.index.isin([3, 50]))
+    results = [
+        ARIMA(flow, order=(0, 0, 0)).fit(),
+        ARIMA(flow, order=(2, 0, 2), trend="ct").fit(),
+        ARIMA(flow, 1.0 * (NILE[["year"]] > 1898), order=(1, 0, 0)).fit(),
+        ARIMA(flow, order=(1, 0, 1), trend="n").fit(),
+    ]
+    table = suite.compare(*suite.from_statsmodels(results), bootstrap=0).table
+    for result in results:
+        own = table.loc[f"ARIMA{result.model.order}"]
+        assert own["k"] == len(result.params) and own["loglik"] > result.llf - 1e-6
+    assert table["loglik"]["ARIMA(1, 0, 0)"] == pytest.approx(results[2].llf, abs=0.02)
+    assert "stopped short" in suite.crosscheck(results[1]).render()
+    with pytest.raises(InputError, match="Difference the series yourself"):
+        suite.from_statsmodels(ARIMA(flow, order=(1, 1, 0)).fit())
 
 
 def test_a_dense_correlation_has_a_limit():

@@ -14,29 +14,36 @@ class Process:
     """`ar` is (B, p) and `ma` (B, q). `noise` is the variance of e."""
 
     def __init__(self, parameters: Array, p: int) -> None:
-        self.ar, self._of_ar = _levinson(np.tanh(parameters[:, :p]))
-        self.ma = -_levinson(-np.tanh(parameters[:, p:]))[0]
-        self.p, self.q = p, self.ma.shape[1]
-        self._weights = np.c_[np.ones(len(parameters)), self.ma]
-        self._of_ma = _lagged(self._weights, self._weights)
-        head = self._covariances(max(p, 1))
-        self._variance = head[:, :1]
-        self._head = head / self._variance
-        self.noise = np.cosh(parameters[:, :p]).prod(1, keepdims=True) ** -2.0 / self._variance
-
-    def _covariances(self, count: int) -> Array:
-        """Of the moving average of an autoregression that has variance 1."""
-        of_ar = np.zeros((len(self.ar), max(count + self.q, self.p + 1)))
-        of_ar[:, : self.p + 1] = self._of_ar
-        if of_ar.shape[1] > self.p + 1:
-            of_ar[:, 1:] = recursion(self.ar, of_ar[None, :, 1:], np.arange(of_ar.shape[1] - 1))[0]
-        lags = np.arange(count)
-        shifts = range(-self.q, self.q + 1)
-        return sum((self._of_ma[:, [abs(j)]] * of_ar[:, abs(lags + j)] for j in shifts), 0 * lags)
+        count, self.p, self.q = len(parameters), p, parameters.shape[1] - p
+        q, lags = self.q, max(p, self.q) + 1
+        of_ar = np.zeros((count, q + lags - 1))
+        of_ar[:, :p] = parameters[:, :p]
+        backward = _levinson(np.tanh(of_ar))
+        self.ar = -backward[:, p, :p][:, ::-1]
+        self._weights = _levinson(-np.tanh(parameters[:, p:]))[:, q, ::-1]
+        self.ma = self._weights[:, 1:]
+        # y is a moving average of an autoregression. In terms of that one's uncorrelated backward
+        # errors its variance is a sum of squares, which keeps its digits where two roots cancel.
+        variances = np.ones((count, q + lags))
+        variances[:, 1:] = np.cumprod(np.cosh(of_ar) ** -2.0, axis=1)
+        lagged = np.zeros((count, q + lags, lags))
+        for lag in range(lags):
+            lagged[:, lag : lag + q + 1, lag] = self._weights
+        loadings = np.linalg.solve(backward.mT, lagged)
+        covariances = np.einsum("bk,bkl->bl", loadings[..., 0] * variances, loadings)
+        self._head, self.noise = (
+            covariances / covariances[:, :1],
+            variances[:, -1:] / covariances[:, :1],
+        )
 
     def autocorrelations(self, count: int) -> Array:
         """At the lags from 0: (B, count)."""
-        return self._covariances(count) / self._variance
+        known = self._head.shape[1]
+        values = np.zeros((len(self.ar), max(count, known)))
+        values[:, :known], tail = self._head, values[:, known - self.p :]
+        if self.p:
+            tail[:] = recursion(self.ar, tail[None], np.arange(tail.shape[1]))[0]
+        return values[:, :count]
 
     def band(self, width: int) -> Array:
         """The covariance of w[t] with w[t + k] as (B, min(t, p), k), for k under `width`. Here w
@@ -47,7 +54,7 @@ class Process:
                 responses[:, lag] += self.ar[:, k] * responses[:, lag - 1 - k]
         band = np.zeros((len(self.ar), p + 1, width))
         band[:, :p, : q + 1] = (self.noise * _lagged(self._weights, responses))[:, None]
-        band[:, p, : q + 1] = self.noise * self._of_ma
+        band[:, p, : q + 1] = self.noise * _lagged(self._weights, self._weights)
         for time in range(p):
             band[:, time, : p - time] = self._head[:, : p - time]
         return band
@@ -72,14 +79,14 @@ def _lagged(first: Array, second: Array) -> Array:
     return np.transpose([(first[:, k:] * second[:, : width - k]).sum(1) for k in range(width)])
 
 
-def _levinson(partials: Array) -> tuple[Array, Array]:
-    """An autoregression's coefficients, and its autocorrelations from lag 0 to its order."""
+def _levinson(partials: Array) -> Array:
+    """Row k of each matrix has the weights of u[t], u[t − 1], ... in the error of predicting
+    u[t − k] from the values after it, for an autoregression u."""
     count, order = partials.shape
-    coefficients, correlations = partials.copy(), np.ones((count, order + 1))
-    unexplained = np.ones(count)
-    for k, partial in enumerate(partials.T):
-        known = coefficients[:, :k]
-        correlations[:, k + 1] = (known * correlations[:, k:0:-1]).sum(1) + partial * unexplained
-        known -= partial[:, None] * known[:, ::-1]
-        unexplained = unexplained * (1 - partial**2)
-    return coefficients, correlations
+    rows = np.zeros((count, order + 1, order + 1))
+    rows[:, 0, 0] = 1.0
+    for k in range(1, order + 1):
+        last = rows[:, k - 1, :k]
+        rows[:, k, 1 : k + 1] = last
+        rows[:, k, :k] -= partials[:, k - 1, None] * last[:, ::-1]
+    return rows

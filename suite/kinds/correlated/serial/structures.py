@@ -187,7 +187,10 @@ class Arma(Serial):
             )
 
     def singularities(self, parameters: Array) -> list[str]:
-        is_at_edge = (np.abs(parameters[self.p :]) > _UNIT_ROOT).any()
+        ar, ma = np.split(np.abs(parameters), [self.p])
+        if ar.max(initial=0) > _UNIT_ROOT and ma.max(initial=0) > _UNIT_ROOT / 2:
+            return ["two roots cancel on the unit circle, so it has more terms than the data need"]
+        is_at_edge = ma.max(initial=0) > _UNIT_ROOT
         return ["the moving average has a root on the unit circle"] if is_at_edge else []
 
     def starts(self, rows: Ordered, plan: Plan, residuals: Array) -> Array:
