@@ -1,0 +1,1 @@
+"""Capture histories of marked animals: the Cormack-Jolly-Seber model."""

@@ -1,0 +1,67 @@
+"""Nesting between models of capture histories: the larger must reproduce the smaller's logits."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from suite.kinds.recapture.confounding import generic_point, ridges
+from suite.kinds.recapture.predictors import Linear
+from suite.likelihood import Candidate, Nesting
+from suite.likelihood.nesting import LOST_PARAMETERS
+from suite.numerics import Array
+
+if TYPE_CHECKING:
+    from suite.kinds.recapture.likelihood import RecaptureLikelihood
+
+_NEAR_EDGE = 12.0  # a logit that stands for infinity
+_EXACT = 1e-7  # the residual logit of an exact fit
+
+
+@dataclass(eq=False)
+class RecaptureCandidate(Candidate):
+    likelihood: RecaptureLikelihood
+    theta: Array
+
+    def contains(self, small: Candidate) -> Nesting | None:
+        if not isinstance(small, RecaptureCandidate):
+            return None
+        a, b = small.likelihood, self.likelihood
+        if a.model.responses != b.model.responses:
+            return None
+        # Any two animals that either model tells apart, as the place of each in both.
+        rows = np.unique(
+            a.cohorts.of_rows * len(b.data) + b.cohorts.of_rows, return_index=True
+        )[1]
+        ours, theirs = b.cohorts.of_rows[rows], a.cohorts.of_rows[rows]
+
+        def reproduced(coefficients: Array) -> list[Array | None]:
+            targets = (logits[:, theirs] for logits in a.logits(coefficients, a.linear))
+            return [_solution(x, ours, y) for x, y in zip(b.linear, targets)]
+
+        parts = reproduced(generic_point(len(a.confounding.basis)))
+        if any(part is None for part in parts):
+            return None
+        pairs = zip(a.predictors, b.predictors)
+        edges = [large for own, large in pairs if own.fixed in (0, 1) and large.width]
+        is_lost = any(edge.width > 1 for edge in edges)
+        # Under a null such as phi(t) p(t), phi(g + t) p(t) cannot separate its last phi and p.
+        is_lost |= ridges(*b.linear, np.concatenate(parts)).shape[1] > b.confounding.count
+
+        def embed() -> Array:
+            own = reproduced(a.confounding.basis @ small.theta)
+            return b.confounding.theta_near(np.concatenate(own))
+
+        names = tuple(edge.name for edge in edges)
+        return Nesting(names, LOST_PARAMETERS if is_lost else None, embed)
+
+
+def _solution(linear: Linear, chosen: Array, logits: Array) -> Array | None:
+    """The coefficients that give these logits to the `chosen` cohorts, if there are any."""
+    matrix, offset = linear.matrix[..., chosen], linear.offset[:, chosen]
+    if not matrix.shape[1]:
+        return np.zeros(0) if np.allclose(logits, offset, rtol=0, atol=_EXACT) else None
+    target = np.where(np.isinf(logits), np.sign(logits) * _NEAR_EDGE, logits - offset)
+    gram, moments = (matrix @ matrix.mT).sum(0), (matrix @ target[..., None]).sum(0)
+    found = np.linalg.solve(gram, moments)[:, 0]
+    return found if np.abs(found @ matrix - target).max() <= _EXACT else None
