@@ -4,11 +4,9 @@ Of T occasions, interval j runs from occasion j to occasion j + 1. `phi[j]` is t
 surviving it, and `p[j]` that of being caught at its end. All is given the `first` capture.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
-from suite.families.counts import BINOMIAL, binomial_pymc
+from suite.families.counts import BINOMIAL
 from suite.families.family import Family, Layout, Parameter
 from suite.families.quantity import Quantity, Shape
 from suite.numerics import Array, Num
@@ -24,16 +22,14 @@ def fates(seen: Array) -> tuple[Array, Array, Array]:
     return is_marked & returns, is_marked & seen[1:], seen[:-1] & ~returns
 
 
-def _history(
-    capture: Callable[..., Num], y: list[Quantity], phi: list[Quantity], p: list[Quantity]
-) -> Num:
+def _logpdf(y: list[Quantity], phi: list[Quantity], p: list[Quantity]) -> Num:
     survived, caught, last = (1.0 * x for x in fates(np.array([column.value for column in y])))
     total: Num = 0.0
     log_chi: Num = 0.0  # chi is the chance of never being seen again
     for j in reversed(range(len(phi))):
         log_chi = logsumexp(phi[j].log1m, phi[j].log + p[j].log1m + log_chi)
         total = total + weigh(survived[j], phi[j].log) + weigh(last[j], log_chi)
-        total = total + capture(Quantity(caught[j]), p[j], Quantity(survived[j]))
+        total = total + BINOMIAL.logpdf(Quantity(caught[j]), p[j], Quantity(survived[j]))
     return total
 
 
@@ -63,9 +59,8 @@ CJS = Family(
     "cjs",
     [Parameter("phi", "logit", Layout.VISITS), Parameter("p", "logit", Layout.VISITS)],
     "histories",
-    logpdf=lambda y, phi, p: _history(BINOMIAL.logpdf, y, phi, p),
+    logpdf=_logpdf,
     sample=_sample,
     mean=_mean,
-    pymc_logp=lambda pm, y, phi, p: _history(lambda *a: binomial_pymc(pm, *a), y, phi, p),
     links=["logit"],
 )

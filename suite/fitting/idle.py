@@ -1,4 +1,6 @@
-"""The verdict where some parameters of a curve have no effect on any row."""
+"""The verdict where some parameters, of a curve or of capture histories, have no effect on any row."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -6,6 +8,7 @@ from scipy import linalg
 from suite.fitting.targets import is_loose
 from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood
+from suite.likelihood.occasions import HasOccasions
 from suite.numerics import TOLERANCE, Array, Point
 from suite.numerics.newton import is_stationary
 
@@ -15,6 +18,8 @@ _AT_LIMIT = "the curve has reached a limit, such as a step, that leaves some par
 def idle_verdict(likelihood: Likelihood, theta: Array, verdict: Verdict) -> Verdict | None:
     """What replaces the verifier's `verdict`, whose straight probes cannot follow a curve's limit:
     a parameter is redundant, or the supremum is at that limit."""
+    if isinstance(likelihood, HasOccasions):
+        return _at_a_limit(likelihood, theta, verdict)
     idle, is_everywhere = likelihood.idle_directions(theta) or (None, False)
     if idle is None and verdict.status == "failed" and likelihood.has_local_scales:
         idle = verdict.flat  # a parameter whose effect has faded, and not merged with another's
@@ -34,6 +39,14 @@ def idle_verdict(likelihood: Likelihood, theta: Array, verdict: Verdict) -> Verd
     if verdict.status == "ok" and verdict.flat is None:
         return Verdict("boundary", _AT_LIMIT, covariance, idle)
     return None
+
+
+def _at_a_limit(likelihood: HasOccasions, theta: Array, verdict: Verdict) -> Verdict | None:
+    """A chance of 0 or 1 can leave others undetermined: with no capture on an occasion, only the
+    product of the survivals on its two sides is known. Such a ridge is part of the boundary."""
+    if verdict.flat is None or (ray := likelihood.way_out(theta, verdict.flat)) is None:
+        return None
+    return replace(verdict, status="boundary", cause="", ray=ray)
 
 
 def _directions(to_raw: Array, idle: Array, move: Array, leader: int) -> tuple[Array, Array]:

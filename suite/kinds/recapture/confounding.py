@@ -5,6 +5,9 @@ which they determine the product. Where the formulas let one rise as the other f
 likelihood has a ridge. Along it the difference of their logits runs from minus to plus infinity,
 so it crosses once the plane on which a weighted sum of those differences is 0. Theta spans that
 plane, and its size is the structural rank.
+
+The crossing is certain if the ridges are straight in log phi, logit phi or logit p, as it is then
+the minimum of a convex function. Any other model is refused.
 """
 
 from typing import NamedTuple, Self
@@ -12,8 +15,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg, special
 
+from suite.errors import InputError
 from suite.kinds.recapture.predictors import Linear
 from suite.numerics import Array
+from suite.spec.model import TIME
 
 _IDLE = 1e-7  # a singular value, relative to the largest, that is only rounding
 _IDLE_SQUARED = 1e-11  # the same for an eigenvalue of cross-products
@@ -45,6 +50,17 @@ def ridges(phi: Linear, p: Linear, point: Array) -> Array:
     return only_last @ linalg.null_space(triangle, rcond=_IDLE)
 
 
+def _moved(phi: Linear, p: Linear, point: Array) -> tuple[Array, list[Array]]:
+    """The ridges, and how they move each cohort's last log phi, logit phi and logit p."""
+    found, width = ridges(phi, p, point), phi.matrix.shape[1]
+    of_log = product_slopes(phi, p, point)[:, :width] @ found[:width]
+    return found, [of_log, phi.matrix[-1].T @ found[:width], p.matrix[-1].T @ found[width:]]
+
+
+def _same_span(a: Array, b: Array) -> bool:
+    return bool(linalg.subspace_angles(a, b).max() < _STILL)
+
+
 def moves(gradients: Array, directions: Array) -> Array:
     """Which quantities, with these gradients on the last axis, change along the directions."""
     along = np.linalg.norm(gradients @ directions, axis=-1)
@@ -64,9 +80,14 @@ class Confounding(NamedTuple):
     def of(cls, phi: Linear, p: Linear) -> Self:
         x, z = phi.matrix[-1], p.matrix[-1]
         point = generic_point(len(x) + len(z))
-        found = ridges(phi, p, point)
-        rises = product_slopes(phi, p, point)[:, : len(x)] @ found[: len(x)]  # of each log phi
-        normals = np.vstack([x @ rises, -z @ rises]).T
+        found, moved = _moved(phi, p, point)
+        if found.size and not any(map(_same_span, moved, _moved(phi, p, point[::-1])[1])):
+            raise InputError(
+                "its last phi and p are confounded in a way that depends on their values, so its "
+                f"maximum cannot be verified. Cross a covariate with {TIME} in only one of them, or "
+                "write it as a factor with all its interactions, as in '~ C(a) * C(b) * time'."
+            )
+        normals = np.vstack([x @ moved[0], -z @ moved[0]]).T
         tied = leading(normals, np.arange(len(point)) >= len(x))
         free = np.setdiff1d(np.arange(len(point)), tied)
         basis = np.eye(len(point))[:, free]

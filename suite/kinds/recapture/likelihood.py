@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import linalg, special
@@ -24,6 +25,7 @@ from suite.kinds.recapture.confounding import (
 from suite.kinds.recapture.nesting import RecaptureCandidate
 from suite.kinds.recapture.notation import model_lines
 from suite.kinds.recapture.predictors import Cohorts, Linear, Predictor
+from suite.kinds.recapture.starts import MOST_SEARCHED, even_odds, with_higher_maximum
 from suite.kinds.recapture.tallies import Expectation, Tallies
 from suite.kinds.rowwise import FamilyRows
 from suite.likelihood import (
@@ -36,6 +38,7 @@ from suite.likelihood import (
     LinearPredictor,
     Nests,
     PyMCModel,
+    Subsamples,
 )
 from suite.likelihood.occasions import HasOccasions
 from suite.notation import Line
@@ -48,11 +51,14 @@ _CACHED = 100_000  # numbers that an array of a block may hold and stay near the
 _AT_LIMIT = 9.0  # a logit beyond which a chance may be on its way to 0 or 1
 
 
-class RecaptureLikelihood(FamilyRows, HasOccasions, HasTerms, Nests, PyMCModel, HasEquations):
+class RecaptureLikelihood(
+    FamilyRows, HasOccasions, HasTerms, Subsamples, Nests, PyMCModel, HasEquations
+):
     """Its rows are the animals released before the last occasion."""
 
     title = "a model of capture histories"
     shared_keys = ("formula", "link", "params", "weights", "visits")
+    predictor_count = 2
 
     @classmethod
     def claims(cls, model: Model) -> bool:
@@ -96,7 +102,9 @@ class RecaptureLikelihood(FamilyRows, HasOccasions, HasTerms, Nests, PyMCModel, 
             aliased, involved = (design.aliased, design.involved) if design else ([], [])
             for term in design.names if design else each.terms:
                 own = Estimand(each.name, term, IDENTITY if design else LOGIT, term in aliased)
-                self.estimands.append(own._replace(involved=term in involved or own.name in confounded))
+                self.estimands.append(
+                    own._replace(involved=term in involved or own.name in confounded)
+                )
             self.notes += design.notes(each.name) if design else []
         if confounded and self.model.priors:
             raise InputError(
@@ -143,33 +151,43 @@ class RecaptureLikelihood(FamilyRows, HasOccasions, HasTerms, Nests, PyMCModel, 
         return [x.at(coefficients[..., each.at]) for each, x in zip(self.predictors, linear)]
 
     def starting_points(self) -> Array:
-        """As near as the offsets allow, every chance is one half."""
-        parts = []
-        for matrix, offset in self.linear:
-            moments = (matrix @ np.nan_to_num(offset, posinf=0, neginf=0)[..., None]).sum(0)
-            parts.append(-np.linalg.lstsq((matrix @ matrix.mT).sum(0), moments[:, 0])[0])
-        return self.confounding.theta_near(np.concatenate(parts))[None]
+        start = self.confounding.theta_near(even_odds(self.linear))
+        if self.covariates and 0 < self.cohorts.is_marked.size * self.size <= MOST_SEARCHED:
+            return with_higher_maximum(self, start)
+        return start[None]
 
+    @property
+    def is_unimodal(self) -> bool:
+        """Rival maxima are too rare, and too close in height, to give up refits in batches."""
+        return True
+
+    def subsample(self, count: int) -> Self:
+        return self.take(np.random.default_rng(0).choice(len(self.data), count, replace=False))
+
+    @np.errstate(all="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
-        basis, first, every = self.confounding.basis, self.cohorts.first, self.linear
-        tallies, width = self.tallies, max(len(basis), self.cohorts.intervals)
+        basis = self.confounding.basis
+        value, gradient, hessian = self._summed(theta @ basis.T, order, members)
+        return Point(value, gradient @ basis, basis.T @ hessian @ basis if order == 2 else hessian)
+
+    def _summed(self, coefficients: Array, order: int, members: Array) -> Point:
+        """The same in the coefficients of both white designs, block by block of cohorts."""
+        first, every, tallies = self.cohorts.first, self.linear, self.tallies
+        width = max(coefficients.shape[1], self.cohorts.intervals)
         blocks = row_blocks(len(first), _CACHED // width)
 
-        @np.errstate(all="ignore")
         def work(task: tuple[slice, slice]) -> Point:
             chunk, block = task
             since = slice(first[block.start], None)
             linear = [x.part(since, block) for x in every]
             own = tallies.part(since, members[chunk] if self.is_batch else slice(None), block)
-            expected = Expectation(own, *self.logits(theta[chunk] @ basis.T, linear))
+            expected = Expectation(own, *self.logits(coefficients[chunk], linear))
             return expected.point(linear[0].matrix, linear[1].matrix, order)
 
-        chunks = batches(len(theta), blocks[0].stop * width, _CACHED)
+        chunks = batches(len(coefficients), blocks[0].stop * width, _CACHED)
         points = spread(work, [(chunk, block) for chunk in chunks for block in blocks])
         sums = (map(sum, zip(*points[at])) for at in row_blocks(len(points), len(blocks)))
-        value, gradient, hessian = map(np.concatenate, zip(*sums))
-        with np.errstate(all="ignore"):
-            return Point(value, gradient @ basis, basis.T @ hessian @ basis if order == 2 else hessian)
+        return Point(*map(np.concatenate, zip(*sums)))
 
     def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
         cohorts, linear = self._on(data)

@@ -29,15 +29,14 @@ class RecaptureCandidate(Candidate):
         a, b = small.likelihood, self.likelihood
         if a.model.responses != b.model.responses:
             return None
-        # Any two animals that either model tells apart, as the place of each in both.
-        rows = np.unique(
-            a.cohorts.of_rows * len(b.data) + b.cohorts.of_rows, return_index=True
-        )[1]
-        ours, theirs = b.cohorts.of_rows[rows], a.cohorts.of_rows[rows]
+        # Any two animals that either model tells apart, by one row each.
+        rows = np.unique(a.cohorts.of_rows * len(b.data) + b.cohorts.of_rows, return_index=True)[1]
+        linear = [x.part(slice(None), b.cohorts.of_rows[rows]) for x in b.linear]
+        theirs = a.cohorts.of_rows[rows]
 
         def reproduced(coefficients: Array) -> list[Array | None]:
             targets = (logits[:, theirs] for logits in a.logits(coefficients, a.linear))
-            return [_solution(x, ours, y) for x, y in zip(b.linear, targets)]
+            return [_solution(x, y) for x, y in zip(linear, targets)]
 
         parts = reproduced(generic_point(len(a.confounding.basis)))
         if any(part is None for part in parts):
@@ -56,12 +55,11 @@ class RecaptureCandidate(Candidate):
         return Nesting(names, LOST_PARAMETERS if is_lost else None, embed)
 
 
-def _solution(linear: Linear, chosen: Array, logits: Array) -> Array | None:
-    """The coefficients that give these logits to the `chosen` cohorts, if there are any."""
-    matrix, offset = linear.matrix[..., chosen], linear.offset[:, chosen]
+def _solution(linear: Linear, logits: Array) -> Array | None:
+    """The coefficients that give these logits, if there are any."""
+    matrix, offset = linear
     if not matrix.shape[1]:
         return np.zeros(0) if np.allclose(logits, offset, rtol=0, atol=_EXACT) else None
     target = np.where(np.isinf(logits), np.sign(logits) * _NEAR_EDGE, logits - offset)
-    gram, moments = (matrix @ matrix.mT).sum(0), (matrix @ target[..., None]).sum(0)
-    found = np.linalg.solve(gram, moments)[:, 0]
+    found = linear.nearest(target)
     return found if np.abs(found @ matrix - target).max() <= _EXACT else None

@@ -56,8 +56,14 @@ class Linear(NamedTuple):
         offset = self.offset if coefficients.ndim == 1 else self.offset[:, None]
         return coefficients @ self.matrix + offset
 
-    def part(self, intervals: slice, cohorts: slice) -> Linear:
-        return Linear(self.matrix[intervals, :, cohorts], self.offset[intervals, cohorts])
+    def part(self, intervals: slice, cohorts: slice | Array) -> Linear:
+        return Linear(self.matrix[intervals][..., cohorts], self.offset[intervals, cohorts])
+
+    def nearest(self, target: Array) -> Array:
+        """The coefficients whose product with the matrix is nearest to this, by least squares."""
+        matrix = self.matrix
+        gram, moments = (matrix @ matrix.mT).sum(0), (matrix @ target[..., None]).sum(0)
+        return np.linalg.lstsq(gram, moments[:, 0])[0]
 
     def rows(self, cells: Array) -> Array:
         """The design of the cells under a mask: (cells, columns)."""
@@ -132,7 +138,9 @@ class Predictor:
     @property
     def terms(self) -> list[str | None]:
         """The name of each coefficient; a constant has none."""
-        return [self.design.names[j] for j in self.design.kept] if self.design else [None] * self.width
+        return (
+            [self.design.names[j] for j in self.design.kept] if self.design else [None] * self.width
+        )
 
     @property
     def to_coefficients(self) -> Array:

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from suite.families.recapture import fates
-from suite.numerics import Array, Point
-from suite.numerics.stable import softplus, weigh
+from suite.numerics import TINY, Array, Point
+from suite.numerics.stable import weigh
 
 
 class Tallies(NamedTuple):
@@ -42,20 +42,18 @@ class Expectation:
 
     def __init__(self, tallies: Tallies, of_phi: Array, of_p: Array) -> None:
         survived, caught, last = self.tallies = tallies
-        log_phi, log_death = -softplus(-of_phi), -softplus(of_phi)
-        log_p, log_miss = -softplus(-of_p), -softplus(of_p)
-        self.phi, self.death, self.p, self.miss = map(np.exp, (log_phi, log_death, log_p, log_miss))
+        (self.phi, self.death), (self.p, self.miss) = _chances(of_phi), _chances(of_p)
         # chi[j] is the chance of never being seen after occasion j, if alive at it.
-        log_chi, unseen = np.zeros((len(of_phi) + 1, *of_phi.shape[1:])), log_phi + log_miss
+        chi, unseen = np.ones((len(of_phi) + 1, *of_phi.shape[1:])), self.phi * self.miss
         for j in reversed(range(len(of_phi))):
-            unseen[j] += log_chi[j + 1]
-            log_chi[j] = np.logaddexp(log_death[j], unseen[j])
-        log_chi = log_chi[:-1]
-        terms = weigh(survived, log_phi) + weigh(last, log_chi)
-        terms += weigh(caught, log_p) + weigh(survived - caught, log_miss)
+            unseen[j] *= chi[j + 1]
+            chi[j] = self.death[j] + unseen[j]
+        counts = survived, caught, survived - caught, last
+        chances = self.phi, self.p, self.miss, chi[:-1]
+        terms = sum(weigh(count, np.log(chance)) for count, chance in zip(counts, chances))
         self.loglik = terms.sum((0, 2))
         # Of those alive at j and never seen after it: the share that survive to j + 1, and their number.
-        self.lives = np.exp(unseen - log_chi)
+        self.lives = unseen / (chi[:-1] + TINY)
         self.lost = np.array(np.broadcast_to(last, terms.shape))
         for j in range(1, len(of_phi)):
             self.lost[j] += self.lost[j - 1] * self.lives[j - 1]
@@ -88,7 +86,7 @@ class Expectation:
         # The gradient of log chi[j + 1] becomes that of the log odds of living on unseen, and then
         # that of log chi[j]. The variance of that choice is the missing information.
         slope = np.zeros((members, size, cohorts))
-        spread = np.sqrt(self.lost * self.lives * (1 - self.lives).clip(0))
+        spread = np.sqrt(self.lost * self.lives * (1 - self.lives))
         for j in reversed(range(intervals)):
             slope[:, of_phi] += x[j]
             slope[:, of_p] -= z[j] * self.p[j][:, None]
@@ -96,6 +94,12 @@ class Expectation:
             slope *= self.lives[j][:, None]
             slope[:, of_phi] -= x[j] * self.phi[j][:, None]
         return hessian
+
+
+def _chances(logit: Array) -> tuple[Array, Array]:
+    """A probability and its complement, each to full precision."""
+    odds = np.exp(logit)
+    return 1 / (1 + 1 / odds), 1 / (1 + odds)
 
 
 def _gram(columns: Array) -> Array:
