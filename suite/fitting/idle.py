@@ -1,12 +1,10 @@
 """The verdict where some parameters, of a curve or of capture histories, have no effect on any row."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import linalg
 
 from suite.fitting.targets import is_loose
-from suite.fitting.verify import Verdict
+from suite.fitting.verify import WEAK, Verdict, is_quadratic
 from suite.likelihood import Likelihood
 from suite.likelihood.occasions import HasOccasions
 from suite.numerics import TOLERANCE, Array, Point
@@ -44,9 +42,17 @@ def idle_verdict(likelihood: Likelihood, theta: Array, verdict: Verdict) -> Verd
 def _at_a_limit(likelihood: HasOccasions, theta: Array, verdict: Verdict) -> Verdict | None:
     """A chance of 0 or 1 can leave others undetermined: with no capture on an occasion, only the
     product of the survivals on its two sides is known. Such a ridge is part of the boundary."""
-    if verdict.flat is None or (ray := likelihood.way_out(theta, verdict.flat)) is None:
+    if verdict.flat is None:
         return None
-    return replace(verdict, status="boundary", cause="", ray=ray)
+    (value,), _, (hessian,) = likelihood.evaluate(theta[None])
+    curvatures, axes = np.linalg.eigh(-hessian)
+    # The verifier may have kept only the ray: just off a curved ridge there is some curvature.
+    loose = curvatures < WEAK * likelihood.n
+    loose[loose] = ~is_quadratic(likelihood, theta, value, curvatures[loose], axes[:, loose])
+    flat, firm = axes[:, loose], axes[:, ~loose]
+    if (ray := likelihood.way_out(theta, flat)) is None:
+        return None
+    return Verdict("boundary", "", (firm / curvatures[~loose]) @ firm.T, flat, ray)
 
 
 def _directions(to_raw: Array, idle: Array, move: Array, leader: int) -> tuple[Array, Array]:

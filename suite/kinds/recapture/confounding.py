@@ -94,10 +94,6 @@ class Confounding(NamedTuple):
         basis[tied] = -np.linalg.solve(normals[:, tied], normals[:, free])
         return cls(found, normals, free, basis)
 
-    @property
-    def count(self) -> int:
-        return self.ridges.shape[1]
-
     def theta_near(self, coefficients: Array) -> Array:
         """Where a straight line along the ridges meets the plane."""
         steps = np.linalg.solve(self.normals @ self.ridges, self.normals @ coefficients)

@@ -34,22 +34,24 @@ class RecaptureCandidate(Candidate):
         linear = [x.part(slice(None), b.cohorts.of_rows[rows]) for x in b.linear]
         theirs = a.cohorts.of_rows[rows]
 
-        def reproduced(coefficients: Array) -> list[Array | None]:
+        def reproduced(coefficients: Array) -> Array | None:
             targets = (logits[:, theirs] for logits in a.logits(coefficients, a.linear))
-            return [_solution(x, y) for x, y in zip(linear, targets)]
+            parts = [x for x in map(_solution, linear, targets) if x is not None]
+            return np.concatenate(parts) if len(parts) == len(linear) else None
 
-        parts = reproduced(generic_point(len(a.confounding.basis)))
-        if any(part is None for part in parts):
+        point = reproduced(generic_point(len(a.confounding.basis)))
+        if point is None:
             return None
         pairs = zip(a.predictors, b.predictors)
         edges = [large for own, large in pairs if own.fixed in (0, 1) and large.width]
         is_lost = any(edge.width > 1 for edge in edges)
         # Under a null such as phi(t) p(t), phi(g + t) p(t) cannot separate its last phi and p.
-        is_lost |= ridges(*b.linear, np.concatenate(parts)).shape[1] > b.confounding.count
+        phi, p = b.linear
+        is_lost |= ridges(phi, p, point).size > b.confounding.ridges.size
 
         def embed() -> Array:
             own = reproduced(a.confounding.basis @ small.theta)
-            return b.confounding.theta_near(np.concatenate(own))
+            return b.starts[0] if own is None else b.confounding.theta_near(own)
 
         names = tuple(edge.name for edge in edges)
         return Nesting(names, LOST_PARAMETERS if is_lost else None, embed)

@@ -50,11 +50,12 @@ class Expectation:
             chi[j] = self.death[j] + unseen[j]
         counts = survived, caught, survived - caught, last
         chances = self.phi, self.p, self.miss, chi[:-1]
-        terms = sum(weigh(count, np.log(chance)) for count, chance in zip(counts, chances))
-        self.loglik = terms.sum((0, 2))
+        self.loglik: Array = np.sum(
+            [weigh(count, np.log(x)).sum((0, 2)) for count, x in zip(counts, chances)], axis=0
+        )
         # Of those alive at j and never seen after it: the share that survive to j + 1, and their number.
         self.lives = unseen / (chi[:-1] + TINY)
-        self.lost = np.array(np.broadcast_to(last, terms.shape))
+        self.lost = np.array(np.broadcast_to(last, unseen.shape))
         for j in range(1, len(of_phi)):
             self.lost[j] += self.lost[j - 1] * self.lives[j - 1]
         self.alive_before = survived + self.lost

@@ -27,7 +27,8 @@ def occasions(fit: Fit, ax: Axes, name: str = "phi") -> None:
         x = np.array([labels.index(label) for label in rows["occasion"]])
         x = x + _APART * (index - (len(groups) - 1) / 2)
         ax.vlines(x, rows["lower"], rows["upper"], color=style.colour(index), linewidth=0.9)
-        look = style.points(index) | {"label": style.plain(group)}
+        look = style.points(index)
+        look["label"] = style.plain(group)
         ax.plot(x, rows["estimate"], **look, markersize=3.5, clip_on=False)
     ax.set(xlim=(-0.5, len(labels) - 0.5), ylim=(0, 1))
     style.name_columns(ax, labels)

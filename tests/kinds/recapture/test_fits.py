@@ -141,7 +141,7 @@ def test_an_occasion_with_no_recaptures_or_no_misses_is_a_boundary(p, marked, un
     assert (fit.status, fit.k, fit.loglik) == ("boundary", 7, pytest.approx(best, abs=1e-5))
     row = fit.predict(pd.DataFrame({"any": [0]})).iloc[0]
     assert set(row.index[row.isna()]) == {"phi[y4]", "p[y5]", *undetermined}
-    assert "p.time[5]" not in fit.notes[0]
+    assert "p.time[5]" not in fit.notes[0] and fit.coefficients["se"].max() < 2
 
 
 def test_the_higher_of_two_maxima_is_found():
@@ -181,7 +181,7 @@ def test_nesting_is_proved_from_the_designs():
     with pytest.raises(suite.InputError, match="not nested"):
         suite.lrtest(small, other)
     # The larger separates its last phi and p only if the sexes differ.
-    test = suite.lrtest(dippers("~ time", "~ time"), dippers("~ sex + time", "~ time"), jobs=1)
+    test = suite.lrtest(dippers("~ time", "~ time"), dippers("~ sex + time", "~ time"), bootstrap=0)
     assert (test.df, test.reference) == (2, "bootstrap")
 
 
