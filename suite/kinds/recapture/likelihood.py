@@ -48,6 +48,7 @@ from suite.response import Outcome
 from suite.spec.model import TIME, Model
 
 _CACHED = 100_000  # numbers that an array of a block may hold and stay near the cache
+_EVEN = 1e-3  # the flat directions are known only this well
 _AT_LIMIT = 9.0  # a logit beyond which a chance may be on its way to 0 or 1
 
 
@@ -246,7 +247,12 @@ class RecaptureLikelihood(
         slopes = np.vstack([x.rows(cells) @ (basis[each.at] @ flat) for each, x in free])
         logits = np.concatenate([x.at(basis[each.at] @ theta)[cells] for each, x in free])
         beyond = np.where(np.abs(logits) > _AT_LIMIT, logits, 0.0)
-        return flat @ np.linalg.lstsq(slopes, beyond)[0] if beyond.any() else None
+        if not beyond.any():
+            return None
+        # If all can go at one pace, a contrast between two of them has no limit of its own.
+        even = np.linalg.lstsq(slopes, np.sign(beyond))[0]
+        is_even = np.allclose(slopes @ even, np.sign(beyond), atol=_EVEN)
+        return flat @ (_AT_LIMIT * even if is_even else np.linalg.lstsq(slopes, beyond)[0])
 
     @property
     def _to_raw(self) -> Array:

@@ -144,6 +144,11 @@ def test_an_occasion_with_no_recaptures_or_no_misses_is_a_boundary(p, marked, un
     assert "p.time[5]" not in fit.notes[0] and fit.coefficients["se"].max() < 2
 
 
+def test_a_contrast_between_two_zeros_has_no_limit():
+    fit = suite.fit(cjs(5, p="~ g * time"), colony(p=(0.6, 0.0, 0.7, 0.6)))
+    assert "p.time[3] goes to -infinity, p.g:time[3] is undetermined" in fit.notes[0]
+
+
 def test_the_higher_of_two_maxima_is_found():
     """With a group's effect on phi, the last phi or the last p may go to 1."""
     data = colony(seed=7, animals=80)
