@@ -1,6 +1,7 @@
 """A design matrix, whitened so that optimizers see neither units nor collinearity."""
 
 import itertools
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,7 @@ from suite.data import Dataset
 from suite.design.encoding import Encoding, Run, as_array
 from suite.design.matrix import Matrix, Ones, solve_least_squares
 from suite.design.recentring import Recentring
-from suite.errors import InputError
+from suite.errors import InputError, listed
 from suite.numerics import Array, Num, row_blocks
 from suite.numerics.threads import spread
 from suite.spec.formula import Formula
@@ -96,6 +97,17 @@ class Design:
             to_raw = self._in_raw_columns(np.eye(self.rank))
             parts = np.abs(to_raw @ parts) > _NO_PART * np.abs(to_raw) @ np.abs(parts)
         return [self.names[j] for j in self.kept[parts.any(1)]]
+
+    def notes(self, parameter: str) -> Iterator[str]:
+        if self.aliased:
+            yield f"Aliased in {parameter}, and not counted: {listed(self.aliased)}."
+        if self.involved:
+            yield (
+                f"Not estimable alone, as the alias involves them: {listed(self.involved)}. "
+                "Remove a redundant term to estimate the others."
+            )
+        if constant := self.encoding.constant_factors:
+            yield f"{listed(constant)} has only one level in these rows."
 
     @property
     def cancellation(self) -> float:

@@ -16,7 +16,7 @@ from suite.numerics import Array
 from suite.spec import expression
 from suite.spec.expression import ONLY_COLUMNS
 from suite.spec.formula import Formula, subject
-from suite.spec.model import Model
+from suite.spec.model import TIME, Model
 from suite.spec.study import Study
 from suite.spec.syntax import Node, unique
 
@@ -92,8 +92,8 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     booleans = {name for name, columns in of_visits if data.booleans.issuperset(columns)}
     data, total = replace(data, booleans=data.booleans | booleans), len(data)
     complete, missing = complete_rows(data, [*needed, *(name for name in symbols if name in data)])
-    if by_visit:
-        data, visited = _mark_missed_visits(data, by_visit)
+    if may_miss := [model for model in by_visit if not model.support.histories]:
+        data, visited = _mark_missed_visits(data, may_miss)
         if not visited.all():
             missing["every visit"] = int((~visited).sum())
             complete = visited if complete is None else complete & visited
@@ -125,6 +125,7 @@ def _only_labels(models: list[Model]) -> list[str]:
     # Comparing a column with text, as in g == "a", is no use of its values as numbers.
     trees = [tree for tree in trees if not any(node.kind == "text" for node in tree.walk())]
     bare = {*expression.symbols(*trees), *(name for model in models for name in model.visits)}
+    bare |= {TIME for model in models if model.support.histories}
     return [node.value for node in inside if node.kind == "name" and node.value not in bare]
 
 

@@ -1,12 +1,12 @@
 """Links, one declaration for each family, and the modifiers that wrap any of them."""
 
 from suite.errors import InputError, unknown
-from suite.families import counts, labels, latent, multivariate, positive, real
+from suite.families import counts, labels, latent, multivariate, positive, real, recapture
 from suite.families.family import Family
 
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for module in (real, positive, counts, labels, multivariate, latent)
+    for module in (real, positive, counts, labels, multivariate, latent, recapture)
     for family in vars(module).values()
     if isinstance(family, Family)
 }

@@ -28,6 +28,7 @@ class Support(NamedTuple):
     ordered: bool = False  # the link then names the latent distribution function
     columns: bool = False  # several columns at once
     visits: bool = False  # a column for each visit, where a gap is a missed visit
+    histories: bool = False  # the visits are occasions of capture, and have no gaps
 
     @property
     def single(self) -> bool:
@@ -45,6 +46,7 @@ SUPPORTS = {
     "grades": Support("labels", 0, discrete=True, levels=True, ordered=True),
     "vector": Support("finite numbers", columns=True),
     "detections": Support("0 or 1", 0, 1, discrete=True, columns=True, visits=True),
+    "histories": Support("0 or 1", 0, 1, discrete=True, columns=True, visits=True, histories=True),
     "tallies": Support("whole numbers from 0", 0, discrete=True, columns=True, visits=True),
 }
 

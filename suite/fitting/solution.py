@@ -121,7 +121,8 @@ class Solution:
         fates = {}
         if verdict.flat is not None:
             estimands = Estimands(likelihood)
-            loose = np.flatnonzero(is_loose(verdict.flat, at_point(estimands, theta).gradient))
+            moving = is_loose(verdict.flat, at_point(estimands, theta).gradient)
+            loose = np.flatnonzero(moving & (~estimands.aliased | (self.status != "boundary")))
             limits = natural(estimands.links, limits_of(theta, verdict, estimands))
             fates = {estimands.names[j]: _fate(limits[j]) for j in loose}
         if self.status == "ok":
@@ -134,6 +135,8 @@ class Solution:
         if verdict.flat is None and self.objective.singularities(theta):
             return [f"At a boundary, so the fit is singular: {verdict.cause}."]
         limits_told = listed(f"{name} {fate}" for name, fate in fates.items())
+        if verdict.flat is not None and not fates:
+            limits_told = "coefficients that are not estimable go to infinity"
         cause = verdict.cause or limits_told
         if fates and self.objective.singularities(theta):
             cause = f"{limits_told}; {cause}"

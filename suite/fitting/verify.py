@@ -59,7 +59,7 @@ def verify(surface: Surface, theta: Array, start: Array, n: float) -> Verdict:
         return Verdict("ok", covariance=_inverse(information))
     curvatures, axes = np.linalg.eigh(information)
     suspects = np.flatnonzero(curvatures < weak)
-    loose = suspects[~_is_quadratic(surface, theta, value, curvatures[suspects], axes[:, suspects])]
+    loose = suspects[~is_quadratic(surface, theta, value, curvatures[suspects], axes[:, suspects])]
     if not len(loose):
         return Verdict("ok", covariance=(axes / curvatures) @ axes.T)
 
@@ -107,7 +107,7 @@ def _higher_between(surface: Surface, level: Array, inward: Array, value: float)
     return None
 
 
-def _is_quadratic(
+def is_quadratic(
     surface: Surface, theta: Array, value: float, curvatures: Array, axes: Array
 ) -> Array:
     """Whether the surface falls along each axis as its curvature says it should."""

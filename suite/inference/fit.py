@@ -14,7 +14,7 @@ from suite.design import common_rows
 from suite.errors import blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
-from suite.inference import derived, handover, outcomes, predict, views
+from suite.inference import derived, handover, occasions, outcomes, predict, views
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
@@ -166,6 +166,12 @@ class Fit(Solution, Result):
         standard deviation `sd`, given the estimates."""
         self.require_sound()
         return self.require(HasEffects, "a table of the groups' effects").group_effects(self.theta)
+
+    @cached_property
+    def occasions(self) -> pd.DataFrame:
+        """For capture histories: phi and p by group and occasion, with Wald intervals."""
+        self.require_sound()
+        return occasions.table(self, self.theta_covariance, self.level)
 
     @property
     def pointwise(self) -> pd.Series:

@@ -13,9 +13,11 @@ from suite.design import refuse_rows
 from suite.errors import InputError, UnknownName, blame, unknown
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
+from suite.inference import occasions
 from suite.inference.satterthwaite import error_df
 from suite.inference.separation import is_arbitrary
 from suite.likelihood import Generates, Groups, HasEffects, Predicts, Restricted, offers, require
+from suite.likelihood.occasions import HasOccasions
 from suite.numerics import Array, Num
 from suite.numerics.surface import central_differences
 
@@ -141,6 +143,8 @@ def table(
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
         columns = tagged(found, tags)
         columns |= likelihood.parameter_values(fit.theta, rows)
+        if isinstance(likelihood, HasOccasions):
+            columns |= occasions.predicted(fit, likelihood, rows)
         if (arbitrary := is_arbitrary(fit, rows)).any():
             columns = {name: np.where(arbitrary, np.nan, x) for name, x in columns.items()}
     if likelihood.model.used_visits:
@@ -185,8 +189,9 @@ def new_rows(likelihood: Predicts, data: object) -> tuple[Dataset, Array]:
     trials = [model.trials] if isinstance(model.trials, str) else []
     labels = [name for name in names if isinstance(likelihood.data[name], pd.Categorical)]
     labels += [name for name in likelihood.label_columns if name in names and name not in labels]
+    optional = model.responses if model.support.histories else trials
     try:
-        rows = load(data, names, trials, likelihood.data.options_for_new_rows(names), labels)
+        rows = load(data, names, optional, likelihood.data.options_for_new_rows(names), labels)
     except UnknownName as error:
         if error.name not in likelihood.label_columns:
             raise
@@ -213,7 +218,7 @@ def _with_every_visit(likelihood: Predicts, rows: Dataset) -> tuple[Dataset, Arr
     if rows is seen:
         return rows, missed
     gaps, filled = np.zeros((len(missed), len(rows)), dtype=bool), {}
-    for columns in model.used_visits.values():
+    for columns in () if model.support.histories else model.used_visits.values():
         first, site = np.argwhere(~missed)[0]
         for visit, name in enumerate(columns):
             gap = pd.isna(rows[name])

@@ -45,7 +45,10 @@ class Draws:
         linked = [[likelihood.estimate(theta)[0] for theta in chain] for chain in self.theta]
         links = [estimand.link for estimand in likelihood.estimands]
         values = np.moveaxis(natural(links, np.array(linked)), -1, 0)
-        return {e.name: x for e, x in zip(likelihood.estimands, values) if not e.aliased}
+        pairs = [(e, x) for e, x in zip(likelihood.estimands, values) if not e.aliased]
+        if likelihood.model.support.histories:  # the draws of the last phi and p are arbitrary
+            pairs = [(e, x) for e, x in pairs if e.is_estimable]
+        return {e.name: x for e, x in pairs}
 
     def pointwise(self, likelihood: Units | Grouped) -> Array:
         """(chains, draws, rows), for some of the fitted rows, before their weights."""

@@ -4,13 +4,19 @@ from suite.design import Rows
 from suite.errors import blame
 from suite.kinds.independent.likelihood import IndependentLikelihood
 from suite.kinds.mixed.likelihood import MixedLikelihood
+from suite.kinds.recapture.likelihood import RecaptureLikelihood
 from suite.kinds.sem.likelihood import CovarianceLikelihood
 from suite.likelihood.base import Likelihood
 from suite.numerics.threads import one_blas_thread
 from suite.spec.model import Model
 
 # The first kind that claims a model gets it, so the most general one comes last.
-KINDS: list[type[Likelihood]] = [CovarianceLikelihood, MixedLikelihood, IndependentLikelihood]
+KINDS: list[type[Likelihood]] = [
+    CovarianceLikelihood,
+    RecaptureLikelihood,
+    MixedLikelihood,
+    IndependentLikelihood,
+]
 
 
 def kind_of(model: Model) -> type[Likelihood]:

@@ -60,6 +60,7 @@ NOTATIONS = {
 # In prose, where that differs from the family's own name.
 NAMES = {
     "betabinomial": "beta-binomial",
+    "cjs": "Cormack–Jolly–Seber",
     "gumbel": "Gumbel",
     "inverse_gaussian": "inverse Gaussian",
     "loglogistic": "log-logistic",

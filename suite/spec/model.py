@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from suite.likelihood import Likelihood
 
 MOST_COMPONENTS = 20
+TIME = "time"  # the built-in factor of capture histories
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Bound = Annotated[float, Field(strict=True)] | str | None
@@ -276,9 +277,10 @@ class Model(Keys):
     def columns(self) -> list[str]:
         """The columns in which a row must be complete, apart from `open_symbols`."""
         bounds = self.censor.upper, self.truncate.lower, self.truncate.upper
+        derived = [*self.visits, TIME] if self.support.histories else self.visits
         names = [
             *(() if self.support.visits else self.responses),
-            *(name for name in self.predictor_columns if name not in self.visits),
+            *(name for name in self.predictor_columns if name not in derived),
             *(name for name in (self.trials, self.weights, *bounds) if isinstance(name, str)),
             *expression.symbols(*self.conditions.values()),
             *self.kind.columns(self),

@@ -175,7 +175,7 @@ def _layout(model: Model) -> Iterator[str]:
     if len(set(model.levels or ())) < len(model.levels or ()):
         yield "levels lists a label twice."
     if model.visits and not support.visits:
-        yield "visits is for occupancy and nmixture. Remove it."
+        yield "visits is for cjs, occupancy and nmixture. Remove it."
     for name, columns in model.visits.items():
         if len(columns) != len(model.responses):
             yield f"visits.{name} needs a column for each of the {len(model.responses)} visits."

@@ -106,7 +106,7 @@ class ModelCheck:
         family = self.objective.model.resolved_family
         likelihood = self.objective.likelihood
         is_built = isinstance(likelihood, PyMCModel) and likelihood.is_built_in_pymc
-        in_pymc = is_built and bool(family.pymc or family.pymc_logp)
+        in_pymc = is_built and bool(family.pymc or family.pymc_logp or family.support.histories)
         return any(fit.estimate.density and (in_pymc or fit.backend != "pymc") for fit in self.fits)
 
     @cached_property

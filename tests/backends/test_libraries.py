@@ -46,6 +46,7 @@ def made_up(n=60):
 
 
 DATA = made_up()
+DATA["marked"] = 1
 DATA.loc[:5, "d2"] = np.nan
 RESPONSES = {
     **dict.fromkeys(["normal", "logistic", "gumbel", "student_t"], "real"),
@@ -82,6 +83,7 @@ CASES = {
     "mvnormal": {"response": MARKERS, "family": "mvnormal"},
     "mvnormal rows": {"response": MARKERS[:3], "family": "mvnormal", "params": {"mu": "~ x"}},
     "factor": {"response": MARKERS, "family": "mvnormal", "structure": "f =~ m0 + m1 + m2 + m3"},
+    "cjs": {"response": ["marked", "d0", "d1"], "family": "cjs", "params": {"phi": "~ x"}},
     "occupancy": {"response": ["d0", "d1", "d2"], "family": "occupancy", "params": {"psi": "~ x"}},
     "nmixture": {"response": ["c0", "c1", "c2"], "family": "nmixture", "params": {"mu": "~ x"}},
     "inflated": regression("negbin", "zeros", zero="inflated"),

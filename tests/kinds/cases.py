@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, optimize, stats
+from scipy import linalg, optimize, special, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 from suite import Model
@@ -14,6 +14,7 @@ from suite.families.links import LINKS
 from suite.likelihood import Estimand, Event, Likelihood, Simulates
 from suite.response import Outcome, Response
 from suite.spec.keys import Keys
+from tests.kinds.recapture import histories
 
 
 class SeriesKeys(Keys):
@@ -98,8 +99,8 @@ class DrawnSeries(Series, Simulates):
 @dataclass(frozen=True, eq=False)
 class Case:
     """`terms(values, data)` are the summands of the large model's log-likelihood, at the values of
-    its coefficients. The small model holds the one at `tested` at 0, and `mean` is the first
-    column's. `rival` is nested in neither. There are 60 units, which are the rows or the `groups`,
+    its coefficients. The small model holds the one at `tested` at 0, and `mean` is that of the
+    `column`. `rival` is nested in neither. There are 60 units, which are the rows or the `groups`,
     and `drawn_mean` is the mean of new draws where that is not `mean`."""
 
     data: pd.DataFrame
@@ -113,6 +114,8 @@ class Case:
     name: str  # of the tested coefficient
     groups: str | None = None
     drawn_mean: Callable | None = None
+    column: int = 0
+    information: Callable | None = None  # the expected one, where that is not the observed
 
     def thrice(self):
         """Three independent copies of each unit, and each row's original unit."""
@@ -157,6 +160,13 @@ class Case:
     @property
     def se(self):
         return np.sqrt(self.covariance[self.tested, self.tested])
+
+    @property
+    def bound(self):
+        """The tested coefficient's variance, from the expected information."""
+        if self.information is None:
+            return self.se**2
+        return np.linalg.inv(self.information(self.estimates, self.data))[self.tested, self.tested]
 
     @property
     def scores(self):
@@ -255,6 +265,17 @@ def cases():
             "mu.x",
             "g",
             _line,
+        ),
+        "a model of capture histories": Case(
+            histories.sixty_animals(),
+            *(histories.cjs(6, phi) for phi in ("~ 1", "~ x", "~ z")),
+            histories.by_covariate,
+            lambda values, rows: special.expit(_line(values, rows)) * values[2],
+            [0.5, 0.1, 0.7],
+            1,
+            "phi.x",
+            column=1,
+            information=histories.expected_information,
         ),
         Series.title: Case(
             data,

@@ -35,6 +35,10 @@ REFUSED = {
     | {"outcome_table": "a table of outcomes needs"},
     "a model with random effects": _CONTINUOUS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
+    "a model of capture histories": {
+        "closed_form": "no exact estimator",
+        "outcome_table": "a table of outcomes needs",
+    },
     "a series": _NO_TERMS
     | _CONTINUOUS
     | {
@@ -187,7 +191,9 @@ def pointwise(case):
 @feature("predict")
 def predict(case):
     assert_allclose(
-        fitted(case).predict(case.data).iloc[:, 0], case.mean(case.estimates, case.data), atol=1e-4
+        fitted(case).predict(case.data).iloc[:, case.column],
+        case.mean(case.estimates, case.data),
+        atol=1e-4,
     )
 
 
@@ -196,7 +202,9 @@ def averaged_prediction(case):
     weight = 1 / (1 + np.exp(1 - case.gain))
     large, small = (case.mean(at, case.data) for at in (case.estimates, case.maximum(held=0.0)))
     assert_allclose(
-        compared(case).predict().iloc[:, 0], weight * large + (1 - weight) * small, atol=1e-4
+        compared(case).predict().iloc[:, case.column],
+        weight * large + (1 - weight) * small,
+        atol=1e-4,
     )
 
 
@@ -204,9 +212,9 @@ def averaged_prediction(case):
 def draws(case):
     fit = fitted(case)
     mean = (case.drawn_mean or case.mean)(case.estimates, case.data)
-    gaps = np.array([fit.simulate(seed=seed).iloc[:, 0] - mean for seed in range(20)])
+    gaps = np.array([fit.simulate(seed=seed).iloc[:, case.column] - mean for seed in range(20)])
     assert stats.ttest_1samp(gaps.reshape(20 * 60, -1).mean(1), 0).pvalue > 0.01
-    assert np.var(gaps) == pytest.approx(case.data[fit.model.responses[0]].var(), rel=0.3)
+    assert np.var(gaps) == pytest.approx(case.data[fit.model.responses[case.column]].var(), rel=0.3)
 
 
 @feature("outcome_table")
@@ -349,8 +357,8 @@ def estimators(case):
 def simulate(case):
     table = suite.simulate(fitted(case), sizes=60, replicates=400, jobs=1).table
     row = table.loc[(case.name, "ml", 60)]
-    assert row["bound"] == pytest.approx(case.se**2, rel=0.05)
-    assert row["variance"] == pytest.approx(case.se**2, rel=0.25)
+    assert row["bound"] == pytest.approx(case.bound, rel=0.05)
+    assert row["variance"] == pytest.approx(case.bound, rel=0.25)
 
 
 @feature("load")
@@ -367,8 +375,8 @@ def report(case):
     )
     for whole in (result, result.fits["large"]):
         text = whole.report("report.md").read_text("utf-8")
-        assert f"{abs(case.loglik(case.estimates)):.2f}" in text
-        assert f"{abs(case.loglik(case.estimates)):.2f}" in whole.render()
+        assert f"{abs(case.loglik(case.estimates)):.3f}" in text
+        assert f"{abs(case.loglik(case.estimates)):.3f}" in whole.render()
 
 
 @feature("plot")

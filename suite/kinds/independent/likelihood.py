@@ -10,7 +10,6 @@ import numpy as np
 
 from suite.data import Dataset
 from suite.design import Rows, finite_values
-from suite.errors import listed
 from suite.families.laws import Params, Plain
 from suite.families.links import Link
 from suite.families.residuals import Residual
@@ -147,16 +146,8 @@ class IndependentLikelihood(
 
     def _notes(self) -> Iterator[str]:
         for parameter in self.parameters.bound:
-            if design := parameter.design:
-                if design.aliased:
-                    yield f"Aliased in {parameter.name}, and not counted: {listed(design.aliased)}."
-                if design.involved:
-                    yield (
-                        f"Not estimable alone, as the alias involves them: {listed(design.involved)}. "
-                        "Remove a redundant term to estimate the others."
-                    )
-                if constant := design.encoding.constant_factors:
-                    yield f"{listed(constant)} has only one level in these rows."
+            if parameter.design:
+                yield from parameter.design.notes(parameter.name)
         if self.response.is_labelled and self.response.support.trials:
             yield f"p is the probability of {self.response.labels[1]!r}."
         if censoring := self.response.censoring_summary(self.weights):

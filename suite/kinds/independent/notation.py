@@ -134,7 +134,7 @@ def _parameter_lines(
             if parameter.layout is Layout.VISITS:
                 indices = indices.replace("j", "")
             absorbed, visits = parameter.predictors[0].absorbed, set(parameters.model.visits)
-            right = _predictor(design, next(letters), indices, absorbed, visits)
+            right = predictor_summands(design, next(letters), indices, absorbed, visits)
             right += effects.get(parameter.name, [])
             yield _linked(parameter, symbol), markup("="), join(right or [number(0)], " + ")
 
@@ -146,7 +146,7 @@ def _linked(parameter: BoundParameter, symbol: Math) -> Math:
     return markup(template, x=symbol, g=word(parameter.link.name))
 
 
-def _predictor(
+def predictor_summands(
     design: Design, letter: str, indices: str, absorbed: bool, visits: set[str]
 ) -> list[Math]:
     """A linear predictor's summands: one for each column, or for each term if columns are many."""

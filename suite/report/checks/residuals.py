@@ -30,7 +30,7 @@ def statistic_name(cases: Cases) -> str:
     if cases.support.single or cases.response.is_labelled:
         return ""
     if cases.support.visits:
-        return "each site's total"
+        return "each animal's captures" if cases.support.histories else "each site's total"
     return "each row's distance from its fitted means"
 
 

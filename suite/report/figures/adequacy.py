@@ -22,7 +22,7 @@ def pictures(fit: Fit) -> list[str]:
         return ["density"] if support.single else []
     conditional = ["curve" if cases.axis else "calibration"] if cases.covariates else []
     if support.visits:
-        return ["rootogram", *conditional]
+        return ["rootogram"] if support.histories else ["rootogram", *conditional]
     if support.columns:
         # Correlations that are all free are fitted exactly, so their residuals show nothing.
         ruled = (model.parameters.get(name) for name in model.rules)

@@ -114,6 +114,7 @@ def rootogram(fit: Fit, ax: Axes) -> None:
     if cases.support.visits:
         y, drawn = np.nansum(cases.outcome.values, axis=0), np.nansum(cases.draws, axis=0)
         edges, name = count_edges(y, 0), "total over a site's visits"
+        name = "captures of an animal" if cases.support.histories else name
         expected = binned(drawn.ravel(), edges) / len(drawn)
     else:
         y, edges, name = cases.y, count_edges(cases.y), cases.response.name

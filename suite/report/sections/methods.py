@@ -9,7 +9,7 @@ from suite.likelihood import HasEffects, HasEquations, Predicts, offers, refusal
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Equations, Heading
-from suite.report.sections import section
+from suite.report.sections import occasions, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -50,7 +50,10 @@ def equations(fits: Collection[Fit]) -> Blocks:
         indices.append("j a level, column or visit")
     if any(fit.model.components > 1 for fit in fits):
         indices.append("m a component")
-    yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
+    if any(fit.model.support.histories for fit in fits):
+        yield occasions.SYMBOLS
+    else:
+        yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     if any(fit.model.random_terms for fit in fits):
         yield (
             "Each u is a random effect, which the rows of a group share; its brackets name the "
@@ -112,7 +115,8 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     )
     mixed = [fit for fit in fits if offers(fit.likelihood, HasEffects)]
     rows_are = "group" if is_grouped and not mixed else "observation"
-    data = _counted(rows.n, "site" if model.support.visits else rows_are)
+    visited = "animal" if model.support.histories else "site"
+    data = _counted(rows.n, visited if model.support.visits else rows_are)
     if len(fits) > 1 and rows.n != 1:
         data = f"the same {data}"
     if rows.dropped:
@@ -139,6 +143,9 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         yield f"All parameters of {spoken(fixed)} were fixed in advance."
     if failed := [fit.name for fit in fits if not fit.is_sound]:
         yield f"No maximum was found for {spoken(failed)}."
+    if model.support.histories:
+        yield from occasions.methods(fits)
+        return
     transformed = any(fit.model.transform for fit in fits)
     jacobian = " and the Jacobian of any transformed response" if transformed else ""
     yield (

@@ -236,6 +236,8 @@ def _stand_in(model: Model, frame: pd.DataFrame, column: int) -> Array | list:
         frame.get(end, default) if isinstance(end, str) else default if end is None else end
         for end, default in ((model.truncate.lower, -np.inf), (model.truncate.upper, np.inf))
     )
+    if support.histories:  # every animal is marked on the first occasion
+        return np.ones(len(rows))
     if support.discrete:
         return np.clip(rows % 2, np.floor(lower) + 1, np.floor(upper))
     top = np.minimum(upper, support.upper)
