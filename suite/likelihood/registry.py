@@ -9,6 +9,7 @@ from suite.kinds.independent.likelihood import IndependentLikelihood
 from suite.kinds.mixed.likelihood import MixedLikelihood
 from suite.kinds.partial.conditional import ConditionalLikelihood
 from suite.kinds.partial.cox import CoxLikelihood
+from suite.kinds.recapture.likelihood import RecaptureLikelihood
 from suite.kinds.sem.likelihood import CovarianceLikelihood
 from suite.likelihood.base import Likelihood
 from suite.numerics.threads import one_blas_thread
@@ -20,6 +21,7 @@ KINDS: list[type[Likelihood]] = [
     ConditionalLikelihood,
     CorrelatedLikelihood,
     CovarianceLikelihood,
+    RecaptureLikelihood,
     MixedLikelihood,
     IndependentLikelihood,
 ]

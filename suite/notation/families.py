@@ -60,6 +60,7 @@ NOTATIONS = {
 # In prose, where that differs from the family's own name.
 NAMES = {
     "betabinomial": "beta-binomial",
+    "cjs": "Cormack–Jolly–Seber",
     "conditional_logit": "conditional logit",
     "cox": "Cox proportional hazards",
     "gumbel": "Gumbel",

@@ -107,7 +107,8 @@ class ModelCheck:
         family = self.objective.model.resolved_family
         likelihood = self.objective.likelihood
         is_built = isinstance(likelihood, PyMCModel) and likelihood.is_built_in_pymc
-        in_pymc = is_built and bool(family.pymc or family.pymc_logp or isinstance(family, Partial))
+        is_of_kind = isinstance(family, Partial) or family.support.histories
+        in_pymc = is_built and bool(family.pymc or family.pymc_logp or is_of_kind)
         return any(fit.estimate.density and (in_pymc or fit.backend != "pymc") for fit in self.fits)
 
     @cached_property

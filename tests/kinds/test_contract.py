@@ -40,6 +40,10 @@ REFUSED = {
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a model with correlated errors": _CONTINUOUS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
+    "a model of capture histories": {
+        "closed_form": "no exact estimator",
+        "outcome_table": "a table of outcomes needs",
+    },
     "a series": _NO_TERMS
     | _CONTINUOUS
     | {
@@ -192,10 +196,12 @@ def pointwise(case):
 @feature("predict")
 def predict(case):
     fit = fitted(case)
-    assert_allclose(fit.predict().iloc[:, 0], case.mean(case.estimates, case.data), atol=1e-4)
+    assert_allclose(
+        fit.predict().iloc[:, case.column], case.mean(case.estimates, case.data), atol=1e-4
+    )
     # Given correlated errors, a row at a fitted time is the one that was seen.
-    again = case.data["y"] if case.large.correlation else fit.predict().iloc[:, 0]
-    assert_allclose(fit.predict(case.data).iloc[:, 0], again, atol=1e-9)
+    again = case.data["y"] if case.large.correlation else fit.predict().iloc[:, case.column]
+    assert_allclose(fit.predict(case.data).iloc[:, case.column], again, atol=1e-9)
 
 
 @feature()
@@ -203,7 +209,9 @@ def averaged_prediction(case):
     weight = 1 / (1 + np.exp(1 - case.gain))
     large, small = (case.mean(at, case.data) for at in (case.estimates, case.maximum(held=0.0)))
     assert_allclose(
-        compared(case).predict().iloc[:, 0], weight * large + (1 - weight) * small, atol=1e-4
+        compared(case).predict().iloc[:, case.column],
+        weight * large + (1 - weight) * small,
+        atol=1e-4,
     )
 
 
@@ -211,9 +219,9 @@ def averaged_prediction(case):
 def draws(case):
     fit = fitted(case)
     mean = (case.drawn_mean or case.mean)(case.estimates, case.data)
-    gaps = np.array([fit.simulate(seed=seed).iloc[:, 0] - mean for seed in range(20)])
+    gaps = np.array([fit.simulate(seed=seed).iloc[:, case.column] - mean for seed in range(20)])
     assert stats.ttest_1samp(gaps.reshape(20 * 60, -1).mean(1), 0).pvalue > 0.01
-    assert np.var(gaps) == pytest.approx(case.data[fit.model.responses[0]].var(), rel=0.3)
+    assert np.var(gaps) == pytest.approx(case.data[fit.model.responses[case.column]].var(), rel=0.3)
 
 
 @feature("outcome_table")
@@ -355,8 +363,8 @@ def estimators(case):
 def simulate(case):
     table = suite.simulate(fitted(case), sizes=60, replicates=400, jobs=1).table
     row = table.loc[(case.name, "ml", 60)]
-    assert row["bound"] == pytest.approx(case.se**2, rel=0.05)
-    assert row["variance"] == pytest.approx(case.se**2, rel=0.25)
+    assert row["bound"] == pytest.approx(case.bound, rel=0.05)
+    assert row["variance"] == pytest.approx(case.bound, rel=0.25)
 
 
 @feature("load")

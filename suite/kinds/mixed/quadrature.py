@@ -13,7 +13,7 @@ from suite.numerics import Array, Point
 ACCURACY = 1e-5  # of the log-likelihood, which a fit must reach
 AIM = ACCURACY / 5  # for the difference between two rules, of which the finer is used
 _RULES = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 896)  # nodes an axis
-_MOST_NODES = 70_000
+_MOST_NODES = 110_000
 _WORTH_SPLITTING = 0.3  # the share of the rows that have settled
 
 

@@ -11,7 +11,7 @@ from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Equations, Heading
-from suite.report.sections import section
+from suite.report.sections import occasions, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -52,7 +52,10 @@ def equations(fits: Collection[Fit]) -> Blocks:
         indices.append("j a level, column or visit")
     if any(fit.model.components > 1 for fit in fits):
         indices.append("m a component")
-    yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
+    if any(fit.model.support.histories for fit in fits):
+        yield occasions.SYMBOLS
+    else:
+        yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     if any(fit.model.random_terms for fit in fits):
         yield (
             "Each u is a random effect, which the rows of a group share; its brackets name the "
@@ -114,7 +117,8 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     )
     mixed = [fit for fit in fits if offers(fit.likelihood, HasEffects)]
     rows_are = "group" if is_grouped and not mixed else "observation"
-    data = _counted(rows.n, "site" if model.support.visits else rows_are)
+    visited = "animal" if model.support.histories else "site"
+    data = _counted(rows.n, visited if model.support.visits else rows_are)
     if offers(fits[0].likelihood, Relative):
         data = _counted(len(rows.data), "row")
     if len(fits) > 1 and rows.n != 1:
@@ -149,6 +153,8 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
             yield f"All parameters of {spoken(fixed)} were fixed in advance."
     if failed := [fit.name for fit in fits if not fit.is_sound]:
         yield f"No maximum was found for {spoken(failed)}."
+    if model.support.histories:
+        yield from occasions.methods(fits)
     if offers(fits[0].likelihood, Relative):
         return
     transformed = any(fit.model.transform for fit in fits)
