@@ -267,6 +267,11 @@ class Likelihood(Objective):
         """The columns that its own keys name."""
         return []
 
+    @classmethod
+    def incomplete_columns(cls, model: Model) -> list[str]:
+        """Those of the model's columns in which a gap does not cost a row."""
+        return []
+
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         self.model, self.rows, self.seed = model, rows, seed
         self.data, self.weights = rows.data, rows.weights
