@@ -66,10 +66,11 @@ class Rows:
 
 
 def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
-    """Read the columns that the models use, and `also` those, and keep the complete rows."""
+    """Read the columns that the models use, and `also` those, and keep the complete rows. A row
+    needs only one of a model's `incomplete_columns`."""
     if study.table is None:
         raise InputError("there is no data. Set data = 'FILE' in the study, or pass the data.")
-    models = list(study.models.values())
+    models, also = list(study.models.values()), list(also)
     needed = unique([*(name for model in models for name in model.columns), *also])
     by_visit = [model for model in models if model.support.visits]
     visits = [columns for m in by_visit for columns in (m.responses, *m.used_visits.values())]
@@ -91,12 +92,15 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     of_visits = (item for model in by_visit for item in model.used_visits.items())
     booleans = {name for name, columns in of_visits if data.booleans.issuperset(columns)}
     data, total = replace(data, booleans=data.booleans | booleans), len(data)
-    complete, missing = complete_rows(data, [*needed, *(name for name in symbols if name in data)])
+    required = unique([*(name for model in models for name in _required(model)), *also])
+    complete, missing = complete_rows(data, [*required, *(x for x in symbols if x in data)])
+    filled = _rows_with_a_value(study, data)
     if by_visit:
-        data, visited = _mark_missed_visits(data, by_visit)
-        if not visited.all():
-            missing["every visit"] = int((~visited).sum())
-            complete = visited if complete is None else complete & visited
+        data, filled["every visit"] = _mark_missed_visits(data, by_visit)
+    for what, kept in filled.items():
+        if not kept.all():
+            missing[what] = int((~kept).sum())
+            complete = kept if complete is None else complete & kept
     if complete is not None:
         data = data.take(complete)
     dropped, weights = total - len(data), _weights(study, data)
@@ -108,6 +112,33 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
             cause = f"every row has a gap in {listed(missing)}. Fill them, or use other columns"
         raise InputError(f"no rows of {data.source} are left: {cause}.")
     return Rows(data, weights, dropped, missing, total - dropped - len(data), study.models)
+
+
+def _required(model: Model) -> list[str]:
+    """The columns in which a gap costs the model a row."""
+    incomplete = model.kind.incomplete_columns(model)
+    return [name for name in model.columns if name not in incomplete]
+
+
+def _rows_with_a_value(study: Study, data: Dataset) -> dict[str, Array]:
+    """If models keep rows with gaps, a mask of the rows that have something for each, by the name
+    of what the others lack. Such a model is refused beside one that would drop its rows."""
+    found: dict[str, Array] = {}
+    for name, model in study.models.items():
+        if not (columns := model.kind.incomplete_columns(model)):
+            continue
+        gaps = np.array([pd.isna(data[column]) for column in columns])
+        filled = ~gaps.all(0)
+        found["every response"] = found.get("every response", True) & filled
+        for other, rival in study.models.items():
+            lost = gaps[np.isin(columns, _required(rival))].any(0) & filled
+            if lost.any():
+                raise InputError(
+                    f"models {name!r} and {other!r} cannot be compared: {name!r} uses the rows "
+                    f"with missing values, and {other!r} would drop {lost.sum():,} of those rows, "
+                    f"such as {data.where(lost.argmax())}. Set missing = 'fiml' on both, or on neither."
+                )
+    return found
 
 
 def _only_labels(models: list[Model]) -> list[str]:

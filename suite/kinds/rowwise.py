@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -27,10 +27,11 @@ class FamilyRows(RowWise):
     """A kind adds its `pointwise` density, and the family's `params` on any rows."""
 
     families = None
+    response_type: ClassVar[type[Response]] = Response
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
-        self.response = Response(model, rows.data)
+        self.response = self.response_type(model, rows.data)
         self.outcome, self.law = self.response.outcome, self.response.law
         self._is_checked = model.resolved_family.is_built_in or not model.support.single
 
@@ -117,11 +118,15 @@ class FamilyRows(RowWise):
         return Distribution(self.response, params, len(self.data), *self.response.window(self.data))
 
     def simulate(self, theta: Array, rng: np.random.Generator, size: int | None = None) -> Outcome:
-        values = self.distribution(theta).sample(rng, size)
-        if self.model.support.visits:
-            missed = np.isnan(self.outcome.values)
-            values = [np.where(gaps, np.nan, new) for gaps, new in zip(missed, values)]
+        values = self.with_own_gaps(self.distribution(theta).sample(rng, size))
         return censor_like(self.outcome, values, self.model.rounded, rng)
+
+    def with_own_gaps(self, values: list[Array]) -> list[Array]:
+        """New values for the fitted rows, less those that the real response lacks."""
+        if not (self.model.support.visits or self.incomplete_columns(self.model)):
+            return values
+        missed = np.isnan(self.outcome.values)
+        return [np.where(gaps, np.nan, new) for gaps, new in zip(missed, values)]
 
     def take(self, positions: Array) -> Self:
         weights = None if self.weights is None else self.weights[..., positions]

@@ -6,20 +6,23 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from pydantic import Field
-from scipy import linalg, special
+from scipy import linalg
 
 from suite.data import Dataset
 from suite.design import Rows
-from suite.errors import InputError, blame, listed
+from suite.design.factors import recoded
+from suite.errors import InputError, listed
 from suite.families.laws import Params
 from suite.families.quantity import Quantity
 from suite.kinds.rowwise import FamilyRows
+from suite.kinds.sem import checks, indices
+from suite.kinds.sem.density import row_densities
+from suite.kinds.sem.keys import StructureKeys, check_keys, own_keys_of, structures_of
+from suite.kinds.sem.moments import Moments, Patterns
 from suite.kinds.sem.nesting import StructureCandidate
-from suite.kinds.sem.notation import structure_lines
-from suite.kinds.sem.paths import Moments, Paths
-from suite.kinds.sem.starts import guess_entries
-from suite.kinds.sem.structure import read_structure
+from suite.kinds.sem.notation import model_lines
+from suite.kinds.sem.parameters import Parameters, Samples
+from suite.kinds.sem.starts import Guesses
 from suite.likelihood import (
     Candidate,
     Coefficient,
@@ -33,177 +36,206 @@ from suite.likelihood import (
     PyMCModel,
 )
 from suite.notation import Line
-from suite.numerics import TIE, TINY, Array, Num, Point, Tensor, batches
-from suite.numerics.stable import HALF_LOG_2PI
+from suite.numerics import MEMORY_CELLS, TIE, TINY, Array, Num, Point, Tensor, batches
 from suite.numerics.threads import spread
 from suite.response import Outcome
-from suite.spec.keys import Keys
 from suite.spec.model import Model
 
-_SINGULAR = 1e-13  # the least eigenvalue of a correlation matrix that is more than rounding
-_UNIDENTIFIED = 1e-11  # likewise of the scaled information, which has more rounding in it
+_UNIDENTIFIED = 1e-11  # the least eigenvalue of the scaled information that is more than rounding
 _INVOLVED = 1e-3  # a loading on a null vector that is worth naming
-_RIDGE = 1e-14  # lets the information of an identified model be factorized despite rounding
-_CHUNK = 60_000  # Hessian entries that stay in cache
-
-
-class StructureKeys(Keys):
-    structure: str | None = Field(None, description="Text in lavaan's syntax, or 'diagonal'")
+_CHUNK = 60_000  # numbers that stay in cache
 
 
 class CovarianceLikelihood(
     FamilyRows, HasCovariance, Nests, ExactFit, PyMCModel, NormalErrors, HasEquations
 ):
-    """`to_coefficients` takes theta to the means, then the free entries of A and S."""
+    """`to_coefficients` takes theta to the raw vector of `Parameters`. A model with no `groups` has
+    one group, and no `levels`."""
 
     title = "a covariance structure"
     shared_keys = ("weights", "start", "link")
     own_keys = StructureKeys
+    response_type = checks.ResponseWithGaps
 
     @classmethod
     def claims(cls, model: Model) -> bool:
         plain = model.resolved_family.covariance_structure and not model.rules
-        return "structure" in model.own_keys or (plain and model.components == 1)
+        return bool(own_keys_of(model)) or (plain and model.components == 1)
 
     @classmethod
     def check(cls, model: Model) -> None:
-        if not model.resolved_family.covariance_structure:
-            raise InputError("structure is for the family mvnormal. Remove it, or set that family.")
-        if model.rules or model.components > 1:
-            raise InputError(
-                "structure cannot be combined with params or components. For a regression, list the "
-                "predictor in response and write 'y ~ x' in the structure; for independence, params.rho = 0."
-            )
-        with blame("structure"):
-            read_structure(model.own_keys.get("structure"), model.responses)
+        check_keys(model)
+
+    @classmethod
+    def columns(cls, model: Model) -> list[str]:
+        return [model.own_keys["groups"]] if "groups" in model.own_keys else []
+
+    @classmethod
+    def incomplete_columns(cls, model: Model) -> list[str]:
+        return list(model.responses) if model.own_keys.get("missing") == "fiml" else []
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
-        self.structure = read_structure(model.own_keys.get("structure"), model.responses)
-        self.paths, self.covariates = Paths(self.structure), []
-        self.width, self.size, self.free = self.paths.width, self.paths.size, self.paths.free
-        self.estimands = [Estimand(f"mu[{name}]") for name in model.responses]
-        self.estimands += [Estimand(e.name, is_variance=e.left == e.right) for e in self.free]
-        self.moment_count = self.width * (self.width + 3) // 2  # means and distinct covariances
-        self._check_data()
-        self._basis = self._precondition()
+        self.covariates, self.width = self.columns(model), len(model.responses)
+        self.levels = checks.group_levels(self.data, *self.covariates) if self.covariates else []
+        self.parameters = Parameters(structures_of(model, len(self.levels)))
+        self.structure, self.size = self.parameters.groups[0].structure, self.parameters.size
+        lines = self.parameters.lines()
+        self.estimands = [
+            Estimand(entry.name, self._term(group), is_variance=entry.is_variance)
+            for entry, group, _ in lines
+        ]
+        self._places = np.array([at for *_, at in lines])
+        checks.check_size(self.size, self.width, self.patterns)
+        for group, (paths, own) in enumerate(zip(self.parameters.groups, self.patterns)):
+            values = self._values[0][:, own.rows] if self.levels else self._values[0]
+            checks.check_group(paths, values, self.samples[group], self._where(group))
+        self._basis = Guesses(self.parameters, self.samples).basis()
 
-    def _check_data(self) -> None:
-        variances = np.diag(self.sample_covariance)
-        for name, column in zip(self.structure.observed, self.outcome.values):
-            if column.min() == column.max():
-                raise InputError(f"the response {name!r} is constant. Remove it from response.")
-        if self.size > self.moment_count:
-            raise InputError(
-                f"it is not identified: it has {self.size} parameters, but {self.width} variables have "
-                f"only {self.moment_count} means and covariances. Fix or remove some."
-            )
-        correlation = self.sample_covariance / np.sqrt(np.outer(variances, variances))
-        spreads, axes = np.linalg.eigh(correlation)
-        if spreads[0] < _SINGULAR and len(self.free) > self.width:
-            involved = np.array(self.structure.observed)[np.abs(axes[:, 0]) > _INVOLVED**2]
-            raise InputError(
-                f"the columns {listed(involved)} are collinear on these {self.rows.n:,} rows, so the "
-                "likelihood has no maximum. Remove one, or use more rows than columns."
-            )
+    def _term(self, group: int | None) -> str | None:
+        return None if group is None else f"{self.covariates[0]}[{self.levels[group]}]"
+
+    def _where(self, group: int) -> str:
+        return f" where {self.covariates[0]} is {self.levels[group]!r}" if self.levels else ""
+
+    def groups_of(self, data: Dataset) -> Array:
+        """Each row's group, counted from 0."""
+        if not self.levels:
+            return np.zeros(len(data), dtype=int)
+        return recoded(data[self.covariates[0]], self.levels, data, self.covariates[0])
 
     @cached_property
-    def moments(self) -> list[Moments]:
-        """For each member of a batch, or the one data set."""
-        values = np.stack(self.outcome.values, axis=-2).reshape(-1, self.width, len(self.data))
-        weights = np.atleast_2d(self.frequencies)
-        found = []
-        for member in range(max(len(values), len(weights))):
-            y, w = values[member % len(values)], weights[member % len(weights)]
-            centred = y - (mean := y @ w / w.sum())[:, None]
-            weighted = centred if self.weights is None else centred * w
-            found.append(Moments(w.sum(), mean, weighted @ centred.T / w.sum()))
-        return found
+    def _values(self) -> Array:
+        """The response, as (data sets, columns, rows)."""
+        return np.stack(self.outcome.values, axis=-2).reshape(-1, self.width, len(self.data))
+
+    @cached_property
+    def patterns(self) -> list[Patterns]:
+        """For each group. All the members of a batch have the same gaps."""
+        gaps, groups = np.isnan(self._values[0]), self.groups_of(self.data)
+        count = len(self.parameters.groups)
+        return [Patterns.of(gaps, np.flatnonzero(groups == group)) for group in range(count)]
+
+    @property
+    def has_gaps(self) -> bool:
+        return not all(group.seen.all() for group in self.patterns)
+
+    @property
+    def _cells(self) -> int:
+        """The numbers in one data set's covariances."""
+        return sum(len(group.seen) for group in self.patterns) * self.width**2
+
+    @cached_property
+    def _known_samples(self) -> dict[int, Samples]:
+        return {}
+
+    def _samples_of(self, member: int) -> Samples:
+        """Those of one member of a batch, which are kept as far as memory allows."""
+        if member in (known := self._known_samples):
+            return known[member]
+        values, weights = self._values, np.atleast_2d(self.frequencies)
+        own = values[member % len(values)], weights[member % len(weights)]
+        samples = [group.moments(*own) for group in self.patterns]
+        if len(known) * self._cells < MEMORY_CELLS:
+            known[member] = samples
+        return samples
+
+    @cached_property
+    def samples(self) -> Samples:
+        return self._samples_of(0)
+
+    def with_samples(self, samples: Samples) -> Self:
+        """For climbing on these moments in place of the rows'."""
+        return self._varied(samples=samples)
 
     @property
     def to_coefficients(self) -> Array:
         return self._basis
 
     def estimate(self, theta: Array) -> tuple[Array, Array]:
-        jacobian = self._basis[self.paths.parameter_of]
+        jacobian = self._basis[self._places]
         return jacobian @ theta, jacobian
 
     def coefficients(self) -> Iterator[Coefficient]:
-        for estimand, at in zip(self.estimands, self.paths.parameter_of):
-            yield Coefficient(Coefficient.spellings(estimand.name), [int(at)])
-
-    @property
-    def sample_covariance(self) -> Array:
-        return self.moments[0].covariance
-
-    def implied(self, theta: Array) -> tuple[Array, Array]:
-        raw = self._basis @ theta
-        return raw[: self.width], self.paths.matrices(raw[None])[1][0, : self.width, : self.width]
+        for estimand, at in zip(self.estimands, self._places):
+            keys = [estimand.name] if estimand.term else []
+            yield Coefficient([*keys, *Coefficient.spellings(estimand.parameter)], [int(at)])
 
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
-        basis, known = self._basis, self.moments
+        basis, own = self._basis, None if self.is_batch else self.samples
 
         def work(chunk: slice) -> Point:
-            moments = [known[member % len(known)] for member in members[chunk]]
-            value, gradient, hessian = self.paths.loglik(theta[chunk] @ basis.T, moments, order)
+            by_member = map(self._samples_of, members[chunk].tolist())
+            samples = own or [Moments.stacked(list(group)) for group in zip(*by_member)]
+            value, gradient, hessian = self.parameters.loglik(
+                theta[chunk] @ basis.T, samples, order
+            )
             hessian = basis.T @ hessian @ basis if order == 2 else hessian
             return Point(value, gradient @ basis, hessian)
 
-        points = spread(work, batches(len(theta), self.size**2, _CHUNK))
+        points = spread(work, batches(len(theta), self.size**2 + self._cells, _CHUNK))
         return Point(*map(np.concatenate, zip(*points)))
 
     @np.errstate(all="ignore")
     def information(self, theta: Array) -> Array:
         """The expected information of one row about theta."""
-        return self._basis.T @ self.paths.information(self._basis @ theta) @ self._basis
-
-    def _guess(self, rng: np.random.Generator | None = None) -> Array:
-        _, mean, sample = self.moments[0]
-        values = np.zeros(self.size - self.width)
-        guesses = guess_entries(self.structure, self.free, sample, self.is_unrestricted)
-        values[self.paths.owner] = guesses
-        jitter = 1.2 if rng is None else np.exp(rng.normal(0, 0.4, len(values)))
-        return np.r_[mean, values * jitter]
-
-    @np.errstate(all="ignore")
-    def _precondition(self) -> Array:
-        information = self.paths.information(self._guess())
-        if not np.isfinite(information).all():
-            raise InputError("its fixed values imply a singular covariance. Free a variance.")
-        scale = np.abs(np.diag(information)).clip(TINY) ** -0.5
-        scaled = information * np.outer(scale, scale)
-        root, failed = linalg.lapack.dpotrf(scaled + _RIDGE * np.eye(self.size))
-        if failed or self.structure.has_paths:
-            return np.diag(scale)
-        return scale[:, None] * linalg.lapack.dtrtri(root)[0]
+        raw = self.parameters.information(self._basis @ theta, self.samples)
+        return self._basis.T @ raw @ self._basis
 
     def starting_points(self) -> Array:
-        rng = np.random.default_rng(self.seed)
-        guesses = [self._guess()]
-        if self.structure.latent:
-            guesses += [self._guess(rng) for _ in range(3)]
-        stated = guesses[0].copy()
-        for entry, at in zip(self.free, self.paths.parameter_of[self.width :]):
-            stated[at] = stated[at] if entry.start is None else entry.start
-        if (stated != guesses[0]).any():  # it goes first, so that it wins among equal maxima
-            is_possible = np.isfinite(self.paths.loglik(stated[None], self.moments[:1], 0).value[0])
-            guesses = [stated, *guesses] if is_possible else guesses
-        return linalg.solve_triangular(self._basis, np.transpose(guesses)).T
+        for group, sample in enumerate(self.samples):
+            if not sample.n.any():  # as when a fold holds out a whole group
+                raise InputError(f"there are no rows{self._where(group)}.")
+        guesses = Guesses(self.parameters, self.samples).all(np.random.default_rng(self.seed))
+        return linalg.solve_triangular(self._basis, np.transpose(guesses), check_finite=False).T
+
+    def by_group(self, theta: Array) -> tuple[Array, Array]:
+        """The means (groups, columns) and covariances (groups, columns, columns)."""
+        means, covariances = zip(*self.parameters.implied(self._basis @ theta))
+        return np.array(means), np.array(covariances)
+
+    def _averaged(self, by_group: Array) -> Array:
+        n = np.array([sample.n.sum() for sample in self.samples])
+        return np.average(by_group[n > 0], 0, n[n > 0])
+
+    def implied(self, theta: Array) -> tuple[Array, Array]:
+        """Within the groups, averaged over the rows: `take` one group's rows for its own."""
+        means, covariances = self.by_group(theta)
+        return self._averaged(means), self._averaged(covariances)
+
+    @cached_property
+    def unrestricted(self) -> list[indices.Unrestricted]:
+        return list(map(indices.unrestricted, self.samples))
+
+    @property
+    def sample_covariance(self) -> Array:
+        """Averaged likewise. It is NaN for two columns that no row has both of."""
+        fits = zip(self.unrestricted, self.samples)
+        return self._averaged(
+            np.array([np.where(s.coverage, f.covariance, np.nan) for f, s in fits])
+        )
 
     def pointwise(self, theta: Array) -> Array:
-        mean, covariance = self.implied(theta)
-        root = np.linalg.cholesky(covariance)
-        centred = np.array(self.outcome.values) - mean[:, None]
-        white = linalg.solve_triangular(root, centred, lower=True)
-        return -(white**2).sum(0) / 2 - np.log(np.diag(root)).sum() - self.width * HALF_LOG_2PI
+        terms = np.empty(len(self.data))
+        for mean, covariance, group in zip(*self.by_group(theta), self.patterns):
+            terms[group.rows] = row_densities(mean, covariance, group, self._values[0])
+        return terms
 
     def params(self, theta: Array, data: Dataset, outcome: Outcome | None = None) -> Params:
-        mean, covariance = self.implied(theta)
-        sd = np.sqrt(np.diag(covariance))
+        means, covariances = self.by_group(theta)
+        sd = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2)).T
         pairs = itertools.combinations(range(self.width), 2)
-        rho = [covariance[i, j] / sd[i] / sd[j] for i, j in pairs]
-        plain: dict[str, Num] = {"mu": mean, "sigma": sd, "rho": rho}
-        return {name: list(map(Quantity, values)) for name, values in plain.items()}
+        rho = [covariances[:, i, j] / sd[i] / sd[j] for i, j in pairs]
+        plain: dict[str, Num] = {"mu": means.T, "sigma": sd, "rho": rho}
+        group = self.groups_of(data) if self.levels else 0
+        return {name: [Quantity(x[group]) for x in values] for name, values in plain.items()}
+
+    def means(self, theta: Array, data: Dataset) -> Array:
+        return self.by_group(theta)[0][self.groups_of(data)].T
+
+    def draw(self, theta: Array, data: Dataset | None, rng: np.random.Generator) -> list[Array]:
+        values = super().draw(theta, data, rng)
+        return self.with_own_gaps(values) if data is None else values
 
     def parameter_values(self, theta: Array, data: Dataset) -> dict[str, Array]:
         return {}
@@ -211,93 +243,91 @@ class CovarianceLikelihood(
     def is_predictable(self, theta: Array, data: Dataset) -> Array:
         return np.ones(len(data), dtype=bool)
 
-    def with_moments(self, moments: Moments) -> Self:
-        return self._varied(moments=[moments])
-
     @property
     def has_exact_fit(self) -> bool:
-        """Where the variables fall into independent groups, each with a free covariance."""
-        paths = self.paths
-        if self.structure.has_paths or paths.fixed.any():
+        """Where the variables fall into independent blocks, each with a free covariance."""
+        paths = self.parameters.groups[0]
+        if self.structure.has_paths or paths.fixed.any() or self.has_gaps:
             return False
         free = np.zeros((self.width, self.width))
         free[paths.row, paths.column] = free[paths.column, paths.row] = 1
-        unshared = len(self.free) == self.size - self.width
-        return unshared and bool(((free @ free > 0) == free).all() and free.diagonal().all())
+        in_blocks = ((free @ free > 0) == free).all() and free.diagonal().all()
+        return self.parameters.are_distinct and bool(in_blocks)
 
     def exact_fit(self) -> Array:
-        return self.theta_of(*self.moments[0][1:])
+        return self._theta_at([sample.rough() for sample in self.samples])
 
     def theta_of(self, mean: Array, covariance: Array) -> Array:
-        entries = covariance[self.paths.row, self.paths.column]
-        return np.linalg.solve(self._basis, np.r_[mean, entries])
+        return self._theta_at([(mean, covariance)] * len(self.patterns))
+
+    def _theta_at(self, by_group: list[tuple[Array, Array]]) -> Array:
+        raw = np.zeros(self.size)
+        for (paths, places), (mean, covariance) in zip(self.parameters, by_group):
+            raw[places] = np.r_[mean, covariance[paths.row, paths.column]]
+        return np.linalg.solve(self._basis, raw)
 
     def error_scale(self) -> ErrorScale | str:
+        if self.levels or self.has_gaps:
+            return f"no one divisor suits {'several groups' if self.levels else 'rows with gaps'}"
         if not self.has_exact_fit:
             return "no divisor makes a structured covariance unbiased"
-        is_variance = np.r_[np.zeros(self.width, dtype=bool), self.paths.row == self.paths.column]
-        return ErrorScale(1, np.repeat([0, 2], [self.width, len(self.free)]), is_variance)
+        powers = np.repeat([0, 2], [self.width, self.size - self.width])
+        return ErrorScale(1, powers, np.array([e.is_variance for e in self.estimands]))
 
     def pymc_terms(self, theta: Tensor, barrier: Tensor = None) -> Tensor:
         from suite.kinds.sem.pymc import row_terms
 
-        return row_terms(self.paths, self._basis, np.column_stack(self.outcome.values), theta)
+        return row_terms(self.parameters, self._basis, self.patterns, self._values[0], theta)
 
     def candidate(self, theta: Array, is_interior: bool) -> Candidate:
         return StructureCandidate(self, theta)
 
     def equations(self) -> Iterator[Line]:
-        return structure_lines(self.structure)
+        return model_lines(self.model, self.parameters.groups[-1].structure, self.levels)
 
     @property
     def is_unrestricted(self) -> bool:
-        return self.size == self.moment_count and not self.structure.has_paths
-
-    @property
-    def unrestricted_loglik(self) -> float:
-        n, _, sample = self.moments[0]
-        return -n * (self.width * (HALF_LOG_2PI + 0.5) + np.linalg.slogdet(sample)[1] / 2)
+        return self.structure.is_unrestricted and self.parameters.are_distinct
 
     def degenerate(self, theta: Array) -> str | None:
-        if not self.structure.has_paths or not np.isfinite(self.value(theta)):
+        if not (self.structure.has_paths or self.has_gaps) or not np.isfinite(self.value(theta)):
             return None
-        information = self.information(theta)
+        raw = self.parameters.information(self._basis @ theta, self.samples)
+        if unseen := self._names(np.diag(raw) == 0) if not self.structure.has_paths else "":
+            return f"it is not identified: no row has both columns of {unseen}; fix it at a value"
+        information = self._basis.T @ raw @ self._basis
         scale = np.diag(information).clip(TINY) ** -0.5
         curvatures, axes = np.linalg.eigh(information * np.outer(scale, scale))
         loadings = np.abs(axes[:, curvatures < _UNIDENTIFIED]).max(1, initial=0.0)
-        flat = loadings[self.width :][self.paths.owner] > _INVOLVED
-        if not flat.any():
+        if not (names := self._names(loadings > _INVOLVED)):
             return None
-        names = listed(entry.name for entry, involved in zip(self.free, flat) if involved)
         return f"it is not identified: the data cannot separate {names}; fix one, or add indicators"
 
+    def _names(self, chosen: Array) -> str:
+        """Those of the raw coefficients under a mask."""
+        names = [e.name for e, at in zip(self.estimands, self._places) if chosen[at]]
+        return listed(names) if names else ""
+
     def remarks(self, theta: Array) -> list[str]:
-        values = self.estimate(theta)[0][self.width :]
-        if negative := [e.left for e, x in zip(self.free, values) if e.left == e.right and x < 0]:
-            names = listed(negative)
-            return [f"Negative variance for {names}: an improper solution (a Heywood case)."]
-        if np.linalg.eigvalsh(self.paths.matrices((self._basis @ theta)[None])[1][0])[0] < -TIE:
-            return ["The factors' covariance is not positive definite: an improper solution."]
-        return []
+        raw, notes = self._basis @ theta, []
+        for group, (paths, places) in enumerate(self.parameters):
+            values, where = raw[places], self._where(group)
+            if negative := [
+                e.left for e, x in zip(paths.entries, values) if e.is_variance and x < 0
+            ]:
+                names = listed(negative) + where
+                notes.append(
+                    f"Negative variance for {names}: an improper solution (a Heywood case)."
+                )
+            elif np.linalg.eigvalsh(paths.matrices(values[None])[1][0])[0] < -TIE:
+                notes.append(
+                    f"The factors' covariance is not positive definite{where}: an improper solution."
+                )
+        return notes
 
     def fit_indices(self, loglik: float) -> dict[str, float]:
-        """The test against the unrestricted model, with RMSEA and CFI as lavaan defines them."""
-        n, _, sample = self.moments[0]
-        statistic = max(2 * (self.unrestricted_loglik - loglik), 0.0)
-        df = self.moment_count - self.size
-        if not df or not np.isfinite(statistic):
+        if self.is_unrestricted:
             return {}
-        # The baseline has no covariances but those among the exogenous columns.
         exogenous = np.isin(self.structure.observed, self.structure.exogenous)
         exogenous &= not self.data.first_release  # a saved result keeps the CFI that it had
-        kept = np.outer(exogenous, exogenous) | np.eye(self.width, dtype=bool)
-        misfit = n * (np.linalg.slogdet(sample * kept)[1] - np.linalg.slogdet(sample)[1])
-        baseline = misfit - np.sum(~kept) / 2
-        excess = max(statistic - df, 0.0)
-        return {
-            "statistic": statistic,
-            "df": df,
-            "p": float(special.chdtrc(df, statistic)),
-            "rmsea": float(np.sqrt(excess / (df * n))),
-            "cfi": float(1 - excess / max(baseline, excess, TINY)),
-        }
+        return indices.fit_indices(loglik, self.size, self.samples, self.unrestricted, exogenous)

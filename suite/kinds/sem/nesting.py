@@ -1,5 +1,5 @@
 """Nesting of covariance structures, by the method of Bentler and Satorra (2010): the larger
-model must fit a covariance implied by the smaller one exactly."""
+model must fit the moments implied by the smaller one exactly."""
 
 import functools
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from suite.kinds.sem.paths import Moments
+from suite.kinds.sem.moments import Moments
 from suite.likelihood import Candidate, Nesting
 from suite.likelihood.nesting import LOST_PARAMETERS, MORE_COMPONENTS
 from suite.numerics import TOLERANCE, Array, maximize
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from suite.kinds.sem.likelihood import CovarianceLikelihood
 
 _LOST = 1e-3  # the share of its usual information below which a direction has lost its effect
+_ROWS = 1e4  # behind the implied moments: enough to show a slight misfit above TOLERANCE
 
 
 @dataclass(eq=False)
@@ -27,21 +28,23 @@ class StructureCandidate(Candidate):
     theta: Array
 
     def contains(self, small: Candidate) -> Nesting | None:
-        model = small.likelihood.model
-        constant = model.components == 1 and not model.formulas
-        is_normal = model.resolved_family.covariance_structure
-        if self.likelihood.is_unrestricted and is_normal and constant:
+        model, own = small.likelihood.model, self.likelihood
+        used = {*model.predictor_columns, *model.kind.columns(model)}
+        is_plain = model.components == 1 and not model.random_terms
+        is_constant = is_plain and used <= set(own.covariates)  # within each of our groups
+        if own.is_unrestricted and model.resolved_family.covariance_structure and is_constant:
             return Nesting()
         if not isinstance(small, StructureCandidate):
             return None
         step = np.random.default_rng(1).normal(size=len(small.theta)) * 0.05
         while not np.isfinite(small.likelihood.value(small.theta + step)):
             step /= 3
-        theta, misfit = self._reproduce(small.likelihood, small.theta + step)
-        if not misfit < TOLERANCE:
+        if (mimic := self._on_moments_of(small.likelihood, small.theta + step)) is None:
             return None
-        information = self.likelihood.information
-        weakest, usual = (np.linalg.eigvalsh(information(at))[0] for at in (theta, self.theta))
+        theta, loglik = self._best(mimic)
+        if not sum(fit.loglik for fit in mimic.unrestricted) - loglik < TOLERANCE:
+            return None
+        weakest, usual = (np.linalg.eigvalsh(mimic.information(x))[0] for x in (theta, self.theta))
         irregular = LOST_PARAMETERS if weakest < _LOST * usual else None
         return Nesting((), irregular, functools.partial(self._embedded, small))
 
@@ -52,16 +55,34 @@ class StructureCandidate(Candidate):
         formulas = model.formulas
         if len(formulas) < len(model.rules) or any(f.offsets or not f.intercept for f in formulas):
             return None
+        if self.likelihood.levels:
+            return None
         return Nesting((), MORE_COMPONENTS if model.components > 1 else None)
 
-    def _reproduce(self, small: CovarianceLikelihood, theta: Array) -> tuple[Array, float]:
-        """Our best theta for the moments that the other implies, and its shortfall in loglik."""
-        order = list(map(small.structure.observed.index, self.likelihood.structure.observed))
-        mean, covariance = small.implied(theta)
-        moments = Moments(1e4, mean[order], covariance[np.ix_(order, order)])
-        mimic = self.likelihood.with_moments(moments)
+    def _on_moments_of(
+        self, small: CovarianceLikelihood, theta: Array
+    ) -> CovarianceLikelihood | None:
+        """Our model on complete rows with the moments that the other implies; None if those differ
+        within one of our groups."""
+        own = self.likelihood
+        order = np.array([small.structure.observed.index(x) for x in own.structure.observed])
+        (means, covariances), theirs = small.by_group(theta), small.groups_of(small.data)
+        samples = []
+        for group in own.patterns:
+            first, *others = np.unique(theirs[group.rows])
+            if (means[others] != means[first]).any() or (
+                covariances[others] != covariances[first]
+            ).any():
+                return None
+            n = _ROWS * len(group.rows) / len(theirs)
+            samples.append(Moments.complete(n, means[first], covariances[first]).of_columns(order))
+        return own.with_samples(samples)
+
+    def _best(self, mimic: CovarianceLikelihood) -> tuple[Array, float]:
         ends, point = maximize(mimic, np.vstack([mimic.starts, self.theta]), iterations=200)
-        return ends[point.value.argmax()], mimic.unrestricted_loglik - point.value.max()
+        return ends[point.value.argmax()], point.value.max()
 
     def _embedded(self, small: StructureCandidate) -> Array:
-        return self._reproduce(small.likelihood, small.theta)[0]
+        mimic = self._on_moments_of(small.likelihood, small.theta)
+        assert mimic is not None
+        return self._best(mimic)[0]

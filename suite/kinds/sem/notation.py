@@ -4,20 +4,45 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
+from suite.errors import listed
+from suite.kinds.sem.groups import EQUAL
 from suite.kinds.sem.structure import Entry, Structure
 from suite.notation import Line, Math, join, line, markup, number, word
+from suite.spec.model import Model
+
+_MOST_LEVELS = 6  # that are named
 
 
-def structure_lines(structure: Structure) -> Iterator[Line]:
-    width, entries = len(structure.observed), structure.entries
-    free = sum(entry.setting is None for entry in entries)
-    yield line("y_i", "∼", f"MultiNormal(μ, Σ)~over~{width}~columns")
-    if not structure.has_paths and free == width * (width + 1) // 2:
-        yield line("Σ", "~", "is unrestricted")
-    elif not structure.has_paths and free == len(entries) == width:
-        yield line("Σ", "~", "is diagonal")
+def model_lines(model: Model, structure: Structure, levels: list[str]) -> Iterator[Line]:
+    """`structure` is that of the last group, which has every parameter."""
+    keys, width, entries = model.own_keys, len(structure.observed), structure.entries
+    moments = "μ_g, Σ_g" if levels else "μ, Σ"
+    yield line("y_i", "∼", f"MultiNormal({moments})~over~{width}~columns")
+    if keys.get("missing") == "fiml":
+        yield line("gaps", ":", "{x}", x=word("a row has the density of its observed columns"))
+    sigma, free = "Σ_g" if levels else "Σ", [e for e in entries if not _value(e)]
+    if not structure.has_paths and len(free) == width * (width + 1) // 2:
+        yield line(sigma, "~", "is unrestricted")
+    elif not structure.has_paths and len(free) == len(entries) == width:
+        yield line(sigma, "~", "is diagonal")
     else:
         yield from _path_lines(structure)
+    if levels:
+        yield from _group_lines(model, structure, levels)
+
+
+def _group_lines(model: Model, structure: Structure, levels: list[str]) -> Iterator[Line]:
+    keys = model.own_keys
+    yield line("g", ":", "{x}", x=word(f"{keys['groups']} ({listed(levels, _MOST_LEVELS)})"))
+    shared = [EQUAL[name] for name in keys.get("equal", ())]
+    if any(isinstance(entry.setting, str) and not entry.is_tied for entry in structure.entries):
+        shared.append("labelled parameters")
+    yield line("equal", ":", "{x}", x=word(f"{', '.join(shared) or 'nothing'} among the groups"))
+    if partial := keys.get("partial"):
+        yield line("except", ":", "{x}", x=word(", ".join(partial)))
+    if factors := [e.left for e in structure.intercepts if e.left in structure.latent]:
+        text = f"of {', '.join(factors)} are 0 in {levels[0]}, and free elsewhere"
+        yield line("intercepts", ":", "{x}", x=word(text))
 
 
 def _path_lines(structure: Structure) -> Iterator[Line]:
@@ -49,6 +74,6 @@ def _path_lines(structure: Structure) -> Iterator[Line]:
 
 
 def _value(entry: Entry) -> Math | None:
-    if entry.setting is None:
+    if entry.setting is None or entry.is_tied:
         return None
     return word(entry.setting) if isinstance(entry.setting, str) else number(entry.setting)

@@ -1,43 +1,33 @@
-"""The algebra of a covariance structure, for a batch of parameter vectors.
+"""The algebra of one group's covariance structure, for a batch of values of its free entries.
 
 In the notation of McArdle and McDonald (1984), all variables have paths A and residual
 covariances S, and the observed ones have covariance Σ = E S E', where E is their rows of
-(I - A)^-1. A parameter vector holds the means, which are free, then the free entries of S and A.
+(I - A)^-1. Their means are free, or are E ν if the structure has intercepts ν. A vector of values
+holds those means or intercepts, then the free entries of S and A.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from suite.kinds.sem.structure import Entry, Structure
+from suite.kinds.sem.density import Density, in_blocks
+from suite.kinds.sem.moments import Moments
+from suite.kinds.sem.structure import MEAN, Entry, Structure
 from suite.numerics import Array, Point
-from suite.numerics.stable import HALF_LOG_2PI
-
-_POSITIVE = 1e-15  # a correlation matrix's eigenvalue that is more than rounding error
-
-
-class Moments(NamedTuple):
-    n: float
-    mean: Array
-    covariance: Array  # with divisor n
 
 
 class Paths:
     def __init__(self, structure: Structure) -> None:
-        self.variables = [*structure.observed, *structure.latent]
-        self.width = len(structure.observed)
+        self.structure, self.variables = structure, [*structure.observed, *structure.latent]
+        self.width, self.has_intercepts = len(structure.observed), bool(structure.intercepts)
+        self.means = structure.intercepts or [Entry(x, MEAN, x) for x in structure.observed]
+        self.located = np.array([self.variables.index(entry.left) for entry in self.means])
         self.free = [entry for entry in structure.entries if not isinstance(entry.setting, float)]
-        keys = [entry.setting or entry.cell for entry in self.free]
-        position = {key: j for j, key in enumerate(dict.fromkeys(keys))}
-        self.owner = np.array([position[key] for key in keys], dtype=int)  # equal entries share one
-        self.size = self.width + len(position)
-        self.parameter_of = np.r_[np.arange(self.width), self.width + self.owner]
+        self.entries = [*self.means, *self.free]
         self.is_path, self.row, self.column = self._cells(self.free)
         held = [entry for entry in structure.entries if isinstance(entry.setting, float)]
         self.fixed = self._placed(held, np.array([entry.setting for entry in held]), 0.0)  # S, A
-        owners = self._placed(self.free, self.owner, -1)
-        # The flat positions in (S, A) that are free, and the parameter that each one holds.
-        self.cells_of_free = np.flatnonzero(owners >= 0), owners[owners >= 0]
+        places = self._placed(self.free, np.arange(len(self.means), len(self.entries)), -1)
+        # The flat positions in (S, A) that are free, and the place of each among the values.
+        self.cells_of_free = np.flatnonzero(places >= 0), places[places >= 0]
 
     def _cells(self, entries: list[Entry]) -> Array:
         index = {name: j for j, name in enumerate(self.variables)}
@@ -51,15 +41,26 @@ class Paths:
         matrices[kind, np.where(kind, row, column), np.where(kind, column, row)] = values
         return matrices
 
-    def matrices(self, raw: Array) -> tuple[Array, Array]:
+    def matrices(self, values: Array) -> tuple[Array, Array]:
         """(I - A)^-1 and the covariance of all variables; NaN where either is undefined."""
-        cells, owners = self.cells_of_free
-        flat = np.tile(self.fixed.ravel(), (len(raw), 1))
-        flat[:, cells] = raw[:, self.width + owners]
-        residual, paths = np.moveaxis(flat.reshape(len(raw), *self.fixed.shape), 1, 0)
-        system = np.eye(len(self.variables)) - paths
-        effects = _inverse(system, np.abs(np.linalg.det(system)) > 0)
+        cells, places = self.cells_of_free
+        flat = np.tile(self.fixed.ravel(), (len(values), 1))
+        flat[:, cells] = values[:, places]
+        residual, paths = np.moveaxis(flat.reshape(len(values), *self.fixed.shape), 1, 0)
+        system = (identity := np.eye(len(self.variables))) - paths
+        usable = (np.abs(np.linalg.det(system)) > 0)[:, None, None]
+        effects = np.where(usable, np.linalg.inv(np.where(usable, system, identity)), np.nan)
         return effects, effects @ residual @ effects.mT
+
+    def _centres(self, values: Array, effects: Array) -> Array:
+        """The means of the columns, and under intercepts those of the factors too."""
+        own = values[:, : len(self.means)]
+        return np.matvec(effects[..., self.located], own) if self.has_intercepts else own
+
+    def implied(self, values: Array) -> tuple[Array, Array]:
+        """The columns' mean and covariance at one vector of values."""
+        d, (effects, full) = self.width, self.matrices(values[None])
+        return self._centres(values[None], effects)[0, :d], full[0, :d, :d]
 
     def _slopes(self, effects: Array, full: Array) -> tuple[Array, Array]:
         """Each entry moves Σ by u v' + v u'; these are the u and the v, as columns."""
@@ -67,30 +68,20 @@ class Paths:
         along = full[:, : self.width, self.column]
         return reach[..., self.row], np.where(self.is_path, along, reach[..., self.column] * halved)
 
-    def loglik(self, raw: Array, moments: list[Moments], order: int) -> Point:
-        n, mean, sample = map(np.array, zip(*moments))
-        d, (effects, full) = self.width, self.matrices(raw)
-        precision, logdet = _precision(full[:, :d, :d])
-        gap = (mean - raw[:, :d])[..., None]
-        scatter = sample + gap * gap.mT
-        value = -n * (d * HALF_LOG_2PI + (logdet + (precision * scatter).sum((1, 2))) / 2)
-        u, v = self._slopes(effects, full)
-        sandwich = precision @ scatter @ precision
-        misfit, pull = sandwich - precision, precision @ gap
-        gradient = self._pooled(np.hstack([pull[..., 0], (u * (misfit @ v)).sum(1)]))
-        hessian = np.zeros((len(raw), 0, 0))
-        if order == 2:
-            entries = _trace(precision, precision / 2 - sandwich, u, v)
-            entries += self._path_term(effects, full, misfit, u, v) if self.is_path.any() else 0.0
-            mixed = -precision @ (u * (pull.mT @ v) + v * (pull.mT @ u))
-            by_entry = np.block([[-precision, mixed], [mixed.mT, entries]])
-            hessian = self._pooled(self._pooled(by_entry).mT)
-        return Point(value, n[:, None] * gradient, n[:, None, None] * hessian)
+    def loglik(self, values: Array, moments: Moments, order: int) -> Point:
+        d, (effects, full) = self.width, self.matrices(values)
+        centres, (u, v) = self._centres(values, effects), self._slopes(effects, full)
 
-    def information(self, raw: Array) -> Array:
-        """The expected information of one row at one parameter vector."""
-        implied = self.matrices(raw[None])[1][0, : self.width, : self.width]
-        return -self.loglik(raw[None], [Moments(1.0, raw[: self.width], implied)], 2).hessian[0]
+        def of_block(block: Moments) -> Point:
+            density = Density(centres[:, :d], full[:, :d, :d], block)
+            gradient = np.hstack([density.pull, (u * (density.misfit @ v)).sum(1)])
+            hessian = density.hessian(u, v) if order == 2 else np.zeros((len(values), 0, 0))
+            if order == 2 and self.is_path.any():
+                hessian[:, d:, d:] += self._path_term(effects, full, density.misfit, u, v)
+            return Point(density.value, gradient, hessian)
+
+        point = total(list(map(of_block, in_blocks(moments))))
+        return self._through_intercepts(point, effects, centres) if self.has_intercepts else point
 
     def _path_term(self, effects: Array, full: Array, misfit: Array, u: Array, v: Array) -> Array:
         """tr(misfit d²Σ) / 2, which is zero unless one of the two entries is a path."""
@@ -102,29 +93,24 @@ class Paths:
         one = np.outer(~path, path) * (relayed.mT + halved * effects[:, j][..., j].mT * uu)
         return np.outer(path, path) * both + one + one.mT
 
-    def _pooled(self, by_entry: Array) -> Array:
-        """Sums the last axis over the entries that share a parameter."""
-        shared = by_entry.shape[-1] > self.size
-        return by_entry @ np.eye(self.size)[self.parameter_of] if shared else by_entry
+    def _through_intercepts(self, point: Point, effects: Array, centres: Array) -> Point:
+        """The chain rule, from derivatives in the columns' means and the entries of S and A."""
+        d, own, (value, gradient, hessian) = self.width, len(self.means), point
+        # An intercept moves the means by its effects, and a path by those times its cause's mean.
+        by_path = effects[..., self.row] * (self.is_path * centres[:, self.column])[:, None]
+        moves = np.concatenate([effects[..., self.located], by_path], axis=2)
+        jacobian = np.tile(
+            np.eye(d + len(self.free), len(self.entries), own - d), (len(value), 1, 1)
+        )
+        jacobian[:, :d] = moves[:, :d]
+        if hessian.size:
+            pulled = self.is_path * np.vecmat(gradient[:, :d], effects[:, :d, self.row])
+            bend = pulled[..., None] * moves[:, self.column]
+            hessian = jacobian.mT @ hessian @ jacobian
+            hessian[:, own:] += bend
+            hessian[..., own:] += bend.mT
+        return Point(value, np.vecmat(gradient, jacobian), hessian)
 
 
-def _inverse(matrices: Array, usable: Array) -> Array:
-    usable, identity = usable[:, None, None], np.eye(matrices.shape[1])
-    return np.where(usable, np.linalg.inv(np.where(usable, matrices, identity)), np.nan)
-
-
-def _precision(covariances: Array) -> tuple[Array, Array]:
-    """The inverse and the log determinant; NaN for what is not a covariance matrix."""
-    variances = np.diagonal(covariances, axis1=1, axis2=2)
-    scale = np.sqrt(variances[:, None] * variances[..., None])
-    correlations = np.nan_to_num(covariances / scale, posinf=0.0, neginf=0.0)
-    spreads = np.linalg.eigvalsh(correlations)
-    usable = (spreads[:, 0] > _POSITIVE) & np.isfinite(scale).all((1, 2))
-    return _inverse(correlations, usable) / scale, np.log(spreads * variances).sum(1)
-
-
-def _trace(left: Array, right: Array, u: Array, v: Array) -> Array:
-    """tr(left Σ_a right Σ_b) for every pair of entries, where Σ_a = u_a v_a' + v_a u_a'."""
-    crossed = (u.mT @ left @ v) * (v.mT @ right @ u)
-    same = (u.mT @ left @ u) * (v.mT @ right @ v) + (v.mT @ left @ v) * (u.mT @ right @ u)
-    return same + crossed + crossed.mT
+def total(points: list[Point]) -> Point:
+    return Point(*(sum(rest, first) for first, *rest in zip(*points)))

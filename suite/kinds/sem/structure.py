@@ -1,6 +1,7 @@
 """Factor, path and structural equation models in lavaan's syntax, with the defaults of `sem`."""
 
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,11 +11,13 @@ from suite.spec import expression
 from suite.spec.syntax import MOST_CHARACTERS, Node, parse
 from suite.spec.validation import MOST_VARIABLES
 
+INTERCEPT, MEAN = "~1", "mean"  # the operators of entries that locate one variable
 _FORMS = "a variable, number*variable, label*variable, NA*variable or start(number)*variable"
+_ONE, _ZERO_TIMES_ONE = parse("1"), parse("0*1")
 
 
 class Entry(NamedTuple):
-    """One loading (=~), regression (~) or covariance (~~).
+    """One loading (=~), regression (~), covariance (~~), intercept or mean.
 
     `setting` is a fixed number, a label shared by entries that are equal, or None if free.
     `start` is a starting value, if one is stated.
@@ -28,7 +31,18 @@ class Entry(NamedTuple):
 
     @property
     def name(self) -> str:
+        if self.operator in (INTERCEPT, MEAN):
+            return f"mu[{self.left}]" if self.operator == MEAN else f"{self.left} ~ 1"
         return f"{self.left} {self.operator} {self.right}"
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether it is labelled by its own name, which makes it equal in all groups."""
+        return self.setting == self.name
+
+    @property
+    def is_variance(self) -> bool:
+        return self.operator == "~~" and self.left == self.right
 
     @property
     def cell(self) -> tuple[bool, str, str]:
@@ -44,12 +58,24 @@ Modifiers = dict[str, Any]
 
 
 class Structure(NamedTuple):
-    """`exogenous` are the columns that only predict, and whose covariances are left free."""
+    """`exogenous` are the columns that only predict, and whose covariances are left free.
+
+    The columns' means are free unless there are `intercepts`, as there are where groups share them.
+    The `centred` factors then keep an intercept of 0 in every group.
+    """
 
     observed: tuple[str, ...]
     latent: tuple[str, ...]
     entries: tuple[Entry, ...]
     exogenous: tuple[str, ...] = ()
+    centred: tuple[str, ...] = ()
+    intercepts: tuple[Entry, ...] = ()
+
+    @property
+    def is_unrestricted(self) -> bool:
+        """Whether no covariance is fixed, or follows from others."""
+        free = {e.setting or e.cell for e in self.entries if not isinstance(e.setting, float)}
+        return not self.has_paths and len(free) == math.comb(len(self.observed) + 1, 2)
 
     @property
     def has_paths(self) -> bool:
@@ -93,8 +119,9 @@ def _statements(text: str) -> list[tuple[Entry, Modifiers]]:
             for left, right in itertools.product(_operands(sides[0]), _operands(sides[2])):
                 if left.kind != "name":
                     raise InputError(f"{left} is not a variable.")
-                if sides[1] == "~" and right == Node("number", 1.0):
-                    entries.append((Entry(left.value, "~1", left.value), {}))
+                if sides[1] == "~" and right in (_ONE, _ZERO_TIMES_ONE):
+                    setting = None if right == _ONE else 0.0
+                    entries.append((Entry(left.value, INTERCEPT, left.value, setting), {}))
                 else:
                     variable, modifiers = _modified(right)
                     entries.append((Entry(left.value, sides[1], variable), modifiers))
@@ -138,7 +165,7 @@ def _resolved(statements: list[tuple[Entry, Modifiers]]) -> list[Entry]:
     """Each entry once, with its setting. As in lavaan, repeating one adds a modifier to it."""
     table: dict[tuple[bool, str, str], tuple[Entry, Modifiers]] = {}
     for entry, modifiers in statements:
-        if entry.operator == "~1":
+        if entry.operator == INTERCEPT:
             continue
         first, known = table.get(entry.cell, (entry, {}))
         adds = first.operator == entry.operator and (known or modifiers)
@@ -157,7 +184,7 @@ def _resolved(statements: list[tuple[Entry, Modifiers]]) -> list[Entry]:
         label, value = modifiers.get("label"), modifiers.get("value")
         if label and isinstance(value, float) and fixed.setdefault(label, value) != value:
             raise InputError(f"{label} is fixed at both {fixed[label]:g} and {value:g}. Keep one.")
-    entries = [entry for entry, _ in statements if entry.operator == "~1"]
+    entries = [entry for entry, _ in statements if entry.operator == INTERCEPT]
     for entry, modifiers in table.values():
         label, value = modifiers.get("label", ""), modifiers.get("value")
         setting = value if isinstance(value, float) else fixed.get(label, label or None)
@@ -182,11 +209,13 @@ def _completed(stated: list[Entry], observed: Sequence[str], latent: list[str]) 
     table: dict[tuple[bool, str, str], Entry] = {}
     indicators: dict[str, list[str]] = {factor: [] for factor in latent}
     # As in lavaan, a predictor whose mean or (co)variance is stated gets no other covariances.
-    modelled = {n for e in stated if e.operator in ("~~", "~1") for n in (e.left, e.right)}
+    modelled = {n for e in stated if e.operator in ("~~", INTERCEPT) for n in (e.left, e.right)}
     for entry in stated:
-        if entry.operator == "~1":  # the means of columns are always free, and of factors never
-            if entry.left in latent:
+        if entry.operator == INTERCEPT:  # only equal intercepts free a factor's, or bind a column's
+            if entry.left in latent and entry.setting is None:
                 raise InputError(f"the mean of the factor {entry.left!r} is 0. Remove its ~ 1.")
+            if entry.left in observed and entry.setting is not None:
+                raise InputError(f"the intercept of {entry.left!r} is free. Remove its ~ 0*1.")
             continue
         table[entry.cell] = entry
         if entry.operator == "=~":
@@ -209,4 +238,6 @@ def _completed(stated: list[Entry], observed: Sequence[str], latent: list[str]) 
         defaults += [Entry(a, "~~", b) for a, b in itertools.combinations(names, 2)]
     for entry in defaults:
         table.setdefault(entry.cell, entry)
-    return Structure(tuple(observed), tuple(latent), tuple(table.values()), tuple(exogenous))
+    centred = tuple(e.left for e in stated if e.operator == INTERCEPT and e.left in latent)
+    entries = tuple(table.values())
+    return Structure(tuple(observed), tuple(latent), entries, tuple(exogenous), centred)

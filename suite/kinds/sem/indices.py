@@ -1,0 +1,77 @@
+"""The unrestricted model, and the indices that measure a structure's fit against it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from suite.kinds.sem.density import Density, in_blocks
+from suite.kinds.sem.moments import Moments
+from suite.kinds.sem.parameters import Samples
+from suite.numerics import ROUNDING, TINY, TOLERANCE, Array
+from suite.numerics.stable import HALF_LOG_2PI
+
+_MOST_STEPS = 5_000  # of EM: enough where 99.5% of the information is missing
+_LEFT_TO_GAIN = TOLERANCE / 10  # in loglik, at which EM stops
+
+
+class Unrestricted(NamedTuple):
+    """The maximum over all means and covariances, of which the rows can tell `size`. Its `loglik`
+    is NaN if there is none."""
+
+    loglik: float
+    size: int
+    covariance: Array
+
+
+@np.errstate(all="ignore")
+def unrestricted(moments: Moments) -> Unrestricted:
+    """With gaps it is found by EM (Dempster, Laird and Rubin, 1977)."""
+    (mean, covariance), n = moments.rough(), moments.n.sum()
+    size = len(mean) + np.count_nonzero(np.triu(moments.coverage))
+    if not moments.has_gaps:
+        per_row = len(mean) * (HALF_LOG_2PI + 0.5) + np.linalg.slogdet(covariance)[1] / 2
+        return Unrestricted(-n * per_row, size, covariance)
+    loglik, gain = -np.inf, np.inf
+    for _ in range(_MOST_STEPS):
+        parts = [Density(mean[None], covariance[None], block) for block in in_blocks(moments)]
+        value, pull, misfit = map(sum, zip(*((p.value[0], p.pull[0], p.misfit[0]) for p in parts)))
+        if not np.isfinite(value):
+            break
+        rate, gain, loglik = (value - loglik) / gain, value - loglik, value
+        if gain < _LEFT_TO_GAIN * (1 - rate):  # the gains fall geometrically
+            return Unrestricted(loglik, size, covariance)
+        # The moments of the completed rows are a step along the gradient.
+        step = covariance @ pull / n
+        change = covariance @ misfit @ covariance / n - np.outer(step, step)
+        mean, covariance = mean + step, covariance + (change + change.T) / 2
+        spread = np.sqrt(np.diag(covariance))
+        if not np.linalg.eigvalsh(covariance / np.outer(spread, spread))[0] > ROUNDING:
+            break
+    return Unrestricted(np.nan, size, covariance * np.nan)
+
+
+def fit_indices(
+    loglik: float, k: int, samples: Samples, best: list[Unrestricted], exogenous: Array
+) -> dict[str, float]:
+    """The test against each group's `best` fit, with RMSEA and CFI as lavaan defines them. The
+    baseline of CFI has no covariances but those among the `exogenous` columns."""
+    statistic, df = _against(best, loglik, k)
+    if df <= 0 or not np.isfinite(statistic):
+        return {}
+    blocks = [*np.flatnonzero(~exogenous)[:, None], np.flatnonzero(exogenous)]
+    parts = [unrestricted(s.of_columns(block)) for s in samples for block in blocks if len(block)]
+    baseline = _against(best, sum(p.loglik for p in parts), sum(p.size for p in parts))
+    excess, n = max(statistic - df, 0.0), sum(sample.n.sum() for sample in samples)
+    return {
+        "statistic": statistic,
+        "df": df,
+        "p": float(special.chdtrc(df, statistic)),
+        "rmsea": float(np.sqrt(len(samples) * excess / (df * n))),
+        "cfi": float(1 - excess / max(baseline[0] - baseline[1], excess, TINY)),
+    }
+
+
+def _against(best: list[Unrestricted], loglik: float, k: int) -> tuple[float, int]:
+    statistic = max(2 * (sum(fit.loglik for fit in best) - loglik), 0.0)
+    return float(statistic), int(sum(fit.size for fit in best) - k)
