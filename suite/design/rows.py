@@ -53,6 +53,14 @@ class Rows:
             notes.append(f"Dropped {self.dropped:,} {of_all}, for all models, for gaps in: {gaps}.")
         if self.weightless:
             notes.append(f"{self.weightless:,} {of_all} have weight 0 and count for nothing.")
+        kept = unique(x for m in self.models.values() for x in m.kind.incomplete_columns(m))
+        complete, counts = complete_rows(self.data, kept)
+        if complete is not None:
+            gaps = listed(f"{name} ({count:,})" for name, count in counts.items())
+            notes.append(
+                f"Kept {(~complete).sum():,} {of_all} with gaps in: {gaps}. Their observed values "
+                "count, which assumes that the others are missing at random."
+            )
         return notes
 
     def release(self, keep: Iterable[Formula] = ()) -> bool:

@@ -82,7 +82,7 @@ class CovarianceLikelihood(
         self.structure, self.size = self.parameters.groups[0].structure, self.parameters.size
         lines = self.parameters.lines()
         self.estimands = [
-            Estimand(entry.name, self._term(group), is_variance=entry.is_variance)
+            Estimand(entry.name + self._tag(group), is_variance=entry.is_variance)
             for entry, group, _ in lines
         ]
         self._places = np.array([at for *_, at in lines])
@@ -92,8 +92,8 @@ class CovarianceLikelihood(
             checks.check_group(paths, values, self.samples[group], self._where(group))
         self._basis = Guesses(self.parameters, self.samples).basis()
 
-    def _term(self, group: int | None) -> str | None:
-        return None if group is None else f"{self.covariates[0]}[{self.levels[group]}]"
+    def _tag(self, group: int | None) -> str:
+        return "" if group is None else f"[{self.levels[group]}]"
 
     def _where(self, group: int) -> str:
         return f" where {self.covariates[0]} is {self.levels[group]!r}" if self.levels else ""
@@ -157,9 +157,9 @@ class CovarianceLikelihood(
         return jacobian @ theta, jacobian
 
     def coefficients(self) -> Iterator[Coefficient]:
-        for estimand, at in zip(self.estimands, self._places):
-            keys = [estimand.name] if estimand.term else []
-            yield Coefficient([*keys, *Coefficient.spellings(estimand.parameter)], [int(at)])
+        for entry, group, at in self.parameters.lines():
+            keys = [entry.name + self._tag(group), *Coefficient.spellings(entry.name)]
+            yield Coefficient(list(dict.fromkeys(keys)), [at])
 
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
         basis, own = self._basis, None if self.is_batch else self.samples

@@ -49,8 +49,8 @@ class Moments(NamedTuple):
 
     def rough(self) -> tuple[Array, Array]:
         """One mean and covariance. With gaps they are each column's own mean and variance, and
-        the correlations with the means filled in, which are too weak but consistent."""
-        if not self.has_gaps:
+        the correlations with the means filled in, which are weak but fit together."""
+        if len(self.seen) == 1:
             return self.mean[0], self.covariance[0]
         counts = (self.n @ self.seen).clip(TINY)
         mean = self.n @ self.mean / counts

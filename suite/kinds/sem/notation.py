@@ -55,8 +55,9 @@ def _path_lines(structure: Structure) -> Iterator[Line]:
             factor = _value(entry) or markup(f"{letter}_[{next(serial)}]")
             template = "{x}" if entry.setting == 1.0 else "{b}`{x}"
             causes[effect].append(markup(template, b=factor, x=word(cause)))
+    located = {*structure.observed, *(entry.left for entry in structure.intercepts)}
     for effect, terms in causes.items():
-        right = ("ν_[{y}] + " if effect in structure.observed else "") + "{terms} + ε_[{y}]"
+        right = ("ν_[{y}] + " if effect in located else "") + "{terms} + ε_[{y}]"
         yield line("{y}", "=", right, y=word(effect), terms=join(terms, " + "))
 
     def part(name: str) -> Math:

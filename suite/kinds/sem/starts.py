@@ -7,9 +7,10 @@ from suite.errors import InputError
 from suite.kinds.sem.moments import Moments
 from suite.kinds.sem.parameters import Parameters, Samples
 from suite.kinds.sem.structure import Entry, Structure
-from suite.numerics import TINY, Array
+from suite.numerics import TIE, TINY, Array
 
 _RELIABILITY = 0.6  # the share of a principal component's variance that is taken to be its factor's
+_UNIQUE = 0.6  # the share of its upper bound at which an indicator's residual variance starts
 _RIDGE = 1e-14  # lets the information of an identified model be factorized despite rounding
 
 
@@ -39,6 +40,12 @@ class Guesses:
     def _is_possible(self, raw: Array) -> bool:
         return bool(np.isfinite(self.parameters.loglik(raw[None], self.samples, 0).value[0]))
 
+    def _across_groups(self) -> Array:
+        """From the covariance of all rows together. Under equal intercepts the loadings must also
+        carry the differences between the groups' means, which may pull them to another maximum."""
+        whole = Moments(*map(np.concatenate, zip(*self.samples))).rough()[1]
+        return self._from([whole] * len(self.samples))
+
     def _guess(self, rng: np.random.Generator | None = None) -> Array:
         raw, means = self._plain.copy(), self.parameters.mean_count
         raw[means:] *= 1.2 if rng is None else np.exp(rng.normal(0, 0.4, len(raw) - means))
@@ -53,9 +60,11 @@ class Guesses:
         return raw
 
     def all(self, rng: np.random.Generator) -> list[Array]:
-        guesses = [self._guess()]
-        if self.parameters.groups[0].structure.latent:
+        guesses, structure = [self._guess()], self.parameters.groups[0].structure
+        if structure.latent:
             guesses += [self._guess(rng) for _ in range(3)]
+        if structure.intercepts:
+            guesses.append(self._with_best_intercepts(self._across_groups()))
         stated = guesses[0].copy()
         for paths, places in self.parameters:
             for entry, at in zip(paths.entries, places):
@@ -99,6 +108,8 @@ def _guess_entries(structure: Structure, free: list[Entry], sample: Array) -> Ar
     """A value for each free entry."""
     proxy, dense = _proxies(structure, sample), structure.is_unrestricted
     measured = {entry.right for entry in structure.entries if entry.operator == "=~"}
+    unique = dict.fromkeys(structure.latent, _UNIQUE)
+    unique |= zip(structure.observed, _UNIQUE * _unexplained(sample))
     values = []
     for entry in free:
         left, right = proxy[entry.left], proxy[entry.right]
@@ -106,13 +117,18 @@ def _guess_entries(structure: Structure, free: list[Entry], sample: Array) -> Ar
         if entry.operator == "=~":
             values.append(_RELIABILITY * covariance / (left @ sample @ left))
         elif entry.left == entry.right:
-            values.append(covariance * (0.6 if entry.left in measured else 1.0))
+            values.append(covariance * (unique[entry.left] if entry.left in measured else 1.0))
         elif entry.operator == "~":  # not zero, at which a factor of two indicators is unidentified
             values.append(0.1 * covariance / (right @ sample @ right))
         else:
             factors = entry.left in structure.latent and entry.right in structure.latent
             values.append(covariance * (1.0 if dense else 0.5 if factors else 0.2 / len(sample)))
     return np.array(values)
+
+
+def _unexplained(sample: Array) -> Array:
+    """The share of each column's variance that the others leave, which bounds its residual's."""
+    return 1 / np.diag(np.linalg.inv(_scaled(sample)[1] + TIE * np.eye(len(sample))))
 
 
 def _proxies(structure: Structure, sample: Array) -> dict[str, Array]:

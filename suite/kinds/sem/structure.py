@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     @property
     def name(self) -> str:
         if self.operator in (INTERCEPT, MEAN):
-            return f"mu[{self.left}]" if self.operator == MEAN else f"{self.left} ~ 1"
+            return f"mu[{self.left}]" if self.operator == MEAN else f"{self.left} ~1"
         return f"{self.left} {self.operator} {self.right}"
 
     @property

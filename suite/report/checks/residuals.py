@@ -3,10 +3,12 @@
 import numpy as np
 from scipy import special
 
+from suite.design.factors import coded
 from suite.inference.fit import Fit
-from suite.likelihood import HasCovariance
+from suite.likelihood import HasCovariance, RowWise
 from suite.numerics import TIE, TINY, Array
 from suite.report.checks.cases import Cases, cases_of
+from suite.response import Outcome
 
 MOST_RESIDUAL = 8.0  # in a test, one that is further out or infinite counts as this
 _STRAIGHT = 0.02  # the share of their variance by which residuals may miss a normal Q-Q line
@@ -44,8 +46,12 @@ def _tails(cases: Cases) -> tuple[Array, Array]:
         levels, seen = np.arange(len(values))[:, None], values.argmax(0)
         return (cases.means * (levels < seen)).sum(0), (cases.means * (levels > seen)).sum(0)
     if isinstance(cases.likelihood, HasCovariance):
-        distance = _distance(values - cases.means, fitted_covariance(cases))
-        return special.chdtr(len(values), distance), special.chdtrc(len(values), distance)
+        # A row's squared distance is twice the log density that it loses by not being at its mean.
+        gaps, likelihood = np.isnan(values), cases.likelihood
+        centred = likelihood.with_outcome(Outcome(list(np.where(gaps, np.nan, cases.means))))
+        distance = 2 * (centred.pointwise(cases.theta) - likelihood.pointwise(cases.theta))
+        df = (~gaps).sum(0)
+        return special.chdtr(df, distance), special.chdtrc(df, distance)
     seen, drawn = _statistic(cases, values[:, None]), _statistic(cases, cases.draws)
     ranks = len(drawn) + 1
     return (drawn < seen - TIE).sum(0) / ranks, (drawn > seen + TIE).sum(0) / ranks
@@ -66,22 +72,34 @@ def _distance(residuals: Array, covariance: Array) -> Array:
 
 
 def fitted_covariance(cases: Cases) -> Array:
-    """The model's covariance between the response's columns."""
-    if isinstance(cases.likelihood, HasCovariance):
-        return cases.likelihood.implied(cases.theta)[1]
+    """The model's covariance between the response's columns, from its draws."""
     residuals = (cases.draws - cases.means[:, None]).reshape(len(cases.means), -1)
     return residuals @ residuals.T / residuals.shape[1]
 
 
 def residual_correlations(fit: Fit) -> Array:
-    """The observed correlations less the fitted ones."""
+    """The observed correlations less the fitted ones, or NaN where the rows give none. Of several
+    groups' differences, each is the largest."""
     cases = cases_of(fit)
-    if isinstance(fit.likelihood, HasCovariance):
-        observed = fit.likelihood.sample_covariance
-    else:
+    if not isinstance(fit.likelihood, HasCovariance):
         residuals = np.array(cases.outcome.values) - cases.means
-        observed = residuals @ residuals.T
-    return _correlation(observed) - _correlation(fitted_covariance(cases))
+        return _correlation(residuals @ residuals.T) - _correlation(fitted_covariance(cases))
+    found = np.array(
+        [
+            _correlation(group.sample_covariance) - _correlation(group.implied(fit.theta)[1])
+            for group in _groups(cases.whole)
+            if isinstance(group, HasCovariance)
+        ]
+    )
+    return np.take_along_axis(found, np.nan_to_num(abs(found), nan=-1).argmax(0)[None], 0)[0]
+
+
+def _groups(whole: RowWise) -> list[RowWise]:
+    """A covariance structure on the rows of each of its groups, which are its one covariate."""
+    if not whole.covariates:
+        return [whole]
+    codes = coded(whole.data[whole.covariates[0]])[0]
+    return [whole.take(np.flatnonzero(codes == code)) for code in np.unique(codes)]
 
 
 def _correlation(covariance: Array) -> Array:
