@@ -32,7 +32,8 @@ def subsets(
     study: StudyPath,
     model: ModelName,
     parameter: Annotated[
-        str | None, Option(help="Whose formula to search; default: the first with terms.")
+        list[str] | None,
+        Option(help="Whose formula to search; repeatable. Default: the first with terms."),
     ] = None,
     keep: Keep = None,
     max_terms: Annotated[int | None, Option(help="The most terms that a model may have.")] = None,
@@ -51,7 +52,7 @@ def subsets(
     result = suite.subsets(
         loaded,
         name=model,
-        parameter=parameter,
+        parameter=[name.strip() for names in parameter or () for name in names.split(",")],
         keep=keep or (),
         max_terms=max_terms,
         criterion=criterion,

@@ -1,9 +1,9 @@
-"""The models that one model becomes as terms leave one of its formulas."""
+"""The models that one model becomes as terms leave its formulas."""
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -37,39 +37,58 @@ def reconcile(small: Fit, large: Fit) -> tuple[Fit, Nesting]:
     return at_least_as_good(small, large, relation), relation
 
 
-@dataclass(eq=False)
 class Submodels:
-    """A sub-model is a mask over `terms`. All else in the model stays: offsets and intercept too."""
+    """A sub-model is a mask over `terms`: those of each parameter's formula, at its `spans`. All
+    else in the model stays: offsets and intercepts too.
 
-    model: Model
-    parameter: str
+    `parameter` and `formula` are the first that is searched. Where there are several, names say
+    whose terms they have, as in "psi(forest + height) p(1)".
+    """
 
-    @cached_property
-    def formula(self) -> Formula:
-        formula = self.model.rules[self.parameter]
-        assert isinstance(formula, Formula)
-        return formula
+    def __init__(self, model: Model, parameter: str, *others: str) -> None:
+        self.model, self.parameter = model, parameter
+        rules = {name: model.rules[name] for name in (parameter, *others)}
+        self.formulas = {name: rule for name, rule in rules.items() if isinstance(rule, Formula)}
+        self.formula = self.formulas[parameter]
+        ends = itertools.accumulate((len(f.terms) for f in self.formulas.values()), initial=0)
+        self.spans = dict(zip(self.formulas, itertools.starmap(slice, itertools.pairwise(ends))))
+        owned = [(name, term) for name, formula in self.formulas.items() for term in formula.terms]
+        self.terms = [self._of(name, term_name(term)) for name, term in owned]
+        self._factors = [(name, frozenset(term)) for name, term in owned]
 
-    @cached_property
-    def terms(self) -> list[str]:
-        return [term_name(term) for term in self.formula.terms]
+    @property
+    def is_joint(self) -> bool:
+        return len(self.formulas) > 1
+
+    def _of[T: (str, Array)](self, parameter: str, terms: T) -> T:
+        return f"{parameter}(" + terms + ")" if self.is_joint else terms
 
     @cached_property
     def needs(self) -> Array:
         """needs[t, u] where term u is marginal to t, as a is to a:b. Then u comes before t."""
-        factors = [frozenset(term) for term in self.formula.terms]
-        return np.array([[u < t for u in factors] for t in factors])
+        return np.array([[a == b and u < t for b, u in self._factors] for a, t in self._factors])
 
     def mask_of(self, terms: str | Iterable[str]) -> Array:
-        """The mask of these terms, written as in a formula, and of those marginal to them."""
-        place = {frozenset(term): at for at, term in enumerate(self.formula.terms)}
-        mask = np.zeros(len(place), dtype=bool)
-        for text in [terms] if isinstance(terms, str) else terms:
-            for term in read_formula(f"~ {text}")[1].terms:
-                if frozenset(term) not in place:
-                    raise unknown("term", term_name(term), self.terms)
-                mask[place[frozenset(term)]] = True
+        """The mask of these terms, written as in a formula or a name, and of those marginal to
+        them. A term with no parameter around it is taken in every formula that has it."""
+        mask = np.zeros(len(self.terms), dtype=bool)
+        for whole in [terms] if isinstance(terms, str) else terms:
+            for owner, text in self._by_parameter(whole):
+                for term in read_formula(f"~ {text}")[1].terms:
+                    found = [owner in (None, a) and t == set(term) for a, t in self._factors]
+                    if not any(found):
+                        name = term_name(term)
+                        raise unknown("term", self._of(owner, name) if owner else name, self.terms)
+                    mask |= found
         return mask | self.needs[mask].any(0)
+
+    def _by_parameter(self, text: str) -> list[tuple[str | None, str]]:
+        """The parts of "psi(a + b) p(c)"; any other text is one part, of no parameter."""
+        owners = "|".join(map(re.escape, self.formulas))
+        before, *parts = re.split(rf"(?:^|(?<=\))\s+)({owners})\(", text.strip())
+        if before or not self.is_joint or not all(part.endswith(")") for part in parts[1::2]):
+            return [(None, text)]
+        return [(owner, part[:-1]) for owner, part in zip(parts[::2], parts[1::2])]
 
     def every(self, kept: Array, most_terms: int, limit: int) -> Array | None:
         """Each mask that respects marginality, or None as soon as there are over `limit`."""
@@ -90,30 +109,27 @@ class Submodels:
         return ~mask & ~self.needs[:, ~mask].any(1)
 
     def names(self, masks: Array) -> list[str]:
-        """Each mask's name, such as "a + b", looked up eight terms at a time for speed."""
-        names = np.full(len(masks), "", dtype=object)
-        for at, codes in enumerate(np.packbits(masks, axis=1, bitorder="little").T):
-            pieces = [""]
-            for term in self.terms[8 * at : 8 * at + 8]:
-                pieces += [f"{piece} + {term}" for piece in pieces]
-            names += np.array(pieces, dtype=object)[codes]
-        empty = str(int(self.formula.intercept))
-        return [name[3:] or empty for name in names.tolist()]
+        """Each mask's name, such as "a + b"."""
+        parts = [
+            self._of(name, _sums(formula, masks[:, self.spans[name]]))
+            for name, formula in self.formulas.items()
+        ]
+        return list(map(" ".join, zip(*parts)))
 
-    def declaration(self, mask: Array) -> str:
-        """The text that takes the place of the formula."""
-        terms = tuple(itertools.compress(self.formula.terms, mask))
-        predictor = str(dataclasses.replace(self.formula, terms=terms))
-        if self.parameter in self.model.params:
-            return predictor
-        response = read_formula(self.model.formula)[0]
-        return predictor if response is None else f"{response} {predictor}"
+    def declarations(self, mask: Array) -> dict[str, str]:
+        """For each parameter, the text that takes the place of its formula."""
+        found = {}
+        for name, formula in self.formulas.items():
+            terms = tuple(itertools.compress(formula.terms, mask[self.spans[name]]))
+            found[name] = str(dataclasses.replace(formula, terms=terms))
+            if name not in self.model.params and (left := read_formula(self.model.formula)[0]):
+                found[name] = f"{left} {found[name]}"
+        return found
 
     def submodel(self, mask: Array) -> Model:
-        model, text = self.model, self.declaration(mask)
-        if self.parameter in model.params:
-            return model.replace(params=model.params | {self.parameter: text})
-        return model.replace(formula=text)
+        model, texts = self.model, self.declarations(mask)
+        params = {name: texts.pop(name, setting) for name, setting in model.params.items()}
+        return model.replace(params=params, formula=next(iter(texts.values()), model.formula))
 
     def fit(self, mask: Array, full: Fit, backend: str) -> Fit:
         """An ordinary fit, on the rows of the full model."""
@@ -127,3 +143,15 @@ class Submodels:
         return Fit.of(
             dataclasses.replace(solve(name, likelihood, backend), imposed=full.imposed), full.level
         )
+
+
+def _sums(formula: Formula, masks: Array) -> Array:
+    """Each mask's terms as text, looked up eight terms at a time for speed."""
+    names = np.full(len(masks), "", dtype=object)
+    for at, codes in enumerate(np.packbits(masks, axis=1, bitorder="little").T):
+        pieces = [""]
+        for term in map(term_name, formula.terms[8 * at : 8 * at + 8]):
+            pieces += [f"{piece} + {term}" for piece in pieces]
+        names += np.array(pieces, dtype=object)[codes]
+    empty = str(int(formula.intercept))
+    return np.array([name[3:] or empty for name in names.tolist()], dtype=object)

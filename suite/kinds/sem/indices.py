@@ -28,7 +28,7 @@ class Unrestricted(NamedTuple):
 def unrestricted(moments: Moments) -> Unrestricted:
     """With gaps it is found by EM (Dempster, Laird and Rubin, 1977)."""
     (mean, covariance), n = moments.rough(), moments.n.sum()
-    size = len(mean) + np.count_nonzero(np.triu(moments.coverage))
+    size = len(mean) + int(np.count_nonzero(np.triu(moments.coverage)))
     if not moments.has_gaps:
         per_row = len(mean) * (HALF_LOG_2PI + 0.5) + np.linalg.slogdet(covariance)[1] / 2
         return Unrestricted(-n * per_row, size, covariance)

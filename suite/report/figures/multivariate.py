@@ -37,7 +37,7 @@ def correlations(fit: Fit, ax: Axes) -> None:
     residuals, size = residual_correlations(fit)[1:, :-1], len(names) - 1
     is_shown = np.tri(size, dtype=bool) & np.isfinite(residuals)
     shown = np.ma.masked_where(~is_shown, residuals)
-    reach, edges = max(0.3, np.abs(shown).filled(0).max()), np.arange(size + 1) - 0.5
+    reach, edges = max(0.3, np.abs(residuals[is_shown]).max(initial=0)), np.arange(size + 1) - 0.5
     mesh = ax.pcolormesh(edges, edges, shown, cmap=_DIVERGING, vmin=-reach, vmax=reach)
     mesh.set_rasterized(size > _MOST_NAMED)
     if size <= _MOST_NUMBERED:

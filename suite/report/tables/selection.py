@@ -38,7 +38,7 @@ def submodels_table(result: Ranked) -> Table:
     notes = result.notes + own
     if len(shown) < len(result.table):
         notes.insert(0, f"The best {len(shown):,} are shown; --top sets how many, and CSV has all.")
-    parameter = result.search.fitter.space.parameter
+    parameter = " and ".join(result.space.formulas)
     title = (
         f"{len(result.table):,} sub-models of {result.full.name} for {parameter}, ranked by "
         f"{criterion_name(result.criterion)} (n = {result.n:,})"

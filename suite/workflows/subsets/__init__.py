@@ -9,6 +9,7 @@ from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import fit_model
 from suite.inference.information import PLAIN, QUASI
 from suite.likelihood import HasTerms, require_kind
+from suite.spec.model import Model
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, parameters_with_terms
 from suite.workflows.subsets.fitter import Fitter
@@ -27,7 +28,7 @@ def subsets(
     data: object = None,
     *,
     name: str | None = None,
-    parameter: str | None = None,
+    parameter: str | Iterable[str] | None = None,
     keep: str | Iterable[str] = (),
     max_terms: int | None = None,
     criterion: str = "aic",
@@ -44,9 +45,10 @@ def subsets(
     """Fit, rank and average every sub-model that keeps factors whole and respects marginality.
 
     `model` is a `Model`, or a study with the `name` of one of its models. `parameter` picks the
-    formula to search, `keep` the terms that always stay, and `max_terms` the most that a model may
-    have. `stepwise` searches greedily instead, in the `direction` both, backward or forward.
-    `top` is how many models are printed; `table` always has them all.
+    formula to search, or several to search together; `keep` the terms that always stay; and
+    `max_terms` the most that a model may have. `stepwise` searches greedily instead, in the
+    `direction` both, backward or forward. `top` is how many models are printed; `table` always
+    has them all.
     """
     options = Options.among(locals())
     settings = Limits(max_terms=max_terms, direction=direction, top=top)
@@ -60,7 +62,7 @@ def subsets(
     declared = study.model(name)
     with blame(f"model {name!r}"):
         require_kind(declared.kind, HasTerms, "a search of subsets")
-        space = Submodels(declared, parameters_with_terms(declared, parameter)[0])
+        space = Submodels(declared, *_searched(declared, parameter))
         with blame("keep"):
             kept = space.mask_of(keep)
         most = len(kept) if settings.max_terms is None else settings.max_terms
@@ -83,6 +85,13 @@ def subsets(
         with blame(f"model {name!r}"):
             raise _too_many(f"{alone:,} sub-models to fit one at a time, more than {MOST_ALONE:,}")
     return Subsets(search, fitter.fit(masks, options.workers))
+
+
+def _searched(model: Model, wanted: str | Iterable[str] | None) -> list[str]:
+    """The parameters that were named, or else the first with terms."""
+    names = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    found = [parameters_with_terms(model, name)[0] for name in names]
+    return found or parameters_with_terms(model)[:1]
 
 
 def _too_many(what: str) -> InputError:

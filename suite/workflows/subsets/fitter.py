@@ -12,7 +12,7 @@ from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, maximize, row_blocks
 from suite.numerics.surface import Restricted
 from suite.parallel import Workers
 from suite.workflows.submodels import Submodels, reconcile
-from suite.workflows.subsets.columns import Columns
+from suite.workflows.subsets.columns import Subspaces
 from suite.workflows.subsets.sweep import regressions
 
 _WIDEST = 150  # parameters; past that, a sub-model's own design is cheaper than the full one
@@ -66,15 +66,15 @@ class Fitter:
 
     def __init__(self, space: Submodels, full: Fit, backend: str) -> None:
         self.space, self.full, self.backend = space, full.portable(), backend
-        self.columns = Columns(space, full)
+        self.subspaces = Subspaces(space, full)
         self.batch_backend = self._batch_backend()
 
     def _batch_backend(self) -> str | None:
         full = self.full
         is_simple = not full.model.symbols and full.objective.is_unimodal
-        if not (is_simple and self.columns.are_linear and 0 < full.size <= _WIDEST):
+        if not (is_simple and self.subspaces.are_linear and 0 < full.size <= _WIDEST):
             return None
-        of_mean = self.space.parameter == full.model.resolved_family.first.name
+        of_mean = list(self.space.formulas) == [full.model.resolved_family.first.name]
         form = full.likelihood.least_squares
         exact = of_mean and full.status == "ok" and form is not None and form.is_linear
         if exact and self.backend in ("auto", "closed-form"):
@@ -84,10 +84,11 @@ class Fitter:
     def batched(self, masks: Array) -> Array:
         family = self.full.model.resolved_family
         # With no term left in its spread, a normal model becomes one of least squares.
-        same_kind = masks.any(1) | (
-            not family.least_squares or self.space.parameter == family.first.name
-        )
-        return ~self.columns.recoded(masks) & same_kind & bool(self.batch_backend)
+        same_kind = np.ones(len(masks), dtype=bool)
+        for name, span in self.space.spans.items():
+            if family.least_squares and name != family.first.name:
+                same_kind &= masks[:, span].any(1)
+        return ~self.subspaces.recoded(masks) & same_kind & bool(self.batch_backend)
 
     def fit(self, masks: Array, workers: Workers) -> Fitted:
         fitted = Fitted.blank(masks, len(self.full.likelihood.estimands))
@@ -112,15 +113,15 @@ class Fitter:
     @np.errstate(all="ignore")
     def _fit_batch(self, masks: Array) -> Fitted:
         method = _by_least_squares if self.batch_backend == "closed-form" else _by_newton
-        fitted = Fitted.blank(masks, len(self.columns.column))
+        fitted = Fitted.blank(masks, len(self.subspaces.term))
         try:
-            fitted.present = self.columns.present(masks)
+            fitted.present = self.subspaces.present(masks)
             fitted.k = fitted.present.sum(1)
-            method(self.full, self.columns, fitted)
-            fitted.estimates[self.columns.involved(masks, fitted.present)] = np.nan
+            method(self.full, self.subspaces, fitted)
+            fitted.estimates[self.subspaces.involved(masks, fitted.present)] = np.nan
             return fitted
         except np.linalg.LinAlgError:  # none is certified, so each is fitted alone
-            return Fitted.blank(masks, len(self.columns.column))
+            return Fitted.blank(masks, len(self.subspaces.term))
 
     def _fit_each(self, masks: Array) -> Fitted:
         return Fitted.joined([self._record(mask, self.one(mask)) for mask in masks])
@@ -152,18 +153,18 @@ class Fitter:
                 row.present[at] = True
                 row.estimates[at] = linked[j] if known else np.nan
                 row.variances[at] = variances[j] if known else np.nan
-        if self.columns.recoded(mask[None])[0]:  # the same names then mean other things
-            row.estimates[row.present & self.columns.of_factors] = np.nan
+        row.estimates[row.present & self.subspaces.redefined(mask)] = np.nan
         return row
 
 
-def _by_least_squares(full: Fit, columns: Columns, fitted: Fitted) -> Fitted:
+def _by_least_squares(full: Fit, subspaces: Subspaces, fitted: Fitted) -> Fitted:
     """Fit normal linear sub-models exactly. The full model's information is its Gram matrix over
     its variance, so no row is read again."""
-    at, mean = columns.at, np.flatnonzero(columns.column >= 0)
-    spread = np.flatnonzero((columns.column < 0) & ~columns.aliased)
+    (own,) = subspaces.parts
+    at, mean = own.at, np.flatnonzero(own.column >= 0)
+    spread = np.flatnonzero((own.column < 0) & ~subspaces.aliased)
     root = np.linalg.cholesky(np.linalg.inv(full.observed_covariance)[at, at]).T
-    design, target = root @ columns.directions[at, mean], root @ full.theta[at]
+    design, target = root @ subspaces.directions[at, mean], root @ full.theta[at]
     found = regressions(design, target, fitted.present[:, mean], np.zeros(len(mean)))
     log_ratio = np.log1p(found.squares / full.n)  # of the sub-model's variance to the full one's
     fitted.loglik = full.loglik - full.n / 2 * log_ratio
@@ -175,14 +176,14 @@ def _by_least_squares(full: Fit, columns: Columns, fitted: Fitted) -> Fitted:
     return fitted
 
 
-def _by_newton(full: Fit, columns: Columns, fitted: Fitted) -> Fitted:
+def _by_newton(full: Fit, subspaces: Subspaces, fitted: Fitted) -> Fitted:
     """Fit the widest first, each from the quadratic of the nearest one that contains it. A
     sub-model that does not reach a certified interior maximum is left with no loglik."""
-    masks, guides = fitted.masks, _Guides(full, columns)
+    masks, guides = fitted.masks, _Guides(full, subspaces)
     for width in np.unique(fitted.k[fitted.k > 0])[::-1]:
         group = np.flatnonzero(fitted.k == width)
         used = np.nonzero(fitted.present[group])[1].reshape(len(group), width)
-        basis, triangle = np.linalg.qr(columns.directions.T[used].swapaxes(1, 2))
+        basis, triangle = np.linalg.qr(subspaces.directions.T[used].swapaxes(1, 2))
         surface = Restricted(full.likelihood, np.zeros(basis.shape[:2]), basis)
         z, point = maximize(surface, guides.starts(masks[group], basis), 40, TOLERANCE / 4)
 
@@ -202,8 +203,8 @@ def _by_newton(full: Fit, columns: Columns, fitted: Fitted) -> Fitted:
 class _Guides:
     """The models solved so far, with their information in the full model's theta."""
 
-    def __init__(self, full: Fit, columns: Columns) -> None:
-        likelihood, terms = full.likelihood, len(columns.design.formula.terms)
+    def __init__(self, full: Fit, subspaces: Subspaces) -> None:
+        likelihood, terms = full.likelihood, subspaces.term_count
         self.masks, self.strength = np.ones((1, terms), dtype=bool), np.ones(terms)
         self.theta, self.information = likelihood.starts[:1], np.eye(full.size)[None]
         if full.status == "ok":
@@ -211,9 +212,8 @@ class _Guides:
             self.information = np.linalg.inv(full.observed_covariance)[None]
             estimates, jacobian = likelihood.estimate(full.theta)
             variances = delta_variances(jacobian, full.observed_covariance)
-            term = np.r_[columns.term, -1][columns.column]
             wald = estimates**2 / np.where(variances > 0, variances, np.inf)
-            self.strength += np.bincount(term + 1, wald, terms + 1)[1:]
+            self.strength += np.bincount(subspaces.term + 1, wald, terms + 1)[1:]
 
     def add(self, masks: Array, theta: Array, information: Array) -> None:
         self.masks, self.theta = np.vstack([self.masks, masks]), np.vstack([self.theta, theta])

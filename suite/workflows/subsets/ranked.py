@@ -120,7 +120,7 @@ class Ranked(Result):
         return pd.DataFrame(self.fitted.masks[self.order], self.table.index, self.terms)
 
     def fit(self, name: str) -> Fit:
-        """The whole fit of a model of `table`, such as "x + z"."""
+        """The whole fit of a model of `table`, such as "x + z" or "psi(x) p(1)"."""
         return self._fit(self.space.mask_of(name))
 
     def _fit(self, mask: Array) -> Fit:
@@ -148,7 +148,7 @@ class Ranked(Result):
         if kept := list(itertools.compress(self.terms, self.search.kept)):
             notes.append(f"Always in: {', '.join(kept)}.")
         notes += [f"{n:,} of {len(table):,} models {what}." for what, n in counts.items() if n]
-        if self.search.fitter.columns.design.aliased:
+        if self.search.fitter.subspaces.has_aliases:
             notes.append(
                 "Some columns are aliased. They do not count in k, and a model that can be written "
                 "in several ways is weighted once for each."
@@ -199,9 +199,10 @@ class Ranked(Result):
                 for j, e in enumerate(self.full.likelihood.estimands)
                 if fitted.present[at, j]
             ]
+            texts = self.space.declarations(fitted.masks[at])
             entry |= {
                 "terms": list(itertools.compress(self.terms, fitted.masks[at])),
-                "formula": self.space.declaration(fitted.masks[at]),
+                "formula": texts if self.space.is_joint else texts[self.space.parameter],
                 "notes": self.notes_of(rank),
                 "coefficients": (fitted.summaries[at] or {}).get("coefficients", coefficients),
             }
@@ -213,7 +214,7 @@ class Ranked(Result):
             **attributes(self.rows, "dropped", "missing"),
             "criterion": self.criterion,
             "c_hat": self.search.c_hat if self.search.c_hat_note else None,
-            "parameter": self.space.parameter,
+            "parameter": list(self.space.formulas) if self.space.is_joint else self.space.parameter,
             "count": len(self.table),
             "models": self._entries(self.search.settings.top or TOP_IN_JSON),
             "tests": [],
