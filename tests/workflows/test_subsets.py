@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -117,13 +118,34 @@ def test_kept_terms_bring_their_margins_and_count_toward_the_limit(students):
     ids=str,
 )
 def test_each_submodel_is_what_a_fit_of_its_own_gives(model, count, data):
-    found = suite.subsets(model, data, jobs=1).to_dict()
+    assert_submodels_are_their_own_fits(model, count, data)
+
+
+@pytest.mark.parametrize(
+    ("model", "count"),
+    [
+        (Model("y ~ x + a", params={"sigma": "~ x + b"}), 16),
+        (Model("y ~ x + tiny + both", params={"sigma": "~ x + one"}), 32),
+        (Model("y ~ x", params={"sigma": "~ 0 + a + b"}), 8),
+        (Model("count ~ a * x", family="poisson", zero="hurdle", params={"zi": "~ x"}), 10),
+    ],
+    ids=str,
+)
+def test_each_joint_submodel_is_what_a_fit_of_its_own_gives(model, count, data):
+    assert_submodels_are_their_own_fits(model, count, data, list(model.rules)[::-1])
+
+
+def assert_submodels_are_their_own_fits(model, count, data, parameters=None):
+    found = suite.subsets(model, data, parameter=parameters, jobs=1).to_dict()
     assert len(found["models"]) == count
     for entry in found["models"]:
-        if (parameter := found["parameter"]) in model.params:
-            own = model.replace(params=model.params | {parameter: entry["formula"]})
-        else:
-            own = model.replace(formula=entry["formula"])
+        own = model
+        texts = entry["formula"] if parameters else {found["parameter"]: entry["formula"]}
+        for name, text in texts.items():
+            keys = (
+                {"params": own.params | {name: text}} if name in own.params else {"formula": text}
+            )
+            own = own.replace(**keys)
         fit = suite.fit(own, data)
         assert (entry["k"], entry["status"]) == (fit.k, fit.status)
         assert entry["loglik"] == pytest.approx(fit.loglik, abs=1e-6)
@@ -133,6 +155,52 @@ def test_each_submodel_is_what_a_fit_of_its_own_gives(model, count, data):
                 assert ours[c["parameter"], c["term"]][key] == pytest.approx(
                     c[key], abs=1e-3 * c["se"]
                 )
+
+
+@pytest.fixture(scope="module")
+def crossbills():
+    study = suite.example("crossbill")
+    formulas = {"psi": "~ elevation + forest", "p": "~ date + forest"}
+    model = study.model("season").replace(params=formulas)
+    return functools.partial(suite.subsets, model, study.data, parameter=["psi", "p"], jobs=1)
+
+
+def test_a_joint_search_matches_mumin(crossbills):
+    # d <- dredge(unmarked::occu(~ date + forest ~ elevation + forest, frame), rank = "AIC")
+    found = crossbills()
+    assert found.best.name == "psi(elevation) p(forest)"
+    aic = [434.9893661, 435.0184634, 435.127185, 435.4580621, 491.2092732]
+    assert_allclose(found.table["aic"].iloc[[0, 1, 2, 3, 15]], aic, atol=2e-6)
+    assert found.fit("psi(forest) p(1)").aic == pytest.approx(473.7661539)
+    # sw(d)
+    weights = {"psi(elevation)": 0.9999998, "p(forest)": 0.9998472, "psi(forest)": 0.5173082}
+    assert found.importance["importance"].to_dict() == pytest.approx(
+        weights | {"p(date)": 0.4789138}
+    )
+    # summary(model.avg(d)), with forest and date in hundreds
+    averaged = 100 * found.coefficients.loc[["psi.forest", "p.date"], "estimate":]
+    assert_allclose(averaged.estimate, [-1.014335, 0.480191], atol=1e-5)
+    assert_allclose(averaged.se, [1.376992, 0.719487], atol=1e-4)
+    assert_allclose(averaged.conditional, [-1.960794, 1.002668], atol=1e-5)
+
+
+def test_a_joint_search_keeps_limits_and_steps_across_its_formulas(crossbills):
+    assert crossbills(keep="forest", max_terms=2).best.name == "psi(forest) p(forest)"
+    names = set(crossbills(keep="p(forest)", max_terms=2).table.index)
+    assert names == {"psi(1) p(date + forest)"} | {
+        f"psi({term}) p(forest)" for term in ("1", "forest", "elevation")
+    }
+    steps = crossbills(direction="forward").path["step"]
+    assert list(steps) == ["start", "add p(forest)", "add psi(elevation)"]
+    with pytest.raises(InputError, match=r"unknown term 'psi\(date\)'"):
+        crossbills(keep="psi(date)")
+
+
+@pytest.mark.parametrize("names", [["psi,p"], ["psi", "--parameter", "p"]])
+def test_the_command_takes_several_parameters(cli, names):
+    run = cli("subsets", suite.example("crossbill").path, "season", "--parameter", *names)
+    assert "8 sub-models of season for psi and p" in run.out
+    assert "psi(poly(elevation, 2) + forest) p(date)" in run.out
 
 
 def test_logistic_subsets_match_statsmodels():

@@ -83,12 +83,12 @@ class Fitter:
 
     def batched(self, masks: Array) -> Array:
         family = self.full.model.resolved_family
+        able = ~self.subspaces.recoded(masks) & bool(self.batch_backend)
         # With no term left in its spread, a normal model becomes one of least squares.
-        same_kind = np.ones(len(masks), dtype=bool)
-        for name, span in self.space.spans.items():
-            if family.least_squares and name != family.first.name:
-                same_kind &= masks[:, span].any(1)
-        return ~self.subspaces.recoded(masks) & same_kind & bool(self.batch_backend)
+        for name, part in zip(self.space.formulas, self.subspaces.parts):
+            if self.batch_backend and family.least_squares and name != family.first.name:
+                able &= part.present(masks)[:, part.term >= 0].any(1)
+        return able
 
     def fit(self, masks: Array, workers: Workers) -> Fitted:
         fitted = Fitted.blank(masks, len(self.full.likelihood.estimands))
