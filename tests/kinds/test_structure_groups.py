@@ -211,6 +211,20 @@ def test_columns_that_are_never_seen_together_have_no_covariance_of_their_own():
     fit.plot.correlations(Figure().subplots())
 
 
+def test_there_are_no_indices_where_the_unrestricted_likelihood_is_unbounded():
+    """Four rows of four columns lie in a plane, on which the density can be piled."""
+    rows, four = np.arange(301), ["x1", "x2", "x3", "x9"]
+    data = WHOLE[four].mask((rows[:, None] % 4 != np.arange(4) // 2 * 2) & (rows[:, None] > 3))
+    fit = suite.fit(model("diagonal", four), data)
+    assert (fit.status, fit.fit_indices) == ("ok", {}) and "No fit indices" in fit.notes[0]
+
+
+def test_collinear_columns_are_named_despite_gaps():
+    data = GAPPED.assign(x9=GAPPED.x1 + GAPPED.x2)
+    with pytest.raises(InputError, match="x1, x2, x9 are collinear"):
+        suite.fit(model(), data)
+
+
 def test_pictures_show_the_groups():
     fit = suite.fit(model("diagonal", TESTS[:2], groups="school"), WHOLE)
     largest = max(rows.x1.corr(rows.x2) for _, rows in WHOLE.groupby("school"))

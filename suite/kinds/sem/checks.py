@@ -65,12 +65,23 @@ def check_group(paths: Paths, values: Array, moments: Moments, where: str) -> No
             raise InputError(
                 f"the response {name!r} {fault}{where}. Remove it from response{merge}."
             )
-    sample = moments.rough()[1]
-    spread = np.sqrt(np.diag(sample))
-    spreads, axes = np.linalg.eigh(sample / np.outer(spread, spread))
-    if spreads[0] < _SINGULAR and len(paths.free) > paths.width:
-        raise InputError(
-            f"the columns {listed(names[np.abs(axes[:, 0]) > _INVOLVED])} are collinear on these "
-            f"{moments.n.sum():,.12g} rows{where}, so the likelihood has no maximum. "
-            "Remove one, or use more rows than columns."
-        )
+    if len(paths.free) > paths.width:
+        _check_collinear(names, moments, where)
+
+
+def _check_collinear(names: Array, moments: Moments, where: str) -> None:
+    """A relation is looked for in the complete rows, and must then hold wherever its columns do.
+    Where gaps leave too few complete rows to tell, the fit itself decides."""
+    columns, spread = np.arange(len(names)), np.sqrt(np.diag(moments.rough()[1]))
+    for _ in range(2 if moments.has_gaps else 1):
+        rows = moments.of_patterns(moments.seen[:, columns].all(1)).of_columns(columns)
+        if moments.has_gaps and rows.n.sum() <= len(columns):
+            return
+        spreads, axes = np.linalg.eigh(rows.rough()[1] / np.outer(spread[columns], spread[columns]))
+        if spreads[0] >= _SINGULAR:
+            return
+        columns = columns[np.abs(axes[:, 0]) > _INVOLVED]
+    raise InputError(
+        f"the columns {listed(names[columns])} are collinear on these {rows.n.sum():,.12g} "
+        f"rows{where}, so the likelihood has no maximum. Remove one, or use more rows than columns."
+    )

@@ -8,11 +8,12 @@ from scipy import special
 from suite.kinds.sem.density import Density, in_blocks
 from suite.kinds.sem.moments import Moments
 from suite.kinds.sem.parameters import Samples
-from suite.numerics import ROUNDING, TINY, TOLERANCE, Array
+from suite.numerics import TINY, TOLERANCE, Array
 from suite.numerics.stable import HALF_LOG_2PI
 
 _MOST_STEPS = 5_000  # of EM: enough where 99.5% of the information is missing
 _LEFT_TO_GAIN = TOLERANCE / 10  # in loglik, at which EM stops
+_SINGULAR = 1e-9  # a correlation matrix's eigenvalue from which rounding would pass for convergence
 
 
 class Unrestricted(NamedTuple):
@@ -46,7 +47,7 @@ def unrestricted(moments: Moments) -> Unrestricted:
         change = covariance @ misfit @ covariance / n - np.outer(step, step)
         mean, covariance = mean + step, covariance + (change + change.T) / 2
         spread = np.sqrt(np.diag(covariance))
-        if not np.linalg.eigvalsh(covariance / np.outer(spread, spread))[0] > ROUNDING:
+        if not np.linalg.eigvalsh(covariance / np.outer(spread, spread))[0] > _SINGULAR:
             break
     return Unrestricted(np.nan, size, covariance * np.nan)
 

@@ -325,6 +325,12 @@ class CovarianceLikelihood(
                 )
         return notes
 
+    def closing_notes(self, is_sound: bool) -> list[str]:
+        is_tested = is_sound and self.has_gaps and not self.is_unrestricted
+        if is_tested and any(np.isnan(fit.loglik) for fit in self.unrestricted):
+            return ["No fit indices: with these gaps, the unrestricted model has no maximum."]
+        return []
+
     def fit_indices(self, loglik: float) -> dict[str, float]:
         if self.is_unrestricted:
             return {}

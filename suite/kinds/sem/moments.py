@@ -34,7 +34,7 @@ class Moments(NamedTuple):
         """How many rows have both of each pair of columns."""
         return (self.seen.T * self.n) @ self.seen
 
-    def of_patterns(self, part: slice) -> Self:
+    def of_patterns(self, part: slice | Array) -> Self:
         statistics = self.n[..., part], self.mean[..., part, :], self.covariance[..., part, :, :]
         return type(self)(self.seen[part], *statistics)
 

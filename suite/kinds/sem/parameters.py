@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from suite.kinds.sem.moments import Moments
-from suite.kinds.sem.paths import Paths, total
+from suite.kinds.sem.paths import Paths
 from suite.kinds.sem.structure import Entry, Structure
 from suite.numerics import Array, Point
 
@@ -60,17 +60,21 @@ class Parameters:
 
     def loglik(self, raw: Array, samples: Samples, order: int) -> Point:
         """At each row of `raw`."""
-        return total([self._of_group(g, raw, moments, order) for g, moments in enumerate(samples)])
-
-    def _of_group(self, group: int, raw: Array, moments: Moments, order: int) -> Point:
-        places = self.places[group]
-        value, gradient, hessian = point = self.groups[group].loglik(raw[:, places], moments, order)
-        if np.array_equal(places, np.arange(self.size)):
-            return point
-        owners = np.equal.outer(places, np.arange(self.size)).astype(float)
-        return Point(
-            value, gradient @ owners, owners.T @ hessian @ owners if order == 2 else hessian
+        if len(samples) == 1 and self.are_distinct:
+            return self.groups[0].loglik(raw, samples[0], order)
+        count, side = len(raw), self.size if order == 2 else 0
+        value, gradient, hessian = (
+            np.zeros(count),
+            np.zeros(raw.shape),
+            np.zeros((count, side, side)),
         )
+        for (paths, places), moments in zip(self, samples):
+            own = paths.loglik(raw[:, places], moments, order)
+            value += own.value
+            np.add.at(gradient, (..., places), own.gradient)
+            if order == 2:
+                np.add.at(hessian, (..., places[:, None], places), own.hessian)
+        return Point(value, gradient, hessian)
 
     def information(self, raw: Array, samples: Samples) -> Array:
         """The expected information of one row, among rows with the samples' groups and gaps."""

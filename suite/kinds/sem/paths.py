@@ -6,6 +6,8 @@ covariances S, and the observed ones have covariance Σ = E S E', where E is the
 holds those means or intercepts, then the free entries of S and A.
 """
 
+import functools
+
 import numpy as np
 
 from suite.kinds.sem.density import Density, in_blocks
@@ -80,7 +82,8 @@ class Paths:
                 hessian[:, d:, d:] += self._path_term(effects, full, density.misfit, u, v)
             return Point(density.value, gradient, hessian)
 
-        point = total(list(map(of_block, in_blocks(moments))))
+        blocks = map(of_block, in_blocks(moments))
+        point = functools.reduce(lambda a, b: Point(*map(np.add, a, b)), blocks)
         return self._through_intercepts(point, effects, centres) if self.has_intercepts else point
 
     def _path_term(self, effects: Array, full: Array, misfit: Array, u: Array, v: Array) -> Array:
@@ -110,7 +113,3 @@ class Paths:
             hessian[:, own:] += bend
             hessian[..., own:] += bend.mT
         return Point(value, np.vecmat(gradient, jacobian), hessian)
-
-
-def total(points: list[Point]) -> Point:
-    return Point(*(sum(rest, first) for first, *rest in zip(*points)))

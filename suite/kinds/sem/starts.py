@@ -10,7 +10,7 @@ from suite.kinds.sem.structure import Entry, Structure
 from suite.numerics import TIE, TINY, Array
 
 _RELIABILITY = 0.6  # the share of a principal component's variance that is taken to be its factor's
-_UNIQUE = 0.6  # the share of its upper bound at which an indicator's residual variance starts
+_UNIQUE = 0.7  # the share of its upper bound at which an indicator's residual variance starts
 _RIDGE = 1e-14  # lets the information of an identified model be factorized despite rounding
 
 
