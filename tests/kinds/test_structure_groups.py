@@ -194,7 +194,7 @@ def test_a_row_needs_its_group_and_one_value():
 
 def test_a_model_that_would_drop_the_rows_is_refused_beside_it():
     models = {"all": model(), "complete": model(missing="listwise")}
-    with pytest.raises(InputError, match="'complete' would drop .* such as row 0 .*'fiml' on both"):
+    with pytest.raises(InputError, match=r"'complete' would drop .* row 0 .*'fiml' on both"):
         suite.compare(models, GAPPED)
     with pytest.raises(InputError, match="different rows"):
         suite.lrtest(suite.fit(model("diagonal"), GAPPED), suite.fit(models["complete"], GAPPED))
@@ -235,7 +235,8 @@ def test_pictures_show_the_groups():
 
 def test_a_fold_cannot_hold_out_a_whole_group():
     result = suite.compare({"m": model(**SCALAR)}, WHOLE, also="cv", group="school")
-    assert np.isnan(result.table["cv"]["m"]) and "no rows where school is" in result.render()
+    assert np.isnan(result.table["cv"]["m"])
+    assert "no rows where school is" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize(

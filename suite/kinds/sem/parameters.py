@@ -71,9 +71,9 @@ class Parameters:
         for (paths, places), moments in zip(self, samples):
             own = paths.loglik(raw[:, places], moments, order)
             value += own.value
-            np.add.at(gradient, (..., places), own.gradient)
+            np.add.at(gradient.T, places, own.gradient.T)
             if order == 2:
-                np.add.at(hessian, (..., places[:, None], places), own.hessian)
+                np.add.at(hessian.T, np.ix_(places, places), own.hessian.T)
         return Point(value, gradient, hessian)
 
     def information(self, raw: Array, samples: Samples) -> Array:

@@ -46,8 +46,8 @@ class Guesses:
         whole = Moments(*map(np.concatenate, zip(*self.samples))).rough()[1]
         return self._from([whole] * len(self.samples))
 
-    def _guess(self, rng: np.random.Generator | None = None) -> Array:
-        raw, means = self._plain.copy(), self.parameters.mean_count
+    def _near(self, centre: Array, rng: np.random.Generator | None = None) -> Array:
+        raw, means = centre.copy(), self.parameters.mean_count
         raw[means:] *= 1.2 if rng is None else np.exp(rng.normal(0, 0.4, len(raw) - means))
         return self._with_best_intercepts(raw)
 
@@ -60,11 +60,12 @@ class Guesses:
         return raw
 
     def all(self, rng: np.random.Generator) -> list[Array]:
-        guesses, structure = [self._guess()], self.parameters.groups[0].structure
-        if structure.latent:
-            guesses += [self._guess(rng) for _ in range(3)]
-        if structure.intercepts:
-            guesses.append(self._with_best_intercepts(self._across_groups()))
+        guesses, structure = [], self.parameters.groups[0].structure
+        for centre in (
+            [self._plain, self._across_groups()] if structure.intercepts else [self._plain]
+        ):
+            guesses.append(self._near(centre))
+            guesses += [self._near(centre, rng) for _ in range(3 if structure.latent else 0)]
         stated = guesses[0].copy()
         for paths, places in self.parameters:
             for entry, at in zip(paths.entries, places):
@@ -77,7 +78,7 @@ class Guesses:
     @np.errstate(all="ignore")
     def basis(self) -> Array:
         """An upper triangle that takes a well-scaled theta to the raw vector."""
-        information = self.parameters.information(self._guess(), self.samples)
+        information = self.parameters.information(self._near(self._plain), self.samples)
         if not np.isfinite(information).all():
             raise InputError("its fixed values imply a singular covariance. Free a variance.")
         paths, means = self.parameters.groups[0], self.parameters.mean_count
