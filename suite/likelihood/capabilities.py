@@ -296,7 +296,8 @@ class PyMCModel(Capability):
 
 
 class HasCovariance(Capability):
-    """The response's columns are jointly normal, with one mean and covariance for all rows."""
+    """The response's columns are jointly normal, with one mean and covariance for all rows, or for
+    each group of them. With groups, those below are averages: `take` a group's rows for its own."""
 
     @abstractmethod
     def implied(self, theta: Array) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from tests.benchmarks import growth, inference, mixed, models, regressions  # noqa: F401 (they add the rows)
+from tests.benchmarks import covariance, growth, inference, mixed, models, regressions  # noqa: F401 (they add the rows)
 from tests.benchmarks.harness import ROWS, measure
 
 TABLES = {"growth": growth.main, "groups": growth.with_groups}

@@ -17,7 +17,8 @@ VALID = [
     (Y | {"censor": {"upper": "u"}, "rounded": 0.5}, "y u"),
     (Y | {"components": 2, "shared": ["sigma"], "priors": {"sigma": "HalfNormal(1)"}}, "y"),
     (VISITS | {"visits": {"v": ["v1", "v2"]}, "params": {"p": "~ v + h"}}, "h"),
-    (PAIR | {"structure": "diagonal"}, "a b"),
+    (PAIR | {"structure": "diagonal", "missing": "fiml"}, "a b"),
+    (PAIR | {"groups": "g", "equal": ["intercepts"], "partial": ["a ~ 1"]}, "a b g"),
     ({"formula": "y ~ (x | a/b)", "reml": True, "integration": "laplace"}, "y x a b"),
 ]
 

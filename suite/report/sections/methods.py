@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection, Iterator
 
+import numpy as np
+
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import HasEffects, HasEquations, Predicts, offers, refusal
@@ -121,6 +123,11 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
     if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
+    if any(np.isnan(rows.data.numeric(x)).any() for x in model.kind.incomplete_columns(model)):
+        yield (
+            "Incomplete rows contributed their observed values (full-information maximum "
+            "likelihood), assuming that the others are missing at random."
+        )
     if is_grouped:
         yield f"The n of AICc and BIC counts these {rows_are}s, not the trials within them."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
