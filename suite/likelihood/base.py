@@ -279,6 +279,11 @@ class Likelihood(Objective):
         """The model with the contents of any file that its own keys name, relative to `folder`."""
         return model
 
+    @classmethod
+    def incomplete_columns(cls, model: Model) -> list[str]:
+        """Those of the model's columns in which a gap does not cost a row."""
+        return []
+
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         self.model, self.rows, self.seed = model, rows, seed
         self.data, self.weights = rows.data, rows.weights

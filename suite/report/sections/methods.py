@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection, Iterator
 
+import numpy as np
+
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.forward import times_of
 from suite.inference.fit import Fit
@@ -131,6 +133,11 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
     if offers(fits[0].likelihood, Relative):
         yield from fits[0].likelihood.conventions()
+    if any(np.isnan(rows.data.numeric(x)).any() for x in model.kind.incomplete_columns(model)):
+        yield (
+            "Incomplete rows contributed their observed values (full-information maximum "
+            "likelihood), assuming that the others are missing at random."
+        )
     if is_grouped:
         yield f"The n of AICc and BIC counts these {rows_are}s, not the trials within them."
     if plain := [fit for fit in fits if fit.k and fit.is_sound and fit.estimator == "ML"]:
