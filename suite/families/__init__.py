@@ -1,12 +1,27 @@
 """Links, one declaration for each family, and the modifiers that wrap any of them."""
 
 from suite.errors import InputError, unknown
-from suite.families import counts, labels, latent, multivariate, positive, real
+from suite.families import (
+    compoisson,
+    counts,
+    extremes,
+    gengamma,
+    gompertz,
+    labels,
+    latent,
+    multivariate,
+    positive,
+    real,
+    skew,
+    tweedie,
+)
 from suite.families.family import Family
+
+_CONTINUOUS = real, skew, positive, extremes, gengamma, gompertz, tweedie
 
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for module in (real, positive, counts, labels, multivariate, latent)
+    for module in (*_CONTINUOUS, counts, compoisson, labels, multivariate, latent)
     for family in vars(module).values()
     if isinstance(family, Family)
 }

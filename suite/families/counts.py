@@ -39,7 +39,7 @@ def _negbin_pymc(pm: Any, y: Quantity, mu: Quantity, theta: Quantity) -> Num:
     return where(below(theta.value, switch), exact, limit)
 
 
-def _negbin_sample(rng: np.random.Generator, size: Shape, mu: Num, theta: Num) -> Num:
+def negbin_sample(rng: np.random.Generator, size: Shape, mu: Num, theta: Num) -> Num:
     return rng.poisson(rng.gamma(theta, mu / theta, size))
 
 
@@ -133,7 +133,7 @@ NEGBIN = Family(
     "count",
     logpdf=_negbin_logpdf,
     **tails(_negbin_tail),
-    sample=_negbin_sample,
+    sample=negbin_sample,
     mean=lambda mu, theta: mu,
     variance=lambda mu, theta: mu + mu**2 / theta,
     start=lambda y, mu, average: {"theta": 1 / _excess_variance(y, mu, average)},
@@ -148,7 +148,7 @@ NEGBIN1 = Family(
     "count",
     logpdf=lambda y, mu, alpha: _negbin_logpdf(y, mu, _theta(mu, alpha)),
     **tails(lambda y, mu, alpha, upper: _negbin_tail(y, mu, _theta(mu, alpha), upper)),
-    sample=lambda rng, size, mu, alpha: _negbin_sample(rng, size, mu, mu / alpha),
+    sample=lambda rng, size, mu, alpha: negbin_sample(rng, size, mu, mu / alpha),
     mean=lambda mu, alpha: mu,
     variance=lambda mu, alpha: mu * (1 + alpha),
     start=lambda y, mu, average: {"alpha": _excess_variance(y, mu, average) * average(mu)},

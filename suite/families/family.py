@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suite.errors import unknown
-from suite.families.links import FISHER, LINKS, Link
+from suite.families.links import FISHER, LINKS, LOG, PARAMETER_LINKS, Link
+from suite.families.quantity import Quantity
 from suite.numerics import Num
 
 Average = Callable[[Num], Num]  # the weighted mean over the rows
@@ -28,6 +29,12 @@ class Support(NamedTuple):
     ordered: bool = False  # the link then names the latent distribution function
     columns: bool = False  # several columns at once
     visits: bool = False  # a column for each visit, where a gap is a missed visit
+    atom: bool = False  # continuous, but exactly zero with a probability
+
+    @property
+    def has_zeros(self) -> bool:
+        """Whether the family itself gives zero a probability."""
+        return self.discrete or self.atom
 
     @property
     def single(self) -> bool:
@@ -38,6 +45,7 @@ class Support(NamedTuple):
 SUPPORTS = {
     "real": Support("finite numbers"),
     "positive": Support("numbers above 0", 0),
+    "amount": Support("numbers from 0", 0, atom=True),
     "unit": Support("numbers strictly between 0 and 1", 0, 1),
     "count": Support("whole numbers from 0", 0, discrete=True),
     "successes": Support("whole numbers from 0 to the trials", 0, discrete=True, trials=True),
@@ -85,7 +93,7 @@ class Parameter:
 
     @property
     def link(self) -> Link:
-        return FISHER if self.layout is Layout.PAIRS else LINKS[self.link_name]
+        return FISHER if self.layout is Layout.PAIRS else PARAMETER_LINKS[self.link_name]
 
 
 def _built_in_parameter(family: str, name: str) -> Parameter:
@@ -102,16 +110,52 @@ def tails(logtail: Callable[..., Num]) -> dict[str, Any]:
     return {"logcdf": partial(logtail, upper=False), "logsf": partial(logtail, upper=True)}
 
 
+class Tie(NamedTuple):
+    """A `power` of the simpler family's parameter `source`; as for Box and Cox, 0 is its log."""
+
+    source: str
+    power: float
+
+    def of(self, value: Quantity) -> Quantity:
+        return Quantity(self.power * value.log, LOG) if self.power else Quantity(value.log)
+
+
 class Reduction(NamedTuple):
     """The simpler `family` that this one becomes with parameters held `at` these values.
 
     A value at the end of its parameter's domain makes it a boundary case. `names` maps the
-    simpler family's parameters to ours where they differ.
+    simpler family's parameters to ours where they differ, and `tied` gives those of ours that are
+    functions of one of them. If `of_log`, it is the log of the response that follows `family`.
     """
 
     family: str
     at: Mapping[str, float]
     names: Mapping[str, str] = {}
+    tied: Mapping[str, Tie] = {}
+    of_log: bool = False
+
+    def then(self, further: Reduction) -> Reduction:
+        """This one, followed by a reduction of the simpler family that lists all its `names`."""
+        sources = {middle: low for low, middle in further.names.items()}
+        at = {self.names.get(name, name): value for name, value in further.at.items()}
+        tied = {self.names.get(name, name): tie for name, tie in further.tied.items()}
+        for name, tie in self.tied.items():
+            if tie.source in further.at:
+                at[name] = float(tie.of(Quantity(further.at[tie.source])).value)
+            else:
+                inner = further.tied.get(tie.source) or Tie(sources[tie.source], 1)
+                tied[name] = Tie(inner.source, inner.power * tie.power)
+        names = {low: self.names.get(name, name) for low, name in further.names.items()}
+        of_log = self.of_log or further.of_log
+        return Reduction(further.family, {**at, **self.at}, names, tied, of_log)
+
+
+class Collapse(NamedTuple):
+    """`rows(y, ...)` marks, on plain arrays, the rows whose density has met a pole, so that the
+    fit is no maximum. `cause` says so, with a remedy."""
+
+    rows: Callable[..., Num]
+    cause: str
 
 
 class HeavyTails(NamedTuple):
@@ -150,13 +194,18 @@ class _Declaration:
     additive: bool = False
     covariance_structure: bool = False
     links: Sequence[str] = ()
+    rivals: Callable[..., list[dict[str, Any]]] | None = None
+    widened_by: str | None = None
+    collapse: Collapse | None = None
+    abundances: Sequence[Family] = ()
+    abundance: str | None = None
 
     def __post_init__(self) -> None:
         parameters = self.parameters
         if isinstance(parameters, Mapping):
             parameters = [Parameter(name, link) for name, link in parameters.items()]
         for parameter in parameters:
-            if parameter.link_name not in LINKS:
+            if parameter.link_name not in PARAMETER_LINKS:
                 raise unknown("link", parameter.link_name, LINKS)
         if isinstance(self.support, str):
             if self.support not in SUPPORTS:
@@ -176,6 +225,7 @@ class Family(_Declaration):
     - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
     - `guess(y, average)`: a rough value of the first parameter for each row; by default y.
     - `start(y, first, average)`: the other parameters, given a fit of the first to the guess.
+      It may move the first as well.
     - `pymc(pm, y, ...)`: PyMC's matching distribution at y; `pymc_logp` where only the density
       needs composing differently. Without either, PyTensor differentiates `logpdf`.
     - `least_squares(y)`: the values whose least-squares fit is the exact first parameter.
@@ -186,6 +236,10 @@ class Family(_Declaration):
     - `additive`: counts add up over exposure, so the estimator stays exact with a log offset.
     - `covariance_structure`: the family takes `structure`.
     - `links`: those that the first parameter may take, if not all that suit its domain.
+    - `rivals(y, first, average)`: a list of further starts like `start`'s, near other maxima.
+    - `widened_by`: where the support moves, the parameter that makes it cover any data by growing.
+    - `collapse`: where the likelihood grows without bound.
+    - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.
     """
 
     support: Support
@@ -204,7 +258,15 @@ class Family(_Declaration):
     def is_built_in(self) -> bool:
         from suite.families import BUILT_IN, FAMILIES
 
-        return self.name in BUILT_IN and FAMILIES[self.name] is self
+        return self.name in BUILT_IN and FAMILIES[self.name].with_abundance(self.abundance) is self
+
+    def with_abundance(self, abundance: str | None) -> Family:
+        return next((other for other in self.abundances if other.abundance == abundance), self)
+
+    @property
+    def key(self) -> str:
+        """Its name, and what tells it from a namesake."""
+        return f"{self.name} {self.abundance}" if self.abundance else self.name
 
     @property
     def first(self) -> Parameter:

@@ -1,15 +1,19 @@
 """Sites visited several times, with their unseen state summed out. A missed visit is NaN."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from suite.errors import InputError
-from suite.families.counts import BINOMIAL, binomial_pymc
-from suite.families.family import Average, Family, Layout, Parameter
+from suite.families.counts import BINOMIAL, binomial_pymc, negbin_sample
+from suite.families.family import Average, Family, Layout, Parameter, Reduction
 from suite.families.quantity import Quantity, log_factorial
 from suite.numerics import Array, Num
-from suite.numerics.stable import log_polynomial, logsumexp, weigh
+from suite.numerics.jet import plain
+from suite.numerics.series import log_total
+from suite.numerics.stable import log_polynomial, logsumexp, opaque, rising_excess, weigh
 
 MOST_COUNTED = 5_000
 
@@ -24,12 +28,15 @@ def _visits(y: list[Quantity]) -> list[tuple[Quantity, Quantity]]:
 
 
 def _occupancy(detection: Callable[..., Num], y: list[Quantity], psi: Quantity, p: Num) -> Num:
-    visits = _visits(y)
-    history = sum(detection(seen, chance, made) for (seen, made), chance in zip(visits, p))
-    may_be_empty = y[0].keep(
-        "empty", lambda: np.where(sum(seen.value for seen, _ in visits) > 0, -np.inf, 0.0)
+    history = sum(detection(seen, chance, made) for (seen, made), chance in zip(_visits(y), p))
+    return logsumexp(psi.log + history, psi.log1m + _if_empty(y))
+
+
+def _if_empty(y: list[Quantity]) -> Array:
+    """The log probability of each history at an empty site."""
+    return y[0].keep(
+        "empty", lambda: np.where(sum(seen.value for seen, _ in _visits(y)) > 0, -np.inf, 0.0)
     )
-    return logsumexp(psi.log + history, psi.log1m + may_be_empty)
 
 
 def _abundance_polynomial(counts: Array) -> tuple[Array, Array]:
@@ -59,16 +66,52 @@ def _abundance_polynomial(counts: Array) -> tuple[Array, Array]:
     return counts.max(0), logs[index.reshape(counts.shape[1:])]
 
 
-def _nmixture_logpdf(y: list[Quantity], mu: Quantity, p: list[Quantity]) -> Num:
+class _Tallies(NamedTuple):
+    """A site's `_abundance_polynomial`, the log chance that an animal is never seen, and the sum
+    of the log odds of the sightings."""
+
+    most: Array
+    polynomial: Array
+    unseen: Num
+    odds: Num
+
+
+def _tallies(y: list[Quantity], p: list[Quantity]) -> _Tallies:
     visits = _visits(y)
     most, polynomial = y[0].keep(
         "polynomial", lambda: _abundance_polynomial(np.array([seen.value for seen, _ in visits]))
     )
     unseen = sum(weigh(made.value, chance.log1m) for (_, made), chance in zip(visits, p))
     odds = sum(weigh(seen.value, chance.log - chance.log1m) for (seen, _), chance in zip(visits, p))
+    return _Tallies(most, polynomial, unseen, odds)
+
+
+def _nmixture_logpdf(y: list[Quantity], mu: Quantity, p: list[Quantity]) -> Num:
+    most, polynomial, unseen, odds = _tallies(y, p)
     log_rate = mu.log + unseen
     kernel = mu.value * np.expm1(unseen) + odds + log_rate * most
     return kernel + log_polynomial(log_rate, polynomial)
+
+
+def _negbin_logpdf(y: list[Quantity], mu: Quantity, p: list[Quantity], theta: Quantity) -> Num:
+    """The Poisson's polynomial, with each power of a gamma rate replaced by its mean."""
+    most, polynomial, unseen, odds = _tallies(y, p)
+    thinning = np.log1p(-np.expm1(unseen) * np.exp(mu.log - theta.log))
+    log_rate = mu.log + unseen - thinning
+    kernel = odds + log_rate * most - theta.value * thinning
+    return kernel + _rising_polynomial(log_rate, theta.log, most, polynomial=polynomial)
+
+
+@opaque
+def _rising_polynomial(log_rate: Num, log_theta: Num, most: Array, polynomial: Array) -> Num:
+    axes = max(np.ndim(plain(x)) for x in (log_rate, log_theta, most))
+    logs = np.moveaxis(polynomial[(None,) * (axes + 1 - polynomial.ndim)], -1, 0)
+    powers = np.arange(float(len(logs))).reshape(-1, *(1,) * axes)
+    return log_total(log_rate * powers + rising_excess(most + powers, log_theta) + logs)
+
+
+def _inflated_logpdf(y: list[Quantity], mu: Quantity, p: list[Quantity], zi: Quantity) -> Num:
+    return logsumexp(zi.log1m + _nmixture_logpdf(y, mu, p), zi.log + _if_empty(y))
 
 
 def _draw_visits(rng: np.random.Generator, present: Array, p: list[Array]) -> list[Array]:
@@ -93,13 +136,40 @@ OCCUPANCY = Family(
     starts=12,
 )
 
-NMIXTURE = Family(
+_ABUNDANCE = [Parameter("mu", "log"), _DETECTION]
+_nmixture = partial(
+    Family,
     "nmixture",
-    [Parameter("mu", "log"), _DETECTION],
-    "tallies",
+    support="tallies",
+    guess=lambda y, average: 1.5 * _largest(y, average),
+    starts=6,
+)
+
+NMIXTURE = _nmixture(
+    _ABUNDANCE,
     logpdf=_nmixture_logpdf,
     sample=lambda rng, size, mu, p: _draw_visits(rng, rng.poisson(mu, size), p),
     mean=lambda mu, p: [mu * chance for chance in p],
-    guess=lambda y, average: 1.5 * _largest(y, average),
-    starts=6,
+    abundances=[
+        _nmixture(
+            [*_ABUNDANCE, Parameter("theta", "log")],
+            abundance="negbin",
+            logpdf=_negbin_logpdf,
+            sample=lambda rng, size, mu, p, theta: _draw_visits(
+                rng, negbin_sample(rng, size, mu, theta), p
+            ),
+            mean=lambda mu, p, theta: [mu * chance for chance in p],
+            reductions=[Reduction("nmixture", {"theta": np.inf})],
+        ),
+        _nmixture(
+            [*_ABUNDANCE, Parameter("zi", "logit")],
+            abundance="zip",
+            logpdf=_inflated_logpdf,
+            sample=lambda rng, size, mu, p, zi: _draw_visits(
+                rng, rng.poisson(mu, size) * (rng.random(size) >= zi), p
+            ),
+            mean=lambda mu, p, zi: [(1 - zi) * mu * chance for chance in p],
+            reductions=[Reduction("nmixture", {"zi": 0.0})],
+        ),
+    ],
 )

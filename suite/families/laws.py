@@ -124,7 +124,7 @@ class Law(ABC):
 
 class Plain(Law):
     def __init__(self, family: Family) -> None:
-        self.family = family
+        self.family, self.atom = family, family.support.atom
 
     def logpdf(self, y: Num, p: Params) -> Num:
         return self.family.logpdf(y, **p)

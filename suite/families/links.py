@@ -73,6 +73,15 @@ CAUCHIT = Link(
 FISHER = Link(
     "fisher", np.arctanh, np.tanh, lambda x: np.log(np.tanh(x)), lambda x: np.log1p(-np.tanh(x)), -1
 )
+SHIFTED_LOGIT = Link(
+    "shifted_logit",
+    lambda x: special.logit(x - 1),
+    lambda x: 1 + special.expit(x),
+    lambda x: np.log1p(special.expit(x)),
+    lambda x: np.log(-special.expit(x)),
+    1.0,
+    2.0,
+)
 
 # For a coefficient whose sign has no effect, so that a prior on it keeps to one side.
 NON_NEGATIVE = replace(IDENTITY, name="non_negative", lower=0.0)
@@ -80,3 +89,4 @@ NON_NEGATIVE = replace(IDENTITY, name="non_negative", lower=0.0)
 LINKS = {
     link.name: link for link in (IDENTITY, LOG, INVERSE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT)
 }
+PARAMETER_LINKS = LINKS | {SHIFTED_LOGIT.name: SHIFTED_LOGIT}  # a model cannot choose the last

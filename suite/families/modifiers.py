@@ -12,7 +12,7 @@ class Mixture(Law):
     """A finite mixture. Its parameters are a list of `components` and their `weight`."""
 
     def __init__(self, inner: Law) -> None:
-        self.inner, self.family = inner, inner.family
+        self.inner, self.family, self.atom = inner, inner.family, inner.atom
 
     def logpdf(self, y: Num, p: Params) -> Num:
         return p["weight"].log_mean([self.inner.logpdf(y, q) for q in p["components"]])
@@ -47,7 +47,8 @@ class ExtraZeros(Law):
     def __init__(self, inner: Law, hurdle: bool) -> None:
         self.inner, self.family = inner, inner.family
         self.atom = not inner.family.support.discrete
-        self.truncated = hurdle and not self.atom
+        self.truncated = hurdle and inner.family.support.has_zeros
+        self.has_all_zeros = hurdle or not inner.family.support.has_zeros
 
     def _log_rest(self, p: Params) -> Num:
         """The log of the factor on the base law."""
@@ -59,7 +60,7 @@ class ExtraZeros(Law):
         return y.keep("zeros", lambda: Cases(y.value == 0)).apply(self._logpdf, y, p)
 
     def _logpdf(self, zero: int, y: Quantity, p: Params) -> Num:
-        if zero and (self.truncated or self.atom):
+        if zero and self.has_all_zeros:
             return p["zi"].log
         rest = self.inner.logpdf(y, p["base"]) + self._log_rest(p)
         return logsumexp(p["zi"].log, rest) if zero else rest
@@ -76,7 +77,7 @@ class ExtraZeros(Law):
         def tail_beyond(y: Quantity, p: Params, upper: bool) -> Num:
             return self.inner.logtail(y, p["base"], upper) + self._log_rest(p)
 
-        bare = self.truncated or (self.atom and self.family.support.lower == 0)
+        bare = self.has_all_zeros and self.family.support.lower == 0
         sides = y.keep("sides", lambda: Cases(1 * (y.value >= 0) + (bare & (y.value == 0))))
         return sides.apply(tail, y, p)
 

@@ -18,7 +18,7 @@ _KNOWN: weakref.WeakValueDictionary[uuid.UUID, Family] = weakref.WeakValueDictio
 def reduced(family: Family) -> tuple[Any, tuple]:
     """A built-in family goes by its name, and any other with the code of its functions."""
     if family.is_built_in:
-        return find_family, (family.name,)
+        return _built_in, (family.name, family.abundance)
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, item: object) -> Any:
@@ -30,6 +30,10 @@ def reduced(family: Family) -> tuple[Any, tuple]:
     packed = io.BytesIO()
     Pickler(packed).dump(family)
     return _restored, (family.token, packed.getvalue())
+
+
+def _built_in(name: str, abundance: str | None) -> Family:
+    return find_family(name).with_abundance(abundance)
 
 
 def _restored(token: uuid.UUID, packed: bytes) -> Family:

@@ -15,7 +15,7 @@ _EPS = 1e-16  # keeps the starting shape finite where the fit is perfect
 _OPEN_UNIT = TINY, 1 - 2**-53  # a draw must not round to 0 or 1
 
 
-def _toward_mean(y: Num, average: Average) -> Num:
+def toward_mean(y: Num, average: Average) -> Num:
     """The response, kept clear of zero so that its log has no outliers."""
     return 0.9 * y + 0.1 * np.exp(average(np.log(y)))
 
@@ -90,7 +90,7 @@ EXPONENTIAL = Family(
     sample=lambda rng, size, mu: rng.exponential(mu, size),
     mean=lambda mu: mu,
     variance=lambda mu: mu**2,
-    guess=_toward_mean,
+    guess=toward_mean,
     pymc=lambda pm, y, mu: pm.Exponential(y, scale=mu),
     memoryless=True,
 )
@@ -106,7 +106,7 @@ GAMMA = Family(
     sample=lambda rng, size, mu, shape: rng.gamma(shape, mu / shape, size),
     mean=lambda mu, shape: mu,
     variance=lambda mu, shape: mu**2 / shape,
-    guess=_toward_mean,
+    guess=toward_mean,
     start=lambda y, mu, average: {"shape": (s := _log_spread(y, mu, average)) ** -2 + 0.5 / s},
     pymc=lambda pm, y, mu, shape: pm.Gamma(y, alpha=shape, beta=shape / mu),
     reductions=[Reduction("exponential", {"shape": 1.0})],
@@ -121,7 +121,7 @@ INVERSE_GAUSSIAN = Family(
     sample=lambda rng, size, mu, shape: rng.wald(mu, shape, size),
     mean=lambda mu, shape: mu,
     variance=lambda mu, shape: mu**3 / shape,
-    guess=_toward_mean,
+    guess=toward_mean,
     start=lambda y, mu, average: {"shape": 1 / (average((y / mu - 1) ** 2 / y) + _EPS / y.max())},
     # Not `pymc`: PyMC's distribution function for it is right only where lam is 1.
     pymc_logp=lambda pm, y, mu, shape: pm.Wald(y, mu=mu, lam=shape),
@@ -137,7 +137,7 @@ WEIBULL = Family(
     quantile=lambda u, scale, shape: scale * (-np.log1p(-u)) ** (1 / shape),
     sample=lambda rng, size, scale, shape: scale * rng.weibull(shape, size),
     mean=lambda scale, shape: scale * special.gamma(1 + 1 / shape),
-    guess=_toward_mean,
+    guess=toward_mean,
     start=lambda y, scale, average: {"shape": 1 / _log_spread(y, scale, average)},
     pymc=lambda pm, y, scale, shape: pm.Weibull(y, alpha=shape, beta=scale),
     reductions=[Reduction("exponential", {"shape": 1.0}, {"mu": "scale"})],
@@ -153,7 +153,7 @@ LOGLOGISTIC = Family(
     quantile=lambda u, scale, shape: scale * np.exp(special.logit(u) / shape),
     sample=lambda rng, size, scale, shape: scale * np.exp(rng.logistic(size=size) / shape),
     mean=lambda scale, shape: np.where(shape > 1, scale / np.sinc(1 / shape), np.inf),
-    guess=_toward_mean,
+    guess=toward_mean,
     start=lambda y, scale, average: {"shape": 1.8 / _log_spread(y, scale, average)},
     pymc=lambda pm, y, scale, shape: pm.Logistic(y.log, mu=scale.log, s=1 / shape),
     pymc_logp=lambda pm, y, scale, shape: pm.Logistic(y.log, mu=scale.log, s=1 / shape) - y.log,

@@ -32,6 +32,12 @@ def residual_spread(y: Num, fitted: Num, average: Average) -> float:
     return float(np.sqrt(average((y - fitted) ** 2))) or _LEAST_SPREAD * (abs(average(y)) or 1.0)
 
 
+def one_sided(y: Num, fitted: Num, side: int) -> tuple[Num, Num]:
+    """The fit, moved until every y is above it (side 1) or below (-1), and the gaps left."""
+    bound = fitted + side * np.min(side * (y - fitted))
+    return bound, side * (y - bound)
+
+
 def normal_logpdf(y: Num, mu: Quantity, sigma: Quantity) -> Num:
     return (y - mu.value) ** 2 * (-0.5 * np.exp(-2 * sigma.log)) - (sigma.log + HALF_LOG_2PI)
 
@@ -71,7 +77,7 @@ def _student_pymc(pm: Any, y: Quantity, mu: Quantity, sigma: Quantity, nu: Quant
     return where(below(nu.value, 1e6), exact, limit)
 
 
-def _location_scale(spread: float, **more: float) -> dict[str, Any]:
+def location_scale(spread: float, **more: float) -> dict[str, Any]:
     """The support and start of a family whose standard deviation is `spread` times sigma."""
     return {
         "support": "real",
@@ -94,7 +100,7 @@ NORMAL = Family(
     variance=lambda mu, sigma: sigma**2,
     pymc=lambda pm, y, mu, sigma: pm.Normal(y, mu=mu, sigma=sigma),
     least_squares=lambda y: y,
-    **_location_scale(1.0),
+    **location_scale(1.0),
 )
 
 LOGISTIC = Family(
@@ -107,7 +113,7 @@ LOGISTIC = Family(
     sample=lambda rng, size, mu, sigma: rng.logistic(mu, sigma, size),
     mean=lambda mu, sigma: mu,
     pymc=lambda pm, y, mu, sigma: pm.Logistic(y, mu=mu, s=sigma),
-    **_location_scale(np.pi / np.sqrt(3)),
+    **location_scale(np.pi / np.sqrt(3)),
 )
 
 GUMBEL = Family(
@@ -120,7 +126,7 @@ GUMBEL = Family(
     sample=lambda rng, size, mu, sigma: rng.gumbel(mu, sigma, size),
     mean=lambda mu, sigma: mu + np.euler_gamma * sigma,
     pymc=lambda pm, y, mu, sigma: pm.Gumbel(y, mu=mu, beta=sigma),
-    **_location_scale(1.0),
+    **location_scale(1.0),
 )
 
 STUDENT_T = Family(
@@ -137,5 +143,5 @@ STUDENT_T = Family(
     reductions=[Reduction("normal", {"nu": np.inf})],
     starts=4,
     heavy_tails=HeavyTails("nu", (30.0, 2.0, 0.8), lambda nu: 1 / (1 + 1 / nu)),
-    **_location_scale(1.3, nu=5.0),
+    **location_scale(1.3, nu=5.0),
 )

@@ -24,11 +24,23 @@ def _survival(formula: str) -> Lines:
     return (("P(Y > t)", "=", formula),)
 
 
+def _abundance(law: str) -> Notation:
+    return Notation(lines=(("N_i", "∼", law), ("y_[ij] ∣ N_i", "∼", "Binomial(N_i, {p})")))
+
+
 NOTATIONS = {
     "normal": Notation("Normal({mu}, {sigma}^2)"),
     "logistic": Notation("Logistic({mu}, {sigma})"),
     "gumbel": Notation("Gumbel({mu}, {sigma})", _survival("1 − exp(−exp(−(t − {mu})/{sigma}))")),
     "student_t": Notation("{mu} + {sigma} t_[{nu}]"),
+    "skew_normal": Notation("SkewNormal({mu}, {sigma}, {alpha})"),
+    "gev": Notation(
+        "GEV({mu}, {sigma}, {xi})", _survival("1 − exp(−(1 + {xi}(t − {mu})/{sigma})^[−1/{xi}])")
+    ),
+    "genpareto": Notation("GenPareto({sigma}, {xi})", _survival("(1 + {xi}t/{sigma})^[−1/{xi}]")),
+    "gengamma": Notation("GenGamma({mu}, {sigma}, {q})"),
+    "gompertz": Notation("Gompertz({rate}, {shape})", (("hazard", "=", "{rate}~exp({shape}~t)"),)),
+    "tweedie": Notation("Tweedie({mu}, {phi}, {power})", _variance("{phi}{mu}^[{power}]")),
     "lognormal": Notation("LogNormal({mu}, {sigma}^2)"),
     "exponential": Notation("Exponential(mean~{mu})"),
     "gamma": Notation("Gamma(mean~{mu}, {shape})", _variance("{mu}^2/{shape}")),
@@ -44,6 +56,7 @@ NOTATIONS = {
     "geometric": Notation("Geometric(mean~{mu})"),
     "negbin": Notation("NegBin({mu}, {theta})", _variance("{mu} + {mu}^2/{theta}")),
     "negbin1": Notation("NegBin({mu}, {alpha})", _variance("{mu}(1 + {alpha})")),
+    "compoisson": Notation("COMPoisson(mean~{mu}, {nu})"),
     "categorical": Notation("Multinomial({trials}, {p})"),
     "ordinal": Notation(
         "Ordered({mu}, {threshold})", (("{link}~P(Y ≤ j)", "=", "{threshold} − {mu}"),)
@@ -52,14 +65,19 @@ NOTATIONS = {
     "occupancy": Notation(
         lines=(("z_i", "∼", "Bernoulli({psi})"), ("y_[ij] ∣ z_i", "∼", "Bernoulli(z_i {p})"))
     ),
-    "nmixture": Notation(
-        lines=(("N_i", "∼", "Poisson({mu})"), ("y_[ij] ∣ N_i", "∼", "Binomial(N_i, {p})"))
-    ),
+    "nmixture": _abundance("Poisson({mu})"),
+    "nmixture negbin": _abundance("NegBin({mu}, {theta})"),
+    "nmixture zip": _abundance("0~with probability~{zi},~otherwise Poisson({mu})"),
 }
 
 # In prose, where that differs from the family's own name.
 NAMES = {
     "betabinomial": "beta-binomial",
+    "compoisson": "Conway-Maxwell-Poisson",
+    "gengamma": "generalized gamma",
+    "genpareto": "generalized Pareto",
+    "gev": "generalized extreme value",
+    "gompertz": "Gompertz",
     "gumbel": "Gumbel",
     "inverse_gaussian": "inverse Gaussian",
     "loglogistic": "log-logistic",
@@ -69,6 +87,8 @@ NAMES = {
     "negbin1": "linear negative binomial",
     "nmixture": "N-mixture",
     "poisson": "Poisson",
+    "skew_normal": "skew normal",
     "student_t": "Student's t",
+    "tweedie": "Tweedie",
     "weibull": "Weibull",
 }

@@ -28,6 +28,10 @@ class Traced:
     def call(self, name: str, *args: Num) -> Num:
         raise NotImplementedError
 
+    def apply(self, function: Callable[..., Num], *args: Num) -> Num:
+        """A function that takes only arrays and jets, as one step."""
+        raise NotImplementedError
+
 
 class Jet:
     """`first[i]` is d/dx_i, and `second[i, j]` with i <= j is d²/dx_i dx_j (None at order 1)."""

@@ -30,6 +30,34 @@ def primitive(function: Callable[..., Num]) -> Callable[..., Num]:
     return dispatch
 
 
+def locally(function: Callable[..., Num], *args: Num) -> Num:
+    """function(*args), differentiated in its own arguments first: they may be far fewer than
+    the inputs that they depend on."""
+    jets = [arg for arg in args if isinstance(arg, Jet)]
+    if not jets:
+        return function(*args)
+    order = 1 if jets[0].second is None else 2
+    own = (Jet.input(plain(x), at, order * isinstance(x, Jet)) for at, x in enumerate(args))
+    result = function(*own)
+    slopes = [result.first.get(at, 0.0) for at in range(len(args))]
+    return compose(args, result.value, slopes, result.second or {})
+
+
+def opaque(function: Callable[..., Num]) -> Callable[..., Num]:
+    """For a function that looks at its arguments' values, so that it cannot be traced. Numbers
+    are passed by position, and settings by name."""
+
+    @functools.wraps(function)
+    def dispatch(*args: Num, **settings: object) -> Num:
+        settled = functools.partial(function, **settings)
+        for arg in args:
+            if isinstance(arg, Traced):
+                return arg.apply(settled, *args)
+        return locally(settled, *args)
+
+    return dispatch
+
+
 @primitive
 def where(condition: Num, yes: Num, no: Num) -> Num:
     return combine((yes, no), lambda pair: np.where(condition, *pair))

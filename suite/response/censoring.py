@@ -24,6 +24,9 @@ def censor_like(
         return Outcome(values)
     seen, right, left = real.values[0], real.upper == np.inf, real.lower == -np.inf
     high = _limits(np.where(right, real.lower, real.upper), right, y.shape, rng)
+    # An event that never comes can be recorded only if the study ends, here at its last time.
+    last = np.where(right, real.lower, real.upper).max()
+    high = np.where(np.isposinf(y).any(-1, keepdims=True), np.minimum(high, last), high)
     low = -_limits(-np.where(left, real.upper, real.lower), left, y.shape, rng)
     with np.errstate(all="ignore"):
         width = real.upper - real.lower

@@ -232,7 +232,7 @@ class Response:
             remedy = f"{family} takes {support.words}. Correct the row, or use another family."
             if support.trials and self.model.trials is None:
                 remedy = f"Without trials, {family} takes 0 or 1. Set trials, or levels."
-            elif not support.discrete and np.all(y[point & ~fits] == 0):
+            elif not support.has_zeros and np.all(y[point & ~fits] == 0):
                 remedy += " For exact zeros, set zero = 'hurdle'."
             what = f"the response {self.model.transform or name}"
             refuse_rows(data, point & ~fits & ~excused, what, y, remedy)

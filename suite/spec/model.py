@@ -71,6 +71,9 @@ class Model(Keys):
         (), description="A list of the parameters that components share"
     )
     visits: dict[str, tuple[str, ...]] = Field({}, description="For each name, a column a visit")
+    abundance: Literal["poisson", "negbin", "zip"] | None = Field(
+        None, description="'poisson', 'negbin' or 'zip'"
+    )
     priors: dict[str, str] = Field({}, description="For each parameter, text like 'Normal(0, 1)'")
     integration: Literal["auto", "laplace"] = Field("auto", description="'auto' or 'laplace'")
     reml: Annotated[bool, Field(strict=True)] = Field(False, description="true or false")
@@ -138,8 +141,8 @@ class Model(Keys):
     def replace(self, **changes: Any) -> Model:
         """A copy with some keys changed; None removes one."""
         keys, family = self.declared(), self.resolved_family
-        if FAMILIES.get(family.name) is not family:  # it may be registered in another process
-            keys["family"] = family
+        if not family.is_built_in and FAMILIES.get(family.name) is not family:
+            keys["family"] = family  # it may be registered in another process
         return Model(**{k: v for k, v in (keys | changes).items() if v is not None})
 
     def __repr__(self) -> str:
@@ -150,7 +153,8 @@ class Model(Keys):
     @cached_property
     def resolved_family(self) -> Family:
         """The family itself, where `family` may be only its name."""
-        return find_family(self.family) if isinstance(self.family, str) else self.family
+        family = find_family(self.family) if isinstance(self.family, str) else self.family
+        return family.with_abundance(self.abundance)
 
     @property
     def support(self) -> Support:

@@ -76,11 +76,18 @@ def _names(model: Model) -> Iterator[str]:
     for key in ("params", "start", "shared"):
         for name in getattr(model, key):
             if name not in valid:
-                hint = " zi needs zero = 'inflated' or 'hurdle'." if name == "zi" else ""
-                yield f"{key}: {unknown('parameter', name, valid)}{hint}"
+                yield f"{key}: {unknown('parameter', name, valid)}{_needs(model, name)}"
     for name in model.compared:
         if name not in model.open_symbols:
             yield f"{name!r} is declared as a parameter. {expression.ONLY_COLUMNS}"
+
+
+def _needs(model: Model, name: str) -> str:
+    """A sentence on the key that would give the model this parameter, if there is one."""
+    for other in model.resolved_family.abundances:
+        if name in other.by_name:
+            return f" {name} needs abundance = {other.abundance!r}."
+    return " zi needs zero = 'inflated' or 'hurdle'." if name == "zi" else ""
 
 
 def _chains(model: Model) -> Iterator[str]:
@@ -142,12 +149,14 @@ def _modifiers(model: Model) -> Iterator[str]:
         yield f"{name} has no trials. Remove trials, or use binomial or betabinomial."
     if model.rounded and support.discrete:
         yield f"{name} already gives each count a probability, so rounded means nothing. Remove it."
-    if model.zero == "inflated" and not support.discrete:
+    if model.zero == "inflated" and not support.has_zeros:
         yield f"{name} never gives an exact zero, so there is none to inflate. Use zero = 'hurdle'."
     if model.zero and support.trials and model.trials in (None, 1):
         yield "with one trial, extra zeros cannot be told from failures. Remove zero, or set trials."
     if model.zero and model.transform:
         yield "zero needs the response as recorded. For log(y), use the family lognormal."
+    if support.atom and model.transform:
+        yield f"{name} needs the response as recorded, since its zeros have a probability. Name a column."
     if model.zero and isinstance(lower, float) and lower >= 0:
         yield f"no zero can be seen above truncate.lower = {lower}. Remove zero or the truncation."
     if model.censor.upper is not None and model.conditions:
@@ -174,6 +183,8 @@ def _layout(model: Model) -> Iterator[str]:
         yield f"levels orders labels, and {family.name} takes numbers. Remove levels."
     if len(set(model.levels or ())) < len(model.levels or ()):
         yield "levels lists a label twice."
+    if model.abundance and not (family.abundances or family.abundance):
+        yield "abundance is for nmixture. Remove it."
     if model.visits and not support.visits:
         yield "visits is for occupancy and nmixture. Remove it."
     for name, columns in model.visits.items():

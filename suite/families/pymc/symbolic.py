@@ -10,6 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from pymc.distributions.dist_math import normal_lcdf
 from pytensor.gradient import disconnected_grad
 
+from suite.families.pymc.opaque import Opaque
 from suite.families.quantity import Quantity
 from suite.numerics import Num
 from suite.numerics.jet import Traced
@@ -26,6 +27,9 @@ class Symbolic(Traced, NDArrayOperatorsMixin):
     def call(self, name: str, *args: Any) -> Num:
         operation = _OPERATIONS.get(name) or getattr(pt, name)
         return Symbolic(operation(*map(tensor, args)))
+
+    def apply(self, function: Callable[..., Num], *args: Num) -> Num:
+        return Symbolic(Opaque(function).make_node(*map(tensor, args)).outputs[0])
 
 
 def tensor(x: Any) -> Any:

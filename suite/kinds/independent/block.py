@@ -124,9 +124,12 @@ class Block:
         """For each edge: its parameter, its value, and the log of each row's distance from it."""
         logs = []
         for component, name, top in self.parameters.edges:
-            value = values.of(component, name)
+            value, domain = values.of(component, name), self.model.parameters[name].link
             for quantity in value if isinstance(value, list) else [value]:
-                if top:
+                if (end := domain.upper if top else domain.lower) != top:  # not the usual 1 or 0
+                    gap = end - quantity.value if top else quantity.value - end
+                    logs.append((name, f"{end:g}", np.log(gap)))
+                elif top:
                     logs.append((name, "1", quantity.log1m))
                 elif quantity.link is INVERSE:
                     logs.append((name, "infinity", -quantity.log))

@@ -13,6 +13,8 @@ from suite.kinds.independent.parameters import BoundParameter, Component, Predic
 from suite.kinds.independent.starts.curves import Curve, inputs
 from suite.numerics import ROUNDING, Array, Num
 
+type Target = Quantity | Shares | list[Quantity]
+
 _NEAR_EDGE = 12.0  # on a link's scale; it stands for infinity in `point`
 _OF_RANGE, _OF_SIZE = 1e-7, 1e-11  # an exact fit's residuals, relative to the target
 
@@ -53,6 +55,8 @@ class Embedding:
         self.exists = self._sharing() and match_family() and self._weights() and self._zeros()
 
     def _small_name(self, name: str) -> str:
+        if name in self.reduction.tied:
+            return self.reduction.tied[name].source
         return next((low for low, high in self.reduction.names.items() if high == name), name)
 
     def _sharing(self) -> bool:
@@ -69,6 +73,8 @@ class Embedding:
             for name in self.large.family.by_name:
                 if name in held:
                     matched = self._reach(component[name], Quantity(np.float64(held[name])))
+                elif tie := self.reduction.tied.get(name):
+                    matched = self._take(component, name, tie.of(self.values.of(mine, tie.source)))
                 else:
                     matched = self._follow(mine, self._small_name(name), component, name)
                 if not matched:
@@ -89,18 +95,23 @@ class Embedding:
         if not b.model.zero or a.model.zero == b.model.zero:
             return not b.model.zero or self._follow(a.modifiers, "zi", b.modifiers, "zi")
         zeros: Num = np.float64(0)
-        if b.model.zero == "hurdle" and law.family.support.discrete:
+        if b.model.zero == "hurdle" and law.family.support.has_zeros:
             zeros = np.exp(law.logpdf(Quantity(np.zeros(1)), self.values.params(self.small.given)))
         return self._reach(b.modifiers["zi"], Quantity(zeros))
 
     def _follow(self, mine: Component, own_name: str, component: Component, name: str) -> bool:
-        """Whether a parameter can take the smaller model's values. Unlike expressions are fitted."""
+        """Whether a parameter can take the smaller model's values."""
         parameter, target = component[name], self.values.of(mine, own_name)
-        if parameter.tree is None:
-            matched = self._reach(parameter, target)
-        elif mine[own_name].tree == parameter.tree:
-            inner = parameter.inputs
-            matched = all(s in mine and self._follow(mine, s, component, s) for s in inner)
+        if parameter.tree is None or mine[own_name].tree != parameter.tree:
+            return self._take(component, name, target)
+        matched = all(s in mine and self._follow(mine, s, component, s) for s in parameter.inputs)
+        self._settled |= inputs(component, name)
+        return matched
+
+    def _take(self, component: Component, name: str, target: Target) -> bool:
+        """Whether a parameter can take these values. An expression is fitted to them."""
+        if component[name].tree is None:
+            matched = self._reach(component[name], target)
         else:
             matched = isinstance(target, Quantity) and self._fit(component, name, target.value)
         self._settled |= inputs(component, name)
@@ -115,7 +126,7 @@ class Embedding:
         self.point = curve.refined()
         return _is_negligible(curve.residuals(self.point[None]), target)
 
-    def _reach(self, parameter: BoundParameter, target: Quantity | Shares | list[Quantity]) -> bool:
+    def _reach(self, parameter: BoundParameter, target: Target) -> bool:
         """Whether a fixed or predicted parameter can take these values."""
         parts = [target] if isinstance(target, Quantity) else target
         parts = [parts[j] for j in range(len(parts))]

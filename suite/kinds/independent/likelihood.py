@@ -135,7 +135,7 @@ class IndependentLikelihood(
 
     def _from_family(self) -> Array | None:
         """The rows that inform the family's parameters, unless all do: a hurdle's zeros do not."""
-        if (self.model.zero != "hurdle" and not self.law.atom) or self.data.first_release:
+        if self.model.zero != "hurdle" or self.data.first_release:
             return None
         informs = (self.outcome.values[0] != 0) | ~self.outcome.exact
         return informs if informs.any() else None
@@ -217,7 +217,8 @@ class IndependentLikelihood(
     def starting_points(self) -> Array:
         if not self.size:
             return np.zeros((1, 0))
-        starts = starting_points(self.sample.plain, np.random.default_rng(self.seed))
+        block = self.whole if self.parameters.family.widened_by else self.sample  # to cover all
+        starts = starting_points(block.plain, np.random.default_rng(self.seed))
         return self._rescaled(starts) / self.unit
 
     @property
@@ -371,7 +372,8 @@ class IndependentLikelihood(
 
     @property
     def is_unbounded(self) -> bool:
-        return self.model.components > 1 or self.parameters.family.starts > 1
+        family = self.parameters.family
+        return self.model.components > 1 or family.starts > 1 or bool(family.collapse)
 
     @property
     def has_edges(self) -> bool:
@@ -392,6 +394,8 @@ class IndependentLikelihood(
         block = self.sample
         if self.response.support.discrete or self.model.rounded or not self.size:
             return None
+        if block.family.collapse and limits.meets_pole(self.whole, self._values(self.whole, theta)):
+            return block.family.collapse.cause
         seen = block.observed
         size = np.log(np.abs(np.atleast_2d(seen.y))).sum(0)
         if seen.log_jacobian is not None:

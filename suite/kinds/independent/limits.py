@@ -53,6 +53,18 @@ def collapsed_core(block: Block, values: Values) -> str | None:
     )
 
 
+def meets_pole(block: Block, values: Values) -> bool:
+    """Whether some row that has a density is where its family declares a collapse."""
+    collapse, seen = block.family.collapse, block.observed
+    assert collapse
+    exact = seen.lower == seen.upper if seen.is_censored else True
+    for component in block.parameters.components:
+        own = {name: values.first(component, name) for name in block.family.by_name}
+        if np.any(collapse.rows(seen.y, **own) & exact):
+            return True
+    return False
+
+
 @np.errstate(all="ignore")
 def exact_group(block: Block, data: Dataset, start: Array) -> str | None:
     """Names rows that have a spread of their own, and that the first parameter can fit exactly."""
@@ -165,7 +177,7 @@ def _grows(block: Block, rows: Array, scaled: _Scaled, start: Array) -> bool:
     goes to either end. Censored ones among them need only stay possible."""
     seen = block.observed
     exact = rows[seen.lower[rows] == seen.upper[rows]] if seen.is_censored else rows
-    if block.model.zero:
+    if block.law.atom:
         exact = exact[seen.y[exact] != 0]
     point = start
     for some in (exact[:4], exact[: len(start) + 1], exact):  # most groups fail on a few rows

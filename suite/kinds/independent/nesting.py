@@ -34,11 +34,9 @@ class RowCandidate(Candidate):
     theta: Array
     is_interior: bool
 
-    @cached_property
+    @property
     def family(self) -> Family:
-        """The one on whose scale models are matched: the normal, for the lognormal."""
-        declared = self.likelihood.model.resolved_family
-        return FAMILIES[declared.log_of] if declared.log_of else declared
+        return self.likelihood.model.resolved_family
 
     @cached_property
     def sample(self) -> IndependentLikelihood:
@@ -47,11 +45,10 @@ class RowCandidate(Candidate):
             return self.likelihood
         return self.likelihood.take(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
 
-    @cached_property
-    def scale(self) -> list[Array]:
-        """The response and its truncation, as the family sees them."""
+    def scale(self, reduction: Reduction) -> list[Array]:
+        """The response and its truncation, as the simpler family sees them."""
         seen = self.sample.whole.observed
-        y = np.log(seen.y) if self.likelihood.model.resolved_family.log_of else seen.y
+        y = np.log(seen.y) if reduction.of_log else seen.y
         window = self.sample.response.window(self.sample.data)
         return [np.asarray(y), *(np.broadcast_to(end, len(self.sample.data)) for end in window)]
 
@@ -76,17 +73,24 @@ class RowCandidate(Candidate):
         unit = small.likelihood.unit[small.likelihood.parameters.predictors[theirs[0]].at]
         noise = np.random.default_rng(0).random(len(self.sample.data)) * (unit[:1].sum() or 1.0)
 
-        def shifted(block: Block, chosen: Sequence[int]) -> Block:
+        def shifted(block: Block, chosen: Sequence[int], sign: float = 1.0) -> Block:
             pairs = enumerate(block.matrices)
             matrices = [
-                (m, offset + noise if at in chosen else offset) for at, (m, offset) in pairs
+                (m, offset + sign * noise if at in chosen else offset) for at, (m, offset) in pairs
             ]
             return replace(block, matrices=matrices)
 
-        a, b = shifted(small.sample.whole, theirs), shifted(self.sample.whole, ours)
+        def is_held(way: Reduction | None) -> bool:
+            # A rate's effects are a mean's, negated. If they are the only ones, that is no change.
+            tie = way and way.tied.get(self.family.first.name)
+            is_alone = len(dict(small.likelihood.model.random_terms)) <= 1
+            sign = -1.0 if tie and tie.power == -1 and is_alone else 1.0
+            b = shifted(self.sample.whole, ours, sign)
+            return Embedding(a, small.generic, b, way, near).exists
+
+        a = shifted(small.sample.whole, theirs)
         near = self.likelihood.parameters.plain_coefficients(self.theta * self.likelihood.unit)
-        ways = _reductions(small, self)
-        return any(Embedding(a, small.generic, b, reduction, near).exists for reduction in ways)
+        return any(map(is_held, _reductions(small, self)))
 
 
 def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:
@@ -125,32 +129,38 @@ def _reductions(small: RowCandidate, large: RowCandidate) -> Iterator[Reduction 
         if sorted(ours) == sorted(theirs):
             yield None
         return
-    is_close = functools.partial(np.allclose, rtol=ROUNDING, atol=0, equal_nan=True)
-    same_scale = (x.shape == y.shape and is_close(x, y) for x, y in zip(small.scale, large.scale))
-    if not (all(same_scale) and alike):
+    if not alike:
         return
     for own in _simpler(small.family):  # a Weibull whose shape is fixed at 1 is an exponential
-        if all(a.model.rules.get(name) == value for name, value in own.at.items()):
+        if not own.tied and all(a.model.rules.get(name) == x for name, x in own.at.items()):
+            back = Reduction(own.family, {}, {high: low for low, high in own.names.items()})
             for way in _simpler(large.family):
-                if way.family == own.family:
-                    yield way._replace(names={own.names[n]: way.names[n] for n in own.names})
+                if way.family == own.family and _is_same(small.scale(own), large.scale(way)):
+                    yield way.then(back)
+
+
+def _is_same(ours: list[Array], theirs: list[Array]) -> bool:
+    is_close = functools.partial(np.allclose, rtol=ROUNDING, atol=0, equal_nan=True)
+    return all(x.shape == y.shape and is_close(x, y) for x, y in zip(ours, theirs))
 
 
 def _simpler(family: Family) -> Iterator[Reduction]:
-    """The family itself, and each that it reduces to in any number of steps."""
-    yield Reduction(family.name, {}, {name: name for name in family.by_name})
-    for step in family.reductions:
-        for further in _simpler(FAMILIES[step.family]):
-            at = {step.names.get(name, name): value for name, value in further.at.items()}
-            names = {low: step.names.get(name, name) for low, name in further.names.items()}
-            yield Reduction(further.family, {**step.at, **at}, names)
+    """The family itself, and each that it reduces to in any number of steps. One that is another
+    on the log scale, as the lognormal is, goes by that other."""
+    steps = list(family.reductions)
+    if family.log_of:
+        steps.insert(0, Reduction(family.log_of, {}, of_log=True))
+    else:
+        yield Reduction(family.key, {}, {name: name for name in family.by_name})
+    for step in steps:
+        yield from map(step.then, _simpler(FAMILIES[step.family]))
 
 
 def _is_plain_subset(small: RowCandidate, large: RowCandidate, reduction: Reduction | None) -> bool:
     """Whether every column of the smaller is a column of the larger, which needs no arithmetic."""
     a, b = small.sample.parameters, large.sample.parameters
     same_data = small.likelihood.data is large.likelihood.data
-    if not reduction or not same_data or a.model.zero != b.model.zero:
+    if not reduction or reduction.tied or not same_data or a.model.zero != b.model.zero:
         return False
 
     def within(mine: BoundParameter, other: BoundParameter | None) -> bool:

@@ -48,7 +48,7 @@ def _given(response: Response) -> dict[str, Math]:
 
 def _law_lines(model: Model, slots: dict[str, Math]) -> Iterator[Line]:
     family = model.resolved_family
-    notation = NOTATIONS.get(family.name) if isinstance(model.family, str) else None
+    notation = NOTATIONS.get(family.key) if isinstance(model.family, str) else None
     notation = notation or Notation()
     law = markup(notation.law, **slots)
     if not notation.law:
@@ -59,7 +59,7 @@ def _law_lines(model: Model, slots: dict[str, Math]) -> Iterator[Line]:
         mixture = f"∑_m {{w}}~{{law}},~~m = 1, …, {model.components}"
         law = markup(mixture, w=slots["weight"], law=law)
     if model.zero:
-        is_truncated = model.zero == "hurdle" and family.support.discrete
+        is_truncated = model.zero == "hurdle" and family.support.has_zeros
         positive = ",~given that it is not~0" if is_truncated else ""
         yield line("{y}", "=", "0~with probability~{zi}", **slots)
         yield line("otherwise", "∼", "{law}" + positive, law=law)

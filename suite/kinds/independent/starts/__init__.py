@@ -19,6 +19,7 @@ from suite.numerics import Array, batches
 from suite.numerics.batching import SEARCH_SEED
 
 _WIDEST_UNIT = 1e3  # times its start, for an expression's input that has no effect there
+_MOST_WIDENINGS = 30  # each doubles a scale
 
 
 def starting_points(block: Block, rng: np.random.Generator) -> Array:
@@ -39,7 +40,7 @@ def starting_points(block: Block, rng: np.random.Generator) -> Array:
     # The search for a curve has used the user's values already.
     if model.start and not model.symbols and model.components == 1:
         points.insert(0, _declared(parameters, points[0]))
-    return _feasible(block, np.array(points))
+    return _feasible(block, np.array([_covering(starter, point) for point in points]))
 
 
 def has_rival_maxima(parameters: Parameters) -> bool:
@@ -67,6 +68,21 @@ def _widened(starter: Starter, point: Array) -> Array:
     for name, target in family.start(nearby, fitted, average).items():
         for component in starter.parameters.components:
             point = starter.aim(component, name, target, point, starter.weights)[0]
+    return point
+
+
+def _covering(starter: Starter, point: Array) -> Array:
+    """Where the support moves, a point that is widened until every row lies well inside."""
+    block, name, wider = starter.block, starter.family.widened_by, point
+    if not name or np.isfinite(block.evaluate(point[None], 0, None).value[0]):
+        return point
+    for _ in range(_MOST_WIDENINGS):
+        is_covered = np.isfinite(block.evaluate(wider[None], 0, None).value[0])
+        for component in starter.parameters.components:
+            target = 2 * np.ravel(block.values(wider[None]).first(component, name))
+            wider = starter.aim(component, name, target, wider, starter.weights)[0]
+        if is_covered:
+            return wider
     return point
 
 

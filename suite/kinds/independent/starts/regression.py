@@ -15,6 +15,7 @@ from suite.kinds.independent.starts.search import search_curve
 from suite.numerics import TIE, Array, Num
 
 Average = Callable[[Num], float]
+Targets = dict[str, Num]
 
 _RIDGE = 1e-9  # keeps a regression solvable on a group that lacks some levels
 _LEAST_SIZE = 1e-3  # stands for the size of targets that are all zero
@@ -42,6 +43,7 @@ class Starter:
             lower = np.where(np.isfinite(lower), lower, np.where(np.isfinite(y), y, upper))
             y = (lower + np.where(np.isfinite(upper), upper, lower)) / 2
         usable = np.isfinite(y) & (support.discrete or (y > support.lower) & (y < support.upper))
+        usable |= support.atom & (y == 0)
         y = np.where(usable, y, np.median(y[usable]) if usable.any() else 0.5)
         return y, usable * np.where(y == 0, 0.3 if self.model.zero else 1.0, 1.0)
 
@@ -69,19 +71,32 @@ class Starter:
     def fit(self, component: Component, point: Array, weights: Array, search: bool) -> list[Array]:
         """Points like `point`, with one component's parameters suited to the weighted rows."""
         average, family = averager(weights), self.family
-        first, *others = family.by_name.values()
+        first = family.first
         points = self.aim(component, first.name, self.guess(average), point, weights, search)
-        settled = curves.inputs(component, first.name)
+        rivals = []
         for at, point in enumerate(points):
             fitted, given = self.fitted(component, point), self.block.data.given
             if first.link.lower == 0 and not isinstance(fitted, list):
                 fitted = _inside(fitted, first.link, average)
             targets = family.start(self.y, fitted, average, **given) if family.start else {}
-            for other in others:
-                target = targets.get(other.name, other.link.inverse(0.0))
-                point = self.aim(component, other.name, target, point, weights, search, settled)[0]
-            points[at] = point
-        return points
+            points[at] = self._at(component, targets, point, weights, search)
+            if family.rivals and not at and self.model.components == 1:
+                rivals = family.rivals(self.y, fitted, average, **given)
+        return points + [self._at(component, own, points[0], weights, False) for own in rivals]
+
+    def _at(
+        self, component: Component, targets: Targets, point: Array, weights: Array, search: bool
+    ) -> Array:
+        """With each parameter near its target. Without one the first stays where it is, and any
+        other is 0 on its link's scale."""
+        first, *others = self.family.by_name.values()
+        if first.name in targets:
+            point = self.aim(component, first.name, targets[first.name], point, weights)[0]
+        settled = curves.inputs(component, first.name)
+        for other in others:
+            target = targets.get(other.name, other.link.inverse(0.0))
+            point = self.aim(component, other.name, target, point, weights, search, settled)[0]
+        return point
 
     def aim(
         self,
