@@ -158,6 +158,14 @@ class Collapse(NamedTuple):
     cause: str
 
 
+class Endless(NamedTuple):
+    """A `parameter` whose limits at both infinities are distributions with a bound, one of which
+    may fit best. From a size of `far`, an estimate may be on its way there."""
+
+    parameter: str
+    far: float
+
+
 class HeavyTails(NamedTuple):
     """The `parameter` that lets a family discount outliers, and values to start it from. At a
     maximum, `core(value)` is the share of the rows that the location rests on."""
@@ -195,6 +203,7 @@ class _Declaration:
     covariance_structure: bool = False
     links: Sequence[str] = ()
     rivals: Callable[..., list[dict[str, Any]]] | None = None
+    endless: Endless | None = None
     widened_by: str | None = None
     collapse: Collapse | None = None
     abundances: Sequence[Family] = ()
@@ -237,6 +246,7 @@ class Family(_Declaration):
     - `covariance_structure`: the family takes `structure`.
     - `links`: those that the first parameter may take, if not all that suit its domain.
     - `rivals(y, first, average)`: a list of further starts like `start`'s, near other maxima.
+    - `endless`: the supremum may lie at an infinite value, which `rivals` start toward.
     - `widened_by`: where the support moves, the parameter that makes it cover any data by growing.
     - `collapse`: where the likelihood grows without bound.
     - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.

@@ -6,7 +6,7 @@ With w = (log y - mu) / sigma and k = 1 / q², k exp(q w) has the gamma distribu
 import numpy as np
 from scipy import special
 
-from suite.families.family import Average, Family, Reduction, Tie
+from suite.families.family import Average, Endless, Family, Reduction, Tie
 from suite.families.quantity import Cases, Quantity
 from suite.families.real import one_sided, residual_spread, standardized
 from suite.numerics import TINY, Array, Num
@@ -102,6 +102,7 @@ GENGAMMA = Family(
     guess=lambda y, average: np.log(y),
     start=lambda y, mu, average: {"sigma": residual_spread(np.log(y), mu, average)},
     rivals=_rivals,
+    endless=Endless("q", _FAR_Q / 2),
     reductions=[
         Reduction("lognormal", {"q": 0.0}),
         Reduction("weibull", {"q": 1.0}, tied={"mu": Tie("scale", 0), "sigma": Tie("shape", -1)}),

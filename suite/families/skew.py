@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from suite.families.family import Average, Family, Reduction
+from suite.families.family import Average, Endless, Family, Reduction
 from suite.families.quantity import Quantity, Shape
 from suite.families.real import normal_logpdf, one_sided, residual_spread, standardized
 from suite.numerics import Array, Jet, Num
@@ -105,6 +105,7 @@ SKEW_NORMAL = Family(
     variance=lambda mu, sigma, alpha: sigma**2 * (1 - _standard_mean(alpha) ** 2),
     start=lambda y, mu, average: _slanted(y, mu, average, 1),
     rivals=_rivals,
+    endless=Endless("alpha", _FAR_SLANT / 2),
     pymc_logp=_pymc,
     reductions=[Reduction("normal", {"alpha": 0.0})],
 )

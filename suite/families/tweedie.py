@@ -148,7 +148,7 @@ TWEEDIE = Family(
     reductions=[Reduction("gamma", {"power": 2.0}, tied={"phi": Tie("shape", -1)})],
     collapse=Collapse(
         lambda y, mu, phi, power: (power < _LATTICE) & (y > 0),
-        "power falls to 1, where the likelihood of values on a grid grows without bound; "
+        "power falls to 1, where the density becomes spikes on a grid of values; "
         "set rounded, fix power, or use a family of counts",
     ),
 )

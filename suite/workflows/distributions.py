@@ -16,7 +16,7 @@ from suite.errors import InputError, checks_options, listed
 from suite.families import FAMILIES, find_family
 from suite.families.family import Family
 from suite.fitting import CHAINS, DRAWS, Options, Scheduler
-from suite.inference.fit import fit_likelihood
+from suite.inference.fit import Fit, fit_likelihood
 from suite.likelihood.registry import bind
 from suite.spec.model import Model
 from suite.spec.study import Study
@@ -95,9 +95,18 @@ def distributions(
         require_comparable(*next(iter(bound.items())), name, likelihood)
 
     fits = {name: fit_likelihood(name, likelihood, options) for name, likelihood in bound.items()}
+    if families is None:
+        for name in [name for name, fit in fits.items() if _has_no_maximum(fit)]:
+            notes.append(f"Left out, as it has no maximum: {name}. {fits.pop(name).notes[0]}")
     study = study.replace(models={name: fit.model for name, fit in fits.items()})
     result = Distributions.of(study, fits, criteria[0], options, criteria[1:])
     return replace(result, choice=tuple(notes))
+
+
+def _has_no_maximum(fit: Fit) -> bool:
+    """Whether a family that nobody asked for has failed in a way that it declares it can."""
+    family = fit.model.resolved_family
+    return not fit.is_sound and bool(family.collapse or family.endless)
 
 
 @dataclass(eq=False, repr=False)
@@ -154,6 +163,15 @@ def _candidates(probe: Model, rows: Rows, counts: bool | None) -> tuple[list[Fam
         )
     both = counts is None and whole and probe.rounded == 1
     kinds = [family for family in single if both or family.support.discrete == bool(counts)]
+    # Zeros are what call for a family with an atom, but a density at zero cannot be ranked with it.
+    has_zeros = values.min() == 0
+    if not (has_zeros and (probe.zero or probe.rounded)):
+        if has_zeros and (left := [family.name for family in kinds if family.support.atom]):
+            notes.append(
+                f"Left out, as zeros have a probability there and a density here: {listed(left)}. "
+                "With --zero hurdle (zero='hurdle') they have one in every family."
+            )
+        kinds = [family for family in kinds if not family.support.atom]
     binary = values.max() <= 1
     return [f for f in kinds if not f.support.trials or (binary and len(f.by_name) == 1)], notes
 

@@ -53,7 +53,11 @@ RESPONSES = {
     **dict.fromkeys(["weibull", "loglogistic"], "positive"),
     **dict.fromkeys(["poisson", "geometric", "negbin", "negbin1"], "count"),
     **dict.fromkeys(["binomial", "betabinomial"], "wins"),
+    **dict.fromkeys(["skew_normal", "gev"], "real"),
+    **dict.fromkeys(["genpareto", "gengamma", "gompertz"], "positive"),
     "beta": "unit",
+    "compoisson": "count",
+    "tweedie": "spike",
 }
 MARKERS = ["m0", "m1", "m2", "m3"]
 
@@ -84,6 +88,12 @@ CASES = {
     "factor": {"response": MARKERS, "family": "mvnormal", "structure": "f =~ m0 + m1 + m2 + m3"},
     "occupancy": {"response": ["d0", "d1", "d2"], "family": "occupancy", "params": {"psi": "~ x"}},
     "nmixture": {"response": ["c0", "c1", "c2"], "family": "nmixture", "params": {"mu": "~ x"}},
+    "negbin abundance": {
+        "response": ["c0", "c1", "c2"],
+        "family": "nmixture",
+        "abundance": "negbin",
+    },
+    "zip abundance": {"response": ["c0", "c1", "c2"], "family": "nmixture", "abundance": "zip"},
     "inflated": regression("negbin", "zeros", zero="inflated"),
     "hurdle": regression("negbin", "zeros", zero="hurdle", params={"zi": "~ x"}),
     "continuous hurdle": regression("gamma", "spike", zero="hurdle"),
@@ -108,6 +118,8 @@ BOUNDARIES = {
     "no extra zeros": {"response": "even", "family": "poisson", "zero": "inflated"},
     "no extra spread": {"response": "even", "family": "betabinomial", "trials": 10},
     "light tails": {"formula": "dose ~ 1", "family": "student_t"},
+    "half-normal": {"response": "entry", "family": "skew_normal"},
+    "no zeros": {"response": "entry", "family": "tweedie"},
     "a mean of zero": {"formula": "edge ~ dose", "family": "poisson", "link": "identity"},
 }
 

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import stats
 
+from tests.families.oracles import ComPoisson, Tweedie, gengamma, gompertz
+
 CASES = {
     "normal": ({"mu": 1.5, "sigma": 2.0}, stats.norm(1.5, 2)),
     "logistic": ({"mu": 1.5, "sigma": 2.0}, stats.logistic(1.5, 2)),
@@ -21,6 +23,13 @@ CASES = {
     "geometric": ({"mu": 3.0}, stats.geom(1 / 4, loc=-1)),
     "negbin": ({"mu": 3.0, "theta": 2.0}, stats.nbinom(2, 2 / 5)),
     "negbin1": ({"mu": 3.0, "alpha": 1.2}, stats.nbinom(2.5, 1 / 2.2)),
+    "compoisson": ({"mu": 3.0, "nu": 0.6}, ComPoisson(3.0, 0.6)),
+    "skew_normal": ({"mu": 1.5, "sigma": 2.0, "alpha": 1.5}, stats.skewnorm(1.5, 1.5, 2)),
+    "gev": ({"mu": 1.5, "sigma": 2.0, "xi": 0.15}, stats.genextreme(-0.15, 1.5, 2)),
+    "genpareto": ({"sigma": 3.0, "xi": 0.2}, stats.genpareto(0.2, scale=3)),
+    "gengamma": ({"mu": 0.5, "sigma": 0.7, "q": 0.6}, gengamma(0.5, 0.7, 0.6)),
+    "gompertz": ({"rate": 0.2, "shape": 0.3}, gompertz(0.2, 0.3)),
+    "tweedie": ({"mu": 3.0, "phi": 1.2, "power": 1.4}, Tweedie(3.0, 1.2, 1.4)),
 }
 
 
@@ -30,6 +39,11 @@ def keys(family):
 
 def is_discrete(reference):
     return hasattr(reference, "pmf")
+
+
+def chance_of_zero(reference):
+    has_zeros = is_discrete(reference) or isinstance(reference, Tweedie)
+    return np.exp(log_density(reference, 0)) if has_zeros else 0
 
 
 def log_density(reference, y):

@@ -6,7 +6,7 @@ from scipy import integrate, stats
 
 import suite
 from suite.families import FAMILIES
-from tests.families.cases import CASES, is_discrete, keys, log_density
+from tests.families.cases import CASES, chance_of_zero, is_discrete, keys, log_density
 from tests.support import assert_derivatives_match_differences, bound
 
 pytestmark = pytest.mark.parametrize("family", CASES)
@@ -24,9 +24,7 @@ def fixed_distribution(family):
 
 
 def test_the_table_is_whole(family):
-    built_in = {
-        name for name, f in FAMILIES.items() if f.support.single and (f.pymc or f.pymc_logp)
-    }
+    built_in = {name for name, f in FAMILIES.items() if f.support.single and f.is_built_in}
     assert family in built_in == set(CASES)
 
 
@@ -54,6 +52,7 @@ def test_total_probability_is_one(family):
         total = ours.pdf(np.arange(200.0)[:, None]).sum()
     else:
         total = integrate.quad(lambda x: ours.pdf(x)[0], *reference.support())[0]
+        total += chance_of_zero(reference)
     assert total == pytest.approx(1, abs=1e-7)
 
 

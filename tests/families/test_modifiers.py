@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import suite
-from tests.families.cases import CASES, is_discrete, keys, log_density
+from tests.families.cases import CASES, chance_of_zero, is_discrete, keys, log_density
 from tests.support import assert_derivatives_match_differences, bound
 
 every_family = pytest.mark.parametrize("family", CASES)
@@ -61,11 +61,11 @@ def test_rounding(family):
 def test_extra_zeros(family):
     reference = CASES[family][1]
     y = np.array([0, reference.ppf(0.7)])
-    own = reference.pmf(0) if is_discrete(reference) else 0
+    own = chance_of_zero(reference)
     rest = np.log(0.8) + log_density(reference, y[1])
     hurdle = pointwise(family, {"y": y}, {"zi": 0.2}, zero="hurdle")
     np.testing.assert_allclose(hurdle, [np.log(0.2), rest - np.log1p(-own)])
-    if is_discrete(reference):
+    if own:
         inflated = pointwise(family, {"y": y}, {"zi": 0.2}, zero="inflated")
         np.testing.assert_allclose(inflated, [np.log(0.2 + 0.8 * own), rest])
 
@@ -78,6 +78,9 @@ COMBINED = [
     ("normal", {"zero": "hurdle", "censor": {"left": "side == 2"}}),
     ("weibull", {"components": 2, "rounded": 1, "truncate": {"upper": 40}}),
     ("poisson", {"components": 2, "zero": "inflated"}),
+    ("compoisson", {"zero": "hurdle", "censor": {"right": "side == 1", "left": "side == 2"}}),
+    ("tweedie", {"zero": "inflated", "censor": {"left": "side == 2"}}),
+    ("tweedie", {"components": 2, "zero": "hurdle"}),
 ]
 
 

@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import suite
 from suite import Model
+from tests.families.oracles import ComPoisson, Tweedie
 
 
 def frame(n=400):
@@ -46,6 +47,15 @@ def frame(n=400):
         columns[f"n{j}"], columns[f"d{j}"] = counts, rng.normal(size=n)
         columns[f"o{j}"] = present * (rng.random(n) < 0.6) + missed
         columns[f"c{j}"] = rng.binomial(animals, 0.5) + missed
+    columns |= {
+        "skew_normal": x + stats.skewnorm.rvs(4, size=n, random_state=rng),
+        "gev": x + stats.genextreme.rvs(0.2, size=n, random_state=rng),
+        "genpareto": mu * stats.genpareto.rvs(0.2, size=n, random_state=rng),
+        "gengamma": mu * rng.gamma(2, size=n) ** -0.5,
+        "gompertz": stats.gompertz.rvs(1 / mu, random_state=rng),
+        "tweedie": Tweedie(mu, 1.5, 1.4).rvs(random_state=rng),
+        "compoisson": ComPoisson(mu, 1.8).rvs(random_state=rng),
+    }
     return pd.DataFrame(columns)
 
 
@@ -54,11 +64,12 @@ def _three(stem):
 
 
 _CURVES = "logistic gumbel student_t lognormal exponential gamma inverse_gaussian loglogistic beta"
+_CURVES += " skew_normal gev genpareto gengamma gompertz tweedie"
 
 # Each model is right for its column; beside it, the picture that should lead.
 CASES = {
     **{f: (Model(f"{f} ~ x", family=f), "curve") for f in (*_CURVES.split(), "categorical", "ordinal")},
-    **{f: (Model(f"{f} ~ x", family=f), "rootogram") for f in ("poisson", "geometric", "negbin", "negbin1")},
+    **{f: (Model(f"{f} ~ x", family=f), "rootogram") for f in ("poisson", "geometric", "negbin", "negbin1", "compoisson")},
     **{f: (Model(f"{f} ~ x", family=f, trials="trials"), "curve") for f in ("binomial", "betabinomial")},
     "normal": (Model("real ~ x + w"), "calibration"),
     "groups": (Model("real ~ x * g", weights="copies"), "curve"),
@@ -83,6 +94,7 @@ CASES = {
         "rootogram",
     ),
     "nmixture": (Model("~ x", response=_three("c"), family="nmixture"), "rootogram"),
+    "abundance": (Model(response=_three("c"), family="nmixture", abundance="negbin"), "rootogram"),
     "diagonal": (Model(response=_three("d"), family="mvnormal", structure="diagonal"), "correlations"),
     "mvnormal": (Model("~ x", response=["real", "twin"], family="mvnormal"), "calibration"),
     "clusters": (Model(response=["mixed", "other"], family="mvnormal", components=2), "ellipses"),

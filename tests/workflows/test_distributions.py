@@ -7,10 +7,12 @@ from scipy import stats
 import suite
 from suite import InputError
 from suite.families import FAMILIES
+from tests.families.cases import CASES
 
-REAL = {"normal", "logistic", "gumbel", "student_t"}
+REAL = {"normal", "logistic", "gumbel", "student_t", "skew_normal", "gev"}
 POSITIVE = {"lognormal", "exponential", "gamma", "inverse_gaussian", "weibull", "loglogistic"}
-COUNTS = {"poisson", "geometric", "negbin", "negbin1"}
+POSITIVE |= {"genpareto", "gengamma", "gompertz"}
+COUNTS = {"poisson", "geometric", "negbin", "negbin1", "compoisson"}
 WHOLE = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3]
 
 
@@ -40,7 +42,24 @@ def built_in_families_only(monkeypatch):
     ],
 )
 def test_the_families_suit_the_column(values, options, names):
-    assert set(suite.distributions({"y": values}, "y", **options).table.index) == names
+    found = suite.distributions({"y": values}, "y", **options)
+    without_maximum = {name for name in names if f"no maximum: {name}." in " ".join(found.notes)}
+    assert without_maximum <= {"gev", "genpareto"}
+    assert set(found.table.index) == names - without_maximum
+
+
+def test_a_family_without_a_maximum_is_left_out_unless_it_is_asked_for():
+    data = {"y": np.sqrt(np.linspace(0.02, 1, 30))}  # a density that rises to its end
+    found = suite.distributions(data, "y")
+    assert found.is_sound and "no maximum: genpareto. Failed: xi falls" in " ".join(found.notes)
+    assert not suite.distributions(data, "y", families=["gamma", "genpareto"]).is_sound
+
+
+def test_tweedie_competes_only_where_every_family_gives_zeros_a_probability():
+    data = {"y": CASES["tweedie"][1].rvs(80, random_state=0)}
+    plain = suite.distributions(data, "y")
+    assert "tweedie" not in plain.fits and "a density here: tweedie" in " ".join(plain.notes)
+    assert {"tweedie", "gamma"} <= set(suite.distributions(data, "y", zero="hurdle").fits)
 
 
 def test_censored_fits_match_scipy():

@@ -9,6 +9,7 @@ from scipy.special import expit
 import suite
 from suite import Model
 from tests.families.cases import CASES, log_density
+from tests.families.oracles import ComPoisson, Tweedie, gengamma, gompertz
 from tests.kinds.mixed.oracles import assert_is_maximum, design, grouped, laplace, on_grid
 from tests.support import assert_derivatives_match_differences, bound
 
@@ -31,6 +32,13 @@ LAWS = {
     "geometric": lambda eta: stats.geom(expit(-eta), loc=-1),
     "negbin": lambda eta, theta: stats.nbinom(theta, theta / (theta + np.exp(eta))),
     "negbin1": lambda eta, alpha: stats.nbinom(np.exp(eta) / alpha, 1 / (1 + alpha)),
+    "compoisson": lambda eta, nu: ComPoisson(np.exp(eta), nu),
+    "skew_normal": lambda eta, sigma, alpha: stats.skewnorm(alpha, eta, sigma),
+    "gev": lambda eta, sigma, xi: stats.genextreme(-xi, eta, sigma),
+    "genpareto": lambda eta, xi: stats.genpareto(xi, scale=np.exp(eta)),
+    "gengamma": gengamma,
+    "gompertz": lambda eta, shape: gompertz(np.exp(eta), shape),
+    "tweedie": lambda eta, phi, power: Tweedie(np.exp(eta), phi, power),
 }
 
 
