@@ -26,7 +26,7 @@ _RAY = 1e-4  # a length within which the ridge is straight
 _NOISE = 1e-4  # in loglik a row: what rounding may add far along a ridge, where a climb stalls
 _SLOWING = (0.0, 0.375, 0.5, np.log(2))  # in tangents: a doubling, for none, 1/x², 1/x or log x
 _HOPELESS = 10.0  # in a doubling's gain: all the later ones add up to about one of it
-_DIP = 4.0  # in loglik: more than a profile falls before it rises to a limit
+_DIP = 4.0  # in loglik: more than a profile falls before it rises; less once it is far along
 _FEW = 5_000  # rows, beyond which a limit and an interior maximum are too far apart to mistake
 
 
@@ -168,9 +168,9 @@ def _doubling(surface: Surface, theta: Array, at: slice, n: float, rival: float)
         return stride, linalg.null_space(stride[None])
 
     rise, last = [], -np.inf
-    for point, value in _walk(surface, theta, way, _SLOWING, n):
+    for count, (point, value) in enumerate(_walk(surface, theta, way, _SLOWING, n)):
         rise = [*rise, (point, value)] if value > last - _LEVEL else [(point, value)]
-        if value + _HOPELESS * abs(value - last) < rival - _DIP:
+        if value + _HOPELESS * abs(value - last) < rival - min(_DIP, n / 2**count):
             break
         if len(rise) > 3 and value - rise[-3][1] < _LEVEL:
             break

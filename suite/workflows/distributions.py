@@ -16,13 +16,16 @@ from suite.errors import InputError, checks_options, listed
 from suite.families import FAMILIES, find_family
 from suite.families.family import Family
 from suite.fitting import CHAINS, DRAWS, Options, Scheduler
+from suite.fitting.run import solve
 from suite.inference.fit import Fit, fit_likelihood
+from suite.likelihood import Likelihood, RowWise, require
 from suite.likelihood.registry import bind
 from suite.spec.model import Model
 from suite.spec.study import Study
 
 KEYS = ("censor", "truncate", "weights", "trials", "rounded", "zero")
 _COLLAPSE_FROM = 2_000  # rows
+_TRIED_ON = 2_000  # rows
 
 ModelKeys = dict[str, Any]  # the values of `KEYS`, which `Model` checks
 
@@ -94,6 +97,12 @@ def distributions(
     for name, likelihood in bound.items():
         require_comparable(*next(iter(bound.items())), name, likelihood)
 
+    if families is None and (doomed := [name for name in bound if _collapses_early(bound[name])]):
+        bound = {name: likelihood for name, likelihood in bound.items() if name not in doomed}
+        notes.append(
+            f"Left out, as {_TRIED_ON:,} of the rows give no maximum: {listed(doomed)}. "
+            "Name a family to fit it to them all."
+        )
     fits = {name: fit_likelihood(name, likelihood, options) for name, likelihood in bound.items()}
     if families is None:
         for name in [name for name, fit in fits.items() if _has_no_maximum(fit)]:
@@ -101,6 +110,15 @@ def distributions(
     study = study.replace(models={name: fit.model for name, fit in fits.items()})
     result = Distributions.of(study, fits, criteria[0], options, criteria[1:])
     return replace(result, choice=tuple(notes))
+
+
+def _collapses_early(likelihood: Likelihood) -> bool:
+    """Whether it meets its pole on a sample. On many rows, that takes hundreds of slow steps."""
+    rows = len(likelihood.data)
+    if rows < 10 * _TRIED_ON or not likelihood.model.resolved_family.collapse:
+        return False
+    chosen = np.random.default_rng(0).choice(rows, _TRIED_ON, replace=False)
+    return not solve("sample", require(likelihood, RowWise, "sampling").take(chosen)).is_sound
 
 
 def _has_no_maximum(fit: Fit) -> bool:

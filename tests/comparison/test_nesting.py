@@ -20,6 +20,7 @@ DATA = DATA.assign(
     **{f"v{j}": RNG.binomial(np.arange(N) % 3 > 0, 0.5) for j in range(3)},
     **{f"d{j}": RNG.normal(size=N) for j in range(3)},
 )
+DATA = DATA.assign(**{f"n{j}": RNG.binomial(DATA.c, 0.5) for j in range(3)})
 
 
 def m(formula, family="normal", **keys):
@@ -37,6 +38,10 @@ def sites(**params):
         visits={"d": ["d0", "d1", "d2"]},
         params=params,
     )
+
+
+def animals(abundance, **params):
+    return Model(family="nmixture", response=["n0", "n1", "n2"], abundance=abundance, params=params)
 
 
 def joint(**keys):
@@ -60,6 +65,42 @@ PAIRS = [
     (m("y ~ x", "exponential"), m("y ~ x", "weibull", truncate={"lower": 0.01}), None),
     (m("y ~ g", "gamma", link="inverse"), m("y ~ g + x", "gamma"), "chi2"),
     (m("y ~ x", "gamma", link="inverse"), m("y ~ g + x", "gamma"), None),
+    (m("y ~ x"), m("y ~ x", "skew_normal"), "chi2"),
+    (m("y ~ x", "gumbel"), m("y ~ x", "gev"), "chi2"),
+    (m("y ~ x", "exponential"), m("y ~ x", "genpareto"), "chi2"),
+    (m("y ~ x", "exponential"), m("y ~ x", "gompertz"), "chi2"),
+    (m("y ~ x", "exponential", link="identity"), m("y ~ x", "gompertz"), None),
+    (m("y ~ x", "weibull", params={"shape": 1}), m("y ~ x", "gompertz"), "chi2"),
+    (m("y ~ x", "exponential"), m("y ~ x", "gengamma"), "chi2"),
+    (m("y ~ x", "lognormal"), m("y ~ x", "gengamma"), "chi2"),
+    (m("log(y) ~ x"), m("y ~ x", "gengamma"), "chi2"),
+    (m("y ~ x"), m("y ~ x", "gengamma"), None),
+    (m("y ~ x", "gamma"), m("y ~ x", "gengamma"), "chi2"),
+    (m("y ~ x", "gamma"), m("y ~ x + z", "gengamma", params={"q": 1}), None),
+    (m("y ~ x", "weibull"), m("y ~ x + z", "gengamma", params={"q": 1}), "chi2"),
+    (
+        m("y ~ x", "weibull", params={"shape": "~ z"}),
+        m("y ~ x", "gengamma", params={"sigma": "~ z"}),
+        "chi2",
+    ),
+    (
+        m("y ~ x", "gamma", params={"shape": "~ z"}),
+        m("y ~ x", "gengamma", params={"sigma": "~ z"}),
+        None,
+    ),
+    (m("y ~ x", "gamma"), m("y ~ x", "tweedie"), "mixture"),
+    (
+        m("c ~ x", "tweedie", params={"power": 1.5}),
+        m("c ~ x + z", "tweedie", params={"power": 1.6}),
+        None,
+    ),
+    (m("c ~ x", "poisson"), m("c ~ x", "compoisson"), "chi2"),
+    (m("c ~ x", "geometric"), m("c ~ x", "compoisson"), "mixture"),
+    (animals("poisson"), animals("negbin"), "mixture"),
+    (animals("poisson"), animals("zip"), "mixture"),
+    (animals("negbin"), animals("negbin", mu="~ z"), "chi2"),
+    (animals("negbin"), animals("zip", mu="~ z"), None),
+    (animals("zip"), animals("poisson", mu="~ z + x"), None),
     (m("c ~ x", "poisson"), m("c ~ x + z", "negbin"), "mixture"),
     (m("c ~ x", "poisson"), m("c ~ x", "negbin1"), "mixture"),
     (m("c ~ x", "geometric"), m("c ~ x", "negbin"), "chi2"),
@@ -110,6 +151,27 @@ def test_the_reference_distribution(small, large, reference):
     assert found == ([("small", "large", reference)] if reference else [])
     if reference == "bootstrap":
         assert np.isnan(result.tests.p[0]) or result.tests.statistic[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("small", "large"),
+    [
+        *((family, "gengamma") for family in ("exponential", "weibull", "gamma", "lognormal")),
+        ("exponential", "gompertz"),
+    ],
+)
+def test_tied_parameters_reproduce_the_smaller_fit(small, large):
+    fits = [suite.fit(m("y ~ x", family), DATA) for family in (small, large)]
+    inner, outer = (fit.likelihood.candidate(fit.theta, True) for fit in fits)
+    embedded = outer.contains(inner).embed()
+    assert fits[1].likelihood.value(embedded) == pytest.approx(fits[0].loglik, abs=1e-8)
+
+
+@pytest.mark.parametrize("large", ["gompertz", "gengamma"])
+def test_random_effects_follow_a_tie(large):
+    data = DATA.assign(site=np.arange(N) % 15, y=DATA.y * np.exp(np.arange(N) % 15 / 5))
+    models = {family: m("y ~ x + (1 | site)", family) for family in ("exponential", large)}
+    assert [test.reference for test in suite.compare(models, data).lrtests] == ["chi2"]
 
 
 def test_only_neighbours_are_tested():

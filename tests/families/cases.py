@@ -24,7 +24,7 @@ CASES = {
     "negbin": ({"mu": 3.0, "theta": 2.0}, stats.nbinom(2, 2 / 5)),
     "negbin1": ({"mu": 3.0, "alpha": 1.2}, stats.nbinom(2.5, 1 / 2.2)),
     "compoisson": ({"mu": 3.0, "nu": 0.6}, ComPoisson(3.0, 0.6)),
-    "skew_normal": ({"mu": 1.5, "sigma": 2.0, "alpha": 1.5}, stats.skewnorm(1.5, 1.5, 2)),
+    "skew_normal": ({"mu": 1.5, "sigma": 2.0, "alpha": 3.0}, stats.skewnorm(3, 1.5, 2)),
     "gev": ({"mu": 1.5, "sigma": 2.0, "xi": 0.15}, stats.genextreme(-0.15, 1.5, 2)),
     "genpareto": ({"sigma": 3.0, "xi": 0.2}, stats.genpareto(0.2, scale=3)),
     "gengamma": ({"mu": 0.5, "sigma": 0.7, "q": 0.6}, gengamma(0.5, 0.7, 0.6)),

@@ -1,5 +1,7 @@
 """The families whose response is labels or several columns."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,16 @@ import suite
 from tests.support import assert_derivatives_match_differences, bound
 
 VISITS = ["y1", "y2", "y3"]
+ABUNDANCES = {
+    "poisson": ({}, stats.poisson.logpmf),
+    "negbin": ({"theta": 8.0}, lambda n, mu: stats.nbinom.logpmf(n, 8, 8 / (8 + mu))),
+    "zip": (
+        {"zi": 0.2},
+        lambda n, mu: np.logaddexp(
+            np.log(0.8) + stats.poisson.logpmf(n, mu), np.where(n, -np.inf, np.log(0.2))
+        ),
+    ),
+}
 
 
 def sites(counts, rng):
@@ -59,14 +71,45 @@ def test_occupancy_sums_over_presence():
 
 
 @pytest.mark.parametrize(("mu", "p"), [(2.0, 0.5), (300.0, 0.4), (2_000.0, 0.002)])
-def test_nmixture_is_the_converged_sum_over_abundance(mu, p):
+@pytest.mark.parametrize("abundance", ABUNDANCES)
+def test_nmixture_is_the_converged_sum_over_abundance(mu, p, abundance):
     rng = np.random.default_rng(0)
     data = sites(rng.binomial(rng.poisson(mu, (12, 1)), p, (12, 3)), rng)
-    abundance = np.arange(4_000)[:, None]
-    seen = np.nansum(stats.binom.logpmf(data[VISITS].to_numpy(), abundance[..., None], p), axis=2)
-    expected = special.logsumexp(stats.poisson.logpmf(abundance, mu) + seen, axis=0)
-    model = suite.Model(family="nmixture", response=VISITS, params={"mu": mu, "p": p})
+    data.loc[1, VISITS] = 0
+    animals, (more, log_chance) = np.arange(14_000)[:, None], ABUNDANCES[abundance]
+    seen = np.nansum(stats.binom.logpmf(data[VISITS].to_numpy(), animals[..., None], p), axis=2)
+    expected = special.logsumexp(log_chance(animals, mu) + seen, axis=0)
+    params = {"mu": mu, "p": p} | more
+    model = suite.Model(family="nmixture", response=VISITS, abundance=abundance, params=params)
     np.testing.assert_allclose(suite.fit(model, data).pointwise, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("abundance", ABUNDANCES)
+def test_each_abundance_is_drawn_recovered_and_saved(abundance, tmp_path):
+    rng, more = np.random.default_rng(0), ABUNDANCES[abundance][0]
+    model = suite.Model(family="nmixture", response=VISITS, abundance=abundance)
+    truth = {"mu": 6.0, "p": 0.6} | more
+    known = bound(model.replace(params=truth), sites(np.zeros((600, 3)), rng))
+    data = dict(zip(VISITS, known.simulate(np.zeros(0), rng).values))
+    fit = suite.fit(model, data)
+    assert (np.abs(fit.estimates - list(truth.values())) < 4 * fit.coefficients.se).all()
+    assert_derivatives_match_differences(fit.likelihood)
+    assert pickle.loads(pickle.dumps(model.resolved_family)) is model.resolved_family
+    fit.save(tmp_path / "fit.json")
+    assert suite.load(tmp_path / "fit.json").model.resolved_family is model.resolved_family
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"family": "occupancy", "abundance": "zip"}, "abundance is for nmixture"),
+        ({"family": "nmixture", "abundance": "nb"}, "'poisson', 'negbin' or 'zip'"),
+        ({"family": "nmixture", "params": {"theta": 2}}, "needs abundance = 'negbin'"),
+    ],
+)
+def test_a_misplaced_abundance_is_refused(keys, words):
+    with pytest.raises(suite.InputError, match=words):
+        suite.Model(response=VISITS, **keys)
 
 
 @pytest.mark.parametrize(("family", "first"), [("occupancy", "psi"), ("nmixture", "mu")])

@@ -64,12 +64,13 @@ def _three(stem):
 
 
 _CURVES = "logistic gumbel student_t lognormal exponential gamma inverse_gaussian loglogistic beta"
+_COUNTS = "poisson", "geometric", "negbin", "negbin1", "compoisson"
 _CURVES += " skew_normal gev genpareto gengamma gompertz tweedie"
 
 # Each model is right for its column; beside it, the picture that should lead.
 CASES = {
     **{f: (Model(f"{f} ~ x", family=f), "curve") for f in (*_CURVES.split(), "categorical", "ordinal")},
-    **{f: (Model(f"{f} ~ x", family=f), "rootogram") for f in ("poisson", "geometric", "negbin", "negbin1", "compoisson")},
+    **{f: (Model(f"{f} ~ x", family=f), "rootogram") for f in _COUNTS},
     **{f: (Model(f"{f} ~ x", family=f, trials="trials"), "curve") for f in ("binomial", "betabinomial")},
     "normal": (Model("real ~ x + w"), "calibration"),
     "groups": (Model("real ~ x * g", weights="copies"), "curve"),

@@ -53,6 +53,8 @@ def test_a_family_without_a_maximum_is_left_out_unless_it_is_asked_for():
     found = suite.distributions(data, "y")
     assert found.is_sound and "no maximum: genpareto. Failed: xi falls" in " ".join(found.notes)
     assert not suite.distributions(data, "y", families=["gamma", "genpareto"]).is_sound
+    many = suite.distributions({"y": np.random.default_rng(0).normal(9, 1, 20_000)}, "y")
+    assert "of the rows give no maximum: genpareto." in " ".join(many.notes)
 
 
 def test_tweedie_competes_only_where_every_family_gives_zeros_a_probability():

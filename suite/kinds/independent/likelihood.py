@@ -200,7 +200,10 @@ class IndependentLikelihood(
         """About `count` random rows, in runs of eight that share a cache line.
 
         Rare events carry most of the information, so many are kept and the rest are weighted up.
+        A support that moves must cover every row, so no sample stands for them.
         """
+        if self.parameters.family.widened_by:
+            return self
         rng, rows, first = np.random.default_rng(0), len(self.data), self.outcome.values[0]
         runs = np.sort(rng.choice(rows // 8, count // 8, replace=False))
         chosen = (8 * runs[:, None] + np.arange(8)).ravel()
@@ -217,8 +220,7 @@ class IndependentLikelihood(
     def starting_points(self) -> Array:
         if not self.size:
             return np.zeros((1, 0))
-        block = self.whole if self.parameters.family.widened_by else self.sample  # to cover all
-        starts = starting_points(block.plain, np.random.default_rng(self.seed))
+        starts = starting_points(self.sample.plain, np.random.default_rng(self.seed))
         return self._rescaled(starts) / self.unit
 
     @property
@@ -394,7 +396,7 @@ class IndependentLikelihood(
         block = self.sample
         if self.response.support.discrete or self.model.rounded or not self.size:
             return None
-        if block.family.collapse and limits.meets_pole(self.whole, self._values(self.whole, theta)):
+        if block.family.collapse and limits.meets_pole(block, self._values(block, theta)):
             return block.family.collapse.cause
         seen = block.observed
         size = np.log(np.abs(np.atleast_2d(seen.y))).sum(0)
