@@ -95,8 +95,8 @@ def test_each_abundance_is_drawn_recovered_and_saved(abundance, tmp_path):
     assert (np.abs(fit.estimates - list(truth.values())) < 4 * fit.coefficients.se).all()
     assert_derivatives_match_differences(fit.likelihood)
     assert pickle.loads(pickle.dumps(model.resolved_family)) is model.resolved_family
-    fit.save(tmp_path / "fit.json")
-    assert suite.load(tmp_path / "fit.json").model.resolved_family is model.resolved_family
+    suite.compare({"m": model}, data).save(tmp_path / "fit.json")
+    assert suite.load(tmp_path / "fit.json").fits["m"].model.resolved_family is model.resolved_family
 
 
 @pytest.mark.parametrize(
