@@ -118,8 +118,8 @@ def _log_mass(y: Array, log_mu: Num, nu: Num) -> Num:
 @opaque
 def _log_tail(y: Array, log_mu: Num, nu: Num, upper: bool) -> Num:
     log_rate, log_total = _natural(log_mu, nu)
-    shape, (y, *args) = flattened(y, log_rate, nu)
-    series = _series(*args, y + 1) if upper else _series(*args, 0.0, y)
+    shape, (y, log_rate, nu) = flattened(y, log_rate, nu)
+    series = _series(log_rate, nu, y + 1) if upper else _series(log_rate, nu, 0.0, y)
     return reshaped(series.log_sum(), shape) - log_total
 
 

@@ -246,6 +246,7 @@ class Family(_Declaration):
     - `covariance_structure`: the family takes `structure`.
     - `links`: those that the first parameter may take, if not all that suit its domain.
     - `rivals(y, first, average)`: a list of further starts like `start`'s, near other maxima.
+      The first lies across any stationary point from `start`.
     - `endless`: the supremum may lie at an infinite value, which `rivals` start toward.
     - `widened_by`: where the support moves, the parameter that makes it cover any data by growing.
     - `collapse`: where the likelihood grows without bound.

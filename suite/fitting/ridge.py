@@ -167,7 +167,7 @@ def _doubling(surface: Surface, theta: Array, at: slice, n: float, rival: float)
         stride[at] = point[at]
         return stride, linalg.null_space(stride[None])
 
-    rise, last = [], -np.inf
+    rise, last = list[tuple[Array, float]](), -np.inf
     for count, (point, value) in enumerate(_walk(surface, theta, way, _SLOWING, n)):
         rise = [*rise, (point, value)] if value > last - _LEVEL else [(point, value)]
         if value + _HOPELESS * abs(value - last) < rival - min(_DIP, n / 2**count):

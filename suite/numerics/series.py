@@ -136,8 +136,8 @@ def _end_weights() -> Array:
     gregory = [1.0]  # the coefficients of x / log(1 + x)
     for n in range(1, _CORRECTED + 1):
         gregory.append(-sum(g * (-1) ** (n - k) / (n - k + 1) for k, g in enumerate(gregory)))
-    n, k = np.ogrid[:_CORRECTED, :_CORRECTED]
-    corrections = gregory[1:] @ ((-1.0) ** (n - k) * special.comb(n, k))
+    order, term = np.ogrid[:_CORRECTED, :_CORRECTED]
+    corrections = gregory[1:] @ ((-1.0) ** (order - term) * special.comb(order, term))
     return np.r_[np.ones(_ENDS - _CORRECTED), corrections][:, None]
 
 

@@ -96,7 +96,9 @@ def test_each_abundance_is_drawn_recovered_and_saved(abundance, tmp_path):
     assert_derivatives_match_differences(fit.likelihood)
     assert pickle.loads(pickle.dumps(model.resolved_family)) is model.resolved_family
     suite.compare({"m": model}, data).save(tmp_path / "fit.json")
-    assert suite.load(tmp_path / "fit.json").fits["m"].model.resolved_family is model.resolved_family
+    assert (
+        suite.load(tmp_path / "fit.json").fits["m"].model.resolved_family is model.resolved_family
+    )
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ class Opaque(Op):
         self.function = function
 
     def make_node(self, *args: Tensor) -> Apply:
-        like = sum(args[1:], args[0]).astype("float64")
+        like = pt.add(*args).astype("float64")
         return Apply(self, list(args), [like.type() for _ in range(len(args) + 1)])
 
     def perform(self, node: Apply, inputs: Any, storage: Any) -> None:
