@@ -15,6 +15,8 @@ from suite.numerics.stable import opaque
 
 _SETTLED = 1e-7  # a Newton step, times the mean's slope or spread, whose square is rounding
 _MOST_STEPS = 100
+_NO_GAP = 1e-15  # the rounding of the log of a mean
+_LEAST_VARIANCE = 1e-14  # over mean²: a count that is all but certain must not magnify that
 
 
 class _Moments(NamedTuple):
@@ -53,7 +55,7 @@ def _moments(log_rate: Array, nu: Array, whole: bool = True) -> _Moments:
         log_total, shares = shares_of(log_rate[rows] * j - nu[rows] * logs, weights)
         mean = (shares * j).sum(0)
         c = j - mean
-        variance = (shares * c * c).sum(0)
+        variance = np.maximum((shares * c * c).sum(0), _LEAST_VARIANCE * mean**2)
         found[:3, rows] = log_total, mean, variance
         if whole:
             mean_log, tilted = (shares * logs).sum(0), shares * c / variance
@@ -81,7 +83,7 @@ def _solved(log_mu: Array, nu: Array) -> Array:
         at = _moments(now, nu[rows], whole=False)
         gap = log_mu[rows] - np.log(at.mean)
         low[rows[gap > 0]], high[rows[gap < 0]] = now[gap > 0], now[gap < 0]
-        step = gap * at.mean / at.variance
+        step = gap * (np.abs(gap) > _NO_GAP) * at.mean / at.variance
         is_far = np.abs(step) * np.sqrt(1 + at.variance) > _SETTLED
         is_inside = (now + step > low[rows]) & (now + step < high[rows])
         log_rate[rows] = np.where(is_far & ~is_inside, (low[rows] + high[rows]) / 2, now + step)

@@ -143,7 +143,7 @@ TWEEDIE = Family(
     sample=_sample,
     mean=lambda mu, phi, power: mu,
     variance=lambda mu, phi, power: phi * mu**power,
-    guess=lambda y, average: 0.7 * y + 0.3 * (average(y) or 1.0),
+    guess=lambda y, average: 0.7 * y + 0.3 * average(y),
     start=_start,
     reductions=[Reduction("gamma", {"power": 2.0}, tied={"phi": Tie("shape", -1)})],
     collapse=Collapse(

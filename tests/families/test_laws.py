@@ -86,3 +86,11 @@ def test_a_fit_recovers_its_parameters(family):
     for name, truth in params.items():
         row = fit.coefficients.loc[name]
         assert abs(row.estimate - truth) < 4 * row.se < 0.5 * abs(truth)
+
+
+def test_every_parameter_may_differ_by_group(family):
+    data = {"y": draws(family, 600), "g": ["a", "b"] * 300}
+    params = dict.fromkeys(CASES[family][0], "~ g")
+    fit = suite.fit(suite.Model(**keys(family), params=params), data)
+    halves = [suite.fit(suite.Model(**keys(family)), {"y": data["y"][j::2]}) for j in (0, 1)]
+    assert fit.loglik == pytest.approx(sum(half.loglik for half in halves), abs=1e-6)

@@ -143,6 +143,11 @@ def test_tweedie_is_its_whole_series(phi, power, terms):
     assert_allclose(logs("tweedie", y, "left", **params), np.log(reference.cdf(y)), atol=1e-10)
 
 
+def test_a_constant_count_is_certain_in_the_limit():
+    fit = suite.fit(Model(response="y", family="compoisson"), {"y": [2] * 8})
+    assert fit.status == "boundary" and fit.loglik == pytest.approx(0, abs=1e-6)
+
+
 def test_tweedie_tends_to_the_gamma():
     y = np.array([0.01, 1, 20])
     found = logs("tweedie", y, mu=3, phi=0.5, power=2 - 1e-13)
