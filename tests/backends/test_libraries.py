@@ -119,7 +119,7 @@ BOUNDARIES = {
     "no extra spread": {"response": "even", "family": "betabinomial", "trials": 10},
     "light tails": {"formula": "dose ~ 1", "family": "student_t"},
     "half-normal": {"response": "entry", "family": "skew_normal"},
-    "no zeros": {"response": "entry", "family": "tweedie"},
+    "no zeros": {"response": "later", "family": "tweedie"},
     "a mean of zero": {"formula": "edge ~ dose", "family": "poisson", "link": "identity"},
 }
 

@@ -10,7 +10,10 @@ class ComPoisson:
 
     def __init__(self, mu, nu, terms=90):
         self.counts, self.nu, self.shape = np.arange(terms), nu, np.shape(mu)
-        grid, mu = np.linspace(-12, nu * np.log(terms), 2_000), np.minimum(mu, 0.8 * terms)
+        grid, mu = (
+            np.linspace(-12, nu * np.log(terms), 2_000),
+            np.minimum(np.asarray(mu), 0.8 * terms),
+        )
         means = np.exp(self._logs(grid)) @ self.counts
         log_rate = interpolate.CubicSpline(np.log(means), grid)(np.log(mu))
         self.chances = np.exp(self._logs(log_rate))
