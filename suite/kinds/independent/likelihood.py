@@ -134,7 +134,7 @@ class IndependentLikelihood(
 
     def _from_family(self) -> Array | None:
         """The rows that inform the family's parameters, unless all do: a hurdle's zeros do not."""
-        if (self.model.zero != "hurdle" and not self.law.atom) or self.data.first_release:
+        if self.model.zero != "hurdle" or self.data.first_release:
             return None
         informs = (self.outcome.values[0] != 0) | ~self.outcome.exact
         return informs if informs.any() else None
@@ -191,7 +191,10 @@ class IndependentLikelihood(
         """About `count` random rows, in runs of eight that share a cache line.
 
         Rare events carry most of the information, so many are kept and the rest are weighted up.
+        A support that moves must cover every row, so no sample stands for them.
         """
+        if self.parameters.family.widened_by:
+            return self
         rng, rows, first = np.random.default_rng(0), len(self.data), self.outcome.values[0]
         runs = np.sort(rng.choice(rows // 8, count // 8, replace=False))
         chosen = (8 * runs[:, None] + np.arange(8)).ravel()
@@ -362,7 +365,8 @@ class IndependentLikelihood(
 
     @property
     def is_unbounded(self) -> bool:
-        return self.model.components > 1 or self.parameters.family.starts > 1
+        family = self.parameters.family
+        return self.model.components > 1 or family.starts > 1 or bool(family.collapse)
 
     @property
     def has_edges(self) -> bool:
@@ -383,6 +387,8 @@ class IndependentLikelihood(
         block = self.sample
         if self.response.support.discrete or self.model.rounded or not self.size:
             return None
+        if block.family.collapse and limits.meets_pole(block, self._values(block, theta)):
+            return block.family.collapse.cause
         seen = block.observed
         size = np.log(np.abs(np.atleast_2d(seen.y))).sum(0)
         if seen.log_jacobian is not None:

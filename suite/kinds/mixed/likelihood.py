@@ -109,10 +109,12 @@ class MixedLikelihood(
 
     def starting_points(self) -> Array:
         diagonal = [_START * (j == k) for j, k in self.effects.entries]
-        start = np.r_[self.conditional.starts[0], diagonal]
+        # A family's first rival lies across a stationary point that no climb can cross.
+        count = 2 if self.model.resolved_family.rivals else 1
+        starts = np.array([np.r_[own, diagonal] for own in self.conditional.starts[:count]])
         if self.integration.method == "exact" and not self.is_batch:
-            start = self.marginal.linear.by_moments(start * self.unit) / self.unit
-        return start[None]
+            starts[0] = self.marginal.linear.by_moments(starts[0] * self.unit) / self.unit
+        return starts
 
     @np.errstate(all="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
