@@ -60,7 +60,9 @@ def predict(
     study: StudyPath,
     model: ModelName,
     new: Annotated[str, Argument(metavar="NEWDATA", help="A data file with the predictors.")],
-    interval: Annotated[bool, Option(help="The mean's standard error and interval.")] = True,
+    interval: Annotated[
+        bool, Option(help="The standard error and interval of the mean, or of a forecast.")
+    ] = True,
     groups: Annotated[
         Literal["known", "zero", "average"],
         Option(help="Random effects: those of known groups, zero, or integrated over."),

@@ -193,7 +193,8 @@ class Fit(Solution, Result):
         coefficient, or takes a parameter out of its range.
 
         Random effects are those of the "known" `groups`, and are averaged over for a new one; or
-        are all "zero"; or are all integrated over, for their "average".
+        are all "zero"; or are all integrated over, for their "average". With correlated errors
+        and "known", new rows are forecast from the fitted ones, and an interval is of a new value.
         """
         self.require_sound()
         covariance = self.theta_covariance if interval else None

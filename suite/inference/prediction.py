@@ -19,15 +19,19 @@ class Prediction(Result):
     fit: Fit
     table: pd.DataFrame
     in_new_groups: int = 0
+    is_forecast: bool = False  # so that the intervals are those of new values
 
     @classmethod
     def of(cls, fit: Fit, data: object, interval: bool, groups: Groups = "known") -> Self:
         table = fit.predict(data, interval=interval, groups=groups)
-        count = 0
+        count, is_forecast = (
+            0,
+            groups == "known" and data is not None and bool(fit.model.correlation),
+        )
         if groups == "known" and offers(likelihood := fit.likelihood, HasEffects):
             rows, complete = new_rows(predicting(fit, groups), data)
             count = int(likelihood.in_new_groups(rows.take(complete)).sum())
-        return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)), count)
+        return cls(fit, table.set_axis(pd.RangeIndex(1, len(table) + 1)), count, is_forecast)
 
     @property
     def notes(self) -> list[str]:

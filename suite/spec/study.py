@@ -78,6 +78,7 @@ class Study:
         named: dict[str, Model] = {}
         for model in map(_as_model, models if isinstance(models, list | tuple) else [models]):
             name = str(getattr(model, "formula", None) or f"model {len(named) + 1}")
+            name += f", {text}" if (text := getattr(model, "correlation", None)) else ""
             named[f"{name} ({len(named) + 1})" if name in named else name] = model
         return cls(named, data)
 

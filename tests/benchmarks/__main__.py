@@ -3,8 +3,16 @@
 import argparse
 import sys
 
-from tests.benchmarks import (
+from tests.benchmarks import (  # noqa: F401 (they add the rows)
+    correlated,
+    covariance,
+    families,
     growth,
+    inference,
+    mixed,
+    models,
+    partial,
+    regressions,
 )
 from tests.benchmarks.harness import ROWS, measure
 

@@ -20,6 +20,11 @@ VALID = [
     (PAIR | {"structure": "diagonal", "missing": "fiml"}, "a b"),
     (PAIR | {"groups": "g", "equal": ["intercepts"], "partial": ["a ~ 1"]}, "a b g"),
     ({"formula": "y ~ (x | a/b)", "reml": True, "integration": "laplace"}, "y x a b"),
+    (VISITS | {"family": "nmixture", "abundance": "zip"}, ""),
+    (
+        Y | {"correlation": "known(s | g)", "matrix": {"labels": "ab", "values": [[1, 0], [0, 1]]}},
+        "y s g",
+    ),
 ]
 
 

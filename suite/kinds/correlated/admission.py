@@ -7,7 +7,9 @@ import numpy as np
 from suite.data import Dataset
 from suite.errors import InputError, blame, listed
 from suite.kinds.correlated.declaration import Declared, read_correlation
+from suite.kinds.correlated.dense import DensePlan
 from suite.kinds.correlated.exchangeable import Exchangeable
+from suite.kinds.correlated.joint import Joint
 from suite.kinds.correlated.known import Known
 from suite.kinds.correlated.labelled import LabelledMatrix
 from suite.kinds.correlated.serial.structures import Arma, Autoregressive
@@ -15,6 +17,7 @@ from suite.kinds.correlated.spatial import Spatial
 from suite.kinds.correlated.structure import Ordered, Structure
 from suite.kinds.correlated.unstructured import Unstructured
 from suite.kinds.independent.block import Block
+from suite.kinds.mixed.admission import is_fixed
 from suite.kinds.mixed.effects import Effects
 from suite.numerics import Array, Jet
 from suite.spec.model import Model
@@ -99,14 +102,37 @@ def check_linear(block: Block, effects: Effects, coefficients: Array) -> None:
         )
 
 
-def check_distinct(structure: Structure, effects: Effects, groups: Array) -> None:
-    """A random intercept of the same groups is itself an exchangeable correlation."""
-    if not isinstance(structure, Exchangeable | Unstructured):
-        return
-    for term in effects.terms:
-        is_level = term.basis.has_intercept and term.parameter.name == "mu"
-        if is_level and np.array_equal(effects.codes[term.factor], groups):
+def check_distinct(joint: Joint) -> None:
+    """A group's own level, fixed or random, takes up the correlation that all its rows share."""
+    structure, effects, groups = joint.structure, joint.effects, joint.codes[-1]
+    form, mean = structure.declared.form, joint.block.parameters.of_family[0]
+    is_shared = isinstance(structure, Exchangeable | Unstructured)
+    if (
+        is_shared
+        and mean.predictors
+        and is_fixed(joint.block, mean.predictors[0].index, groups, 1.0)
+    ):
+        raise InputError(
+            f"its fixed terms already give each {structure.declared.group_name} its own level, so "
+            f"the data cannot estimate {form}. Keep one of the two."
+        )
+    levels = [
+        str(term.declared)
+        for term in effects.terms
+        if term.parameter is mean
+        and term.basis.has_intercept
+        and np.array_equal(joint.codes[term.factor], groups)
+    ]
+    if is_shared and levels:
+        raise InputError(
+            f"{form} already holds the correlation that {levels[0]} gives, so the data cannot "
+            "separate them. Keep one."
+        )
+    wanted = structure.size + len(levels)
+    if not is_shared and joint.rows.groups.lengths.max() <= wanted:
+        if (seen := len(np.unique(DensePlan(structure, joint.rows).separations))) < wanted:
+            names = [*(estimand.name for estimand in structure.estimands), *levels]
             raise InputError(
-                f"{structure.declared.form} already holds the correlation that {term.declared} "
-                "gives, so the data cannot separate them. Keep one."
+                f"its groups are so small that they show only {seen} of the {wanted} correlations "
+                f"that it takes to separate {listed(names)}. Use a simpler model."
             )

@@ -11,8 +11,7 @@ from scipy import linalg
 from suite.errors import InputError
 from suite.kinds.correlated.stacks import Stack, stacks_of
 from suite.kinds.correlated.structure import Factor, Ordered, Plan, Structure
-from suite.numerics import Array, batches
-from suite.numerics.tolerances import DIFFERENCE_STEP
+from suite.numerics import Array
 
 MOST_DENSE = 5_000  # rows of one group
 MOST_PAIRS = 2 * MOST_DENSE**2  # in all groups
@@ -103,7 +102,6 @@ class DenseFactor(Factor):
         return found
 
     def gradient(self, columns: Array, solved: Array) -> Array:
-        """Exact in the correlations; only their own slopes are differences."""
         plan, (count, size) = self.plan, self.parameters.shape
         slopes = np.zeros((count, 1 + len(plan.separations)))
         for (stack, of_groups, codes), inverses in zip(plan.patterns, self.inverses):
@@ -111,18 +109,8 @@ class DenseFactor(Factor):
             for member, (own, inverse) in enumerate(zip(pulls, inverses)):
                 by_pair = own @ own.mT - inverse[of_groups]
                 slopes[member] += np.bincount(places, by_pair.ravel(), slopes.shape[1])
-        gradient, steps = np.empty((count, size)), np.eye(size) * DIFFERENCE_STEP
-        for part in batches(size, slopes.size):
-            up, down = (
-                plan.structure.correlations(points.reshape(-1, size), plan.separations)
-                for points in (
-                    self.parameters + steps[part, None],
-                    self.parameters - steps[part, None],
-                )
-            )
-            changes = (up - down).reshape(len(steps[part]), count, -1)
-            gradient[:, part] = np.einsum("jbd,bd->bj", changes, slopes[:, 1:])
-        return gradient / (4 * DIFFERENCE_STEP)
+        changes = (plan.structure.slope(self.parameters, plan.separations, j) for j in range(size))
+        return np.transpose([np.einsum("bd,bd->b", own, slopes[:, 1:]) for own in changes]) / 2
 
 
 def _roots(matrices: Array) -> Array:

@@ -151,6 +151,13 @@ class Joint:
             )
         return errors[0, 0]
 
+    def precision(self, coefficients: Array) -> float:
+        """About the mean of one over each error's variance given all the others."""
+        probe = np.random.default_rng(0).standard_normal((1, 1, self.block.rows))
+        probe /= self.moments(coefficients[None]).sigma
+        factor = self.plan.factor(coefficients[None, self.effects.size :])
+        return float(np.mean(probe * factor.solve(probe)))
+
     def by_unit(self, coefficients: Array) -> Array:
         """The full log-likelihood of each unit, at one point."""
         moments, (factor, left, pulls, weights, logs) = self.at(coefficients)

@@ -42,7 +42,7 @@ class LabelledMatrix:
             (~np.isfinite(values), "Fill in every cell with a number."),
             (
                 is_diagonal & (abs(values - 1) > _TYPED),
-                "Its diagonal must be 1: divide a covariance by both standard deviations.",
+                "Its diagonal must be 1: convert a covariance, as R's cov2cor does.",
             ),
             (abs(values) > 1 + _TYPED, "A correlation lies between -1 and 1."),
             (abs(values - values.T) > _TYPED, "It must equal the cell across the diagonal."),
@@ -103,6 +103,9 @@ class LabelledMatrix:
             )
         except ValueError as error:
             raise InputError(f"it cannot be read ({str(error).strip()}). Save it as CSV.") from None
+        if len(frame) == frame.shape[1] + 1:  # only the header has labels
+            frame = frame.reset_index()
+            frame.index = frame.columns
         return cls._of_frame(frame, name)
 
     def stored(self) -> dict[str, Any]:

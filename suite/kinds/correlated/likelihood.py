@@ -24,6 +24,8 @@ from suite.numerics.secant import Stage
 from suite.numerics.tolerances import DIFFERENCE_STEP
 from suite.spec.model import Model
 
+_SINGULAR = 1e9  # a sharpness against the fit to independent rows
+_DRIFTING = 1e7  # one against the fit's own sigma
 _COSTLY = 3_000  # numbers in an evaluation, from which they outweigh Python
 _EFFECTS = 0.3, 0.8  # starts of each effect's standard deviation, in theta
 
@@ -81,8 +83,8 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
                 self.size + structure.size,
                 np.r_[self.unit, np.ones(structure.size)],
             )
-            admission.check_distinct(structure, effects, self.series)
             admission.check_repeats(structure, self.joint.rows, self.data, self.joint.order)
+            admission.check_distinct(self.joint)
         names = [estimand.name for estimand in self.estimands]
         for name in (name for name in names[effects.size :] if names.count(name) > 1):
             raise InputError(f"{name} is a parameter of the correlation too. Rename your own.")
@@ -128,8 +130,34 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
     def overflow(self, theta: Array) -> str | None:
         return None
 
+    def _sharpness(self, theta: Array, other: Array) -> float:
+        """A row's variance at the other point, over that at theta given all the other rows."""
+        sigma = self.joint.moments(other[None] * self.unit).sigma
+        return np.median(sigma) ** 2 * self.joint.precision(theta * self.unit)
+
+    @np.errstate(all="ignore")
+    def redundancy(self, theta: Array, is_flat: bool) -> str | None:
+        """REML takes out the level, and so has a limit where the errors wander like a random walk.
+        It may come so late that rounding hides the ridge from the verifier."""
+        if self.model.reml and self._sharpness(theta, theta) > _DRIFTING:
+            return "sigma grows without end, as the errors drift like a random walk; model their changes"
+        return None
+
+    @property
+    def is_unbounded(self) -> bool:
+        """As where one group is the largest, and the mean can fit its total exactly."""
+        return True
+
+    @np.errstate(all="ignore")
     def degenerate(self, theta: Array) -> str | None:
-        return self.conditional.degenerate(theta[: self.effects.first])
+        first = self.effects.first
+        rest = np.pad(self.conditional.starts[:1], ((0, 0), (0, self.size - first)))
+        if self._sharpness(theta, rest[0]) > _SINGULAR:
+            return (
+                "its correlation matrix becomes singular, as some rows follow exactly from others, "
+                "and the likelihood grows without bound; remove repeated rows, or simplify it"
+            )
+        return self.conditional.degenerate(theta[:first])
 
     @property
     def is_unimodal(self) -> bool:

@@ -147,12 +147,12 @@ class CorrelatedRows(PredictedGroups, HasCorrelation):
     def forecast_interval(
         self, theta: Array, data: Dataset, covariance: Array, critical: Num
     ) -> tuple[Array, Array]:
-        """It is symmetric on the scale on which the response is normal."""
+        """The uncertainty of theta is added on the scale on which the response is normal."""
         slopes = central_differences(lambda at: self._forecast(at, data).mean, theta)
         forecast = self._forecast(theta, data)
         variance = forecast.variance + ((slopes @ covariance) * slopes).sum(1).clip(0)
-        ends = self._normal(forecast.mean, variance * critical**2)
-        return _recorded(ends, -1.0), _recorded(ends, 1.0)
+        distribution = self._normal(forecast.mean, variance)
+        return _recorded(distribution, -critical), _recorded(distribution, critical)
 
     @property
     def correlation_in_words(self) -> str:

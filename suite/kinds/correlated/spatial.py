@@ -23,6 +23,13 @@ _RANGES, _NUGGETS = 12, (0.05, 0.4, 0.8)  # of the grid of starts
 _FAR = 700.0  # in ranges: exp(-_FAR) is still a number
 
 
+def _matern(nu: float, x: Array) -> Array:
+    if nu in (0.5, 1.5, 2.5):
+        return np.exp(-x) * (1.0 if nu == 0.5 else 1 + x if nu == 1.5 else 1 + x + x**2 / 3)
+    values = 2 / special.gamma(nu) * (x / 2) ** nu * special.kv(nu, x)
+    return np.where(np.isfinite(values), values, 1.0)  # Bessel's function overflows near 0
+
+
 class Spatial(Structure):
     """`nu` is Matérn's smoothness: 1/2 for the exponential, and infinite for the Gaussian."""
 
@@ -48,18 +55,31 @@ class Spatial(Structure):
         return np.sqrt(np.einsum("...a,...a->...", steps, steps))
 
     def correlations(self, parameters: Array, separations: Array) -> Array:
-        values = self._kernel(separations * np.exp(-parameters[:, :1]))
-        return values * special.expit(-parameters[:, 1:]) if self.has_nugget else values
+        x = self._scaled(parameters, separations)
+        return self._share(parameters) * (np.exp(-x) if self.nu == np.inf else _matern(self.nu, x))
 
-    def _kernel(self, distances: Array) -> Array:
-        nu = self.nu
-        if nu == np.inf:
-            return np.exp(-np.minimum(distances**2, _FAR))
-        x = np.minimum(np.sqrt(2 * nu) * distances, _FAR)
-        if nu in (0.5, 1.5, 2.5):
-            return np.exp(-x) * (1.0 if nu == 0.5 else 1 + x if nu == 1.5 else 1 + x + x**2 / 3)
-        values = 2 / special.gamma(nu) * (x / 2) ** nu * special.kv(nu, x)
-        return np.where(np.isfinite(values), values, 1.0)  # Bessel's function overflows near 0
+    def slope(self, parameters: Array, separations: Array, at: int) -> Array:
+        """Exact, since differences lose their digits at a range far beyond the data."""
+        if at:
+            return -special.expit(parameters[:, 1:]) * self.correlations(parameters, separations)
+        nu, x = self.nu, self._scaled(parameters, separations)
+        if nu in (0.5, np.inf):
+            slopes = (1 if nu == 0.5 else 2) * x * np.exp(-x)
+        elif nu > 1:
+            slopes = x**2 * _matern(nu - 1, x) / (2 * nu - 2)
+        else:
+            slopes = np.nan_to_num(
+                4 / special.gamma(nu) * (x / 2) ** (nu + 1) * special.kv(nu - 1, x)
+            )
+        return self._share(parameters) * slopes
+
+    def _share(self, parameters: Array) -> Array:
+        """Of the variance that is correlated."""
+        return special.expit(-parameters[:, 1:]).prod(1, keepdims=True)
+
+    def _scaled(self, parameters: Array, separations: Array) -> Array:
+        ranges = separations * np.exp(-parameters[:, :1])
+        return np.minimum(ranges**2 if self.nu == np.inf else np.sqrt(2 * self.nu) * ranges, _FAR)
 
     def plan(self, rows: Ordered) -> Plan:
         return DensePlan(self, rows)

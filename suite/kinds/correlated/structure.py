@@ -12,6 +12,7 @@ from suite.kinds.mixed.runs import Runs
 from suite.likelihood import Coefficient, Estimand
 from suite.notation import Line
 from suite.numerics import Array, batches
+from suite.numerics.tolerances import DIFFERENCE_STEP
 
 _STEP = 1e-4  # wide, as the gradient is differenced again
 _STACKED = 100_000  # numbers in a batch of differences
@@ -115,6 +116,12 @@ class Structure(ABC):
     @abstractmethod
     def correlations(self, parameters: Array, separations: Array) -> Array:
         """Between different rows of a group: (B, separations)."""
+
+    def slope(self, parameters: Array, separations: Array, at: int) -> Array:
+        """Of those, in one parameter."""
+        step = DIFFERENCE_STEP * np.eye(self.size)[at]
+        up, down = (self.correlations(parameters + h, separations) for h in (step, -step))
+        return (up - down) / (2 * DIFFERENCE_STEP)
 
     @abstractmethod
     def plan(self, rows: Ordered) -> Plan: ...

@@ -36,6 +36,11 @@ class Unstructured(Structure):
                 f"{self.column!r} has {len(self.visits):,} different values; the limit is "
                 f"{MOST_VISITS}. Name the visits, or use ar1 or exponential."
             )
+        if groups.max() < len(self.visits):
+            raise InputError(
+                f"it needs more groups than visits, and has {groups.max() + 1:,} for "
+                f"{len(self.visits)}. Use ar1, exponential or exchangeable."
+            )
         pairs = list(itertools.combinations(self.visits, 2))
         self.estimands = [Estimand("rho", f"{a}, {b}", FISHER, is_bounded=True) for a, b in pairs]
         self.later, self.earlier = np.triu_indices(len(self.visits), 1)[::-1]

@@ -4,12 +4,13 @@ import numpy as np
 
 from suite.design import solve_least_squares
 from suite.errors import InputError, listed
+from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import Parameters
 from suite.kinds.mixed.cells import refines
 from suite.kinds.mixed.effects import Effects, Term
 from suite.kinds.mixed.linear import why_not_linear
 from suite.kinds.mixed.part import Part
-from suite.numerics import ROUNDING, Array
+from suite.numerics import ROUNDING, Array, Num
 from suite.spec.model import Model
 
 MOST_CELLS = 400_000_000  # rows times fixed columns
@@ -100,7 +101,7 @@ def _inseparable(part: Part) -> str | None:
     noise = _noise(part)
     found = [] if not noise else [_normalized(_on_channel(part, noise[0], probes, probes))]
     for term in effects.terms:
-        if cause := _spanned(part, term, rng):
+        if cause := _spanned(part, term):
             return cause
         for j, k in effects.entries[term.at.start - effects.first : term.at.stop - effects.first]:
             pattern = _normalized(
@@ -153,20 +154,25 @@ def _normalized(pattern: Array) -> Array:
     return pattern.ravel() / (np.linalg.norm(pattern) or 1.0)
 
 
-def _spanned(part: Part, term: Term, rng: np.random.Generator) -> str | None:
+def is_fixed(block: Block, predictor: int, codes: Array, column: Num) -> bool:
+    """Whether a predictor's own columns give each of these groups a coefficient of this one."""
+    matrix, ones = block.matrices[predictor][0], np.ones(block.rows)
+    if matrix.width + 1 < np.count_nonzero(np.bincount(codes)):
+        return False
+    left = target = np.random.default_rng(0).standard_normal(codes.max() + 1)[codes] * column
+    if block.parameters.predictors[predictor].absorbed:
+        left = left - left.mean()
+    for _ in range(2 if matrix.width else 0):
+        left = left - matrix.times(solve_least_squares(matrix, left, ones, ROUNDING)[None])[0]
+    return bool(np.linalg.norm(left - left.mean()) < _SPANNED * np.linalg.norm(target))
+
+
+def _spanned(part: Part, term: Term) -> str | None:
     """A cause, if the fixed terms already give each group such an effect."""
-    codes, ones = part.codes[term.factor], np.ones(part.rows)
+    codes = part.codes[term.factor]
     for effect, (label, column) in enumerate(term.names, term.effects.start):
         own = part.effects.channels[_channel(part, label)].predictors[0]
-        matrix = part.block.matrices[own][0]
-        if matrix.width + 1 < np.count_nonzero(np.bincount(codes)):
-            continue
-        left = target = rng.standard_normal(codes.max() + 1)[codes] * part.columns[effect]
-        if part.block.parameters.predictors[own].absorbed:
-            left = left - left.mean()
-        for _ in range(2 if matrix.width else 0):
-            left = left - matrix.times(solve_least_squares(matrix, left, ones, ROUNDING)[None])[0]
-        if np.linalg.norm(left - left.mean()) < _SPANNED * np.linalg.norm(target):
+        if is_fixed(part.block, own, codes, part.columns[effect]):
             return (
                 f"its fixed terms already give each {term.group} its own {column}, so the data "
                 f"cannot separate {term.declared} from them. Keep the fixed or the random effect."

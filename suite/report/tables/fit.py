@@ -96,5 +96,6 @@ def _(result: Prediction) -> list[Table]:
     ]
     has_intervals = any(name.startswith("lower") for name in table)
     subject = " for the mean" if table.columns[0].startswith("mean") else ""
+    subject = " for a new value" if result.is_forecast else subject
     level = f", with {100 * fit.level:g}% intervals{subject}" if has_intervals else ""
     return [Table(f"Predictions of {fit.name}{level}", ["row", *table], rows, result.notes)]

@@ -153,7 +153,7 @@ class Simulation(Result):
             notes.append("Here n is the number of groups, each with the rows of one in the data.")
         elif self.plan.grow == "copies":
             notes.append(
-                "The factors cross, so here n counts independent copies of the whole data."
+                "All the rows are tied together, so here n counts independent copies of the whole data."
             )
         elif {"berkson", "min-chi-square"} & set(self.plan.estimators):
             notes.append(

@@ -9,6 +9,7 @@ from statsmodels.tsa.arima.model import ARIMA
 
 import suite
 from suite import InputError, Model
+from suite.inference.prediction import Prediction
 from suite.report.checks.correlogram import correlogram
 from tests.kinds.correlated.dense_oracle import TREE, panel
 
@@ -51,6 +52,46 @@ def test_a_lognormal_forecast_has_the_interval_of_its_logarithm():
     found = fit("ar1(year)", NILE, "flow ~ 1", family="lognormal").predict(new, True)
     assert_allclose(found[["lower", "upper"]], np.exp(logs[["lower", "upper"]]), rtol=1e-6)
     assert_allclose(found["mean"], np.exp(logs["mean"] + logs["se"] ** 2 / 2), rtol=1e-3)
+
+
+def test_a_far_forecast_of_a_square_root_has_the_quantiles_of_its_draws():
+    data = NILE.assign(flow=(NILE.flow - 450) ** 4 / 1e8)
+    found = fit("ar1(year)", data, "sqrt(flow) ~ 1")
+    draws = found.simulate({"year": np.arange(0, 10**6, 100)}, seed=0)["flow"]
+    ((lower, upper),) = found.predict({"year": [3000]}, True)[["lower", "upper"]].to_numpy()
+    assert_allclose([(draws < lower).mean(), (draws > upper).mean()], 0.025, atol=0.007)
+    assert "intervals for a new value" in Prediction.of(found, {"year": [3000]}, True).render()
+
+
+def test_a_range_without_end_is_a_boundary_as_a_rho_of_one_is():
+    walk = pd.DataFrame(
+        {"t": range(120), "y": np.random.default_rng(0).normal(0.5, 1, 120).cumsum()}
+    )
+    serial, spatial = (fit(text, walk, "y ~ 1", reml=True) for text in ("ar1(t)", "exponential(t)"))
+    steps = np.diff(walk.y)  # the limit is a random walk
+    expected = stats.norm(0, np.sqrt(np.mean(steps**2))).logpdf(steps).sum()
+    for found in (serial, spatial):
+        assert found.status == "boundary" and found.loglik == pytest.approx(expected, abs=1e-5)
+    assert spatial.coefficients["se"].isna().all() and "random walk" in spatial.notes[0]
+
+
+def test_repeated_rows_leave_a_nugget_no_maximum():
+    data = panel()
+    twice = pd.concat([data, data], ignore_index=True)
+    found = fit("exponential(t, u | g, nugget = TRUE)", twice)
+    assert found.status == "failed" and "remove repeated rows" in found.notes[0]
+
+
+def test_two_visits_cannot_separate_an_intercept_from_a_correlation():
+    with pytest.raises(InputError, match=r"only 1 of the 2 correlations .* rho, \(1 \| g\)"):
+        fit("ar1(t | g)", panel(groups=40).query("t < 2"), "y ~ x + (1 | g)")
+
+
+def test_subsets_agree_with_separate_fits():
+    data, text = panel(groups=60).query("t < 3"), "unstructured(t | g)"
+    table = suite.subsets(Model("y ~ x + u", correlation=text), data, jobs=1).table
+    alone = [fit(text, data, f"y ~ {terms}").loglik for terms in ("1", "x", "u", "x + u")]
+    assert_allclose(sorted(table["loglik"]), sorted(alone), atol=1e-6)
 
 
 def test_means_and_forecasts_are_not_averaged_together():
@@ -191,6 +232,8 @@ def changed(row, column, value, both=True):
         ("ar1(t | g)", {"weights": "t"}, "weights does not apply"),
         ("ar1(t | g)", {"params": {"sigma": "~ (1 | g)"}}, "linear in the random effects"),
         ("exchangeable(g)", {"formula": "y ~ (1 | g)"}, "cannot separate them"),
+        ("exchangeable(g)", {"formula": "y ~ C(g)"}, "already give each g its own level"),
+        ("unstructured(t | g)", {}, "more groups than visits, and has 9 for 12"),
         ("known(sp | g)", {}, "known needs one matrix"),
         ("known(sp | g, file = 'no.csv')", {}, "no.csv: there is no such file"),
         ("known(sp | g, file = 'https://a.org/t.csv')", {}, "local file"),
