@@ -25,7 +25,7 @@ def fixed_distribution(family):
 
 def test_the_table_is_whole(family):
     built_in = {name for name, f in FAMILIES.items() if f.support.single and f.is_built_in}
-    assert family in built_in == set(CASES)
+    assert family in built_in - {"cox", "conditional_logit"} == set(CASES)  # those have no law
 
 
 def test_density_matches_scipy(family):

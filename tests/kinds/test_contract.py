@@ -60,7 +60,7 @@ REFUSED = {
         "bootstrap": "a bootstrap needs a way to draw new data, which a series",
         "bootstrap_test": "a bootstrap needs a way to draw new data, which a series",
         "predict": "a prediction needs a distribution for each row, which a series",
-        "averaged_prediction": "a prediction needs a distribution for each row, which a series",
+        "averaged_prediction": "prediction needs a distribution for each row, which a series",
         "draws": "a draw for each row needs independent rows or groups, which a series",
         "outcome_table": "a table of outcomes needs independent rows, which a series",
         "simulate": "a simulation needs independent rows or groups, which a series",

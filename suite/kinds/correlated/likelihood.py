@@ -17,7 +17,7 @@ from suite.kinds.mixed.likelihood import MixedLikelihood
 from suite.kinds.mixed.linear import why_not_linear
 from suite.kinds.mixed.nesting import MixedCandidate
 from suite.kinds.mixed.notation import mixed_lines
-from suite.likelihood import Candidate, Coefficient, Integration, Units
+from suite.likelihood import Candidate, Coefficient, HasScores, Integration, Units
 from suite.notation import Line, line, word
 from suite.numerics import Array, Point, maximize
 from suite.numerics.secant import Stage
@@ -93,7 +93,7 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
         return Integration("exact")
 
     def withholds(self, capability: type) -> tuple[str, str] | None:
-        if capability is not Units or self.model.reml:
+        if capability not in (Units, HasScores) or self.model.reml:
             return super().withholds(capability)
         if self.unit_of_rows.any():
             return None

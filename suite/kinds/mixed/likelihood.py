@@ -27,6 +27,7 @@ from suite.likelihood import (
     Event,
     HasEquations,
     HasRoughSteps,
+    HasScores,
     HasTerms,
     Integration,
     LinearPredictor,
@@ -83,9 +84,9 @@ class MixedLikelihood(
             return "needs REML", "Set reml."
         if capability is HasTerms and self.model.reml:
             return "compares fixed effects, which REML cannot do", "Remove reml."
-        if capability is Units and self.model.reml:
+        if capability in (Units, HasScores) and self.model.reml:
             return "needs a sum over independent groups, which REML is not", "Remove reml."
-        if capability is Units and not self.effects.is_nested:
+        if capability in (Units, HasScores) and not self.effects.is_nested:
             cause = "needs independent groups, and crossed factors tie all the rows together"
             return cause, "Use AIC, profile intervals or the parametric bootstrap."
         return super().withholds(capability)

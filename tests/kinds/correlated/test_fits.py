@@ -267,6 +267,12 @@ def test_arima_fits_of_statsmodels_are_carried_over():
         suite.from_statsmodels(ARIMA(flow, order=(1, 1, 0)).fit())
 
 
+@pytest.mark.parametrize("option", [{"errors": "sandwich"}, {"cluster": "year"}])
+def test_one_series_has_no_independent_units(option):
+    with pytest.raises(InputError, match="ties all the rows together"):
+        suite.fit(Model("flow ~ 1", correlation="ar1(year)"), NILE, **option)
+
+
 def test_a_dense_correlation_has_a_limit():
     data = pd.DataFrame({"x": np.arange(5_001), "y": np.sin(np.arange(5_001))})
     with pytest.raises(InputError, match="limits of a dense correlation are 5,000"):
