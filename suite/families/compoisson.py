@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from suite.families.family import Average, Family, Reduction, tails
+from suite.families.family import Average, Caution, Family, Reduction, tails
 from suite.families.quantity import Quantity, Shape
 from suite.numerics import Array, Jet, Num
 from suite.numerics.jet import compose, plain
@@ -15,6 +15,7 @@ from suite.numerics.stable import opaque
 
 _SETTLED = 1e-7  # a Newton step, times the mean's slope or spread, whose square is rounding
 _MOST_STEPS = 100
+_TWO_COUNTS = 12.0  # about minus the log of the probability of any third count
 _NO_GAP = 1e-15  # the rounding of the log of a mean
 _LEAST_VARIANCE = 1e-14  # over mean²: a count that is all but certain must not magnify that
 
@@ -160,6 +161,17 @@ def _logtail(y: Quantity, mu: Quantity, nu: Quantity, upper: bool) -> Num:
     return _log_tail(y.value, mu.log, nu.value, upper=upper)
 
 
+def _caution(mu: Num, nu: Num) -> Caution | None:
+    """Only the two counts beside the mean are then possible, and which they are changes at each
+    whole number."""
+    is_limit = np.max(nu * np.log1p(1 / (mu + 1))) > _TWO_COUNTS
+    return (
+        Caution("nu goes to infinity, where each row has only two possible counts", True)
+        if is_limit
+        else None
+    )
+
+
 COMPOISSON = Family(
     "compoisson",
     {"mu": "log", "nu": "log"},
@@ -171,4 +183,5 @@ COMPOISSON = Family(
     variance=_variance,
     start=_start,
     reductions=[Reduction("poisson", {"nu": 1.0}), Reduction("geometric", {"nu": 0.0})],
+    caution=_caution,
 )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from suite.families.family import Collapse, Family, Reduction
+from suite.families.family import Caution, Collapse, Family, Reduction
 from suite.families.links import CLOGLOG
 from suite.families.positive import toward_mean
 from suite.families.quantity import Quantity
@@ -72,6 +72,15 @@ def _excess(y: Quantity, sigma: Quantity) -> Num:
     return y.value * np.exp(-sigma.log)
 
 
+def _caution(xi: Num, **_: Num) -> Caution | None:
+    if np.min(xi) < -0.5:
+        return Caution(
+            "xi is below -0.5, where Wald and profile intervals and chi-square tests do not hold "
+            "(Smith, 1985). Use the bootstrap."
+        )
+    return Caution("xi is 1 or more, so the mean is infinite.") if np.max(xi) >= 1 else None
+
+
 GEV = Family(
     "gev",
     {"mu": "identity", "sigma": "log", "xi": "identity"},
@@ -89,6 +98,7 @@ GEV = Family(
     reductions=[Reduction("gumbel", {"xi": 0.0})],
     widened_by="sigma",
     collapse=Collapse(lambda y, mu, sigma, xi: _pole((y - mu) / sigma, xi), _AT_POLE),
+    caution=_caution,
     **location_scale(1.0),
 )
 
@@ -109,4 +119,5 @@ GENPARETO = Family(
     reductions=[Reduction("exponential", {"xi": 0.0}, {"mu": "sigma"})],
     widened_by="sigma",
     collapse=Collapse(lambda y, sigma, xi: _pole(y / sigma, xi), _AT_POLE),
+    caution=_caution,
 )

@@ -168,6 +168,13 @@ class Endless(NamedTuple):
     far: float
 
 
+class Caution(NamedTuple):
+    """What a reader must know of an estimate. At a `kink` it is a boundary, and has no errors."""
+
+    words: str
+    kink: bool = False
+
+
 class HeavyTails(NamedTuple):
     """The `parameter` that lets a family discount outliers, and values to start it from. At a
     maximum, `core(value)` is the share of the rows that the location rests on."""
@@ -208,6 +215,7 @@ class _Declaration:
     endless: Endless | None = None
     widened_by: str | None = None
     collapse: Collapse | None = None
+    caution: Callable[..., Caution | None] | None = None
     abundances: Sequence[Family] = ()
     abundance: str | None = None
 
@@ -251,6 +259,7 @@ class Family(_Declaration):
       The first lies across any stationary point from `start`.
     - `endless`: the supremum may lie at an infinite value, which `rivals` start toward.
     - `widened_by`: where the support moves, the parameter that makes it cover any data by growing.
+    - `caution(...)`: on the fitted rows' parameters, where the usual reading of them fails.
     - `collapse`: where the likelihood grows without bound.
     - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.
     """

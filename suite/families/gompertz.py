@@ -6,7 +6,7 @@ Under a negative shape the hazard dies away, and a share exp(rate / shape) never
 import numpy as np
 from scipy import special
 
-from suite.families.family import Family, Reduction, Tie
+from suite.families.family import Caution, Family, Reduction, Tie
 from suite.families.links import CLOGLOG
 from suite.families.positive import toward_mean
 from suite.families.quantity import Quantity
@@ -34,6 +34,15 @@ def _mean(rate: Num, shape: Num) -> Num:
     return np.where(shape < 0, np.inf, np.where(ratio < _NEARLY_EXPONENTIAL, series, exact))
 
 
+def _caution(rate: Num, shape: Num) -> Caution | None:
+    if not np.any(shape < 0):
+        return None
+    share = np.mean(np.where(shape < 0, np.exp(rate / shape), 0.0))
+    return Caution(
+        f"Under a negative shape, {share:.1%} of the rows never have the event, so the mean is infinite."
+    )
+
+
 GOMPERTZ = Family(
     "gompertz",
     {"rate": "log", "shape": "identity"},
@@ -44,6 +53,7 @@ GOMPERTZ = Family(
     quantile=lambda u, rate, shape: _time(-np.log1p(-u), rate, shape),
     sample=lambda rng, size, rate, shape: _time(rng.exponential(size=size), rate, shape),
     mean=_mean,
+    caution=_caution,
     guess=lambda y, average: 1 / toward_mean(y, average),
     reductions=[Reduction("exponential", {"shape": 0.0}, tied={"rate": Tie("mu", -1)})],
 )

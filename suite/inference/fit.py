@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from suite.design import common_rows
-from suite.errors import blame, checks_options
+from suite.errors import InputError, blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
 from suite.inference import derived, handover, hazards, occasions, outcomes, predict, views
@@ -197,6 +197,11 @@ class Fit(Solution, Result):
         and "known", new rows are forecast from the fitted ones, and an interval is of a new value.
         """
         self.require_sound()
+        if isinstance(interval, str):
+            raise InputError(
+                f"interval is True or False, not {interval!r}. For the spread of new values, "
+                "use simulate."
+            )
         covariance = self.theta_covariance if interval else None
         if offers(self.likelihood, Relative):
             return hazards.predictions(self, data, covariance, self.level)

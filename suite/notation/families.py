@@ -33,12 +33,15 @@ NOTATIONS = {
     "logistic": Notation("Logistic({mu}, {sigma})"),
     "gumbel": Notation("Gumbel({mu}, {sigma})", _survival("1 − exp(−exp(−(t − {mu})/{sigma}))")),
     "student_t": Notation("{mu} + {sigma} t_[{nu}]"),
-    "skew_normal": Notation("SkewNormal({mu}, {sigma}, {alpha})"),
+    "skew_normal": Notation("SkewNormal(location~{mu}, scale~{sigma}, slant~{alpha})"),
     "gev": Notation(
         "GEV({mu}, {sigma}, {xi})", _survival("1 − exp(−(1 + {xi}(t − {mu})/{sigma})^[−1/{xi}])")
     ),
     "genpareto": Notation("GenPareto({sigma}, {xi})", _survival("(1 + {xi}t/{sigma})^[−1/{xi}]")),
-    "gengamma": Notation("GenGamma({mu}, {sigma}, {q})"),
+    "gengamma": Notation(
+        "GenGamma({mu}, {sigma}, {q})",
+        (("log~Y", "=", "{mu} + {sigma}~log({q}^2`G)/{q},~~G ∼ Gamma(shape~1/{q}^2, scale~1)"),),
+    ),
     "gompertz": Notation("Gompertz({rate}, {shape})", (("hazard", "=", "{rate}~exp({shape}~t)"),)),
     "tweedie": Notation("Tweedie({mu}, {phi}, {power})", _variance("{phi}{mu}^[{power}]")),
     "lognormal": Notation("LogNormal({mu}, {sigma}^2)"),
@@ -56,7 +59,10 @@ NOTATIONS = {
     "geometric": Notation("Geometric(mean~{mu})"),
     "negbin": Notation("NegBin({mu}, {theta})", _variance("{mu} + {mu}^2/{theta}")),
     "negbin1": Notation("NegBin({mu}, {alpha})", _variance("{mu}(1 + {alpha})")),
-    "compoisson": Notation("COMPoisson(mean~{mu}, {nu})"),
+    "compoisson": Notation(
+        "COMPoisson(mean~{mu}, {nu})",
+        (("P(Y = y)", "=", "c`λ^y/(y!)^[{nu}],~~at the~λ~that gives that mean"),),
+    ),
     "categorical": Notation("Multinomial({trials}, {p})"),
     "ordinal": Notation(
         "Ordered({mu}, {threshold})", (("{link}~P(Y ≤ j)", "=", "{threshold} − {mu}"),)

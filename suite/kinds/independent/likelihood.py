@@ -10,6 +10,7 @@ import numpy as np
 
 from suite.data import Dataset
 from suite.design import Rows, finite_values
+from suite.families.family import Caution
 from suite.families.laws import Params, Plain
 from suite.families.links import Link
 from suite.families.residuals import Residual
@@ -408,9 +409,22 @@ class IndependentLikelihood(
     def ridge_coordinates(self) -> list[int]:
         return limits.ridge_coordinates(self.whole)
 
+    @np.errstate(all="ignore")
+    def _caution(self, theta: Array) -> Caution | None:
+        family = self.parameters.family
+        if not family.caution or self.model.components > 1:
+            return None
+        values, own = self._values(self.whole, theta), self.parameters.first_component
+        return family.caution(**{name: values.first(own, name) for name in family.by_name})
+
+    def remarks(self, theta: Array) -> list[str]:
+        caution = self._caution(theta)
+        return [caution.words] if caution and not caution.kink else []
+
     def redundancy(self, theta: Array, is_flat: bool) -> str | None:
         if self.model.components == 1:
-            return None
+            caution = self._caution(theta)
+            return caution.words if caution and caution.kink else None
         places = [mixtures.own_coefficients(c) for c in self.parameters.components]
         own, unit = [(theta * self.unit)[at] for at in places], self.unit[places[0]]
         gaps = (np.abs((a - b) / unit).max() for a, b in itertools.combinations(own, 2))

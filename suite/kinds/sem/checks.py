@@ -66,6 +66,11 @@ def check_group(paths: Paths, values: Array, moments: Moments, where: str) -> No
                 f"the response {name!r} {fault}{where}. Remove it from response{merge}."
             )
     if len(paths.free) > paths.width:
+        if moments.has_gaps and (count := moments.n.sum()) <= len(names):
+            raise InputError(
+                f"there are only {count:,.12g} rows{where}, for {len(names)} columns. Use more rows "
+                "than columns, or merge groups."
+            )
         _check_collinear(names, moments, where)
 
 

@@ -66,6 +66,8 @@ def _of_distribution(fit: Fit, residuals: Array) -> Iterator[str]:
         yield f"even the leader fits worse than the saturated model ({_shown(test.p)})"
     elif cases_of(fit).is_given_effects:  # they shrink the residuals, so only an excess counts
         return
+    elif fit.model.resolved_family.endless and fit.status == "boundary":
+        return  # its bound rests on some rows, whose residuals are therefore infinite
     elif min(departure(residuals), misshapen(residuals)) < _TINY_P:
         yield f"even the leader's residuals depart from its distribution (p < {_TINY_P})"
 

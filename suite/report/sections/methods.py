@@ -40,6 +40,7 @@ _INTEGRATIONS = {
     "by less than 0.00001",
     "laplace": "by Laplace's approximation",
 }
+_ABUNDANCES = {"negbin": "negative binomial", "zip": "zero-inflated Poisson"}
 _BACKENDS = {
     "closed-form": "exact estimators",
     "newton": "Newton's method",
@@ -147,6 +148,7 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         yield f"Parameters were estimated by {method}, with {used}."
     yield from _random_effects(mixed, len(fits))
     yield from _correlations(fits)
+    yield from _groups(fits)
     if modes := [fit.name for fit in fits if fit.estimator == "MAP"]:
         yield (
             f"For {spoken(modes)}, estimates are the mode of the posterior on the declared scale, "
@@ -205,6 +207,15 @@ def _correlations(fits: list[Fit]) -> Iterator[str]:
         yield "Correlated errors had their exact likelihood, with sigma their marginal standard deviation."
 
 
+def _groups(fits: list[Fit]) -> Iterator[str]:
+    """Of covariance structures."""
+    for fit in (fit for fit in fits if fit.model.groups):
+        model, subject = fit.model, "The model" if len(fits) == 1 else f"“{fit.name}”"
+        equal = f"equal {spoken(model.equal, 8)}" if model.equal else "parameters of their own"
+        but = f", except for {spoken(model.partial, 8)}" if model.partial else ""
+        yield f"{subject} gave the groups of {model.groups} {equal}{but}."
+
+
 def _counted(count: float, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -213,6 +224,8 @@ def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
     name = NAMES.get(model.resolved_family.name, model.resolved_family.name)
+    if abundance := _ABUNDANCES.get(model.resolved_family.abundance or ""):
+        name += f" with {abundance} abundance"
     return prefix + name + (" mixture" if model.components > 1 else "")
 
 
