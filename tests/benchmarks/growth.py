@@ -75,7 +75,7 @@ def with_groups():
 
 def series_case(rows, share):
     data = series(rows).sample(frac=share, random_state=0).sort_index()
-    return measured([suite.Model("y ~ x", correlation=ARMA)], data)
+    return measured([suite.Model("y ~ x0", correlation=ARMA)], data.rename(columns={"x": "x0"}))
 
 
 def with_series():

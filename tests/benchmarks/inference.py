@@ -136,7 +136,7 @@ def distributions():
     in_base_r = ["normal", "logistic", "lognormal", "exponential", "gamma", "weibull"]
 
     def run():
-        table = suite.distributions(data, "y").table
+        table = suite.distributions(data, "y", families=list(SCIPY)).table
         assert set(table.index) == set(SCIPY)
         return table.loglik[in_base_r]
 
