@@ -24,10 +24,8 @@ class Prediction(Result):
     @classmethod
     def of(cls, fit: Fit, data: object, interval: bool, groups: Groups = "known") -> Self:
         table = fit.predict(data, interval=interval, groups=groups)
-        count, is_forecast = (
-            0,
-            groups == "known" and data is not None and bool(fit.model.correlation),
-        )
+        is_forecast = groups == "known" and data is not None and bool(fit.model.correlation)
+        count = 0
         if groups == "known" and offers(likelihood := fit.likelihood, HasEffects):
             rows, complete = new_rows(predicting(fit, groups), data)
             count = int(likelihood.in_new_groups(rows.take(complete)).sum())

@@ -14,7 +14,7 @@ from suite.kinds.correlated.structure import Factor, Ordered, Structure
 from suite.kinds.independent.block import Block, filled, summed
 from suite.kinds.mixed.compression import normal_response
 from suite.kinds.mixed.effects import Effects
-from suite.kinds.mixed.gaussian import differenced
+from suite.kinds.mixed.gaussian import differenced, set_rows
 from suite.kinds.mixed.linear import add_spread, is_one_number, restriction_constant
 from suite.kinds.mixed.part import curvature
 from suite.kinds.mixed.runs import Runs
@@ -193,8 +193,7 @@ class Joint:
         if len(moved):
             steps = np.tile(self.steps, (count, 1))
             rows = differenced(nearby, coefficients, point.gradient, steps, moved, self.cost)
-            rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
-            hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
+            set_rows(hessian, moved, rows)
         if is_plain:
             at = spread.predictors[0].at.start
             add_spread(hessian, coefficients, point.gradient, squares, at, self.fixed, self.effects)

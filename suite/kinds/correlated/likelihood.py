@@ -63,11 +63,8 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
-        conditional, effects, group = (
-            self.conditional,
-            self.effects,
-            admission.declared_in(model).group,
-        )
+        conditional, effects = self.conditional, self.effects
+        group = admission.declared_in(model).group
         is_linear = not why_not_linear(conditional.parameters)
         self.linear = (
             conditional.parameters.of_family[0].predictors[0].at if is_linear else slice(0, 0)
@@ -79,10 +76,8 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
         with blame("correlation"):
             self.structure = structure = admission.structure_of(model, self.data, self.series)
             self.estimands += structure.estimands
-            self.size, self.unit = (
-                self.size + structure.size,
-                np.r_[self.unit, np.ones(structure.size)],
-            )
+            self.size += structure.size
+            self.unit = np.r_[self.unit, np.ones(structure.size)]
             admission.check_repeats(structure, self.joint.rows, self.data, self.joint.order)
             admission.check_distinct(self.joint)
         names = [estimand.name for estimand in self.estimands]

@@ -122,6 +122,12 @@ def toward_zero(effects: Effects, coefficients: Array, gradient: Array) -> Array
     return curvatures[:, :, None] * np.eye(gradient.shape[1])
 
 
+def set_rows(hessian: Array, places: Array, rows: Array) -> None:
+    """Put `differenced` rows in their places and across the diagonal, so that it stays symmetric."""
+    rows[:, :, places] = (rows[:, :, places] + rows[:, :, places].mT) / 2
+    hessian[:, places], hessian[:, :, places] = rows, rows.mT
+
+
 def differenced(
     gradient: Callable[[Array, Array], Array],
     coefficients: Array,

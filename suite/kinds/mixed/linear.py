@@ -16,7 +16,7 @@ from suite.kinds.independent.block import Block, Columns, filled, summed
 from suite.kinds.independent.parameters import BoundParameter, Parameters, written_out
 from suite.kinds.mixed.compression import Equations, compressed, equations_of
 from suite.kinds.mixed.effects import Effects
-from suite.kinds.mixed.gaussian import Gaussian, differenced, inner, times, toward_zero
+from suite.kinds.mixed.gaussian import Gaussian, differenced, inner, set_rows, times, toward_zero
 from suite.kinds.mixed.part import Part
 from suite.numerics import TINY, Array, Jet, Num, Point
 from suite.numerics.jet import plain
@@ -151,8 +151,7 @@ class Linear:
         hessian = self._among_fixed(solved)
         if len(moved):
             rows = differenced(nearby, coefficients, point.gradient, steps, moved, cost)
-            rows[:, :, moved] = (rows[:, :, moved] + rows[:, :, moved].mT) / 2
-            hessian[:, moved], hessian[:, :, moved] = rows, rows.mT
+            set_rows(hessian, moved, rows)
         if self.has_one_spread:
             squares = (solved.precisions * solved.left[0] ** 2).sum(1)
             at, fixed = self.spread.predictors[0].at.start, self.fixed
