@@ -25,7 +25,17 @@ MOST_COMPONENTS = 20
 TIME = "time"  # the built-in factor of capture histories
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Bound = Annotated[float, Field(strict=True)] | str | None
+Limit = Annotated[float, Field(strict=True)]
+Bound = Limit | str | None
+
+
+def _flattened(table: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML reads priors.mu.dose as a table within a table."""
+    flat: dict[str, Any] = {}
+    for name, entry in table.items():
+        nested = isinstance(entry, Mapping)
+        flat |= {f"{name}.{key}": x for key, x in entry.items()} if nested else {name: entry}
+    return flat
 
 
 class Censor(Keys):
@@ -54,6 +64,9 @@ class Model(Keys):
         {}, description="For each parameter a number, a predictor '~ x' or an expression"
     )
     start: dict[str, Number] = Field({}, description="A starting value for each parameter")
+    bounds: dict[str, tuple[Limit, Limit]] = Field(
+        {}, description="For each parameter a pair [lower, upper]; inf or None leaves an end open"
+    )
     trials: Annotated[int, Field(strict=True, ge=1, lt=2**53)] | str | None = Field(
         None, description="A column, or a whole number from 1"
     )
@@ -118,17 +131,33 @@ class Model(Keys):
     def _plain_integer(cls, count: object) -> object:
         return int(count) if isinstance(count, np.integer) else count
 
+    @field_validator("bounds", mode="before")
+    @classmethod
+    def _closed(cls, bounds: object) -> object:
+        """An end that is None is infinite."""
+        if not isinstance(bounds, Mapping):
+            return bounds
+        pairs = _flattened(bounds)
+        for name, pair in pairs.items():
+            if isinstance(pair, list | tuple) and len(pair) == 2:
+                pairs[name] = [end if x is None else x for x, end in zip(pair, (-np.inf, np.inf))]
+        return pairs
+
+    @field_validator("bounds")
+    @classmethod
+    def _ordered(cls, bounds: dict[str, tuple[float, float]]) -> object:
+        for name, (lower, upper) in bounds.items():
+            if not lower < upper:
+                raise ValueError(
+                    f"the lower bound of {name}, {lower:g}, must be below the upper, {upper:g}. "
+                    "To hold a parameter at one value, use params"
+                )
+        return bounds
+
     @field_validator("priors", mode="before")
     @classmethod
     def _flatten(cls, priors: object) -> object:
-        """TOML reads priors.mu.dose as a table within a table."""
-        if not isinstance(priors, Mapping):
-            return priors
-        flat: dict[str, Any] = {}
-        for name, prior in priors.items():
-            nested = isinstance(prior, Mapping)
-            flat |= {f"{name}.{k}": v for k, v in prior.items()} if nested else {name: prior}
-        return flat
+        return _flattened(priors) if isinstance(priors, Mapping) else priors
 
     def declared(self) -> dict[str, Any]:
         """The keys that differ from their defaults, as a study file would hold them."""
