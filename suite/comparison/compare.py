@@ -28,6 +28,7 @@ from suite.results import Result
 from suite.spec.study import Study
 
 TABLE_STAGES = (39, 99, 299, 999, 1_999)  # the replicates after which a bootstrap may stop
+_UNPROVED = "To test a Python function against another model, assert their nesting with `nested`."
 _MOST_ROWS_TO_BOOTSTRAP = 2_000  # unasked; above it the table says how to get the p
 
 
@@ -75,7 +76,8 @@ def fit_models(
     fits: dict[str, Fit] = {}
     for (name, model), following in itertools.zip_longest(chosen, chosen[1:]):
         likelihood = bind(name, model, rows, options.seed)
-        for first in itertools.islice(fits.values(), 1):
+        stated = (fit for fit in fits.values() if fit.likelihood.event.has_density is not None)
+        for first in itertools.islice(itertools.chain(stated, fits.values()), 1):
             require_comparable(first.name, first.likelihood, name, likelihood)
         fits[name] = fit_likelihood(name, likelihood, options)
         fits[name].study = study
@@ -247,8 +249,11 @@ class Comparison(Result):
             notes.append(f"{a} and {b} are equivalent: one model, weighted twice.")
         for name, fit in self.fits.items():
             cause = refusal(fit.likelihood, Nests, "a likelihood-ratio test")
-            if cause and len(self.fits) > 1:
+            if cause and len(self.fits) > 1 and not self.was_saved:
                 notes.append(f"{name}: {cause}. It is tested only where `nested` asserts a pair.")
+            elif not (cause or fit.model.has_family or self.nestings or len(self.fits) == 1):
+                notes.append(_UNPROVED)
+        notes = list(dict.fromkeys(notes))
         return notes
 
     def to_dict(self) -> Entry:

@@ -9,11 +9,13 @@ from scipy import special
 
 from suite.comparison.bootstrap import bootstrap_tally
 from suite.comparison.relations import (
+    asserted,
     at_least_as_good,
     candidate,
     nesting,
     require_comparable,
     require_fit,
+    require_one_measure,
 )
 from suite.errors import InputError, checks_options, listed
 from suite.fitting import Options, Scheduler
@@ -83,6 +85,7 @@ def lrtest(
             )
     options = options.model_copy(update={"level": alternative.level})
     require_comparable(null.name, null.likelihood, alternative.name, alternative.likelihood)
+    require_one_measure([null, alternative])
     if null.scaling.c_hat != alternative.scaling.c_hat:
         raise InputError(
             f"models {null.name!r} and {alternative.name!r} are scaled by different c-hats. Take "
@@ -91,7 +94,7 @@ def lrtest(
     relation = nesting(candidate(null), candidate(alternative))
     if null.k >= alternative.k or not (relation or assume_nested):
         raise InputError(_why_not(null, alternative, relation))
-    relation = relation or Nesting(asserted=True)
+    relation = relation or asserted(null, alternative)
     alternative = at_least_as_good(null, alternative, relation)
     alternative.require_sound()
     return test_pair(null, alternative, relation, options)

@@ -1,6 +1,7 @@
 """How fits relate: whether they can be compared at all, and which are nested in which."""
 
 import itertools
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,21 @@ def require_comparable(name_a: str, a: Likelihood, name_b: str, b: Likelihood) -
         difference = f"they count {a.n:g} and {b.n:g} observations. Compare them apart."
     if difference:
         raise InputError(f"models {name_a!r} and {name_b!r} cannot be compared: {difference}")
+
+
+def require_one_measure(fits: Collection[Fit]) -> None:
+    """A function does not say what it is the probability of, so that is checked once it is fitted."""
+    stated = (fit for fit in fits if fit.likelihood.event.has_density is not None)
+    if (other := next(stated, None)) is None:
+        return
+    for fit in fits:
+        if fit.is_sound and (
+            fault := fit.likelihood.measure_fault(fit.theta, other.likelihood.event)
+        ):
+            raise InputError(
+                f"models {other.name!r} and {fit.name!r} cannot be compared: in {fit.name!r}, {fault}. "
+                "Keep every constant in loglik, and give a density or a probability where the other does."
+            )
 
 
 def common_units(fits: list[Fit], feature: str) -> tuple[Units, list[Grouped]]:
@@ -76,8 +92,14 @@ def nesting(small: Candidate | None, large: Candidate | None) -> Nesting | None:
     return large.contains(small) or small.lies_in(large)
 
 
+def asserted(small: Fit, large: Fit) -> Nesting:
+    own = candidate(large)
+    return own.asserted(small.loglik, large.size - small.size) if own else Nesting(asserted=True)
+
+
 def reconciled(study: Study, fits: dict[str, Fit]) -> tuple[dict[str, Fit], Nestings]:
     """The fits, none of them worse than a model that it contains, and the pairs that nest."""
+    require_one_measure(fits.values())
     candidates = {n: candidate(f) for n, f in fits.items() if f.is_sound and f.estimator == "ML"}
     fits, nestings = dict(fits), {}
     for small, large in itertools.permutations(candidates, 2):
@@ -88,7 +110,7 @@ def reconciled(study: Study, fits: dict[str, Fit]) -> tuple[dict[str, Fit], Nest
                 raise InputError(
                     f"nested: {small!r} is not smaller than {large!r}. Put the smaller first."
                 )
-            nestings[small, large] = Nesting(asserted=True)
+            nestings[small, large] = asserted(fits[small], fits[large])
     for small, large in sorted(nestings, key=lambda pair: fits[pair[1]].k):
         fits[large] = at_least_as_good(fits[small], fits[large], nestings[small, large])
     sound = {pair: how for pair, how in nestings.items() if all(fits[n].is_sound for n in pair)}

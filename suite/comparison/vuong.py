@@ -13,6 +13,7 @@ from suite.comparison.relations import (
     nesting,
     require_comparable,
     require_fit,
+    require_one_measure,
 )
 from suite.errors import InputError, checks_options
 from suite.fitting import Options
@@ -120,6 +121,7 @@ def _require_rivals(a: Fit, b: Fit) -> None:
                 f"the data are impossible under {fit.name!r}, which rules it out with no test."
             )
     require_comparable(a.name, a.likelihood, b.name, b.likelihood)
+    require_one_measure([a, b])
     first, second = candidate(a), candidate(b)
     forward, backward = nesting(first, second), nesting(second, first)
     if forward and backward:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -85,6 +86,34 @@ SHIFTED_LOGIT = Link(
 
 # For a coefficient whose sign has no effect, so that a prior on it keeps to one side.
 NON_NEGATIVE = replace(IDENTITY, name="non_negative", lower=0.0)
+
+
+class Bounded(Link):
+    """The link of a parameter with bounds of its own."""
+
+    def __reduce__(self) -> Any:
+        return between, (self.lower, self.upper)
+
+
+def between(lower: float, upper: float) -> Link:
+    """A rising link whose values are those within these bounds, either of which may be infinite."""
+    for link in (IDENTITY, LOG, LOGIT):
+        if (link.lower, link.upper) == (lower, upper):
+            return link
+
+    def forward(x: Num) -> Num:
+        above = np.log(x - lower) if lower > -np.inf else 0.0
+        return above - np.log(upper - x) if upper < np.inf else above
+
+    def inverse(eta: Num) -> Num:
+        if np.isfinite(upper - lower):
+            return lower + (upper - lower) * special.expit(eta)
+        return lower + np.exp(eta) if upper == np.inf else upper - np.exp(-eta)
+
+    logs = (lambda eta: np.log(inverse(eta)), lambda eta: np.log1p(-inverse(eta)))
+    name = "logit" if np.isfinite(upper - lower) else "log"
+    return Bounded(f"bounded_{name}", forward, inverse, *logs, lower, upper)
+
 
 LINKS = {
     link.name: link for link in (IDENTITY, LOG, INVERSE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT)

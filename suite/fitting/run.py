@@ -12,10 +12,11 @@ from suite.errors import InputError, blame, listed, shortened
 from suite.fitting.breaks import held_at, locate, verify_breaks
 from suite.fitting.idle import idle_verdict
 from suite.fitting.ridge import along_ridges
-from suite.fitting.search import search
+from suite.fitting.search import Found, search
 from suite.fitting.solution import Solution
 from suite.fitting.verify import Verdict, verify
 from suite.likelihood import Objective, Restricted, Searches, offers
+from suite.likelihood.base import Maxima
 from suite.numerics import ROUNDING, TOLERANCE, Array
 from suite.numerics.newton import is_stationary
 from suite.numerics.threads import one_blas_thread
@@ -80,10 +81,15 @@ def _search(objective: Objective, backend: Backend, starts: Array | None) -> _Ju
     """Climb from the given starts, or from the objective's own, or from the best that a search finds."""
     if cause := objective.lacks_bound():
         return _Judged(Estimate(objective.starts[0]), Verdict("failed", cause))
-    if starts is not None or not (isinstance(objective, Searches) and objective.has_rival_maxima):
-        return _climb(objective, backend, objective.starts if starts is None else starts)
-    found = search(objective)
+    if starts is not None:
+        return _climb(objective, backend, starts)
+    if isinstance(objective, Searches) and objective.has_rival_maxima:
+        found = search(objective)
+    else:
+        found = Found(objective.starts, *objective.maxima or Maxima([]))
     judged = _climb(objective, backend, found.starts)
+    if not found.heights and found.is_confirmed:
+        return judged
     return judged._replace(verdict=found.noted(judged.verdict, judged.value))
 
 

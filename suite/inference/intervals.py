@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suite.errors import listed
-from suite.families.links import IDENTITY, Link
+from suite.families.links import IDENTITY, INVERSE, SQRT, Link
 from suite.fitting import Scaling, Solution
 from suite.fitting.targets import (
     Functions,
@@ -93,7 +93,7 @@ def infer(
     if len(of_spread) and method.errors == "observed" and not (method.replicates or link):
         ends[:, of_spread] = chi_square_ends(fit, targets, of_spread, level)
     # The square root and the inverse are monotone on one side of zero only.
-    sided = np.array([link is not IDENTITY and link.lower < -1 for link in links], dtype=bool)
+    sided = np.array([link in (SQRT, INVERSE) for link in links], dtype=bool)
     ends = np.where(sided & (ends * centre < 0), np.copysign(0.0, centre), ends)
     slopes = slopes_of(links, centre)
     estimate = natural(links, np.where(exists, limits_of(fit.theta, fit.verdict, targets), np.nan))

@@ -12,7 +12,7 @@ from suite.fitting.options import MOST_REPLICATES
 from suite.inference.entries import Entry
 from suite.inference.resample import Replicates, resample
 from suite.inference.sandwich import Cluster, Clusters, clusters_of, sandwich
-from suite.likelihood import HasScores, require
+from suite.likelihood import HasScores, Units, require
 from suite.numerics import TIE, Array
 from suite.spec.keys import Keys
 from suite.spec.study import Study
@@ -127,6 +127,9 @@ def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
         return Method()
     fit.require_maximum("a sandwich error" if intervals == "wald" else f"a {intervals} interval")
     clusters = covariance = replicates = None
+    if intervals == "bootstrap" and not fit.model.has_family:  # code cannot draw data, so resample
+        fit.require(Units, "a bootstrap")
+        errors = "sandwich"
     with blame(f"model {fit.name!r}"):
         if errors == "sandwich":
             units = require(fit.likelihood, HasScores, "a sandwich error")

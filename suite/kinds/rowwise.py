@@ -8,18 +8,17 @@ import numpy as np
 
 from suite.data import Dataset
 from suite.design import Rows
-from suite.errors import InputError
 from suite.families.laws import Params
 from suite.families.normalization import require_normalized
 from suite.families.quantity import Quantity
 from suite.likelihood import Event, RowWise
+from suite.likelihood.capabilities import repeated
 from suite.numerics import Array
 from suite.numerics.surface import central_differences
 from suite.response import Distribution, Outcome, Response
 from suite.response.censoring import censor_like
 from suite.spec.model import Model
 
-_MOST_ROWS = 50_000_000  # rows, once each is repeated by its weight
 _SEEN, _CHECKED = 101, 5  # rows that show where a density's mass lies, and at which it is checked
 
 
@@ -136,10 +135,7 @@ class FamilyRows(RowWise):
     def expanded(self) -> Self:
         if self.weights is None:
             return self
-        if (self.weights != self.weights.round()).any() or self.n > _MOST_ROWS:
-            raise InputError(f"resampling needs whole weights that sum to at most {_MOST_ROWS:,}.")
-        copies = np.repeat(np.arange(len(self.data)), self.weights.astype(int))
-        return self.take(copies).with_weights(None)
+        return self.take(repeated(self.weights)).with_weights(None)
 
     def with_outcome(self, outcome: Outcome) -> Self:
         return self._varied(outcome=outcome)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from suite.design import Rows
 from suite.families.links import IDENTITY, Link
@@ -85,6 +86,13 @@ class LeastSquares(NamedTuple):
     is_linear: bool
 
 
+class Maxima(NamedTuple):
+    """The heights of those that a search found, and whether it reached the best repeatedly."""
+
+    heights: list[float]
+    is_confirmed: bool = True
+
+
 class Objective(ABC):
     """A log-likelihood, alone or with log priors, as a function of `theta`.
 
@@ -143,6 +151,16 @@ class Objective(ABC):
     def is_unimodal(self) -> bool:
         """Whether one climb from a nearby point finds the maximum, so that refits can be batched."""
         return len(self.starts) == 1
+
+    @property
+    def maxima(self) -> Maxima | None:
+        """If the `starts` come from a search of its own, what that found."""
+        return None
+
+    @property
+    def distant_starts(self) -> Array | None:
+        """If its own `starts` are at the maximum already: others, from which a backend must climb."""
+        return None
 
     @property
     def is_unbounded(self) -> bool:
@@ -252,6 +270,7 @@ class Likelihood(Objective):
     shared_keys: ClassVar[Collection[str]] = ()  # of `Model`, that it honours beyond the response
     own_keys: ClassVar[type[Keys]] = Keys
     families: ClassVar[Collection[str] | None] = ("normal",)  # that it takes; None for any
+    takes_frame: ClassVar[bool] = False  # whether it reads the whole table, as `Rows.frame`
     estimands: list[Estimand]
     least_squares: LeastSquares | None = None
 
@@ -284,6 +303,11 @@ class Likelihood(Objective):
         """Those of the model's columns in which a gap does not cost a row."""
         return []
 
+    @classmethod
+    def lost_rows(cls, model: Model, frame: pd.DataFrame) -> dict[str, Array]:
+        """For a kind that `takes_frame`: by column, a mask of the rows whose gap it cannot take."""
+        return {}
+
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         self.model, self.rows, self.seed = model, rows, seed
         self.data, self.weights = rows.data, rows.weights
@@ -313,6 +337,15 @@ class Likelihood(Objective):
 
     def check_density(self, theta: Array, is_interior: bool) -> None:
         """Refuse a density of the user's own that does not integrate to one where a fit ended."""
+
+    @property
+    def source_code(self) -> str:
+        """The user's Python that defines it, if there is any and it can be found."""
+        return ""
+
+    def measure_fault(self, theta: Array, other: Event) -> str | None:
+        """For an `event` that leaves its measure open: evidence that it is not the other's."""
+        return None
 
     @property
     def to_coefficients(self) -> Array:

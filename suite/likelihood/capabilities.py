@@ -17,6 +17,8 @@ from suite.numerics import Array, Num
 from suite.numerics.secant import Stage
 from suite.response import Distribution, Outcome, Response
 
+_MOST_ROWS = 50_000_000  # once each is repeated by its weight
+
 
 class Capability(Likelihood):
     """`lack` completes the refusal "... needs", for a kind without the capability."""
@@ -28,8 +30,15 @@ def refusal(
     subject: Likelihood | type[Likelihood], capability: type[Capability], feature: str
 ) -> str | None:
     """Why the feature does not apply to this kind of model, if it does not."""
-    if not issubclass(subject if isinstance(subject, type) else type(subject), capability):
-        return f"{feature} needs {capability.lack}, which {subject.title} does not have"
+    kind = subject if isinstance(subject, type) else type(subject)
+    if not issubclass(kind, capability):
+        # A kind with no family may well have independent rows.
+        lack = (
+            Predicts.lack
+            if kind.families == () and issubclass(capability, Predicts)
+            else capability.lack
+        )
+        return f"{feature} needs {lack}, which {subject.title} does not have"
     withheld = None if isinstance(subject, type) else subject.withholds(capability)
     return withheld and f"{feature} {withheld[0]}"
 
@@ -125,6 +134,13 @@ class Units(HasScores, Batches):
 
     @abstractmethod
     def with_weights(self, weights: Array | None) -> Self: ...
+
+
+def repeated(weights: Array) -> Array:
+    """Each unit's position, as many times as its weight."""
+    if (weights != weights.round()).any() or weights.sum() > _MOST_ROWS:
+        raise InputError(f"resampling needs whole weights that sum to at most {_MOST_ROWS:,}.")
+    return np.repeat(np.arange(len(weights)), weights.astype(int))
 
 
 class Simulates(Batches):

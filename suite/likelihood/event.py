@@ -32,7 +32,8 @@ class Restriction(NamedTuple):
 class Event:
     """That these `columns` of these `rows` have the values that were recorded.
 
-    `has_density` marks the rows that get a density, not a probability. The others are known to
+    `has_density` marks the rows that get a density, not a probability; it is None where the user's
+    code does not say, and then nothing is known of censoring either. The others are known to
     the `step` of their rounding, or only to the intervals of a `censored` outcome. `has_atom`
     says that exact zeros get a probability, and `censored_counts` that a limit is a count. A
     likelihood that is not full says in words what it takes as `given`, such as its fixed effects.
@@ -42,7 +43,7 @@ class Event:
 
     rows: Rows
     columns: Sequence[str]
-    has_density: Array | bool
+    has_density: Array | bool | None
     basis: Literal["full", "partial", "conditional", "restricted"] = "full"
     given: str = ""
     trials: Num = None
@@ -126,6 +127,8 @@ def _in_data(a: Event, b: Event) -> str | None:
         return "their weights differ. Give both the same weights."
     if a.trials is not None and b.trials is not None and not _same(a.trials, b.trials):
         return "their trials differ. Give both the same trials."
+    if a.has_density is None or b.has_density is None:
+        return None
     ends = [(x.censored.lower, x.censored.upper) if x.censored else (None, None) for x in (a, b)]
     if not (all(map(_same, *ends)) or _is_atom(a, b) or _is_atom(b, a)):
         return "they are censored differently. Give both the same censor keys."
@@ -164,6 +167,8 @@ def _in_measure(a: Event, b: Event, names: tuple[str, str]) -> str | None:
         )
     if a.given != b.given:
         return f"one is {a.basis} on {a.given}, and the other on {b.given}. Make those the same."
+    if a.has_density is None or b.has_density is None:
+        return None
     if not _same(a.has_density, b.has_density):
         dense, other = names if np.mean(a.has_density) > np.mean(b.has_density) else names[::-1]
         remedy = f"Set rounded = {(a.step or b.step or 1):g} on {dense!r}"

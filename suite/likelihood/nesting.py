@@ -34,6 +34,11 @@ class Candidate(ABC):
     def contains(self, small: Candidate) -> Nesting | None:
         """How the other model lies in this one; None unless that can be proved."""
 
+    def asserted(self, loglik: float, df: int) -> Nesting:
+        """How a model of this `loglik` and `df` fewer parameters lies in this one, given the
+        user's word that it does."""
+        return Nesting(asserted=True)
+
     def lies_in(self, large: Candidate) -> Nesting | None:
         """The reverse, for a larger model of a kind that does not know this one."""
         return None

@@ -5,6 +5,7 @@ from pathlib import Path
 from suite.design import Rows
 from suite.errors import blame
 from suite.kinds.correlated.likelihood import CorrelatedLikelihood
+from suite.kinds.custom.likelihood import FunctionLikelihood
 from suite.kinds.independent.likelihood import IndependentLikelihood
 from suite.kinds.mixed.likelihood import MixedLikelihood
 from suite.kinds.partial.conditional import ConditionalLikelihood
@@ -17,6 +18,7 @@ from suite.spec.model import Model
 
 # The first kind that claims a model gets it, so the most general one comes last.
 KINDS: list[type[Likelihood]] = [
+    FunctionLikelihood,
     CoxLikelihood,
     ConditionalLikelihood,
     CorrelatedLikelihood,

@@ -162,10 +162,13 @@ class Model(Keys):
     def declared(self) -> dict[str, Any]:
         """The keys that differ from their defaults, as a study file would hold them."""
         keys = self.model_dump(exclude_defaults=True, exclude={"family"})
-        return {"family": self.family} | {key: x for key, x in keys.items() if x is not None}
+        family = {"family": self.family} if self.has_family else {}
+        return family | {key: x for key, x in keys.items() if x is not None}
 
     def stored(self) -> dict[str, Any]:
-        """The declared keys as plain values: a family goes by its name."""
+        """The declared keys as plain values: a family goes by its name, and code is left out."""
+        if not self.has_family:
+            return {key: x for key, x in self.declared().items() if key in Model.model_fields}
         return self.declared() | {"family": self.resolved_family.name}
 
     def replace(self, **changes: Any) -> Model:
@@ -185,6 +188,15 @@ class Model(Keys):
         """The family itself, where `family` may be only its name."""
         family = find_family(self.family) if isinstance(self.family, str) else self.family
         return family.with_abundance(self.abundance)
+
+    @property
+    def has_family(self) -> bool:
+        """False if the user's code is the whole likelihood."""
+        return self.kind.families != ()
+
+    @property
+    def family_name(self) -> str:
+        return self.resolved_family.name if self.has_family else self.kind.title
 
     @property
     def support(self) -> Support:

@@ -21,7 +21,8 @@ def study_schema() -> dict[str, Any]:
     definitions = model.pop("$defs")
     keys = model["properties"]
     for kind in KINDS:
-        keys |= _of(kind.own_keys)["properties"]
+        if kind.families != ():  # the others are written in Python
+            keys |= _of(kind.own_keys)["properties"]
     model["additionalProperties"] = False
     # Suggested in lower case, and accepted in any.
     for key, names in (("family", FAMILIES), ("link", LINKS)):

@@ -25,7 +25,8 @@ def check(model: Model) -> None:
     if len(model.params) > MOST_SYMBOLS + len(model.parameters):
         raise InputError(f"params has over {MOST_SYMBOLS} names, the limit.")
     model.rules  # noqa: B018  (reads every formula, so that a fault is blamed on its key)
-    for step in (_response, _link, _names, _chains, _values, _modifiers, _layout, _kind):
+    of_family = (_response, _link, _names, _chains, _values, _modifiers, _layout)
+    for step in (*of_family, _kind) if model.has_family else (_kind,):
         for message in step(model):
             raise InputError(message)
     read_priors(model.priors)
@@ -206,7 +207,7 @@ def _kind(model: Model) -> Iterator[str]:
     checked = kind.own_keys(**given)
     (model.model_extra or {}).update({key: getattr(checked, key) for key in given})
     kind.check(model)
-    if kind.families is not None and (name := model.resolved_family.name) not in kind.families:
+    if kind.families and (name := model.resolved_family.name) not in kind.families:
         yield f"{kind.title} cannot be of the family {name}. Use {' or '.join(kind.families)}."
     for key in model.declared():
         if key not in taken:

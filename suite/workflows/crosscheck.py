@@ -60,7 +60,10 @@ def check_study(study: Study, options: Options) -> Crosscheck:
 
 def _check(name: str, objective: Objective, level: float) -> ModelCheck:
     backends = able_backends(objective) or ["auto"]  # which says why none can fit it
-    fits = [Fit.of(solve(name, objective, backend), level) for backend in backends]
+    fits = [
+        Fit.of(solve(name, objective, backend, objective.distant_starts), level)
+        for backend in backends
+    ]
     if any(fit.status == "boundary" for fit in fits):
         # As under `auto`, an exact estimator that lies beyond its link's reach does not apply.
         fits = [fit for fit in fits if fit.is_sound or fit.backend != "closed-form"]

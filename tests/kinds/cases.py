@@ -179,6 +179,11 @@ def _poisson_terms(values, data):
     return stats.poisson.logpmf(data["c"], np.exp(values[0] + values[1] * data["x"]))
 
 
+def _poisson_function(p, data):
+    linear = p["a"] + p["b"] * data.x
+    return data.c * linear - np.exp(linear) - special.gammaln(data.c + 1)
+
+
 def _bivariate_terms(values, data):
     covariance = [[values[2], values[3]], [values[3], values[4]]]
     if np.linalg.eigvalsh(covariance)[0] <= 0:
@@ -242,6 +247,9 @@ def cases():
     data = _data()
     poisson = functools.partial(Model, family="poisson")
     bivariate = functools.partial(Model, response=["x", "y"], family="mvnormal")
+    function = functools.partial(
+        Model, loglik=_poisson_function, response="c", start={"a": 0, "b": 0}, units="rows"
+    )
     return {
         "a model of independent rows": Case(
             data,
@@ -296,6 +304,17 @@ def cases():
             "phi.x",
             column=1,
             information=histories.expected_information,
+        ),
+        "a Python function": Case(
+            data,
+            function(params={"b": 0}),
+            function(),
+            poisson("c ~ y"),
+            _poisson_terms,
+            lambda values, rows: np.exp(values[0] + values[1] * rows["x"]),
+            [1.0, 0.1],
+            1,
+            "b",
         ),
         Series.title: Case(
             data,

@@ -44,6 +44,15 @@ REFUSED = {
         "closed_form": "no exact estimator",
         "outcome_table": "a table of outcomes needs",
     },
+    "a Python function": _NO_TERMS
+    | {
+        "closed_form": "no exact estimator",
+        "bootstrap_test": "a bootstrap needs a way to draw new data, which a Python function",
+    }
+    | dict.fromkeys(
+        ("predict", "averaged_prediction", "draws", "outcome_table", "simulate", "residual_plot"),
+        "needs a distribution for each row, which a Python function",
+    ),
     "a series": _NO_TERMS
     | _CONTINUOUS
     | {

@@ -14,6 +14,8 @@ from suite.numerics import Array
 def overdispersion(fits: list[Fit], given: float | None) -> tuple[Scaling, str]:
     """c-hat, at least 1, with its degrees of freedom, and a sentence on where it came from."""
     for fit in fits:
+        if not fit.model.has_family:  # only the user can know that it is of counts
+            continue
         if not fit.model.support.discrete:
             raise InputError(
                 f"QAIC is for overdispersed counts, and model {fit.name!r} is of the continuous "

@@ -22,9 +22,9 @@ from suite.fitting import Options, Scaling
 from suite.inference.information import QUASI
 from suite.io.saved import document as saved
 from suite.io.saved.parts import restored_data, restored_fit, stored_data, stored_fit
+from suite.io.saved.recorded import model_of
 from suite.likelihood import Nesting
 from suite.likelihood.registry import bind
-from suite.spec.model import Model
 from suite.spec.study import Study
 
 __all__ = ["load", "revised", "save"]
@@ -118,7 +118,7 @@ def _study(document: saved.Document) -> Study:
     models = {}
     for entry in document.models:
         with blame(f"model {entry.name!r}"):
-            models[entry.name] = Model(**entry.keys)
+            models[entry.name] = model_of(entry)
     data = restored_data(document.data)
     about: dict[str, Any] = document.model_dump(include={"title", "description", "source"})
     return Study(models, data, **about, read=data.options, nested=tuple(document.nested))

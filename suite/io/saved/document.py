@@ -51,6 +51,31 @@ class Data(Part):
     columns: list[Column]
 
 
+class Estimand(Part):
+    """The fields that may not be finite. The rest of a `likelihood.Estimand` passes as it is."""
+
+    model_config = ConfigDict(extra="allow")
+
+    link: str
+    range: tuple[float, float]
+
+
+class Record(Part):
+    """What stands in for a model's Python code. `linked` has the estimands on the scales of their
+    links, with their `jacobian` in the fit's coefficients. `objective` includes any log priors."""
+
+    family: str
+    responses: list[str]
+    estimator: str
+    n: float
+    k: float
+    objective: float
+    estimands: list[Estimand]
+    linked: list[float]
+    jacobian: Vectors
+    notes: list[str]
+
+
 class Fit(Part):
     """All on the scale of the columns' coefficients. The outer products of `spread` sum to
     their covariance; see `Verdict` for `flat` and `ray`.
@@ -73,6 +98,7 @@ class Fit(Part):
     ray: list[float] | None = None
     scaling: tuple[float, float] | None  # a factor and its df, in place of the model's own
     remark: str = ""
+    record: Record | None = None
 
 
 class Scores(Part):

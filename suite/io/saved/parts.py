@@ -14,6 +14,7 @@ from suite.errors import InputError
 from suite.fitting import Scaling, Solution, Verdict
 from suite.inference.fit import Fit
 from suite.io.saved import document as saved
+from suite.io.saved.recorded import RecordedLikelihood, record_of
 from suite.likelihood import Likelihood
 from suite.numerics import ROUNDING, TIE, TINY, TOLERANCE, Array
 from suite.numerics.factored import solve_scaled
@@ -47,6 +48,7 @@ def stored_fit(fit: Fit) -> saved.Fit:
         ray=raw(verdict.ray),
         scaling=(fit.imposed.factor, fit.imposed.df) if fit.imposed else None,
         remark=verdict.remark,
+        record=record_of(fit, basis),
     )
 
 
@@ -65,7 +67,8 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     raw = likelihood.from_saved(np.array(entry.coefficients, dtype=float))
     theta, slopes = white(raw.tolist(), 1.0), likelihood.to_saved(raw)[1]
     root, flat = white(entry.spread, slopes), white(entry.flat, slopes)
-    if entry.status != "failed":
+    is_recorded = isinstance(likelihood, RecordedLikelihood)
+    if entry.status != "failed" and not is_recorded:
         value = likelihood.value(theta)
         # An extrapolated supremum is above the last point that could be computed.
         slack = TOLERANCE * (10 + likelihood.n * (entry.status == "boundary"))
@@ -76,7 +79,12 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     verdict = Verdict(
         entry.status, entry.cause, covariance, flat, white(entry.ray, slopes), remark=entry.remark
     )
-    solution = objective_of(likelihood), entry.backend, Estimate(theta), verdict
+    solution = (
+        likelihood if is_recorded else objective_of(likelihood),
+        entry.backend,
+        Estimate(theta),
+        verdict,
+    )
     imposed = Scaling(*entry.scaling) if entry.scaling else None
     restored = Solution(entry.name, *solution, entry.loglik, entry.seconds, imposed=imposed)
     return (
@@ -95,7 +103,9 @@ def _basis(likelihood: Likelihood, columns: str) -> Array:
 
 def _columns_to_save(fit: Fit) -> Literal["raw", "orthogonal"]:
     basis = fit.likelihood.to_coefficients
-    if fit.model.symbols or not np.diag(basis).all():  # a curve's basis depends on its search
+    if fit.model.symbols or not (
+        fit.model.has_family and np.diag(basis).all()
+    ):  # it was searched for
         return "raw"
     probe = np.random.default_rng(0).uniform(1, 2, len(basis))
     lost = np.abs(solve_scaled(basis, basis @ probe) - probe).max(initial=0)

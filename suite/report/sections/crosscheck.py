@@ -36,7 +36,8 @@ def with_crosscheck[R: Result](result: R) -> R | Crosschecked:
         return result
     study, rows, options = result.study, result.rows, result.options
     # The very rows that were compared, unless they are counts of repeated values.
-    if rows.weights is None or next(iter(study.models.values())).weights:
+    is_plain = rows.weights is None or next(iter(study.models.values())).weights
+    if is_plain and rows.frame is None:
         study = study.replace(table=rows.data)
     return Crosschecked(result, check_study(study, options))
 

@@ -12,7 +12,7 @@ from suite.likelihood import HasCorrelation, HasEffects, HasEquations, Predicts,
 from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
-from suite.report.document import Blocks, Equations, Heading
+from suite.report.document import Blocks, Code, Equations, Heading
 from suite.report.sections import occasions, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
@@ -57,7 +57,7 @@ def equations(fits: Collection[Fit]) -> Blocks:
         indices.append("m a component")
     if any(fit.model.support.histories for fit in fits):
         yield occasions.SYMBOLS
-    else:
+    elif any(fit.model.has_family for fit in fits):
         yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     if any(fit.model.random_terms for fit in fits):
         yield (
@@ -66,7 +66,9 @@ def equations(fits: Collection[Fit]) -> Blocks:
         )
     for fit in fits:
         yield Heading(fit.name)
-        if cause := refusal(fit.likelihood, HasEquations, "Writing it out"):
+        if code := fit.likelihood.source_code:
+            yield Code(code.rstrip(), "python")
+        elif cause := refusal(fit.likelihood, HasEquations, "Writing it out"):
             yield f"{cause}. The last section has its declaration."
         else:
             yield equations_of(fit)
@@ -166,10 +168,16 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         yield from occasions.methods(fits)
     if offers(fits[0].likelihood, Relative):
         return
+    if written := [fit.name for fit in fits if not fit.model.has_family]:
+        whose = "" if len(written) == len(fits) else f" of {spoken(written)}"
+        yield f"The log-likelihood{whose} was written in Python, with the constants that its code keeps."
+        if not whose:
+            return
     transformed = any(fit.model.transform for fit in fits)
     jacobian = " and the Jacobian of any transformed response" if transformed else ""
+    subject = "The others" if written else "Log-likelihoods"
     yield (
-        f"Log-likelihoods include all constants{jacobian}, and counts of parameters include any "
+        f"{subject} include all constants{jacobian}, and counts of parameters include any "
         "scale and shape parameters."
     )
 
@@ -223,7 +231,7 @@ def _counted(count: float, noun: str) -> str:
 def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
-    name = NAMES.get(model.resolved_family.name, model.resolved_family.name)
+    name = NAMES.get(model.family_name, model.family_name)
     if abundance := _ABUNDANCES.get(model.resolved_family.abundance or ""):
         name += f" with {abundance} abundance"
     return prefix + name + (" mixture" if model.components > 1 else "")

@@ -127,7 +127,12 @@ def study_text(study: Study, rows: Rows) -> str:
         parts.append(f"[read]\n{_keys(read)}")
     for name, model in study.models.items():
         keys = {key: x for key, x in model.stored().items() if not hasattr(x, "stored")}
-        parts.append(f"[models.{_key(name)}]\n{_keys(keys)}")
+        code = (
+            ""
+            if model.has_family
+            else "# Its likelihood is Python code, which a study cannot hold.\n"
+        )
+        parts.append(f"[models.{_key(name)}]\n{code}{_keys(keys)}")
     return "\n\n".join(filter(None, parts))
 
 

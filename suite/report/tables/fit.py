@@ -45,7 +45,7 @@ def estimates_table(fit: Fit) -> Table:
         df = f", error df = {fit.scaling.df:,.10g}" if math.isfinite(fit.scaling.df) else ""
         notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}{df}.")
     status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
-    title = f"{fit.name}: {fit.model.resolved_family.name}, {status} on {fit.backend}"
+    title = f"{fit.name}: {fit.model.family_name}, {status} on {fit.backend}"
     return Table(title, header, rows, notes)
 
 

@@ -1,0 +1,133 @@
+"""The fit of a model that was written in Python, as its numbers alone. A file never holds code."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from suite.design import Rows
+from suite.errors import InputError
+from suite.families import BUILT_IN, FAMILIES
+from suite.families.links import PARAMETER_LINKS, between
+from suite.inference.fit import Fit
+from suite.io.saved import document as saved
+from suite.likelihood import Estimand, Event, Likelihood
+from suite.numerics import Array, Point
+from suite.numerics.factored import solve_scaled
+from suite.spec.model import Model
+
+_KEPT_KEYS = ("weights", "priors")
+_NOTE = (
+    "It was written in Python, so only its numbers were saved. Its criteria, tests, estimates, Wald "
+    "intervals and derived quantities stand. Profiles, predictions, resampling and the cross-check "
+    "need its code: run the script again."
+)
+
+
+def record_of(fit: Fit, basis: Array) -> saved.Record | None:
+    """None for a model that its keys declare in full. `basis` has the slopes in theta of the saved
+    coefficients."""
+    model, likelihood = fit.model, fit.likelihood
+    if isinstance(model, RecordedModel):
+        return model._record
+    if model.has_family and model.resolved_family.is_built_in:
+        return None
+    linked, jacobian = likelihood.estimate(np.nan_to_num(fit.theta))
+    estimands = [
+        saved.Estimand.model_validate(
+            e._asdict() | {"link": e.link.name, "range": (e.link.lower, e.link.upper)}
+        )
+        for e in likelihood.estimands
+    ]
+    remarks = fit.objective.remarks(fit.theta) if fit.is_sound else []
+    return saved.Record(
+        family=model.family_name,
+        responses=list(model.responses),
+        estimator=fit.estimator,
+        n=fit.n,
+        k=fit.k,
+        objective=fit.log_posterior,
+        estimands=estimands,
+        linked=linked.tolist(),
+        jacobian=(jacobian @ solve_scaled(basis, np.eye(fit.size))).tolist(),
+        notes=[*remarks, *fit.objective.closing_notes(fit.is_sound)],
+    )
+
+
+def model_of(entry: saved.Fit) -> Model:
+    """A family of one's own is itself again if it has been registered."""
+    family = entry.keys.get("family")
+    if entry.record is None or (family in FAMILIES and family not in BUILT_IN):
+        return Model(**entry.keys)
+    kept = {key: entry.keys[key] for key in _KEPT_KEYS if key in entry.keys}
+    model = RecordedModel(response=tuple(entry.record.responses), **kept)
+    model._record, model._coefficients = entry.record, entry.coefficients
+    return model
+
+
+class RecordedModel(Model):
+    _record: saved.Record = PrivateAttr()
+    _coefficients: list[float] = PrivateAttr()
+
+    @cached_property
+    def kind(self) -> type[Likelihood]:
+        return RecordedLikelihood
+
+    @property
+    def family_name(self) -> str:
+        return self._record.family
+
+
+class RecordedLikelihood(Likelihood):
+    """It is known at one theta, near which its estimands are linear on their links' scales."""
+
+    title = "a model whose Python code was not saved"
+    families = ()
+    shared_keys = _KEPT_KEYS
+
+    @classmethod
+    def claims(cls, model: Model) -> bool:
+        return isinstance(model, RecordedModel)
+
+    def __init__(self, model: RecordedModel, rows: Rows, seed: int = 0) -> None:
+        super().__init__(model, rows, seed)
+        self.record, self.theta = model._record, np.array(model._coefficients, dtype=float)
+        self.size, self.estimator = len(self.theta), self.record.estimator
+        self.estimands = list(map(_estimand, self.record.estimands))
+        self.notes = [*self.record.notes, _NOTE]
+
+    @property
+    def n(self) -> float:
+        return self.record.n
+
+    @property
+    def event(self) -> Event:
+        return Event(self.rows, self.model.responses, has_density=None)
+
+    def starting_points(self) -> Array:
+        raise self._refusal()
+
+    def derivatives(self, theta: Array, order: int, members: Array) -> Point:
+        if order or not np.array_equal(theta, [self.theta]):
+            raise self._refusal()
+        return Point(np.array([self.record.objective]), 0 * theta, np.zeros((1, 0, 0)))
+
+    def estimate(self, theta: Array) -> tuple[Array, Array]:
+        jacobian = np.reshape(self.record.jacobian, (len(self.estimands), self.size))
+        return self.record.linked + jacobian @ (theta - self.theta), jacobian
+
+    def parameter_count(self, theta: Array) -> float:
+        return self.record.k if self.estimator == "MAP" else self.size
+
+    def _refusal(self) -> InputError:
+        return InputError(
+            "that needs the model's Python code, and a saved result holds only its numbers. Run "
+            "the script again."
+        )
+
+
+def _estimand(stored: saved.Estimand) -> Estimand:
+    keys: dict[str, Any] = stored.model_dump(exclude={"range"})
+    keys["link"] = PARAMETER_LINKS.get(stored.link) or between(*stored.range)
+    return Estimand(**keys)

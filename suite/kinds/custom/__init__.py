@@ -1,0 +1,1 @@
+"""A log-likelihood written as a Python function."""
