@@ -33,10 +33,15 @@ class Traced:
         raise NotImplementedError
 
 
+def _comparison(ufunc: np.ufunc) -> Any:
+    return lambda jet, other: NotImplemented if _defers(other) else ufunc(jet.value, plain(other))
+
+
 class Jet:
     """`first[i]` is d/dx_i, and `second[i, j]` with i <= j is d²/dx_i dx_j (None at order 1)."""
 
     __slots__ = ("first", "second", "value")
+    __pandas_priority__ = 5_000  # so that a Series leaves arithmetic with a jet to the jet
 
     def __init__(self, value: Num, first: dict[int, Num], second: dict[Pair, Num] | None) -> None:
         self.value, self.first, self.second = value, first, second
@@ -119,13 +124,42 @@ class Jet:
     def __abs__(self) -> Num:
         return self * np.sign(self.value)
 
+    def __pos__(self) -> Jet:
+        return self
+
     __radd__ = __add__
     __rmul__ = __mul__
 
+    # Comparisons look at the value, so code that branches is differentiated on its branch.
+    __lt__, __le__ = _comparison(np.less), _comparison(np.less_equal)
+    __gt__, __ge__ = _comparison(np.greater), _comparison(np.greater_equal)
+    __eq__, __ne__ = _comparison(np.equal), _comparison(np.not_equal)
+    __hash__ = object.__hash__
+
+    def linear(self, function: Callable[[Array], Num]) -> Jet:
+        """A linear function of the whole array, such as a sum or a selection."""
+        value = np.asarray(self.value)
+        return self.map(function(value), lambda d: function(np.broadcast_to(d, value.shape)))
+
+    def __getitem__(self, index: Any) -> Jet:
+        return self.linear(lambda x: x[index])
+
+    def sum(self, axis: int | None = None) -> Jet:
+        return self.linear(lambda x: x.sum(axis))
+
+    def mean(self, axis: int | None = None) -> Jet:
+        return self.linear(lambda x: x.mean(axis))
+
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Num:
+        """Any that is not in `FUNCTIONS` sees a jet as one object, as NumPy does by default."""
+        return FUNCTIONS.get(function, function._implementation)(*args, **keywords)
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Num) -> Num:
         name = ufunc.__name__
-        if any(_defers(arg) for arg in args):
+        if method != "__call__" or any(_defers(arg) for arg in args):
             return NotImplemented
+        if name in STEPS:
+            return ufunc(*map(plain, args))
         if name in _OPERATORS:
             left, right = args
             if left is self:
@@ -245,6 +279,25 @@ def _bell(x: Num, height: float, rate: float) -> tuple[Num, Num]:
     return slope, -2 * rate * x * slope
 
 
+def _where(condition: Num, yes: Num, no: Num) -> Num:
+    return combine((yes, no), lambda pair: np.where(plain(condition), *pair))
+
+
+def _clip(x: Num, a_min: Num = None, a_max: Num = None) -> Num:
+    x = x if a_min is None else np.maximum(x, a_min)
+    return x if a_max is None else np.minimum(x, a_max)
+
+
+def _logaddexp(a: Num, b: Num) -> Num:
+    peak = np.maximum(plain(a), plain(b))
+    return np.log(np.exp(a - peak) + np.exp(b - peak)) + peak
+
+
+def _unless_idle(factor: Num, x: Num, neutral: float) -> Num:
+    """x, or `neutral` where a constant factor of zero cancels its logarithm."""
+    return x if isinstance(factor, Jet) else _where(factor == 0, neutral, x)
+
+
 _OPERATORS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
 _OPERATORS["power"] = "pow"
 
@@ -272,13 +325,39 @@ RULES: dict[str, Callable[[Num, Num], tuple[Num, Num]]] = {
     "ndtr": lambda x, f: _bell(x, 1 / np.sqrt(2 * np.pi), 0.5),
     "log_ndtr": _log_ndtr_slopes,
     "gammaln": lambda x, f: (special.digamma(x), trigamma(x)),
+    "gamma": lambda x, f: (f * (d := special.digamma(x)), f * (d * d + trigamma(x))),
+    "erfc": lambda x, f: _bell(x, -2 / np.sqrt(np.pi), 1.0),
+    "ndtri": lambda x, f: (d := np.sqrt(2 * np.pi) * np.exp(f * f / 2), f * d * d),
+    "arcsinh": lambda x, f: ((1 + x * x) ** -0.5, -x * (1 + x * x) ** -1.5),
+    "arctanh": lambda x, f: (d := 1 / (1 - x * x), 2 * x * d * d),
+    "log_expit": lambda x, f: (d := special.expit(-x), -d * special.expit(x)),
 }
 
 COMPOSITES: dict[str, Callable[..., Num]] = {
     "negative": lambda x: -x,
     "absolute": abs,
+    "fabs": abs,
+    "positive": lambda x: x,
     "square": lambda x: x**2,
+    "reciprocal": lambda x: 1 / x,
+    "hypot": lambda a, b: np.sqrt(a**2 + b**2),
+    "logaddexp": _logaddexp,
+    "xlogy": lambda x, y: x * np.log(_unless_idle(x, y, 1.0)),
+    "xlog1py": lambda x, y: x * np.log1p(_unless_idle(x, y, 0.0)),
+    "beta": lambda a, b: np.exp(special.betaln(a, b)),
     "betaln": lambda a, b: special.gammaln(a) + special.gammaln(b) - special.gammaln(a + b),
     "maximum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) >= plain(ab[1]), *v)),
     "minimum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) <= plain(ab[1]), *v)),
+}
+
+# Ufuncs that are constant between their steps, and so have no derivative to carry.
+STEPS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
+STEPS |= {"sign", "floor", "ceil", "isfinite", "isinf", "isnan"}
+
+FUNCTIONS: dict[Callable[..., Num], Callable[..., Num]] = {
+    np.where: _where,
+    np.clip: _clip,
+    np.sum: Jet.sum,
+    np.mean: Jet.mean,
+    np.cumsum: lambda x, axis=None: x.linear(lambda part: part.cumsum(axis)),
 }

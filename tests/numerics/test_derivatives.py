@@ -19,6 +19,10 @@ IN_MPMATH = {
     "ndtr": mpmath.ncdf,
     "log_ndtr": lambda x: mpmath.log(mpmath.ncdf(x)),
     "gammaln": mpmath.loggamma,
+    "ndtri": lambda x: mpmath.sqrt(2) * mpmath.erfinv(2 * x - 1),
+    "arcsinh": mpmath.asinh,
+    "arctanh": mpmath.atanh,
+    "log_expit": lambda x: mpmath.log(mpmath.sigmoid(x)),
 }
 
 
@@ -47,6 +51,33 @@ def test_arithmetic_in_two_inputs(a, b):
         float(mpmath.diff(function, (a, b), n)) for n in [(1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
     ]
     np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("ours", "exact"),
+    [
+        (lambda x: np.where(x > 0.2, x**3, -x), lambda x: x**3),
+        (lambda x: np.clip(x**2, 0.01, None) + np.clip(x, 0.5, 1), lambda x: x**2 + 0.5),
+        (
+            lambda x: np.logaddexp(x**2, 2 * x),
+            lambda x: mpmath.log(mpmath.e**x**2 + mpmath.e ** (2 * x)),
+        ),
+        (lambda x: special.xlogy(x, x) + special.xlogy(0, x - 0.3), lambda x: x * mpmath.log(x)),
+        (
+            lambda x: special.xlog1py(2, x) * np.hypot(x, 2),
+            lambda x: 2 * mpmath.log1p(x) * mpmath.hypot(x, 2),
+        ),
+        (lambda x: special.beta(x, 2 * x), lambda x: mpmath.beta(x, 2 * x)),
+        (lambda x: np.sum(x**2 + np.arange(3)), lambda x: 3 * x**2 + 3),
+        (lambda x: np.mean((np.arange(4) * x) ** 2), lambda x: 3.5 * x**2),
+        (
+            lambda x: np.cumsum(np.exp(x * np.arange(4)))[2],
+            lambda x: 1 + mpmath.exp(x) + mpmath.exp(2 * x),
+        ),
+    ],
+)
+def test_ordinary_numpy_calls(ours, exact):
+    assert_jet_of(ours, exact, 0.3)
 
 
 @given(st.floats(-35, 35))
