@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from suite.comparison.bootstrap import bootstrap_tally
+from suite.comparison.entries import Entries, is_fitted
 from suite.comparison.relations import (
     at_least_as_good,
     candidate,
@@ -15,11 +17,13 @@ from suite.comparison.relations import (
     require_comparable,
     require_fit,
 )
+from suite.design import common_rows
 from suite.errors import InputError, checks_options, listed
 from suite.fitting import Options, Scheduler
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting, Nests, Simulates, refusal
+from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE, Num
 from suite.results import Result
 
@@ -59,8 +63,9 @@ class LRTest(Result):
 
 @checks_options
 def lrtest(
-    null: Fit,
-    alternative: Fit,
+    null: Any,
+    alternative: Any,
+    data: object = None,
     *,
     assume_nested: bool = False,
     bootstrap: int | None = None,
@@ -70,10 +75,13 @@ def lrtest(
 ) -> LRTest:
     """Test a fitted model against a larger one in which it is nested.
 
+    Each is a `Fit`, a result of statsmodels, or a model to fit to `data` or to the other's rows.
     `bootstrap=N` forces a parametric bootstrap of N replicates, seeded by `seed`.
     `assume_nested` asserts a nesting that cannot be proved.
     """
     options = Options.among(locals())
+    if data is not None or not (isinstance(null, Fit) and isinstance(alternative, Fit)):
+        null, alternative = _fitted(null, alternative, data, options)
     for fit in (null, alternative):
         require_fit(fit, "lrtest")
         fit.require_ml("a chi-square test", ", or compare with the criterion loo")
@@ -95,6 +103,17 @@ def lrtest(
     alternative = at_least_as_good(null, alternative, relation)
     alternative.require_sound()
     return test_pair(null, alternative, relation, options)
+
+
+def _fitted(null: Any, alternative: Any, data: object, options: Options) -> list[Fit]:
+    if data is None and not (is_fitted(null) or is_fitted(alternative)):
+        raise InputError(
+            f"lrtest takes two fits, not a {type(null).__name__} and a "
+            f"{type(alternative).__name__}. Fit them with suite.fit, or give the data too."
+        )
+    entries = Entries.of([null, alternative], data)
+    rows, models = common_rows(entries.study), entries.study.models.items()
+    return [entries.fit(name, bind(name, m, rows, options.seed), options) for name, m in models]
 
 
 def _why_not(null: Fit, alternative: Fit, relation: Nesting | None) -> str:

@@ -221,7 +221,6 @@ def test_units_of_a_predictor_do_not_matter(power, shift):
 @pytest.mark.parametrize(
     ("result", "words"),
     [
-        (lambda: sm.OLS(D.y, D[["x"]]).fit(), "formula"),
         (lambda: smf.ols("y ~ x", D), "not a fitted"),
         (lambda: "y ~ x", "not a fitted"),
         (lambda: [], "at least one"),
@@ -232,7 +231,7 @@ def test_units_of_a_predictor_do_not_matter(power, shift):
         (lambda: smf.glm("y ~ x + t", D).fit_constrained("x = t"), "constrained"),
         (lambda: smf.poisson("c ~ x + t", D).fit_constrained("x = t", disp=0), "constrained"),
         (lambda: smf.glm("c ~ x", D, family=families.Poisson()).fit(scale="X2"), "qaic"),
-        (lambda: glm("y ~ x", families.Tweedie(var_power=1.5)), "Tweedie"),
+        (lambda: glm("y ~ x", families.Tweedie(var_power=2)), "between 1 and 2"),
         (lambda: glm("c ~ x", families.Poisson(), var_weights=D.t), "var_weights"),
         (lambda: glm("share ~ x", families.Binomial()), "whole number"),
         (lambda: glm("y ~ x", families.Poisson()), "whole numbers"),

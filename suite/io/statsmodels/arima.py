@@ -40,32 +40,25 @@ def marginal_variance(result: Any) -> float:
     return float(arma_acovf(result.polynomial_ar, result.polynomial_ma, 1, noise)[0])
 
 
-def observed_rows(model: Any) -> pd.DataFrame:
-    """An empty table of the times that have a value."""
-    labels = pd.RangeIndex(model.nobs) if model.data.row_labels is None else model.data.row_labels
-    return pd.DataFrame(index=labels[_is_observed(model)])
-
-
-def _is_observed(model: Any) -> Array:
+def is_observed(model: Any) -> Array:
     return ~np.isnan(model.endog[:, 0])
 
 
 def regressors(model: Any) -> Array:
     """At those times."""
     exog = np.zeros((model.nobs, 0)) if model.exog is None else model.exog
-    return np.asarray(exog, dtype=float)[_is_observed(model)]
+    return np.asarray(exog, dtype=float)[is_observed(model)]
 
 
-def declaration(result: Any, data: pd.DataFrame) -> dict[str, str]:
+def declaration(result: Any, response: str, data: pd.DataFrame) -> dict[str, str]:
     """The keys of the same model. Its columns are added to `data`."""
-    model, is_observed = result.model, _is_observed(result.model)
-    response = column_of(data, str(model.endog_names), model.endog[is_observed, 0])
+    model, has_value = result.model, is_observed(result.model)
     columns = dict(zip(model.param_names, regressors(model).T))
     slopes = [quoted(any_column(data, n, x)) for n, x in columns.items() if not (x == 1).all()]
     right = " + ".join([str(int(len(slopes) < len(columns))), *slopes])
-    keys = {"formula": f"{quoted(response)} ~ {right}"}
+    keys = {"formula": f"{response} ~ {right}"}
     if model.k_ar + model.k_ma:
-        time = quoted(column_of(data, "time", np.flatnonzero(is_observed) + 1.0))
+        time = quoted(column_of(data, "time", np.flatnonzero(has_value) + 1.0))
         keys["correlation"] = f"arma({time}, p = {model.k_ar}, q = {model.k_ma})"
     return keys
 

@@ -1,6 +1,6 @@
 """statsmodels' own llf and AIC beside ours, with each gap between them accounted for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from suite.errors import InputError
 from suite.fitting import Options
 from suite.inference.fit import Fit, fit_likelihood
-from suite.io.statsmodels.carry import Carried, carry_all
+from suite.io.statsmodels.carry import Carried
 from suite.numerics import TIE, TOLERANCE, maximize
 from suite.numerics.surface import Restricted
 from suite.results import Result
@@ -32,13 +31,10 @@ class Gap(NamedTuple):
         return 2 * (self.k - self.loglik)
 
 
-def check_statsmodels(results: Any, data: object, options: Options) -> StatsmodelsCheck:
-    """Carry each result over, fit it from our own start, and explain the differences."""
-    if data is not None:
-        raise InputError("a statsmodels result brings its own data. Leave data out.")
-    carried = carry_all(results)[0].items()
-    audits = {name: Audit(c, fit_likelihood(name, c.likelihood, options)) for name, c in carried}
-    return StatsmodelsCheck(audits)
+def check_statsmodels(carried: Mapping[str, Carried], options: Options) -> StatsmodelsCheck:
+    """Fit each result's model from our own start, and explain the differences."""
+    fits = {name: fit_likelihood(name, c.likelihood, options) for name, c in carried.items()}
+    return StatsmodelsCheck({name: Audit(carried[name], fit) for name, fit in fits.items()})
 
 
 @dataclass(eq=False)
@@ -86,7 +82,7 @@ class Audit:
         if reading.uncounted and reading.dispersion:
             reason = f"Its AIC does not count {reading.dispersion.name}, which is estimated."
             yield Gap("uncounted dispersion", 0.0, 1, reason)
-        if type(result).__name__.startswith("NegativeBinomial") and not result.k_constant:
+        if type(result).__name__.startswith(("NegativeBinomial", "Beta")) and not result.k_constant:
             reason = "Without an intercept, its AIC counts one coefficient too few."
             yield Gap("uncounted coefficient", 0.0, 1, reason)
 

@@ -5,7 +5,7 @@ their numbers; any other term is carried over as the columns that statsmodels co
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,26 @@ _OPERATORS: dict[type, str] = {
 }
 _RENAMED = {"minimum": "pmin", "maximum": "pmax", "where": "ifelse"}
 _OF_VALUE, _OF_LARGEST = 1e-11, 1e-13  # the rounding between two computations of a column
+_AT_A_GLANCE = 1e-6  # a relative difference in one row that rules a column out
+
+
+class Linear(NamedTuple):
+    """A linear predictor of theirs. A column has no name if it came in a plain array, and there is
+    no `spec` without a formula. `coefficients` has a column for each level but the first, if the
+    response has levels."""
+
+    exog: Array
+    names: list[str | None]
+    coefficients: Array
+    spec: Any = None
+
+    @property
+    def values(self) -> Array:
+        return self.exog @ self.coefficients
+
+    @property
+    def is_constant(self) -> bool:
+        return self.exog.shape[1] == 1 and bool((self.exog == 1).all())
 
 
 class _Term(NamedTuple):
@@ -47,8 +67,9 @@ def column_of(data: pd.DataFrame, name: str, values: Array) -> str:
 
 
 def holds(data: pd.DataFrame, name: str, values: Array) -> bool:
-    is_numeric = pd.api.types.is_numeric_dtype(data[name])
-    return is_numeric and _same(data[name].to_numpy(float, na_value=np.nan), values)
+    if not pd.api.types.is_numeric_dtype(data[name]):
+        return False
+    return _same(data[name].to_numpy(float, na_value=np.nan), np.asarray(values, dtype=float))
 
 
 def _same(ours: Array, theirs: Array) -> bool:
@@ -83,11 +104,13 @@ def _spelled(node: ast.AST) -> str:
     raise ValueError(ast.dump(node))
 
 
-def predictor(model: Any, data: pd.DataFrame, has_baseline: bool) -> tuple[str, list[str]]:
+def predictor(linear: Linear, data: pd.DataFrame, has_baseline: bool) -> tuple[str, list[str]]:
     """The right side of the formula, and the terms that became new columns of `data`. An
     unspecified baseline stands for an intercept."""
-    exog, names = np.asarray(model.exog, dtype=float), list(model.data.xnames)
-    terms = list(_terms(model.data.model_spec, names[: exog.shape[1]]))
+    if linear.spec is None:
+        return _plain_predictor(linear, data, has_baseline), []
+    exog, names = linear.exog, list(map(str, linear.names))
+    terms = list(_terms(linear.spec, names))
     if has_baseline:
         exog = np.c_[exog, np.ones(len(exog))]
     intercept = has_baseline or any(term.columns and not term.factors for term in terms)
@@ -109,6 +132,17 @@ def predictor(model: Any, data: pd.DataFrame, has_baseline: bool) -> tuple[str, 
             raise InputError("its design could not be reproduced. Declare it as a suite.Model.")
         for term in [term for term in written if missed & set(term.columns)] or written:
             texts[term.name] = None
+
+
+def _plain_predictor(linear: Linear, data: pd.DataFrame, has_baseline: bool) -> str:
+    """Of an array. A column without a name is looked for in the data, or else numbered."""
+    is_ones = (linear.exog == 1).all(0)
+    slopes = [(name, x) for name, x, one in zip(linear.names, linear.exog.T, is_ones) if not one]
+    parts = [
+        _as_numbers(data, name or any_column(data, f"x{number}", values), values)
+        for number, (name, values) in enumerate(slopes, 1)
+    ]
+    return " + ".join(parts if has_baseline or is_ones.any() else ["0", *parts]) or "1"
 
 
 def _as_numbers(data: pd.DataFrame, name: str, values: Array) -> str:
@@ -182,8 +216,23 @@ def _unmatched(theirs: Array, ours: Array) -> set[int]:
 
 def any_column(data: pd.DataFrame, name: str, values: Array) -> str:
     """statsmodels keeps only the values of weights and offsets, so their column is looked for."""
-    found = (c for c in data if isinstance(c, str) and "`" not in c and holds(data, c, values))
-    return next(found, None) or column_of(data, name, values)
+    return holder(data, values, nameable(data)) or column_of(data, name, values)
+
+
+def nameable(data: pd.DataFrame) -> list[str]:
+    """The columns that a formula can name."""
+    return [column for column in data if isinstance(column, str) and "`" not in column]
+
+
+def holder(data: pd.DataFrame, values: Array, names: Iterable[str]) -> str | None:
+    """The first of these columns that holds the values."""
+    if len(values) != len(data):
+        return None
+    values = np.asarray(values, dtype=float)
+    at = int(np.abs(values).argmax())
+    row = pd.to_numeric(data.iloc[at].astype(object), errors="coerce").astype(float)
+    likely = set(row.index[np.isclose(row, values[at], rtol=_AT_A_GLANCE, atol=0)])
+    return next((name for name in names if name in likely and holds(data, name, values)), None)
 
 
 def grouping(data: pd.DataFrame, name: str, codes: Array, within: Array) -> str:
@@ -192,6 +241,5 @@ def grouping(data: pd.DataFrame, name: str, codes: Array, within: Array) -> str:
     def partition(values: Any) -> Array:
         return pd.factorize(pd.factorize(values)[0] * (within.max() + 1) + within)[0]
 
-    names = (column for column in data if isinstance(column, str) and "`" not in column)
-    found = (c for c in names if np.array_equal(partition(data[c]), partition(codes)))
+    found = (c for c in nameable(data) if np.array_equal(partition(data[c]), partition(codes)))
     return quoted(next(found, None) or any_column(data, name, codes.astype(float)))
