@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
 from suite.likelihood import Likelihood, Objective
@@ -35,7 +36,9 @@ def result_at(likelihood: Likelihood, theta: Array, covariance: Array) -> Any:
     model = _model(likelihood, np.linalg.inv(basis), likelihood.coefficient_names)
     with quiet():
         result = model.fit(basis @ theta, method="bfgs", gtol=np.inf, disp=False, skip_hessian=True)
-    result.normalized_cov_params = basis @ covariance @ basis.T
+    names = likelihood.coefficient_names
+    result.params = pd.Series(result.params, names)
+    result.normalized_cov_params = pd.DataFrame(basis @ covariance @ basis.T, names, names)
     result.nobs = likelihood.n
     result.df_resid = model.df_resid
     return result

@@ -1,9 +1,11 @@
 """A likelihood as statsmodels' model and result. Importing this loads statsmodels."""
 
+import copy
 import re
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from statsmodels.base.model import GenericLikelihoodModel, GenericLikelihoodModelResults
 
 from suite.likelihood import Likelihood, Predicts, Units, require
@@ -11,7 +13,48 @@ from suite.numerics import Array, Point
 
 
 class SuiteResults(GenericLikelihoodModelResults):
-    """A row of weight 3 is three observations, where statsmodels would square its weight."""
+    """Estimates are indexed by name. A row of weight 3 is three observations, where statsmodels
+    would square its weight."""
+
+    @property
+    def bse(self) -> pd.Series:
+        return pd.Series(np.sqrt(np.diag(self.cov_params())), self.model.exog_names)
+
+    @property
+    def pvalues(self) -> pd.Series:
+        return pd.Series(super().pvalues, self.model.exog_names)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        return pd.DataFrame(super().conf_int(alpha), self.model.exog_names)
+
+    def t_test(self, *args: Any, **keys: Any) -> Any:
+        return GenericLikelihoodModelResults.t_test(self._unnamed(), *args, **keys)
+
+    def wald_test(self, *args: Any, **keys: Any) -> Any:
+        return GenericLikelihoodModelResults.wald_test(self._unnamed(), *args, **keys)
+
+    def _unnamed(self) -> Self:
+        """statsmodels' tests take only arrays."""
+        plain = copy.copy(self)
+        plain.params = np.asarray(self.params)
+        plain.normalized_cov_params = np.asarray(self.normalized_cov_params)
+        return plain
+
+    def predict(self, exog: object = None) -> Any:
+        """The mean response of the fitted rows, or of a table with the model's own columns."""
+        return self.model.predict(self.params, exog)
+
+    @property
+    def fittedvalues(self) -> Any:
+        return self.model.predictions.fitted()
+
+    @property
+    def resid(self) -> Any:
+        return self.model.predictions.residuals()
+
+    def summary(self, yname: Any = None, xname: Any = None, title: Any = None, **keys: Any) -> Any:
+        family = self.model.likelihood.model.resolved_family
+        return super().summary(yname, xname, title or f"Results of a {family.name} model", **keys)
 
     @property
     def covjac(self) -> Array:
@@ -27,6 +70,7 @@ class SuiteModel(GenericLikelihoodModel):
     """`to_theta` takes its parameters to the likelihood's."""
 
     results_class = SuiteResults
+    predictions: Any  # which a result of `Fit.to_statsmodels` has
 
     def __init__(self, likelihood: Likelihood, to_theta: Array, names: list[str]) -> None:
         self.likelihood, self.to_theta = likelihood, to_theta
@@ -42,6 +86,9 @@ class SuiteModel(GenericLikelihoodModel):
 
     def _at(self, params: Array, order: int) -> Point:
         return self.likelihood.evaluate((self.to_theta @ params)[None], order)
+
+    def predict(self, params: Array, exog: object = None) -> Any:
+        return self.predictions.means(self.to_theta @ np.asarray(params), exog)
 
     def loglikeobs(self, params: Array) -> Array:
         units = require(self.likelihood, Units, "loglikeobs")
