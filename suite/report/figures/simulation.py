@@ -1,5 +1,7 @@
 """Estimators, criteria and tests as the sample grows. Bars are two Monte Carlo errors."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -22,6 +24,20 @@ def _chosen(result: Simulation | Estimators, parameter: str | None) -> tuple[str
     if parameter is not None and parameter not in names:
         raise unknown("parameter", parameter, names)
     return (name := parameter or names[0]), result.table.xs(name, level="parameter")
+
+
+def _style(estimator: str, shown: Collection[str]) -> int:
+    """A built-in estimator always looks the same. The user's take the looks that are left."""
+    built_in = list(MEANINGS)
+    if estimator in built_in:
+        return built_in.index(estimator)
+    own = [name for name in shown if name not in built_in]
+    free = [
+        at
+        for at in range(len(built_in) + len(own))
+        if at >= len(built_in) or built_in[at] not in shown
+    ]
+    return free[own.index(estimator)]
 
 
 def _series(ax: Axes, index: int, name: str, rows: pd.DataFrame, key: str) -> None:
@@ -49,7 +65,8 @@ def _by_estimator(
 ) -> tuple[str, pd.DataFrame]:
     name, table = _chosen(result, parameter)
     for estimator, rows in table.groupby("estimator", sort=False):
-        _series(ax, list(MEANINGS).index(estimator), estimator, rows, key)
+        if estimator in MEANINGS or rows[key].notna().any():
+            _series(ax, _style(estimator, result.plan.estimators), estimator, rows, key)
     return name, table
 
 
@@ -143,7 +160,7 @@ def estimates(result: Estimators, ax: Axes, parameter: str | None = None) -> Non
     """Each estimator's estimate of one parameter, with its interval."""
     name, table = _chosen(result, parameter)
     for y, (estimator, row) in enumerate(table.iterrows()):
-        style = points(list(MEANINGS).index(estimator))
+        style = points(_style(estimator, result.found))
         ax.plot([row["lower"], row["upper"]], [y, y], color=style["color"])
         ax.plot(row["estimate"], y, **style)
     name_rows(ax, list(table.index))

@@ -8,6 +8,7 @@ from suite.report.sections.provenance import TITLE, provenance
 from suite.report.tables import simulation as tables
 from suite.report.tables import tables_of
 from suite.workflows.estimators import Estimators
+from suite.workflows.estimators.rivals import MEANINGS
 from suite.workflows.simulation import Simulation
 
 _MOST_DRAWN = 4  # parameters that get figures
@@ -37,8 +38,10 @@ def _(result: Simulation) -> Blocks:
 def _(result: Simulation) -> Blocks:
     yield from tables.narrow_tables(result)
     smallest = result.table.xs(("ml", result.sizes[0]), level=("estimator", "n"))
-    drawn = (smallest["bias"] ** 2 / smallest["bound"]).fillna(0).nlargest(_MOST_DRAWN).index
-    if len(drawn) < len(smallest):
+    own = result.table.drop(list(MEANINGS), level="estimator", errors="ignore")
+    shown = smallest if own.empty else smallest.loc[own.index.unique("parameter")]
+    drawn = (shown["bias"] ** 2 / shown["bound"]).fillna(0).nlargest(_MOST_DRAWN).index
+    if len(drawn) < len(shown):
         yield f"Figures follow for the {len(drawn)} parameters that are most biased at the smallest n."
     plot = result.plot
     for number, name in enumerate(smallest.index[smallest.index.isin(drawn)], 1):

@@ -11,6 +11,7 @@ from suite.workflows.estimators.rivals import MEANINGS, ML
 from suite.workflows.simulation import Simulation
 
 _MEASURES = ["bias", "rmse", "ratio", "coverage", "skewness", "kurtosis"]
+_OWN = "your own function, which gives no standard errors or intervals"
 _SHORT = {"coverage": "cover", "skewness": "skew", "kurtosis": "kurt"}
 
 
@@ -25,7 +26,7 @@ def _(result: Estimators) -> list[Table]:
 
 def _meanings(names: Iterable[str], is_restricted: bool) -> list[str]:
     meanings = MEANINGS | ({ML: "restricted maximum likelihood (REML)"} if is_restricted else {})
-    return [f"{name}: {meanings[name]}." for name in names]
+    return [f"{name}: {meanings.get(name, _OWN)}." for name in names]
 
 
 @tables_of.register

@@ -69,7 +69,13 @@ def moments(errors: Array) -> dict[str, float]:
 
 
 def performance(
-    found: Estimates, j: int, true: float, bound: float, bound_se: float
+    found: Estimates,
+    j: int,
+    true: float,
+    bound: float,
+    bound_se: float,
+    *,
+    has_intervals: bool = True,
 ) -> dict[str, float]:
     """One estimator's measures for quantity `j`. Moments are of the `used` replicates, those with a
     finite estimate. Coverage is of all, and one without an interval is a miss."""
@@ -77,6 +83,8 @@ def performance(
     measures = moments(errors[np.isfinite(errors)])
     ratio = measures["variance"] / bound
     coverage, coverage_se = rate((found.lower[:, j] <= true) & (true <= found.upper[:, j]))
+    if not has_intervals:
+        coverage = coverage_se = math.nan
     return {
         "true": true,
         "used": int(np.isfinite(errors).sum()),

@@ -1,6 +1,6 @@
 """The tasks that workers run: drawing a batch of data sets, and refitting it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,13 @@ from suite.likelihood import Generates, Units, offers
 from suite.numerics import MEMORY_CELLS, Array, row_blocks
 from suite.numerics.batching import SIMULATED_CELLS
 from suite.response import Outcome, Response
+from suite.spec.syntax import unique
 from suite.workflows.estimators.methods import ml_of_batch
+from suite.workflows.estimators.own import Estimator, apply
 from suite.workflows.estimators.quantities import Estimates, Quantities
 from suite.workflows.estimators.rivals import beside
-from suite.workflows.simulation.sizes import Sample
+from suite.workflows.estimators.tables import DrawnTables
+from suite.workflows.simulation.sizes import Sample, rows_of
 
 _INFORMATION_DRAWS, _INFORMATION_ROWS = 10, 20_000
 
@@ -26,7 +29,8 @@ class Plan:
     """`truth` is refitted with the `estimators`, and the `rivals` by maximum likelihood.
 
     `irregular` lists the pairs of rivals whose test needs a bootstrap. `grow` is what a size counts:
-    rows, the trials in each row, groups, or copies of crossed data.
+    rows, the trials in each row, groups, or copies of crossed data. `own` has the functions of
+    those estimators that are the user's.
     """
 
     truth: Fit
@@ -38,6 +42,14 @@ class Plan:
     replicates: int
     level: float
     seed: int
+    own: dict[str, Estimator] = field(default_factory=dict)
+
+    @property
+    def groupings(self) -> list[str]:
+        """The columns that name groups, of random effects or of correlated errors."""
+        models = [fit.model for fit in (self.truth, *self.rivals.values())]
+        random = [name for model in models for _, term in model.random_terms for name in term.group]
+        return unique([*random, *(name for model in models for name in model.kind.labels(model))])
 
     def tasks(self) -> list[Task]:
         """The batches to run. They depend on the problem alone, so any workers give the same
@@ -64,15 +76,17 @@ class Batch(NamedTuple):
     """A loglik is NaN where the fit failed, and -inf where the model rules the data out.
 
     `null_statistics` has, for each irregular pair, one draw from each replicate's fitted null.
+    `failures` says why each of the user's estimators first failed, if it did.
     """
 
     estimates: dict[str, Estimates]
     logliks: dict[str, Array]
     null_statistics: dict[tuple[str, str], Array]
+    failures: dict[str, str]
 
     @classmethod
     def joined(cls, batches: list[Batch]) -> Batch:
-        estimates, logliks, statistics = zip(*batches)
+        estimates, logliks, statistics, failures = zip(*batches)
 
         def by_key(parts: tuple[dict, ...]) -> dict:
             return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
@@ -81,7 +95,8 @@ class Batch(NamedTuple):
             name: Estimates(*map(np.concatenate, zip(*(part[name] for part in estimates))))
             for name in estimates[0]
         }
-        return cls(joined, by_key(logliks), by_key(statistics))
+        first = {name: why for part in reversed(failures) for name, why in part.items()}
+        return cls(joined, by_key(logliks), by_key(statistics), first)
 
 
 @np.errstate(all="ignore")
@@ -100,8 +115,16 @@ def replicate(plan: Plan, task: Task) -> Batch:
         (a, b): _under_null(plan.rivals[a], plan.rivals[b], fits[a][0], sample, rng)
         for a, b in plan.irregular
     }
-    estimates = beside(ml, own[0], plan.estimators, truth, batch, plan.level)
-    return Batch(estimates, {name: loglik for name, (_, loglik) in fits.items()}, statistics)
+    built_in = [name for name in plan.estimators if name not in plan.own]
+    estimates, failures = beside(ml, own[0], built_in, truth, batch, plan.level), {}
+    tables = DrawnTables(rows_of(truth), source, outcome, sample.copies, plan.groupings)
+    seeds = plan.generator(task.size, 2, task.number).integers(2**32, size=task.replicates).tolist()
+    for name, function in plan.own.items():
+        estimates[name], why = apply(function, tables, seeds, Quantities(truth.likelihood))
+        if why:
+            failures[name] = why
+    logliks = {name: loglik for name, (_, loglik) in fits.items()}
+    return Batch(estimates, logliks, statistics, failures)
 
 
 def _refit(fit: Fit, sample: Sample, outcome: Outcome, drawn_as: Response) -> tuple[Array, Array]:

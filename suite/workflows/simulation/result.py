@@ -11,7 +11,7 @@ from suite.inference.entries import Entry, attributes, records
 from suite.numerics import Array
 from suite.results import Result
 from suite.workflows.estimators.quantities import FAILED, STATUSES, Quantities
-from suite.workflows.estimators.rivals import estimated_by
+from suite.workflows.estimators.rivals import MEANINGS, estimated_by
 from suite.workflows.simulation import measures
 from suite.workflows.simulation.replicates import Batch, Plan
 from suite.workflows.simulation.truth import Setting
@@ -62,6 +62,22 @@ class Simulation(Result):
         """False only if every replicate of some estimator failed at some size."""
         return bool((self.outcomes[FAILED] < self.replicates).all())
 
+    def _gives(self, estimator: str) -> Array:
+        found = (batch.estimates[estimator] for batch in self.batches.values())
+        return estimated_by(estimator, self.quantities, found)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """For each of the user's estimators that ever failed: how often, and why it first did."""
+        told: dict[str, str] = {}
+        for n, batch in self.batches.items():
+            for name, why in batch.failures.items():
+                failed = self.outcomes[FAILED].xs(name, level="estimator").sum()
+                total = self.replicates * len(self.sizes)
+                first = f"in {failed:,} of {total:,} replicates. The first time, at n = {n:,}"
+                told.setdefault(name, f"{name} failed {first}, {why}")
+        return told
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """By parameter, estimator and n: true, used, bias, rmse, variance, the Cramér-Rao bound,
@@ -70,10 +86,16 @@ class Simulation(Result):
             n: np.transpose(measures.cramer_rao(self.quantities, self.plan.truth.theta, draws))
             for n, draws in self.informations.items()
         }
-        gives = {name: estimated_by(name, self.quantities) for name in self.plan.estimators}
+        gives = {name: self._gives(name) for name in self.plan.estimators}
         rows = [
             {"parameter": parameter, "estimator": name, "n": n}
-            | measures.performance(batch.estimates[name], j, self.truth[parameter], *bounds[n][j])
+            | measures.performance(
+                batch.estimates[name],
+                j,
+                self.truth[parameter],
+                *bounds[n][j],
+                has_intervals=name in MEANINGS,
+            )
             for j, parameter in enumerate(self.quantities.names)
             for name in self.plan.estimators
             for n, batch in self.batches.items()
@@ -123,7 +145,7 @@ class Simulation(Result):
         if estimator not in self.plan.estimators:
             raise unknown("estimator", estimator, self.plan.estimators)
         found = self.batches[n].estimates[estimator]
-        gives = estimated_by(estimator, self.quantities)
+        gives = self._gives(estimator)
         levels = [np.arange(self.replicates), found.status]
         index = pd.MultiIndex.from_arrays(levels, names=["replicate", "status"])
         return pd.DataFrame(found.estimate, index, self.quantities.names).loc[:, gives]
@@ -133,6 +155,7 @@ class Simulation(Result):
         notes = [
             f"{self.replicates:,} replicates at each size, from {self.name}, with seed "
             f"{self.plan.seed}. {_ORIGINS[self.origin]}",
+            *self.failures.values(),
             *self.setting.notes,
             *self.plan.truth.likelihood.rows.notes,
         ]

@@ -1,7 +1,9 @@
 """From a study and a truth to a plan of replicates, and running it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 
 from suite.errors import InputError, blame, checks_options
@@ -11,7 +13,7 @@ from suite.numerics import ROUNDING, TINY, Array
 from suite.parallel import Workers
 from suite.spec.study import Study
 from suite.workflows.estimators.quantities import Quantities
-from suite.workflows.estimators.rivals import applicable
+from suite.workflows.estimators.rivals import Wanted, applicable
 from suite.workflows.simulation import sizes as sizing
 from suite.workflows.simulation.groups import Design
 from suite.workflows.simulation.replicates import Batch, Plan, information, replicate
@@ -30,7 +32,7 @@ def simulate(
     truth: Mapping[str, float] | None = None,
     sizes: int | Iterable[int] | None = None,
     replicates: int | None = None,
-    estimators: str | Iterable[str] | None = None,
+    estimators: Wanted = None,
     grow: str = "rows",
     alone: bool = False,
     backend: str = "auto",
@@ -46,6 +48,9 @@ def simulate(
     itself, and is refitted with them free. The study's other models are fitted to the same draws,
     for the criteria and tests, unless `alone`. A size counts rows, or with `grow="trials"` the
     trials in each row; with random effects it counts groups. `backend` fits only the real data.
+
+    `estimators` chooses those to set beside ML: built-in ones by name, and your own as a dict of
+    functions, each of which takes a DataFrame and returns a dict of estimates.
     """
     options, wanted = Options.among(locals()), sizing.Wanted.checked(sizes, replicates, grow)
     if not isinstance(truth, Mapping | None):
@@ -62,10 +67,27 @@ def simulate(
         fit.require_ml("a simulation")
     with blame(f"model {setting.fit.name!r}"):
         source = true_fit(setting.fit, given)
-    names, refused = applicable(source.likelihood, estimators)
-    plan = _plan(source, names, setting, wanted, options)
+    names, refused, own = applicable(source.likelihood, estimators)
+    plan = _plan(source, [*names, *own], setting, wanted, options)
     origin = "given" if given else "fitted" if setting.fit.k else "fixed"
-    return Simulation(plan, setting, origin, refused, *_run(plan, options.workers))
+    # The result keeps no function, so that it can be pickled.
+    found = _run(replace(plan, own=own), _workers(own, options))
+    return Simulation(plan, setting, origin, refused, *found)
+
+
+def _workers(own: Mapping[str, object], options: Options) -> Workers:
+    """A function that cannot be sent to another process runs in this one."""
+    for name, function in own.items() if options.jobs != 1 or options.scheduler else ():
+        try:
+            cloudpickle.dumps(function)
+        except Exception as error:  # whatever an object that it refers to raises
+            if options.scheduler is None:
+                return Workers(jobs=1)
+            raise InputError(
+                f"the estimator {name!r} cannot be sent to the cluster: {error}. Make that object "
+                "inside the function, or leave scheduler out."
+            ) from None
+    return options.workers
 
 
 def _plan(
