@@ -178,6 +178,7 @@ REFUSED = {
     "generalized Poisson": lambda: sm.GeneralizedPoisson(D.c, X).fit(disp=0),
     "holds correlations": lambda: sm.GLS(D.y, X, sigma=np.eye(len(D)) + 0.1).fit(),
     "quasi-likelihood": lambda: glm(D.y, families.Tweedie(var_power=1.4, eql=True)),
+    "several responses": lambda: sm.OLS(D[["y", "t"]], X).fit(),
     "0 or 1": lambda: sm.Logit(D.share, X).fit(disp=0),
     "Breslow": lambda: sm.PHReg(D.c + 1, D[["x"]]).fit(),
     "differenced": lambda: ARIMA(D.y, order=(1, 1, 0)).fit(),

@@ -11,7 +11,7 @@ from scipy import special
 from suite.errors import InputError, listed
 from suite.families.links import LINKS
 from suite.io.statsmodels import arima
-from suite.io.statsmodels.terms import Linear
+from suite.io.statsmodels.terms import Linear, terms_of
 from suite.numerics import TIE, Array
 
 
@@ -135,6 +135,8 @@ def read(result: Any) -> Reading:
     penalized = made_by.startswith(("Regularized", "L1")) or getattr(inner, "regularized", False)
     if penalized or hasattr(inner, "results_constrained"):
         raise InputError("a penalized or constrained fit cannot be carried over. Use fit().")
+    if np.ndim(model.endog) > 1:
+        raise InputError("it has several responses. Fit each on its own, or declare mvnormal.")
     if not np.isfinite(np.r_[np.ravel(result.params), result.llf]).all():
         raise InputError(
             "its estimates or llf are not finite, so nothing can be verified. Fit it again until "
@@ -154,7 +156,8 @@ def _predictor(model: Any, coefficients: Array) -> Linear:
     names = _names(model.data.orig_exog, exog.shape[1])
     if spec is not None and None in names:
         names = list(model.data.xnames)[: exog.shape[1]]
-    return Linear(exog, names, coefficients[: exog.shape[1]], spec)
+    terms = None if spec is None else list(terms_of(spec, list(map(str, names))))
+    return Linear(exog, names, coefficients[: exog.shape[1]], terms)
 
 
 def _names(exog: Any, width: int) -> list[str | None]:

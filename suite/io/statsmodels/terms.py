@@ -32,14 +32,14 @@ _AT_A_GLANCE = 1e-6  # a relative difference in one row that rules a column out
 
 
 class Linear(NamedTuple):
-    """A linear predictor of theirs. A column has no name if it came in a plain array, and there is
-    no `spec` without a formula. `coefficients` has a column for each level but the first, if the
+    """A linear predictor of theirs. A column has no name if it came in a plain array, and there are
+    no `terms` without a formula. `coefficients` has a column for each level but the first, if the
     response has levels."""
 
     exog: Array
     names: list[str | None]
     coefficients: Array
-    spec: Any = None
+    terms: list[Term] | None = None
 
     @property
     def values(self) -> Array:
@@ -50,7 +50,7 @@ class Linear(NamedTuple):
         return self.exog.shape[1] == 1 and bool((self.exog == 1).all())
 
 
-class _Term(NamedTuple):
+class Term(NamedTuple):
     name: str
     factors: list[str]
     columns: list[int]
@@ -107,10 +107,10 @@ def _spelled(node: ast.AST) -> str:
 def predictor(linear: Linear, data: pd.DataFrame, has_baseline: bool) -> tuple[str, list[str]]:
     """The right side of the formula, and the terms that became new columns of `data`. An
     unspecified baseline stands for an intercept."""
-    if linear.spec is None:
+    if linear.terms is None:
         return _plain_predictor(linear, data, has_baseline), []
     exog, names = linear.exog, list(map(str, linear.names))
-    terms = list(_terms(linear.spec, names))
+    terms = linear.terms
     if has_baseline:
         exog = np.c_[exog, np.ones(len(exog))]
     intercept = has_baseline or any(term.columns and not term.factors for term in terms)
@@ -151,20 +151,20 @@ def _as_numbers(data: pd.DataFrame, name: str, values: Array) -> str:
     return f"I({quoted(name)})" if data[name].dtype.kind == "b" else quoted(name)
 
 
-def _terms(spec: Any, names: list[str]) -> Iterator[_Term]:
+def terms_of(spec: Any, names: list[str]) -> Iterator[Term]:
     """Columns are found by name, since `drop_cols` can remove some that the spec still lists."""
     place = {name: j for j, name in enumerate(names)}
     templates = {"lookup": "Q({!r})", "python": "{}"}  # formulaic's factors, as Python
     for term, at in spec.term_slices.items():
         columns = [place[name] for name in spec.column_names[at] if name in place]
         if hasattr(spec, "factor_infos"):  # patsy
-            yield _Term(term.name(), [f.name() for f in term.factors], columns)
+            yield Term(term.name(), [f.name() for f in term.factors], columns)
         else:
             factors = [(templates.get(f.eval_method.value), f.expr) for f in term.factors]
-            yield _Term(str(term), [code.format(name) for code, name in factors if code], columns)
+            yield Term(str(term), [code.format(name) for code, name in factors if code], columns)
 
 
-def _term_text(term: _Term, names: list[str], data: pd.DataFrame) -> str | None:
+def _term_text(term: Term, names: list[str], data: pd.DataFrame) -> str | None:
     factors = [_factor_text(code, names, data) for code in term.factors]
     text = ":".join(factor for factor in factors if factor)
     return text if all(factors) and _design(text, data) is not None else None

@@ -2,6 +2,7 @@
 
 import math
 import random
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -16,6 +17,8 @@ from suite.workflows.estimators.quantities import FAILED, OK, Estimates, Quantit
 
 type Estimator = Callable[[pd.DataFrame], Mapping[str, float]]
 
+_SEEDING = threading.RLock()  # the threads of a Dask worker share the global generators
+
 
 def apply(
     function: Estimator,
@@ -27,7 +30,7 @@ def apply(
     It has no errors or intervals."""
     estimates = np.full((len(seeds), len(quantities.names)), np.nan)
     status, failure = np.full(len(seeds), OK, dtype=object), ""
-    with _random_states_kept():
+    with _SEEDING, _random_states_kept():
         for at, seed in enumerate(seeds):
             random.seed(seed)
             np.random.seed(seed)
