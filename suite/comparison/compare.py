@@ -12,6 +12,7 @@ import pandas as pd
 
 from suite.comparison.criteria import CRITERIA, chosen_criteria
 from suite.comparison.criteria.scores import Scores, best_first, relative, scaled
+from suite.comparison.entries import Entries
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.comparison.relations import Nestings, reconciled, require_comparable
 from suite.design import Rows, common_rows
@@ -57,19 +58,24 @@ def compare(
     `models` is a dict of `Model`s by name, a list, a `Study` or its path. `criterion` is aic, aicc,
     bic, qaic or qaicc (see `c_hat`), cv (see `folds` and `group`) or loo (see `draws` and `chains`);
     `also` names further ones to show beside it. `nested` lists pairs of names (smaller, larger)
-    whose nesting you assert.
+    whose nesting you assert. A model may also be a `Fit`, or a result of statsmodels.
     """
-    study = Study.of(models, data)
+    entries = Entries.of(models, data)
+    study = entries.study
     options = Options.among(locals())
     criteria = chosen_criteria(criterion, also, options)
     if nested:
         study = study.replace(nested=(*study.nested, *map(tuple, nested)))
-    fits = fit_models(study, common_rows(study, options.columns), options)
+    fits = fit_models(study, common_rows(study, options.columns), options, entries=entries)
     return Comparison.of(study, fits, criteria[0], options, criteria[1:])
 
 
 def fit_models(
-    study: Study, rows: Rows, options: Options, names: list[str] | None = None
+    study: Study,
+    rows: Rows,
+    options: Options,
+    names: list[str] | None = None,
+    entries: Entries | None = None,
 ) -> dict[str, Fit]:
     """Fit the models one at a time, so that large designs need not be held together."""
     chosen = [(name, study.model(name)) for name in names or study.models]
@@ -79,7 +85,7 @@ def fit_models(
         stated = (fit for fit in fits.values() if fit.likelihood.event.has_density is not None)
         for first in itertools.islice(itertools.chain(stated, fits.values()), 1):
             require_comparable(first.name, first.likelihood, name, likelihood)
-        fits[name] = fit_likelihood(name, likelihood, options)
+        fits[name] = (entries.fit if entries else fit_likelihood)(name, likelihood, options)
         fits[name].study = study
         if following and rows.release(following[1].formulas):
             for done in fits.values():

@@ -20,6 +20,7 @@ from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
 from suite.inference.sandwich import Cluster
+from suite.inference.to_statsmodels import to_statsmodels
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
 from suite.likelihood.hazards import Relative
@@ -254,7 +255,7 @@ class Fit(Solution, Result):
 
     def to_statsmodels(self) -> Any:
         """The result of statsmodels' GenericLikelihoodModel."""
-        return handover.to_statsmodels(self, self.theta_covariance)
+        return to_statsmodels(self, self.theta_covariance)
 
     def portable(self) -> Self:
         return dataclasses.replace(super().portable(), method=Method(), study=None)

@@ -1,17 +1,14 @@
-"""A fit as the objects of PyMC, ArviZ and statsmodels."""
+"""A fit as the objects of PyMC and ArviZ."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 
-from suite.backends import find_backend
-from suite.backends.statsmodels import result_at
 from suite.errors import InputError, listed
 from suite.fitting import Solution
 from suite.inference.sampling import sample
 from suite.likelihood import PyMCModel, Units
-from suite.numerics import Array
 from suite.parallel import Workers
 from suite.process import quiet
 
@@ -45,21 +42,3 @@ def to_arviz(fit: Solution, draws: int, chains: int, seed: int, workers: Workers
     tree = drawn.tree(drawn.pointwise(rows))
     tree.attrs["priors"] = [f"{line['parameter']} ~ {line['prior']}" for line in drawn.priors]
     return tree
-
-
-def to_statsmodels(fit: Solution, covariance: Array) -> Any:
-    """A `GenericLikelihoodModelResults` whose parameters are the coefficients, by name."""
-    fit.require_sound()
-    if reason := find_backend("statsmodels").refusal(fit.objective):
-        raise InputError(f"model {fit.name!r} has no statsmodels result: {reason}. Use to_pymc().")
-    if not fit.size:
-        raise InputError(f"model {fit.name!r} has no free parameter for statsmodels to report.")
-    if involved := [e.name for e in fit.likelihood.estimands if e.involved]:
-        raise InputError(
-            f"model {fit.name!r} has an alias, so statsmodels would show arbitrary values for "
-            f"{listed(involved)}. Remove a redundant term."
-        )
-    result = result_at(fit.likelihood, fit.theta, covariance)
-    if np.isfinite(fit.scaling.df):
-        result.use_t, result.df_resid_inference = True, fit.scaling.df
-    return result

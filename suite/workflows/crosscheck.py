@@ -1,12 +1,13 @@
 """Every model on every backend that can fit it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from suite.comparison.entries import Entries
 from suite.design import Rows, common_rows
 from suite.errors import blame, checks_options, listed
 from suite.families.partial import Partial
@@ -14,7 +15,7 @@ from suite.fitting import Options, solve
 from suite.fitting.run import able_backends
 from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
-from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels, is_statsmodels
+from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels
 from suite.likelihood import Objective, PyMCModel
 from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE
@@ -41,9 +42,14 @@ def crosscheck(
     Given fitted statsmodels results, it sets their numbers beside ours.
     """
     options = Options.among(locals())
-    if is_statsmodels(models):
-        return check_statsmodels(models, data, options)
-    return check_study(Study.of(models, data), options)
+    entries = Entries.of(models, data, compared=False)
+    theirs = check_statsmodels(entries.carried, options) if entries.carried else None
+    if theirs and len(theirs.models) == len(entries.study.models):
+        return theirs
+    check = check_study(entries.study, options)
+    for name, each in check.models.items():
+        entries.require_same_rows(name, each.objective.likelihood)
+    return replace(check, statsmodels=theirs)
 
 
 def check_study(study: Study, options: Options) -> Crosscheck:
@@ -147,10 +153,11 @@ class ModelCheck:
 class Crosscheck(Result):
     rows: Rows
     models: dict[str, ModelCheck]
+    statsmodels: StatsmodelsCheck | None = None  # of the models that came as its results
 
     @property
     def agree(self) -> bool:
-        return all(check.agree for check in self.models.values())
+        return all(check.agree for check in (*self.models.values(), self.statsmodels) if check)
 
     @property
     def unchecked(self) -> list[str]:
@@ -181,6 +188,7 @@ class Crosscheck(Result):
 
     def to_dict(self) -> Entry:
         models = [check.to_dict() for check in self.models.values()]
-        entry = {"agree": self.agree, "density_checked": not self.unchecked}
+        entry: Entry = {"agree": self.agree, "density_checked": not self.unchecked}
+        entry |= {"statsmodels": self.statsmodels.to_dict()} if self.statsmodels else {}
         notes = [self.caveat] if self.caveat else []
         return entry | attributes(self.rows, "n", "dropped") | {"notes": notes, "models": models}

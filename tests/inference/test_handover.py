@@ -60,7 +60,7 @@ def test_the_statsmodels_result_matches_its_own_glm():
     ours = suite.fit(Model("c ~ x", family="poisson", weights="w"), DATA).to_statsmodels()
     glm = sm.GLM(DATA["c"], sm.add_constant(X), sm.families.Poisson(), freq_weights=DATA["w"]).fit()
     for field in ("params", "bse", "llf", "aic"):
-        assert getattr(ours, field) == pytest.approx(getattr(glm, field), rel=1e-5)
+        assert np.allclose(getattr(ours, field), getattr(glm, field), rtol=1e-5, atol=0)
     assert ours.bic == pytest.approx(glm.bic_llf)
     assert "mu.x" in str(ours.summary())
 

@@ -261,7 +261,7 @@ def to_arviz(case):
 def to_statsmodels(case):
     result = fitted(case).to_statsmodels()
     assert result.llf == pytest.approx(case.loglik(case.estimates))
-    assert result.bse[case.tested] == pytest.approx(case.se, rel=1e-3)
+    assert result.bse.iloc[case.tested] == pytest.approx(case.se, rel=1e-3)
 
 
 @feature("compare")
@@ -374,6 +374,19 @@ def simulate(case):
     row = table.loc[(case.name, "ml", 60)]
     assert row["bound"] == pytest.approx(case.bound, rel=0.05)
     assert row["variance"] == pytest.approx(case.bound, rel=0.25)
+
+
+@feature()
+def fits_as_entries(case):
+    result = suite.compare([fitted(case, "small"), fitted(case)], jobs=1)
+    assert_is_the_maximum(result.fits["large"], case)
+
+
+@feature()
+def own_estimator(case):
+    own = {"rows": lambda data: {case.name: len(data)}}
+    found = suite.estimators(case.large, case.data, estimators=own)
+    assert found.table.loc[(case.name, "rows"), "estimate"] == len(case.data)
 
 
 @feature("load")

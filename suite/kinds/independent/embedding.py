@@ -97,6 +97,7 @@ class Embedding:
         zeros: Num = np.float64(0)
         if b.model.zero == "hurdle" and law.family.support.has_zeros:
             zeros = np.exp(law.logpdf(Quantity(np.zeros(1)), self.values.params(self.small.given)))
+            return self._take(b.modifiers, "zi", Quantity(zeros))
         return self._reach(b.modifiers["zi"], Quantity(zeros))
 
     def _follow(self, mine: Component, own_name: str, component: Component, name: str) -> bool:

@@ -12,7 +12,8 @@ from suite.workflows.disagreement import MOST_GAP
 def _(result: Crosscheck) -> list[Table]:
     """The fits; the evidence for each disagreement; and how far any priors move the estimates."""
     evidence = map(_densities_table, _disputed(result))
-    return [_fits_table(result), *evidence, *filter(None, [_priors_table(result)])]
+    theirs = tables_of(result.statsmodels) if result.statsmodels else []
+    return [_fits_table(result), *evidence, *filter(None, [_priors_table(result)]), *theirs]
 
 
 def _disputed(result: Crosscheck) -> list[ModelCheck]:
@@ -27,7 +28,7 @@ def _fits_table(result: Crosscheck) -> Table:
     for e in entries:
         numbers = fixed(e["loglik"], 6), fixed(e["gap"], 4), significant(e["seconds"], 2)
         rows.append([e["name"], e["estimator"], e["backend"], e["status"], *numbers, e["verdict"]])
-    if result.agree:
+    if all(check.agree for check in result.models.values()):
         who = "The optimizers" if result.unchecked else "All backends"
         verdict = (
             f"{who} agree: within {TOLERANCE:g} in loglik "
