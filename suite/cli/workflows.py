@@ -16,6 +16,7 @@ from suite.cli.app import (
     parse_numbers,
     valued,
 )
+from suite.cli.choices import Delta
 from suite.cli.fitting import Also, CHat, Criterion, Folds, number_or_column
 from suite.errors import InputError
 
@@ -44,6 +45,7 @@ def subsets(
         Literal["both", "backward", "forward"] | None, Option(help="Of the stepwise search.")
     ] = None,
     top: Annotated[int | None, valued("N", "How many models to print.")] = None,
+    delta: Delta = None,
     output: Output = None,
 ) -> None:
     """Rank and average the sub-models of one model."""
@@ -60,6 +62,7 @@ def subsets(
         stepwise=stepwise,
         direction=direction,
         top=top,
+        delta=delta,
         **common.options,
     )
     common.show(result, output)

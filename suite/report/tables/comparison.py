@@ -1,8 +1,9 @@
 """The ranking, the diagnostics of LOO, and the tests between models."""
 
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -12,11 +13,13 @@ from suite.comparison.lrtest import LRTest
 from suite.comparison.vuong import VuongTest
 from suite.errors import listed
 from suite.inference.fit import Fit
-from suite.report.table import Cell, Row, Table, count, fixed, p_value, significant
+from suite.report.table import Cell, Number, Row, Table, count, fixed, p_value, significant
 from suite.report.tables import tables_of
 from suite.report.tables.fit import indices_table
 
 _NOT_CRITERIA = ("loglik", "k", "delta", "weight", "evidence_ratio", "status", "backend")
+_OF_THE_RANK = ("cumulative_weight", "idle")
+_LARGEST_RATIO = 10_000  # beyond it the digits say nothing more, and delta has the size
 _CAPITALS = {name.lower(): name for name in ("AIC", "AICc", "BIC", "QAIC", "QAICc", "CV", "LOO")}
 
 
@@ -52,7 +55,7 @@ def grouped_notes(notes: Iterable[tuple[str, str]]) -> list[str]:
 
 def ranking_table(result: Comparison) -> Table:
     table, fits = result.table, result.fits
-    criteria = [key for key in table if key not in (*_NOT_CRITERIA, "estimator")]
+    criteria = [key for key in table if key not in (*_NOT_CRITERIA, *_OF_THE_RANK, "estimator")]
     notes = grouped_notes((name, note) for name in result.ranking for note in fits[name].notes)
     by = criterion_name(result.criterion)
     title = f"{result.study.title or 'Models'}, ranked by {by} (n = {result.n:,})"
@@ -67,14 +70,30 @@ def ranked_table(
     columns: dict[str, Iterable[Cell]] = {
         "model": table.index,
         "loglik": (fixed(value, 3) for value in table["loglik"]),
-        "k": (count(k) if k == int(k) else fixed(k) for k in table["k"]),
+        "k": map(parameter_count, table["k"]),
         **{criterion_name(key): map(fixed, table[key]) for key in criteria},
         "delta": map(fixed, table["delta"]),
         weight: (fixed(value, 3) for value in table["weight"]),
-        "evidence ratio": map(significant, table["evidence_ratio"]),
+        "cumulative": (fixed(value, 3) for value in table["cumulative_weight"]),
+        "evidence ratio": map(evidence_ratio, table["evidence_ratio"]),
         "status": map(_status, table["status"], table.get("estimator", itertools.repeat("ML"))),
     }
+    if table["idle"].any():
+        columns["flag"] = ("idle" if is_idle else "" for is_idle in table["idle"])
+    return table_of_columns(title, columns, notes)
+
+
+def table_of_columns(title: str, columns: Mapping[str, Iterable[Cell]], notes: list[str]) -> Table:
     return Table(title, list(columns), [list(row) for row in zip(*columns.values())], notes)
+
+
+def parameter_count(k: float) -> Number:
+    """Whole as a rule, but an effective number need not be."""
+    return count(k) if math.isnan(k) or k == int(k) else fixed(k)
+
+
+def evidence_ratio(ratio: float) -> Number:
+    return Number(ratio, f">{_LARGEST_RATIO}") if ratio > _LARGEST_RATIO else significant(ratio)
 
 
 def _status(status: str, estimator: str) -> str:
@@ -102,7 +121,7 @@ def tests_table(tests: list[LRTest]) -> Table | None:
 
 def ratios_table(result: Comparison) -> Table | None:
     rows: list[Row] = [
-        [row.favoured, row.against, fixed(row.log_ratio, 3), significant(row.ratio)]
+        [row.favoured, row.against, fixed(row.log_ratio, 3), evidence_ratio(row.ratio)]
         for row in result.ratios.itertuples()
     ]
     header = ["favoured", "against", "log ratio", "ratio"]

@@ -1,5 +1,8 @@
 """Searches of sub-models, and the tests of a model's terms."""
 
+from dataclasses import replace
+
+from suite.comparison.average import Average
 from suite.inference.information import PLAIN
 from suite.report.table import Row, Table, by_uncertainty, count, fixed, p_value
 from suite.report.tables import tables_of
@@ -21,7 +24,7 @@ def _(result: Subsets) -> list[Table]:
             f"The {100 * result.full.level:g}% confidence set is the best {best}, "
             f"with weight {inside.sum():.3f}."
         )
-    return [ranking, importance_table(result), averaged_table(result)]
+    return [ranking, importance_table(result), averaged_table(result.average())]
 
 
 @tables_of.register
@@ -53,19 +56,28 @@ def importance_table(result: Subsets) -> Table:
     return Table("Importance of the terms", ["term", "importance", "models"], rows, [note])
 
 
-def averaged_table(result: Subsets) -> Table:
+@tables_of.register
+def _(result: Average) -> list[Table]:
+    """After the ranking, but in its place where there is room for one table only."""
+    averaged = averaged_table(result)
+    ranking, *rest = (table for table in tables_of(result.ranking) if table.title != averaged.title)
+    ranking.in_full = [averaged, replace(ranking)]
+    return [ranking, replace(averaged, in_full=[]), *rest]
+
+
+def averaged_table(result: Average) -> Table:
     rows: list[Row] = []
     for c in result.coefficients.itertuples():
         full = (by_uncertainty(x, c.se) for x in (c.estimate, c.se, c.lower, c.upper))
         given = (by_uncertainty(x, c.conditional_se) for x in (c.conditional, c.conditional_se))
         rows.append([c.parameter, c.term or "", *full, *given])
-    header = ["parameter", "term", *estimate_header(result.full.level)]
+    header = ["parameter", "term", *estimate_header(result.level)]
     header += ["conditional", "conditional se"]
     note = (
         "A model without the term counts as 0, and is left out of the conditional average. The "
         "errors include the disagreement between models."
     )
-    return Table("Averaged coefficients", header, rows, [note, *result.average_notes])
+    return Table("Averaged coefficients", header, rows, [note, *result.notes])
 
 
 @tables_of.register

@@ -35,6 +35,7 @@ def subsets(
     stepwise: bool = False,
     direction: Direction | None = None,
     top: int | None = None,
+    delta: float | None = None,
     c_hat: float | None = None,
     backend: str = "auto",
     level: float = 0.95,
@@ -48,10 +49,13 @@ def subsets(
     formula to search, or several to search together; `keep` the terms that always stay; and
     `max_terms` the most that a model may have. `stepwise` searches greedily instead, in the
     `direction` both, backward or forward. `top` is how many models are printed; `table` always
-    has them all.
+    has them all. `delta` keeps the averages to the models within that distance of the best.
     """
     options = Options.among(locals())
-    settings = Limits(max_terms=max_terms, direction=direction, top=top)
+    settings = Limits(max_terms=max_terms, direction=direction, top=top, delta=delta)
+    greedy = stepwise or direction is not None
+    if greedy and delta is not None:
+        raise InputError("a stepwise search averages nothing, so it takes no delta. Leave one out.")
     (criterion,) = chosen_criteria(criterion, (), options)
     if criterion not in (*PLAIN, *QUASI):
         raise InputError(
@@ -68,7 +72,6 @@ def subsets(
         most = len(kept) if settings.max_terms is None else settings.max_terms
         if kept.sum() > most:
             raise InputError(f"{kept.sum()} terms always stay, but max_terms is {most}. Raise it.")
-        greedy = stepwise or direction is not None
         if (masks := kept[None] if greedy else space.every(kept, most, MOST_SUBSETS)) is None:
             raise _too_many(f"more than {MOST_SUBSETS:,} sub-models")
 

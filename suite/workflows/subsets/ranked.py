@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -10,15 +11,22 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from suite.comparison.average import SLIGHT, Average, Estimates, averaged, gaps_in
 from suite.comparison.criteria.scores import best_first, relative
+from suite.comparison.selection import (
+    Within,
+    choice_note,
+    chosen_models,
+    cumulative,
+    idle_extensions,
+)
 from suite.design import Rows
-from suite.errors import InputError, listed
+from suite.errors import InputError, checks_options
 from suite.fitting import Options, Scaling
 from suite.inference.averaging import (
     NEGLIGIBLE,
     average_df,
     averaged_predictions,
-    unconditional,
 )
 from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
@@ -26,7 +34,6 @@ from suite.inference.information import PLAIN, information
 from suite.inference.wald import COLUMNS, wald_table
 from suite.numerics import Array
 from suite.results import Result
-from suite.spec.keys import Keys
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, reconcile
 from suite.workflows.subsets.fitter import Fitted, Fitter
@@ -34,11 +41,10 @@ from suite.workflows.subsets.fitter import Fitted, Fitter
 TOP_IN_JSON = 1_024
 
 Direction = Literal["both", "backward", "forward"]
-_SLIGHT = 1e-3  # the share of the weight that an average may do without
 _PREDICTING = 256
 
 
-class Limits(Keys):
+class Limits(Within):
     max_terms: int | None = Field(default=None, ge=0, description="A number of terms, from 0")
     direction: Direction | None = Field(default=None, description="'both', 'backward' or 'forward'")
     top: int | None = Field(None, ge=1, description="A number of models, from 1")
@@ -108,11 +114,29 @@ class Ranked(Result):
         columns = {"loglik": fitted.loglik, "k": fitted.k}
         columns |= {name: search.score(fitted, name) for name in (*PLAIN, self.criterion)}
         columns |= relative(columns[self.criterion])
+        columns["cumulative_weight"] = cumulative(columns["weight"], self.order)
         for key, usual in (("status", "ok"), ("backend", search.fitter.batch_backend)):
             own = [usual if summary is None else summary[key] for summary in fitted.summaries]
             columns[key] = np.array(own, dtype=object)
         names = pd.Index(self.space.names(fitted.masks[self.order]), name="model")
-        return pd.DataFrame({key: column[self.order] for key, column in columns.items()}, names)
+        table = pd.DataFrame({key: column[self.order] for key, column in columns.items()}, names)
+        return table.assign(idle=np.isin(np.arange(len(table)), list(self._idle)))
+
+    @cached_property
+    def _idle(self) -> dict[int, int]:
+        deltas = relative(self.search.score(self.fitted))["delta"][self.order]
+        masks = np.packbits(self.fitted.masks[self.order], axis=1)
+
+        def contains(small: int, places: Array) -> Array:
+            return ~(masks[small] & ~masks[places]).any(1)
+
+        return idle_extensions(deltas, self.fitted.k[self.order], contains)
+
+    @cached_property
+    def idle(self) -> dict[str, str]:
+        """The models that are close only because they contain a better one, each with that one."""
+        names = self.table.index.tolist()
+        return {names[large]: names[small] for large, small in self._idle.items()}
 
     @cached_property
     def included(self) -> pd.DataFrame:
@@ -148,6 +172,11 @@ class Ranked(Result):
         if kept := list(itertools.compress(self.terms, self.search.kept)):
             notes.append(f"Always in: {', '.join(kept)}.")
         notes += [f"{n:,} of {len(table):,} models {what}." for what, n in counts.items() if n]
+        if self._idle:
+            notes.append(
+                f"{len(self._idle):,} of {len(table):,} models are close only because they contain a "
+                "better one: their further parameters are idle, as they do not earn their penalty."
+            )
         if self.search.fitter.subspaces.has_aliases:
             notes.append(
                 "Some columns are aliased. They do not count in k, and a model that can be written "
@@ -225,26 +254,49 @@ class Ranked(Result):
         """CSV has every model, unless `top` says otherwise."""
         if format != "csv" or self.search.settings.top:
             return super().render(format)
-        whole = dataclasses.replace(self.search, settings=Limits(top=len(self.table)))
+        settings = self.search.settings.model_copy(update={"top": len(self.table)})
+        whole = dataclasses.replace(self.search, settings=settings)
         return dataclasses.replace(self, search=whole).render(format)
 
 
+@dataclass(eq=False, repr=False)
 class Subsets(Ranked):
-    """Every sub-model: `table`, `importance`, `coefficients`, `confidence_set` and `predict`."""
+    """Every sub-model: `table`, `importance`, `coefficients`, `confidence_set` and `predict`.
+
+    `among` marks the models to average, where that is not left to the settings.
+    """
+
+    among: Array | None = None
 
     @cached_property
     def _weights(self) -> Array:
         return np.nan_to_num(relative(self.search.score(self.fitted))["weight"])
 
-    def _holding(self, share: float) -> int:
-        """How many of the best models it takes to hold this share of the weight."""
-        weights = self._weights[self.order]
-        return int(((weights.cumsum() - weights < share) & (weights > 0)).sum())
+    @cached_property
+    def _chosen(self) -> Array:
+        """The models that the averages are over."""
+        if self.among is not None:
+            return self.among
+        if self.search.settings.delta is None or not self._weights.any():
+            return np.ones(len(self._weights), dtype=bool)
+        deltas = relative(self.search.score(self.fitted))["delta"]
+        return chosen_models((), deltas, None, self.search.settings.delta)
+
+    @cached_property
+    def _averaging(self) -> Array:
+        """Their weights among themselves."""
+        scores = np.where(self._chosen, self.search.score(self.fitted), np.nan)
+        return np.nan_to_num(relative(scores)["weight"])
+
+    def _holding(self, share: float, weights: Array) -> Array:
+        """As many of the best models as it takes to hold this share of the weights."""
+        weights = weights[self.order]
+        return self.order[(weights.cumsum() - weights < share) & (weights > 0)]
 
     @cached_property
     def confidence_set(self) -> pd.DataFrame:
         """The first rows of `table`, up to the one at which their weights reach `level`."""
-        return self.table.head(self._holding(self.search.options.level))
+        return self.table.head(len(self._holding(self.search.options.level, self._weights)))
 
     @cached_property
     def importance(self) -> pd.DataFrame:
@@ -256,59 +308,60 @@ class Subsets(Ranked):
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        """Averaged over all models, with 0 where a model lacks the term, and with unconditional
-        errors. `conditional` and `conditional_se` average only the models that have it."""
-        fitted, estimands = self.fitted, self.full.likelihood.estimands
-        known = np.isfinite(fitted.estimates + fitted.variances)
-        every = slice(None)
-        values, variances = (
-            np.where(known, x, 0.0) for x in (fitted.estimates, self._variances(every))
-        )
+        """Averaged over all models or those within `delta`, with 0 where a model lacks the term,
+        and with unconditional errors. `conditional` averages only the models that have it."""
+        fitted, weights, every = self.fitted, self._averaging, slice(None)
         scaling = self.full.scaling
-        if scaling.is_least_squares and self._weights.any():
-            df = average_df(self._scaling(every).df[:, 0], self._weights)
+        if scaling.is_least_squares and weights.any():
+            df = average_df(self._scaling(every).df[:, 0], weights)
             scaling = Scaling.of_least_squares(self.n, df, scaling.spread)
+        present = fitted.present & self._chosen[:, None]
+        estimands = self.full.likelihood.estimands
+        estimates = Estimates(estimands, present, fitted.estimates, self._variances(every))
+        return averaged(estimates, weights, self.full.level, scaling, self._on_spread)
 
-        def average(weights: Array) -> dict[str, Array]:
-            found = unconditional(values, variances, weights * known)
-            undefined = (weights * ~known).sum(0) > _SLIGHT * weights.sum(0)
-            mean, se = np.where(undefined, np.nan, found)
-            return self._columns(mean, se, scaling)
+    @checks_options
+    def average(
+        self, models: str | Iterable[str] | None = None, delta: float | None = None
+    ) -> Average:
+        """The `coefficients` and `predict` averaged over these `models` of `table`, or over those
+        within `delta` of the best."""
+        own = self
+        if models is not None or delta is not None:
+            given = [models] if isinstance(models, str) else models
+            masks = [self.space.mask_of(name)[None] for name in given or ()]
+            names = None if given is None else [self.space.names(mask)[0] for mask in masks]
+            ranks = chosen_models(self.table.index, self.table["delta"].to_numpy(), names, delta)
+            own = dataclasses.replace(self, among=ranks[np.argsort(self.order)])
+        weights = pd.Series(own._averaging[self.order], self.table.index)[own._chosen[self.order]]
+        return Average(self, weights, self.full.level, own.predict, own._averages)
 
-        weights = self._weights[:, None]
-        given = average(weights * fitted.present)
-        names = pd.Index([e.name for e in estimands], name="name")
-        columns = {
-            "parameter": [e.parameter for e in estimands],
-            "term": pd.Series([e.term for e in estimands], names, dtype=object),
-            **average(weights),
-            "conditional": given["estimate"],
-            "conditional_se": given["se"],
-        }
-        return pd.DataFrame(columns, names)[fitted.present.any(0)]
+    def _averages(self) -> tuple[pd.DataFrame, list[str]]:
+        return self.coefficients, self.average_notes
 
     def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
         """Predictions averaged over the best 256 models, or more until they hold 99.9% of the
         weight."""
-        count = max(self._holding(1 - _SLIGHT), min(self._holding(1 - NEGLIGIBLE), _PREDICTING))
-        chosen = self.order[:count]
-        weighted = ((self._fit(self.fitted.masks[at]), self._weights[at]) for at in chosen)
+        most, nearly_all = (self._holding(1 - x, self._averaging) for x in (SLIGHT, NEGLIGIBLE))
+        chosen = nearly_all[: max(len(most), _PREDICTING)]
+        weighted = ((self._fit(self.fitted.masks[at]), self._averaging[at]) for at in chosen)
         return averaged_predictions(weighted, data, interval, self.full.level)
 
     @property
     def average_notes(self) -> list[str]:
-        unknown = self.coefficients.index[self.coefficients["estimate"].isna()]
-        note = (
-            f"No average for {listed(unknown)}: in models that carry weight, the estimate is at a "
-            "boundary or part of an alias, or its factor is coded otherwise."
-        )
-        return [note] if len(unknown) else []
+        notes = gaps_in(self.coefficients)
+        if not self._chosen.all():
+            delta, share = self.search.settings.delta, self._weights[self._chosen].sum()
+            within = delta if self.among is None else None
+            notes.insert(0, choice_note(int(self._chosen.sum()), share, within))
+        return notes
 
     def to_dict(self) -> Entry:
         level, inside = self.search.options.level, self.confidence_set["weight"]
         return super().to_dict() | {
             "importance": records(self.importance),
             "averaged": self.coefficients.to_dict("records"),
+            "delta": self.search.settings.delta,
             "confidence_set": {"level": level, "size": len(inside), "weight": inside.sum()},
             "notes": self.notes + self.average_notes,
         }
