@@ -91,5 +91,4 @@ def nesting(result: Comparison, ax: Axes) -> None:
             zorder=4 if rows else 2,
         )
         ax.add_artist(arrow)
-    x, y = ("model, with its k parameters", "nesting") if rows else ("parameters", "model")
-    style.label(ax, x, y)
+    style.label(ax, "" if rows else "parameters", "")

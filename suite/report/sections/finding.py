@@ -1,11 +1,13 @@
 """The finding: who leads, who else is plausible, and what undermines it."""
 
+import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from suite.comparison.compare import Comparison
+from suite.comparison.selection import CLOSE, PLAUSIBLE, TIED
 from suite.inference.fit import Fit
 from suite.inference.information import QUASI
 from suite.report.checks.misfit import misfits
@@ -13,9 +15,8 @@ from suite.report.document import Blocks
 from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.tables.comparison import criterion_name, ranked_fits
+from suite.results import Result
 
-CLOSE, PLAUSIBLE = 2, 6  # in units of the criterion; at 6 the evidence ratio is 20
-_TIE = 1e-5  # criteria this close differ only by the optimizer's tolerance
 _FEWEST_FOR_BIC = 8  # with a smaller n it charges less for a parameter than AIC does
 _MOST_NAMED = 4
 
@@ -27,8 +28,8 @@ def spoken(names: Sequence[str], most: int = _MOST_NAMED) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _quoted(names: Sequence[str]) -> str:
-    return spoken([f"“{name}”" for name in names])
+def quoted(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    return spoken([f"“{name}”" for name in names], most)
 
 
 @section(Comparison, "Finding", order=10)
@@ -36,12 +37,43 @@ def _(result: Comparison) -> Blocks:
     yield " ".join(finding(result))
 
 
-def finding(result: Comparison) -> list[str]:
+def capitalized(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def gap_words(margin: float) -> str:
+    return f"{margin:,.{2 if margin < 10 else 1}f}" if margin >= 0.005 else "less than 0.01"
+
+
+def share_words(weight: float) -> str:
+    return "over 99%" if weight > 0.99 else "under 1%" if weight < 0.01 else f"{weight:.0%}"
+
+
+def idle_words(idle: Mapping[str, str], most: int = _MOST_NAMED) -> str:
+    """A clause on the models that only add idle parameters, each given with the one inside it."""
+    subject = (
+        "is close only because it adds" if len(idle) == 1 else "are close only because they add"
+    )
+    inside = set(idle.values())
+    better = quoted(list(inside)) if len(inside) == 1 else "better models"
+    return f"{quoted(list(idle), most)} {subject} idle parameters to {better}"
+
+
+@functools.singledispatch
+def finding(result: Result) -> list[str]:
+    """The sentences that open a result's report."""
+    raise NotImplementedError(f"{type(result).__name__} has no finding")
+
+
+@finding.register
+def _(result: Comparison) -> list[str]:
     ranked = result.ranking.items()
     deltas = {name: float(row["delta"]) for name, row in ranked if math.isfinite(row["delta"])}
     sentences = [_lead(result, deltas)]
     if len(deltas) > 1:
-        sentences.append("; ".join([_rivals(result, deltas), *_agreement(result)]) + ".")
+        idle = [idle_words(result.idle)] if result.idle else []
+        clauses = [*idle, _rivals(result, deltas), *_agreement(result)]
+        sentences.append(capitalized("; ".join(clauses)) + ".")
     if cautions := list(_cautions(result, deltas)):
         sentences.append(f"Take care: {'; '.join(cautions)}.")
     return sentences
@@ -52,20 +84,20 @@ def _lead(result: Comparison, deltas: dict[str, float]) -> str:
     if not names:
         return f"No model could be ranked by {criterion}."
     if len(result.fits) == 1:
-        return f"Only {_quoted(names)} was fitted, so there is nothing to rank it against."
+        return f"Only {quoted(names)} was fitted, so there is nothing to rank it against."
     if len(names) == 1:
         return (
-            f"Only {_quoted(names)} has a finite {criterion}, so there is no contest, and nothing "
+            f"Only {quoted(names)} has a finite {criterion}, so there is no contest, and nothing "
             "here shows it to be a good model."
         )
     opening = f"Of {len(result.fits)} models compared by {criterion}"
-    if len(tied := [name for name in names if deltas[name] < _TIE]) > 1:
-        return f"{opening}, {_quoted(tied)} tie for the lead."
+    if len(tied := [name for name in names if deltas[name] < TIED]) > 1:
+        return f"{opening}, {quoted(tied)} tie for the lead."
     margin, weight = deltas[names[1]], result.ranking[names[0]]["weight"]
-    share = "over 99%" if weight > 0.99 else f"{weight:.0%}"
-    gap = f"{margin:,.{2 if margin < 10 else 1}f}" if margin >= 0.005 else "less than 0.01"
+    share, gap = share_words(weight), gap_words(margin)
     lead = f"{opening}, “{names[0]}” leads “{names[1]}” by {gap} units"
-    doubt = ", too little to tell them apart," if margin < _reach(result, names[1], CLOSE) else ""
+    is_rival = names[1] not in result.idle and margin < _reach(result, names[1], CLOSE)
+    doubt = ", too little to tell them apart," if is_rival else ""
     if result.scores.weights is not None:  # stacking weights are no measure of evidence
         return f"{lead}{doubt.removesuffix(',')}."
     return f"{lead}{doubt} and has {share} of the weight."
@@ -79,12 +111,13 @@ def _reach(result: Comparison, name: str, units: float) -> float:
 
 
 def _rivals(result: Comparison, deltas: dict[str, float]) -> str:
-    near = [n for n in list(deltas)[1:] if _TIE <= deltas[n] <= _reach(result, n, PLAUSIBLE)]
+    near = [n for n in list(deltas)[1:] if TIED <= deltas[n] <= _reach(result, n, PLAUSIBLE)]
+    near = [name for name in near if name not in result.idle]
     if not near:
-        return f"No other model comes within {PLAUSIBLE} units"
+        return f"no other model comes within {PLAUSIBLE} units"
     verb = "remains" if len(near) == 1 else "remain"
     errors = " or two standard errors" if deltas[near[-1]] > PLAUSIBLE else ""
-    return f"Within {PLAUSIBLE} units{errors} of the leader, {_quoted(near)} {verb} plausible"
+    return f"within {PLAUSIBLE} units{errors} of the leader, {quoted(near)} {verb} plausible"
 
 
 def _agreement(result: Comparison) -> Iterator[str]:
@@ -116,10 +149,10 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
     }
     for words, group in groups.items():
         if group:
-            yield words.format(_quoted([fit.name for fit in group]))
+            yield words.format(quoted([fit.name for fit in group]))
     if pairs := result.equivalent:
         more = f", as are {len(pairs) - 1} more pairs" if len(pairs) > 1 else ""
-        yield f"{_quoted(pairs[0])} are one model, weighted twice{more}"
+        yield f"{quoted(pairs[0])} are one model, weighted twice{more}"
     if rows.dropped:
         total = len(rows.data) + rows.dropped + rows.weightless
         yield f"{rows.dropped:,} of {total:,} rows were dropped for missing values"
@@ -128,10 +161,10 @@ def _cautions(result: Comparison, deltas: dict[str, float]) -> Iterator[str]:
         if result.criterion == "bic" and result.n < _FEWEST_FOR_BIC:
             yield f"n counts rows, and with {result.n:g} BIC charges little or nothing for a parameter"
         small = min(fits, key=lambda fit: math.inf if math.isnan(fit.aicc) else fit.aicc)
-        if result.criterion == "aic" and small.aicc < result.best.aicc - _TIE:
+        if result.criterion == "aic" and small.aicc < result.best.aicc - TIED:
             yield f"AICc, which allows for the size of the sample, prefers “{small.name}”"
     if isinstance(result, Crosschecked) and not result.check.agree:
-        yield f"the backends disagree on {_quoted(result.disputed)}"
+        yield f"the backends disagree on {quoted(result.disputed)}"
 
 
 def _is_improper(fit: Fit) -> bool:

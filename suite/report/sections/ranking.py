@@ -1,17 +1,21 @@
 """The ranking, and the tests between nested models."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+
+import pandas as pd
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.loo import LooRuns
 from suite.report.document import Blocks, Document, Figure
-from suite.report.figures.comparison import MOST_RANKED
+from suite.report.figures.comparison import MOST_RANKED, longest_bar
 from suite.report.figures.nesting import layers, shown_models
 from suite.report.sections import front_of, section
 from suite.report.tables import tables_of
 from suite.report.tables.comparison import criterion_name, ranking_table, ratios_table, tests_table
 from suite.results import Result
+from suite.spec.study import Study
 
 _LONG_NAME = 18
 
@@ -27,20 +31,31 @@ def needs_width(names: Sequence[str]) -> bool:
 
 @front_of.register
 def _(result: Comparison) -> Document:
-    study = result.study
+    return front_of_study(result.study)
+
+
+def front_of_study(study: Study) -> Document:
     responses = ", ".join(next(iter(study.models.values())).responses)
     preamble = [study.description, f"Data: {study.source}" if study.source else ""]
     paragraphs = (" ".join(part.split()) for text in preamble for part in text.split("\n\n"))
     return Document(study.title or f"Models of {responses}", list(filter(None, paragraphs)))
 
 
-def ranking_figure(result: Result, names: Sequence[str], most: int = MOST_RANKED) -> Figure:
-    shown = list(names[:most])
+def broken_bars(deltas: pd.Series) -> str:
+    """The end of a caption, if the figure of these deltas cuts any."""
+    is_cut = deltas.between(longest_bar(deltas), math.inf, inclusive="neither").any()
+    return " A broken bar is cut short; its number is right." if is_cut else ""
+
+
+def ranking_figure(result: Result, deltas: pd.Series, most: int = MOST_RANKED) -> Figure:
+    """`deltas` are by model, best first."""
+    shown = list(deltas.index[:most])
     caption = (
         "Distance from the best model, with the first 2 units shaded, and the weights. A weight "
         "is a share of the support among these models, not the probability of being true."
     )
-    if len(shown) < len(names):
+    caption += broken_bars(deltas.head(most))
+    if len(shown) < len(deltas):
         caption += f" The best {len(shown)} are shown."
     panels = [result.plot.deltas, result.plot.weights]
     return Figure("ranking", caption, panels, row_height(len(shown)), needs_width(shown))
@@ -51,7 +66,7 @@ def _(result: Comparison) -> Blocks:
     title = f"The models ranked by {criterion_name(result.criterion)} (n = {result.n:,})"
     yield replace(ranking_table(result), title=title)
     if len(result.fits) > 1:
-        yield ranking_figure(result, list(result.ranking))
+        yield ranking_figure(result, result.table["delta"])
     for details in result.details.values():
         yield from tables_of(details)
         if isinstance(details, LooRuns):

@@ -30,7 +30,7 @@ def _(result: Distributions) -> Blocks:
         yield Figure("families", caption, [result.plot.fitted], 3.6, wide=True)
 
 
-@section(Subsets, "Terms", order=10)
+@section(Subsets, "Terms", order=15)
 def _(result: Subsets) -> Blocks:
     caption = "The importance of each term. Even a term with no effect has some."
     height, wide = row_height(len(result.terms)), needs_width(result.terms)
@@ -38,7 +38,7 @@ def _(result: Subsets) -> Blocks:
     yield from tables_of(result)[1:]
 
 
-@section(Stepwise, "The search", order=10)
+@section(Stepwise, "The search", order=15)
 def _(result: Stepwise) -> Blocks:
     height = row_height(len(result.path))
     yield Figure("path", "The path of the search.", [result.plot.path], height)
@@ -48,7 +48,7 @@ def _(result: Stepwise) -> Blocks:
 @section(Ranked, "Ranking", order=20)
 def _(result: Ranked) -> Blocks:
     yield tables_of(result)[0]
-    yield ranking_figure(result, result.table.index, MOST_SUBMODELS)
+    yield ranking_figure(result, result.table["delta"], MOST_SUBMODELS)
 
 
 section(Terms, "Terms", order=10)(tables_of)
