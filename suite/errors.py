@@ -91,6 +91,10 @@ def listed(names: Iterable[object], most: int = 24) -> str:
     return (", ".join(words[:most]) or "none") + more
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
     """Control characters, which a terminal would obey, are spelled out."""
     return re.sub(

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import suite
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valued
+from suite.cli.choices import Averaging, By, in_groups
 from suite.errors import InputError, blame
 from suite.files import require_writable
 
@@ -50,6 +51,8 @@ def compare(
     formulas: Annotated[list[str] | None, Argument(help='Such as "y ~ 1" "y ~ x".')] = None,
     *,
     criteria: Criteria,
+    by: By = None,
+    averaging: Averaging,
     family: Annotated[str | None, Option(help="Of the formulas; default: normal.")] = None,
     link: Annotated[str | None, Option(help="Of the formulas.")] = None,
     trials: Annotated[str | None, Option(help="Of the formulas: a column or a number.")] = None,
@@ -71,10 +74,13 @@ def compare(
         with blame(f"model {formula!r}"):
             models[formula] = suite.Model(formula, **keys)
     study = suite.Study(models, source) if models else source
+    if by:
+        averaging.refuse_with_groups(save)
+        return common.show(in_groups(common, study, by, **criteria.settings, bootstrap=bootstrap))
     result = common.comparison(study, **criteria.settings, bootstrap=bootstrap)
     if save:
         result.save(save)
-    common.show(result)
+    common.show(averaging.of(result))
 
 
 @command

@@ -18,8 +18,9 @@ from suite.cli.app import (
     say,
     write,
 )
+from suite.cli.choices import By, in_groups
 from suite.cli.fitting import Criteria
-from suite.errors import printable
+from suite.errors import InputError, printable
 
 
 @command
@@ -32,6 +33,7 @@ def report(
     ] = True,
     *,
     criteria: Criteria,
+    by: By = None,
     bootstrap: Bootstrap = None,
 ) -> None:
     """Write the whole study as a document."""
@@ -40,7 +42,12 @@ def report(
     from suite.report.sections.finding import finding
 
     check_destination(output, _inputs(common, study), pictures=False)
-    result = common.comparison(study, **criteria.settings, bootstrap=bootstrap)
+    if by and crosscheck and "crosscheck" in common.stated:
+        raise InputError("a report by groups has no cross-check. Leave out --crosscheck.")
+    settings = criteria.settings | {"bootstrap": bootstrap}
+    result = (
+        in_groups(common, study, by, **settings) if by else common.comparison(study, **settings)
+    )
     if crosscheck and ("crosscheck" in common.stated or not is_saved(study)):
         result = with_crosscheck(result)
     result.report(output, crosscheck=False)

@@ -5,16 +5,20 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, overload
 
 import numpy as np
 import pandas as pd
 
+from suite.comparison.average import Average
+from suite.comparison.choosing import average_over, idle_in
 from suite.comparison.criteria import CRITERIA, chosen_criteria
 from suite.comparison.criteria.scores import Scores, best_first, relative, scaled
 from suite.comparison.entries import Entries
+from suite.comparison.groups import GroupComparison, compare_groups
 from suite.comparison.lrtest import LRTest, test_pair
 from suite.comparison.relations import Nestings, reconciled, require_comparable
+from suite.comparison.selection import cumulative, idle_note
 from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options
 from suite.files import PathLike
@@ -33,11 +37,18 @@ _UNPROVED = "To test a Python function against another model, assert their nesti
 _MOST_ROWS_TO_BOOTSTRAP = 2_000  # unasked; above it the table says how to get the p
 
 
-@checks_options
+@overload
+def compare(models: Models, data: object = None, *, by: None = None, **keys: Any) -> Comparison: ...
+@overload
+def compare(
+    models: Models, data: object = None, *, by: str | Sequence[str], **keys: Any
+) -> GroupComparison: ...
+@checks_options  # type: ignore[misc]
 def compare(
     models: Models,
     data: object = None,
     *,
+    by: str | Sequence[str] | None = None,
     criterion: str = "aic",
     also: str | Iterable[str] = (),
     nested: Iterable[Sequence[str]] = (),
@@ -52,13 +63,14 @@ def compare(
     seed: int = 0,
     jobs: int | None = None,
     scheduler: Scheduler = None,
-) -> Comparison:
+) -> Comparison | GroupComparison:
     """Fit the models on the rows complete for all, rank them, and test neighbouring nested pairs.
 
     `models` is a dict of `Model`s by name, a list, a `Study` or its path. `criterion` is aic, aicc,
     bic, qaic or qaicc (see `c_hat`), cv (see `folds` and `group`) or loo (see `draws` and `chains`);
     `also` names further ones to show beside it. `nested` lists pairs of names (smaller, larger)
-    whose nesting you assert. A model may also be a `Fit`, or a result of statsmodels.
+    whose nesting you assert. A model may also be a `Fit`, or a result of statsmodels. With `by`, a
+    column, the models are compared within each of its groups.
     """
     entries = Entries.of(models, data)
     study = entries.study
@@ -66,6 +78,8 @@ def compare(
     criteria = chosen_criteria(criterion, also, options)
     if nested:
         study = study.replace(nested=(*study.nested, *map(tuple, nested)))
+    if by is not None:
+        return compare_groups(compare, study, by, criteria, options)
     fits = fit_models(study, common_rows(study, options.columns), options, entries=entries)
     return Comparison.of(study, fits, criteria[0], options, criteria[1:])
 
@@ -151,6 +165,7 @@ class Comparison(Result):
         if scores.weights is not None:
             columns["weight"] = scores.weights
         order = best_first(scores.values)
+        columns["cumulative_weight"] = cumulative(columns["weight"], order)
         return {names[at]: {key: values[at] for key, values in columns.items()} for at in order}
 
     @cached_property
@@ -160,6 +175,7 @@ class Comparison(Result):
             attributes(self.fits[name], "loglik", "k", *PLAIN)
             | ranked
             | attributes(self.fits[name], "status", "backend", "estimator")
+            | {"idle": name in self.idle}
             for name, ranked in self.ranking.items()
         ]
         return pd.DataFrame(rows, index=pd.Index(list(self.ranking), name="model"))
@@ -170,6 +186,24 @@ class Comparison(Result):
         if not math.isfinite(ranked["delta"]):
             raise InputError("no model could be ranked. See the notes of the comparison.")
         return self.fits[name]
+
+    @cached_property
+    def idle(self) -> dict[str, str]:
+        """The models that are close only because they contain a better one, each with that one."""
+        return idle_in(self)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Averaged over the models by their weights; see `average`."""
+        return self.average().coefficients
+
+    @checks_options
+    def average(
+        self, models: str | Iterable[str] | None = None, delta: float | None = None
+    ) -> Average:
+        """The `coefficients` and `predict` averaged over all the models, or only over these
+        `models`, or those within `delta` of the best."""
+        return average_over(self, models, delta)
 
     @cached_property
     def equivalent(self) -> list[tuple[str, str]]:
@@ -253,21 +287,24 @@ class Comparison(Result):
         notes = [*self.rows.notes, *dict.fromkeys(scored)]
         for a, b in self.equivalent:
             notes.append(f"{a} and {b} are equivalent: one model, weighted twice.")
+        notes += itertools.starmap(idle_note, self.idle.items())
         for name, fit in self.fits.items():
             cause = refusal(fit.likelihood, Nests, "a likelihood-ratio test")
             if cause and len(self.fits) > 1 and not self.was_saved:
                 notes.append(f"{name}: {cause}. It is tested only where `nested` asserts a pair.")
             elif not (cause or fit.model.has_family or self.nestings or len(self.fits) == 1):
                 notes.append(_UNPROVED)
-        notes = list(dict.fromkeys(notes))
-        return notes
+        return list(dict.fromkeys(notes))
 
     def to_dict(self) -> Entry:
         return {
             **attributes(self, "n", "dropped"),
             "missing": self.rows.missing,
             "criterion": self.criterion,
-            "models": [self.fits[name].summary() | ranked for name, ranked in self.ranking.items()],
+            "models": [
+                self.fits[name].summary() | ranked | {"idle": name in self.idle}
+                for name, ranked in self.ranking.items()
+            ],
             "tests": [test.to_dict() for test in self.lrtests],
             "ratios": self.ratios.to_dict("records"),
             **attributes(self, "equivalent", "notes"),

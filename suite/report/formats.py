@@ -50,8 +50,8 @@ def comma_separated(tables: list[Table]) -> str:
         looks_like_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
         return "'" + cell if looks_like_formula else cell
 
-    out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(map(field, row) for row in tables[0].lines)
+    out, main = io.StringIO(), (tables[0].in_full or tables)[0]
+    csv.writer(out, lineterminator="\n").writerows(map(field, row) for row in main.lines)
     return out.getvalue().rstrip("\n")
 
 

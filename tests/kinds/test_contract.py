@@ -8,6 +8,7 @@ import inspect
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -28,6 +29,7 @@ with mock.patch.object(registry, "KINDS", KINDS):
 _NO_TERMS = {
     "subsets": "a search of subsets needs formulas",
     "terms": "a test of terms needs formulas",
+    "averaged_coefficients": "an average of coefficients needs formulas",
 }
 _CONTINUOUS = {"qaic": "QAIC is for overdispersed counts"}
 REFUSED = {
@@ -276,6 +278,24 @@ def aic_and_bic(case):
 
 
 @feature()
+def by_group(case):
+    data = pd.concat([case.data[:45].assign(own="part"), case.data.assign(own="whole")])
+    result = suite.compare({"small": case.small, "large": case.large}, data, by="own", jobs=1)
+    assert np.ptp(result.table.loc["whole", "loglik"]) == pytest.approx(case.gain)
+    found = result.coefficients.xs(("whole", "large"), level=("group", "model"))
+    assert_allclose(found["estimate"], case.estimates, atol=1e-4)
+    assert "separately to each of 2 groups" in result.report("report.md").read_text("utf-8")
+
+
+@feature()
+def averaged_coefficients(case):
+    weight, estimate = 1 / (1 + np.exp(1 - case.gain)), case.estimates[case.tested]
+    variance = weight * case.se**2 + weight * (1 - weight) * estimate**2
+    found = compared(case).coefficients.loc[case.name, ["estimate", "se"]].astype(float)
+    assert_allclose(found, [weight * estimate, variance**0.5], rtol=1e-3)
+
+
+@feature()
 def qaic(case):
     found = compared(case, criterion="qaic", c_hat=2).table["qaic"]["large"]
     assert found == pytest.approx(-case.loglik(case.estimates) + 2 * (len(case.start) + 1))
@@ -346,8 +366,9 @@ def crosscheck(case):
 
 @feature("subsets")
 def subsets(case):
-    table = suite.subsets(case.large, case.data, keep=case.kept, jobs=1).table
-    assert np.ptp(table["loglik"]) == pytest.approx(case.gain)
+    result = suite.subsets(case.large, case.data, keep=case.kept, jobs=1)
+    assert np.ptp(result.table["loglik"]) == pytest.approx(case.gain)
+    assert "We fitted 2 sub-models" in result.report("report.md").read_text("utf-8")
 
 
 @feature("terms")

@@ -21,6 +21,7 @@ from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
 from suite.kinds.independent.parameters import Parameters, Values
 from suite.kinds.independent.rescaling import overflow, rescaling
+from suite.kinds.independent.stacking import Stack, is_stackable
 from suite.kinds.independent.starts import (
     further_starts,
     has_rival_maxima,
@@ -43,9 +44,11 @@ from suite.likelihood import (
     PyMCModel,
     Searches,
 )
+from suite.likelihood.stacks import Stacks
 from suite.notation import Line
 from suite.numerics import Array, Num, Point, Tensor, batches, row_blocks
 from suite.numerics.batching import BLOCK
+from suite.numerics.surface import Restricted
 from suite.numerics.threads import spread
 from suite.response import Observed, Outcome
 from suite.spec.model import Model
@@ -66,6 +69,7 @@ class IndependentLikelihood(
     MinimumDistance,
     NormalErrors,
     HasEquations,
+    Stacks,
 ):
     """theta * `unit` are the coefficients of the white design matrices."""
 
@@ -335,6 +339,12 @@ class IndependentLikelihood(
     @property
     def is_unimodal(self) -> bool:
         return len(self.starts) == 1 and self.model.components == 1 and not self.has_breaks
+
+    def stacked(self, sizes: Array) -> tuple[Restricted, Array] | None:
+        if not (is_stackable(self.whole) and self.is_unimodal):
+            return None
+        stack = Stack(self.whole, self.unit, sizes)
+        return stack.whitened(self.starts[0], self.response.is_labelled)
 
     @property
     def has_breaks(self) -> bool:

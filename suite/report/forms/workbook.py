@@ -93,6 +93,8 @@ def _words(cell: Cell) -> str:
 
 def _pattern(number: Number) -> str:
     """The number format that shows what the other forms show."""
+    if number.text.startswith(">"):
+        return f'"{number.text}"'
     decimals = re.search(r"\.\d+", number.text)
     digits = "0" + ("." + "0" * (len(decimals[0]) - 1) if decimals else "")
     return digits + "E+00" if "e" in number.text else digits

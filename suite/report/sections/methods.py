@@ -7,6 +7,7 @@ import numpy as np
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.forward import times_of
+from suite.errors import counted
 from suite.inference.fit import Fit
 from suite.likelihood import HasCorrelation, HasEffects, HasEquations, Predicts, offers, refusal
 from suite.likelihood.hazards import Relative
@@ -104,18 +105,18 @@ def _(result: Comparison) -> Blocks:
         how = "" if result.check.unchecked else " independently"
         repeated = f"The fits were repeated{how} with {used}, and {agreed}."
         sentences.append(f"{repeated} {result.check.caveat}".strip())
-    yield " ".join([*sentences, _software()])
+    yield " ".join([*sentences, software()])
 
 
 @section(Fit, "Methods", order=85)
 def _(fit: Fit) -> Blocks:
-    yield " ".join([*_fitting([fit]), *_intervals([fit]), _software()])
+    yield " ".join([*_fitting([fit]), *_intervals([fit]), software()])
 
 
-def _fitting(fits: list[Fit]) -> Iterator[str]:
+def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
     rows, model = fits[0].likelihood.rows, fits[0].model
-    subject = "one model" if len(fits) == 1 else f"{len(fits)} models"
-    families = spoken(list(dict.fromkeys(_family(fit) for fit in fits)), 12)
+    subject = subject or ("one model" if len(fits) == 1 else f"{len(fits)} models")
+    families = families_of(fits)
     is_grouped = bool(model.support.levels and len(model.responses) > 1) or model.trials not in (
         None,
         1,
@@ -123,14 +124,14 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     mixed = [fit for fit in fits if offers(fit.likelihood, HasEffects)]
     rows_are = "group" if is_grouped and not mixed else "observation"
     visited = "animal" if model.support.histories else "site"
-    data = _counted(rows.n, visited if model.support.visits else rows_are)
+    data = counted(rows.n, visited if model.support.visits else rows_are)
     if offers(fits[0].likelihood, Relative):
-        data = _counted(len(rows.data), "row")
+        data = counted(len(rows.data), "row")
     if len(fits) > 1 and rows.n != 1:
         data = f"the same {data}"
     if rows.dropped:
         gaps = spoken(list(rows.missing))
-        data += f", after excluding {_counted(rows.dropped, 'row')} with missing values in {gaps}"
+        data += f", after excluding {counted(rows.dropped, 'row')} with missing values in {gaps}"
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
     if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
@@ -224,10 +225,6 @@ def _groups(fits: list[Fit]) -> Iterator[str]:
         yield f"{subject} gave the groups of {model.groups} {equal}{but}."
 
 
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
@@ -297,5 +294,18 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
         yield fit.intervals_note if len(fits) == 1 else f"For {fit.name}: {fit.intervals_note}"
 
 
-def _software() -> str:
+def families_of(fits: list[Fit]) -> str:
+    return spoken(list(dict.fromkeys(map(_family, fits))), 12)
+
+
+def criterion_in_words(criterion: str) -> str:
+    return _CRITERIA.get(criterion, criterion)
+
+
+def search_paragraph(full: Fit, subject: str, sentences: list[str]) -> str:
+    """The methods of a search among the sub-models of one fit, around the search's own."""
+    return " ".join([*_fitting([full], subject), *_overdispersion(full), *sentences, software()])
+
+
+def software() -> str:
     return f"The analysis used likelihood-suite {version('likelihood-suite')}."

@@ -7,7 +7,9 @@ import re
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 
+from suite.comparison.average import Average
 from suite.comparison.compare import Comparison
+from suite.comparison.groups import GroupComparison
 from suite.design import Rows
 from suite.inference.fit import Fit
 from suite.inference.prediction import Prediction
@@ -31,7 +33,9 @@ _MOST_INLINE_VALUES = 200
 def sources_of(result: Result) -> list[object]:
     """The paths that a result was made from, which its report must not replace."""
     match result:
-        case Comparison():
+        case Average():
+            return sources_of(result.ranking)
+        case Comparison() | GroupComparison():
             return [result.study.path, result.study.table, result.rows.data.origin.path]
         case Fit():
             return [result.study and result.study.path, result.likelihood.rows.data.origin.path]
@@ -68,9 +72,10 @@ def provenance(
     study: Study | None,
     settings: Mapping[str, object] | None = None,
     libraries: Sequence[str] = (),
+    rows: Rows | None = None,
 ) -> Blocks:
     """The facts, then the study as a file. `libraries` are any used beyond the fits' backends."""
-    rows = fits[0].likelihood.rows
+    rows = rows or fits[0].likelihood.rows
     backends = [fit.backend for fit in fits if fit.backend in ("pymc", "statsmodels")]
     used = ["likelihood-suite", "numpy", "scipy", "pandas", *backends, *libraries]
     versions = (f"{package} {version(package)}" for package in dict.fromkeys(used))
