@@ -18,6 +18,7 @@ from suite.comparison.alignment import (
 )
 from suite.comparison.relations import require_comparable
 from suite.data import load
+from suite.data.frames import for_indexing, frame_of
 from suite.errors import InputError, listed
 from suite.fitting import Options, solve
 from suite.inference.fit import Fit, fit_likelihood
@@ -153,6 +154,8 @@ def _rows_of(fit: Fit) -> FittedRows:
     """With the columns that it used, and any others of its table, if that can still be read."""
     data = fit.likelihood.rows.data
     frame = data.to_frame()
+    if data.whole is not None:  # a function may need integers
+        frame = with_columns_of(for_indexing(frame_of(data)).set_axis(frame.index), frame)
     if fit.study:
         with suppress(InputError, IndexError):
             others = _as_frame(fit.study.table, fit.study).iloc[np.asarray(data.rows)]

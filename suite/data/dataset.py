@@ -43,6 +43,8 @@ class Dataset:
     `doubtful` columns are left as labels, but a model that used them would be refused.
     `booleans` hold 0 and 1 for false and true. Labels are `ordered` unless they are merely sorted.
 
+    `whole` has every row and column of the source, where a user's own code will read them.
+
     `first_release` marks the rows of a result saved in format 1. Models are bound to them by the
     rules of that release, so that they stay the models that were fitted.
     """
@@ -55,6 +57,7 @@ class Dataset:
     doubtful: frozenset[str] = frozenset()
     booleans: frozenset[str] = frozenset()
     first_release: bool = False
+    whole: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], source: str = "the data") -> Self:

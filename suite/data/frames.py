@@ -1,8 +1,11 @@
 """A whole table as a DataFrame, for a user's own code."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from suite.data.dataset import Dataset
 from suite.data.loading import load
 from suite.data.options import ReadOptions
 
@@ -10,18 +13,25 @@ _READ = "suite.read"  # a key of DataFrame.attrs: it was read here, so all its n
 _LARGEST_INTEGER = 2.0**53
 
 
-def frame_of(source: object, options: ReadOptions) -> pd.DataFrame:
-    """The user's own DataFrame, with its types; or every column of any other source."""
-    if isinstance(source, pd.DataFrame):
-        return source
-    frame = load(source, options=options).to_frame()
-    frame.attrs = {_READ: True}
-    return frame
+def with_whole(data: Dataset, source: object, options: ReadOptions) -> Dataset:
+    """With the user's own DataFrame, or every column of any other source."""
+    if data.whole is not None or isinstance(source, pd.DataFrame):
+        return replace(data, whole=source if data.whole is None else data.whole)
+    whole = load(source, options=options).to_frame()
+    if isinstance(source, Dataset):  # its rows may be only some of those that were loaded
+        whole = whole.set_axis(data.rows).reindex(range(max(data.rows) + 1))
+    whole.attrs = {_READ: True}
+    return replace(data, whole=whole)
 
 
-def with_integers(frame: pd.DataFrame) -> pd.DataFrame:
-    """With its rows counted from 0, and integers in each column that was read as whole numbers,
-    so that both can serve as indices."""
+def frame_of(data: Dataset) -> pd.DataFrame:
+    """Every column of these rows."""
+    assert data.whole is not None
+    return data.whole.iloc[np.asarray(data.rows)]
+
+
+def for_indexing(frame: pd.DataFrame) -> pd.DataFrame:
+    """With its rows counted from 0, and integers in each column that was read as whole numbers."""
     frame = frame.reset_index(drop=True)
     if not frame.attrs.pop(_READ, False):
         return frame

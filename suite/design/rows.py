@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Dataset, complete_rows, load
-from suite.data.frames import frame_of
+from suite.data.frames import frame_of, with_whole
 from suite.design.design import Design
 from suite.design.factors import refuse_rows
 from suite.errors import InputError, UnknownName, blame, listed
@@ -29,7 +29,7 @@ class Rows:
     """The rows to fit. `missing` counts the gaps by column; `dropped` rows had at least one.
 
     `models` are all those of the study, and `learned` holds what a kind has found out from the
-    rows, for its other models. `frame` is the whole table, if a kind reads that.
+    rows, for its other models.
     """
 
     data: Dataset
@@ -40,7 +40,6 @@ class Rows:
     models: Mapping[str, Model] = field(default_factory=dict, repr=False)
     designs: dict[Hashable, Design] = field(default_factory=dict, repr=False)
     learned: dict[Hashable, Any] = field(default_factory=dict, repr=False)
-    frame: Any = field(default=None, repr=False)
 
     @property
     def n(self) -> float:
@@ -107,9 +106,9 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     filled = _rows_with_a_value(study, data)
     if may_miss := [model for model in by_visit if not model.support.histories]:
         data, filled["every visit"] = _mark_missed_visits(data, may_miss)
-    frame = frame_of(study.table, study.read) if any(m.kind.takes_frame for m in models) else None
-    for model in models:
-        for column, lost in model.kind.lost_rows(model, frame).items():
+    for model in (model for model in models if model.kind.takes_frame):
+        data = with_whole(data, study.table, study.read)
+        for column, lost in model.kind.lost_rows(model, frame_of(data)).items():
             if column not in missing:
                 filled[column] = filled.get(column, True) & ~lost
     for what, kept in filled.items():
@@ -126,8 +125,7 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
         if dropped == total:
             cause = f"every row has a gap in {listed(missing)}. Fill them, or use other columns"
         raise InputError(f"no rows of {data.source} are left: {cause}.")
-    weightless = total - dropped - len(data)
-    return Rows(data, weights, dropped, missing, weightless, study.models, frame=frame)
+    return Rows(data, weights, dropped, missing, total - dropped - len(data), study.models)
 
 
 def _required(model: Model) -> list[str]:

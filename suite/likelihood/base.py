@@ -270,7 +270,7 @@ class Likelihood(Objective):
     shared_keys: ClassVar[Collection[str]] = ()  # of `Model`, that it honours beyond the response
     own_keys: ClassVar[type[Keys]] = Keys
     families: ClassVar[Collection[str] | None] = ("normal",)  # that it takes; None for any
-    takes_frame: ClassVar[bool] = False  # whether it reads the whole table, as `Rows.frame`
+    takes_frame: ClassVar[bool] = False  # whether it reads the whole table, as `Dataset.whole`
     estimands: list[Estimand]
     least_squares: LeastSquares | None = None
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from suite.data.frames import with_integers
+from suite.data.frames import for_indexing
 from suite.kinds.custom.function import Fault, Function, agree
 from suite.kinds.custom.keys import held
 from suite.numerics import Array
@@ -19,7 +19,7 @@ def lost_rows(model: Model, frame: pd.DataFrame) -> dict[str, Array]:
 
     def tried(rows: pd.DataFrame) -> Array:
         try:
-            return Function(model.loglik, with_integers(rows)).values(model.start | held(model))
+            return Function(model.loglik, for_indexing(rows)).values(model.start | held(model))
         except Fault:
             return np.array([np.nan])
 

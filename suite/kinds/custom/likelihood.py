@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.data.frames import with_integers
+from suite.data.frames import for_indexing, frame_of
 from suite.design import Rows
 from suite.errors import InputError
 from suite.families.links import between
@@ -62,7 +62,7 @@ class FunctionLikelihood(DeclaredUnits, Nests, PyMCModel):
             value, margin = model.start[name], _INSIDE * min(link.upper - link.lower, 1.0)
             inward = {link.lower: margin, link.upper: -margin}.get(value, 0.0)
             self.start[at] = link.forward(value + inward)
-        frame = with_integers(rows.frame.iloc[np.asarray(self.data.rows)])
+        frame = for_indexing(frame_of(self.data))
         terms = Terms(Function(model.loglik, frame, self.data.where), links, keys.held(model))
         with quiet():
             self._found = locate(terms, self.weights, self.start, self.n, seed, bool(model.units))

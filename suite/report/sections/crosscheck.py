@@ -36,8 +36,7 @@ def with_crosscheck[R: Result](result: R) -> R | Crosschecked:
         return result
     study, rows, options = result.study, result.rows, result.options
     # The very rows that were compared, unless they are counts of repeated values.
-    is_plain = rows.weights is None or next(iter(study.models.values())).weights
-    if is_plain and rows.frame is None:
+    if rows.weights is None or next(iter(study.models.values())).weights:
         study = study.replace(table=rows.data)
     return Crosschecked(result, check_study(study, options))
 
