@@ -1,15 +1,57 @@
-"""What R, statsmodels, SciPy and NumPy call things, for the hint when a name is unknown.
+"""What R, statsmodels, SciPy and NumPy call things.
 
-The nearest name by its letters is often another model: gaussian is not inverse_gaussian.
+A name that means exactly what one of ours does, default link included, is accepted. Any other is
+only a hint in the refusal. The nearest name by its letters is often another model.
 """
+
+import re
 
 
 def _table(meanings: dict[str, str]) -> dict[str, str]:
     return {word: meaning for meaning, words in meanings.items() for word in words.split()}
 
 
+def bare(name: str) -> str:
+    """In lower case, and without signs."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+FAMILY_SYNONYMS = _table(
+    {
+        "normal": "gaussian",
+        "negbin": "nbinom2 negativebinomial negbinomial",
+        "negbin1": "nbinom1",
+        "binomial": "bernoulli",
+    }
+)
+
+_NUMPY = {
+    **{name: name for name in ["exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "abs"]},
+    **{
+        name: name
+        for name in ["sin", "cos", "tan", "arcsin", "arccos", "arctan", "asin", "acos", "atan"]
+    },
+    **{name: name for name in ["sinh", "cosh", "tanh"]},
+    **_table({"abs": "absolute fabs", "pmin": "minimum", "pmax": "maximum", "ifelse": "where"}),
+    **{"power": "np.power", "pow": "np.power", "square": "np.square"},
+}
+_SPECIAL = {"expit": "expit", "logit": "logit", "erf": "erf", "gammaln": "lgamma", "ndtr": "pnorm"}
+_MODULES = {"np": _NUMPY, "numpy": _NUMPY, "special": _SPECIAL, "scipy.special": _SPECIAL}
+
+
+def function_meant(name: str) -> str:
+    """Our name for a function such as np.log; any other name is left as it is."""
+    module, _, function = name.rpartition(".")
+    return "factor" if name == "as.factor" else _MODULES.get(module, {}).get(function, name)
+
+
 _NONE = "There is no such {} here."
-_QUASI = "Use the family {} with the criterion qaic, which allows for overdispersion."
+_QUASI = (
+    "It has no likelihood. Use the family {0} with the criterion qaic, which scales the errors "
+    "and tests as R does: suite.compare(formula, data, family='{0}', criterion='qaic').best, or "
+    "suite compare DATA FORMULA --family {0} --criterion qaic --average. For a likelihood with "
+    "overdispersion, use {1}."
+)
 
 _FAMILIES = {
     "normal": "gaussian gauss norm ols lm",
@@ -31,8 +73,8 @@ _FAMILIES = {
     "categorical": "multinomial multinom mnlogit",
     "ordinal": "polr clm cumulative ordered orderedmodel orderedlogit ologit",
     "mvnormal": "multivariatenormal mvn mvnorm",
-    _QUASI.format("poisson"): "quasipoisson",
-    _QUASI.format("binomial"): "quasibinomial",
+    _QUASI.format("poisson", "negbin1"): "quasipoisson",
+    _QUASI.format("binomial", "betabinomial"): "quasibinomial",
     "Use the family binomial with link = 'probit'.": "probit",
     "Use the family poisson with zero = 'inflated'.": "zip zipoisson zeroinflatedpoisson",
     "Use the family negbin with zero = 'inflated'.": (

@@ -14,8 +14,9 @@ from suite.families.modifiers import modified
 from suite.numerics import Array, Num
 from suite.response.outcome import Observed, Outcome
 from suite.response.transform import Transform
-from suite.spec.expression import symbols
+from suite.spec.expression import evaluate, symbols
 from suite.spec.model import Model
+from suite.spec.responses import read_trials
 
 MOST_LEVELS = 100
 
@@ -159,9 +160,18 @@ class Response:
             counted = outcome is not None and not self.is_labelled
             given["trials"] = sum(outcome.values) if outcome and counted else np.float64(1)
         elif self.support.trials:
-            known = not isinstance(self.model.trials, str) or self.model.trials in data
-            given["trials"] = _setting(self.model.trials if known else None, data, 1)
+            given["trials"] = self._trials(data)
         return given
+
+    def _trials(self, data: Dataset) -> Num:
+        """One, for new rows that do not say."""
+        trials = self.model.trials
+        if not isinstance(trials, str):
+            return np.float64(trials or 1)
+        if not all(name in data for name in self.model.trial_columns):
+            return np.float64(1)
+        tree = read_trials(trials)
+        return evaluate(tree, data.numeric) if tree.args else data.numeric(trials)
 
     def window(self, data: Dataset) -> tuple[Num, Num]:
         """The truncation bounds: only values in (lower, upper] could be seen."""

@@ -11,7 +11,7 @@ from suite.errors import InputError, unknown
 from suite.numerics import Num
 from suite.numerics.jet import plain
 from suite.numerics.stable import softplus, where
-from suite.spec.syntax import Node, unique
+from suite.spec.syntax import DOT, Node, unique
 
 MOST_POWER = 1_000
 ONLY_COLUMNS = (
@@ -58,6 +58,10 @@ _ORDERINGS = ("<", "<=", ">", ">=")
 
 def check(tree: Node) -> Node:
     """Refuse anything but arithmetic, comparisons and the listed functions."""
+    if tree == Node("name", DOT):
+        raise InputError("'.' stands for the other columns only as a term, as in y ~ . - x.")
+    if tree.is_call("Surv", "cbind"):
+        raise InputError(f"{tree} can only be the whole left side of a formula.")
     if tree.kind == "call":
         if tree.value not in FUNCTIONS:
             raise unknown("function", tree.value, FUNCTIONS)

@@ -7,7 +7,8 @@ from typing import Any
 
 from suite.errors import InputError, unknown
 from suite.spec import expression
-from suite.spec.syntax import Node, parse, quoted, unique
+from suite.spec.responses import is_compound
+from suite.spec.syntax import DOT, Node, parse, quoted, unique
 
 MOST_TERMS = 2_000
 MOST_STEPS = 200_000  # terms formed on the way, which repeats and removals leave out of the count
@@ -135,9 +136,8 @@ def read_formula(text: str) -> tuple[Node | None, Formula]:
     formula = _predictor(tree.args[-1], _Algebra())
     if tree.kind == "prefix":
         return None, formula
-    if tree.args[0].is_call("cbind"):
-        raise InputError("cbind() is not read. Use the successes as response, and set trials.")
-    expression.check(_unscaled(tree.args[0]))
+    if not is_compound(tree.args[0]):  # whose parts are checked as it is written out
+        expression.check(_unscaled(tree.args[0]))
     return tree.args[0], formula
 
 
@@ -166,7 +166,7 @@ def _predictor(tree: Node, algebra: _Algebra) -> Formula:
 
 def _grouping_column(factor: Node, where: str) -> str:
     inner = subject(factor) if factor.is_call("C", "factor") and factor.args else factor
-    if inner.kind != "name":
+    if inner.kind != "name" or inner.value == DOT:
         raise InputError(f"the group {factor} in {where} must be a column. Make it one.")
     return inner.value
 
@@ -247,7 +247,7 @@ class _Algebra:
 
     def interactions(self, tree: Node) -> list[Term]:
         base, order = self.expand(tree.args[0]), tree.args[1]
-        if len(base) < 2:
+        if len(base) < 2 and DOT not in tree.names():
             raise InputError(f"{tree} would mean just {tree.args[0]}. For a power write I({tree}).")
         if order.kind != "number" or order.value not in range(1, 21):
             raise InputError(f"the order of interactions in {tree} must be from 1 to 20.")
@@ -259,6 +259,8 @@ class _Algebra:
 
 def _factor(tree: Node) -> Node:
     match tree.kind, tree.value:
+        case "name", ".":
+            return tree
         case "infix", "|":
             raise InputError(
                 f"cannot read {tree} here. A random effect is a term of its own, added in "

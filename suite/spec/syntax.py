@@ -11,18 +11,22 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from suite.errors import InputError, shortened
+from suite.spellings import function_meant
 
 MOST_CHARACTERS = 20_000
 MOST_DEPTH = 60
+DOT = "."  # in a formula, the other columns
 
 _NAME = r"[^\W\d][\w.]*"
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    |(?P<name>{_NAME})|`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')
+    |(?:(?:base|splines|stats|survival)::)?(?P<name>{_NAME}|\.(?![\w.]))
+    |`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')
     |(?P<symbol>\*\*|[=!<>]=|&&?|\|\|?|[-+*/^:~<>()\[\],=!])|(?P<other>\S))""",
     re.VERBOSE,
 )
 _SYNONYMS = {"**": "^", "&&": "&", "and": "&", "||": "|", "or": "|", "not": "!"}
+_PI = ("np.pi", "numpy.pi", "math.pi")
 _COMPARISONS = dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 5)
 _BINDING = {"~": 1, "|": 2, "&": 3, **_COMPARISONS, "+": 6, "-": 6, "*": 7, "/": 7, ":": 8, "^": 10}
 _PREFIX = {"~": 1, "!": 4, "-": 9, "+": 9}
@@ -97,7 +101,21 @@ def unique[T](items: Iterable[T]) -> list[T]:
 
 
 def quoted(name: str) -> str:
-    return name if re.fullmatch(_NAME, name) and name not in _SYNONYMS else f"`{name}`"
+    is_plain = name == DOT or (re.fullmatch(_NAME, name) and name not in _SYNONYMS)
+    return name if is_plain else f"`{name}`"
+
+
+def right_side(formula: str) -> str:
+    """What follows the ~, as it was typed."""
+    tilde = next(token for token in _TOKEN.finditer(formula) if token["symbol"] == "~")
+    return formula[tilde.end() :].strip()
+
+
+def with_dot_as(formula: str, terms: str) -> str:
+    def replaced(token: re.Match[str]) -> str:
+        return f" {terms}" if DOT in (token["name"], token["quoted"]) else token[0]
+
+    return _TOKEN.sub(replaced, formula.rstrip())
 
 
 @functools.lru_cache(maxsize=1024)
@@ -137,8 +155,6 @@ class _Parser:
         hint = "Put a column name with spaces or signs in `backticks`."
         if word == "=":
             hint = "Write == to compare."
-        elif (kind, word) == ("other", "."):
-            hint = "List the columns by name."
         elif (kind, word) == ("symbol", ""):
             hint = "Complete it."
         elif kind == "other" and word in "“”‘’":
@@ -181,9 +197,9 @@ class _Parser:
             return Node("text", word[1:-1])
         if kind == "name" and self.symbol() == "(":
             self.at += 1
-            return _node("call", word, *self.arguments(")", depth))
+            return _call(function_meant(word), self.arguments(")", depth))
         if kind != "symbol":
-            return Node("name", word)
+            return Node("name", "pi" if kind == "name" and word in _PI else word)
         if word == "[":
             return _node("call", "c", *self.arguments("]", depth))
         if word in _PREFIX:
@@ -207,6 +223,16 @@ class _Parser:
                 args.append(self.expression(0, depth))
         self.at += 1
         return args
+
+
+def _call(function: str, args: list[Node]) -> Node:
+    """NumPy's functions for powers become the operator."""
+    match function, args:
+        case "np.square", [base]:
+            return _node("call", "I", _node("infix", "^", base, Node("number", 2.0)))
+        case "np.power", [base, exponent]:
+            return _node("call", "I", _node("infix", "^", base, exponent))
+    return _node("call", function, *args)
 
 
 def _node(kind: str, value: str, *args: Node) -> Node:

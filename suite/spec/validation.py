@@ -11,7 +11,10 @@ from suite.families.links import LINKS
 from suite.spec import expression
 from suite.spec.formula import Formula, read_formula
 from suite.spec.priors import read_priors
+from suite.spec.responses import negated
+from suite.spec.shorthand import with_plain_response
 from suite.spec.syntax import MOST_CHARACTERS, MOST_DEPTH, Node
+from suite.spellings import bare
 
 if TYPE_CHECKING:
     from suite.spec.model import Model
@@ -25,6 +28,8 @@ def check(model: Model) -> None:
     if len(model.params) > MOST_SYMBOLS + len(model.parameters):
         raise InputError(f"params has over {MOST_SYMBOLS} names, the limit.")
     model.rules  # noqa: B018  (reads every formula, so that a fault is blamed on its key)
+    if with_plain_response(model, negated) is not model:
+        return  # that model has been checked, and either coding of a status would do
     of_family = (_response, _link, _names, _chains, _values, _modifiers, _layout)
     for step in (*of_family, _kind) if model.has_family else (_kind,):
         for message in step(model):
@@ -148,6 +153,14 @@ def _modifiers(model: Model) -> Iterator[str]:
             yield f"{key} needs one number for each row, which {name} does not have. Remove {key}."
     if model.trials is not None and not support.trials:
         yield f"{name} has no trials. Remove trials, or use binomial or betabinomial."
+    if isinstance(model.trials, str) and not model.trial_columns:
+        yield f"trials = {model.trials!r} uses no column. Give the number itself."
+    if (
+        model.trials not in (None, 1)
+        and name == "binomial"
+        and bare(str(model.family)) == "bernoulli"
+    ):
+        yield "bernoulli has one trial in each row. Use the family binomial."
     if model.rounded and support.discrete:
         yield f"{name} already gives each count a probability, so rounded means nothing. Remove it."
     if model.zero == "inflated" and not support.has_zeros:
