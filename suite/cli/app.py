@@ -2,15 +2,18 @@
 
 import functools
 import inspect
+import itertools
 import sys
+from annotationlib import Format
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from dataclasses import dataclass, field, is_dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 from typer import Argument, Option
-from typer.models import OptionInfo
+from typer.models import ArgumentInfo, OptionInfo
 
+from suite.cli.formulas import Formulas, ModelOptions, is_formula
 from suite.errors import InputError
 from suite.errors import say as say
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from suite.comparison.compare import Comparison
     from suite.inference.fit import Fit
     from suite.results import Result
+    from suite.spec.model import Model
     from suite.spec.study import Study
 
 app = typer.Typer(
@@ -29,9 +33,11 @@ app = typer.Typer(
 )
 
 StudyPath = Annotated[
-    str, Argument(metavar="STUDY", help="A study file (TOML), or a saved result.")
+    str, Argument(metavar="STUDY", help="A study file (TOML), a saved result, or a data file.")
 ]
-ModelName = Annotated[str, Argument(help="A model of the study.")]
+ModelName = Annotated[
+    str, Argument(help='A model of the study; after a data file, a formula such as "y ~ x".')
+]
 Bootstrap = Annotated[int | None, Option(metavar="N", help="Replicates of the bootstrap.")]
 Missing = Annotated[list[str] | None, Option(help="A code for a missing value; repeatable.")]
 Labels = Annotated[list[str] | None, Option(help="A column to read as labels; repeatable.")]
@@ -50,7 +56,7 @@ def output_option(help: str) -> OptionInfo:
 @dataclass
 class Common:
     """The options of every command that reads data. `stated` names the parameters, these and the
-    command's own, that the user gave."""
+    command's own, that the user gave. `models` are those of any formulas on the command line."""
 
     backend: Annotated[str, Option(help="auto, closed-form, newton, statsmodels or pymc.")] = "auto"
     data: Annotated[str | None, valued("FILE", "Replaces the study's data.")] = None
@@ -68,6 +74,7 @@ class Common:
     missing: Missing = None
     labels: Labels = None
     stated: frozenset[str] = frozenset()
+    models: dict[str, Model] = field(default_factory=dict)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -82,8 +89,9 @@ class Common:
         return {key: value for key in _READING if (value := getattr(self, key)) is not None}
 
     def without_reading(self) -> Common:
+        """For a study or a saved result, which has its own settings. A data file has none."""
         cleared: dict[str, Any] = dict.fromkeys(_READING)
-        return replace(self, **cleared)
+        return self if self.models else replace(self, **cleared)
 
     def study(self, source: str | Study) -> Study:
         """The study, with the data and reading settings of the command line."""
@@ -92,6 +100,8 @@ class Common:
 
         if isinstance(source, Study):
             study = source
+        elif self.models:
+            study = Study(self.models, source)
         elif not is_saved(source):
             study = Study.load(source)
         elif self.reading and not self.data:
@@ -139,7 +149,9 @@ class Common:
         from suite.comparison.compare import fit_models
         from suite.design import common_rows
         from suite.fitting import Options
+        from suite.spec.study import Study
 
+        study = Study.of(study)
         rows = common_rows(study)
         fits = fit_models(study, rows, Options(**self.options), [first, second])
         failures = [f"{name}: {fit.notes[0]}" for name, fit in fits.items() if not fit.is_sound]
@@ -176,8 +188,56 @@ def check_output(output: str | None, *inputs: object) -> None:
 
 
 def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
-    found = inspect.signature(function, eval_str=True).parameters.values()
-    return [p.replace(kind=p.KEYWORD_ONLY) for p in found if p.name != "stated"]
+    found = inspect.signature(function, annotation_format=Format.FORWARDREF).parameters.values()
+    return [p.replace(kind=p.KEYWORD_ONLY) for p in found if p.name not in ("stated", "models")]
+
+
+def _keyword(name: str, annotation: object, **default: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, **default)
+
+
+class _Declaring:
+    """What lets a command that takes a STUDY take a data file and formulas in its place.
+
+    A formula is its model's name, so it goes wherever a name does. A command that names no model
+    gains an argument for them. Its own options keep their names.
+    """
+
+    def __init__(self, own: list[inspect.Parameter]) -> None:
+        is_argument = (
+            any(isinstance(x, ArgumentInfo) for x in get_args(p.annotation)) for p in own
+        )
+        self.source, *self.arguments = (p.name for p in itertools.compress(own, is_argument))
+        offered, taken = _parameters(ModelOptions), {p.name for p in own}
+        self.shadowed = {p.name for p in offered} & taken
+        self.options = [p for p in offered if p.name not in taken]
+        self.formulas = [] if self.arguments else [_keyword("formulas", Formulas, default=None)]
+
+    def models(self, given: dict[str, Any], stated: frozenset[str]) -> dict[str, Model]:
+        """The models of the formulas. What the command does not take is removed from `given`."""
+        options = ModelOptions(**{p.name: given.pop(p.name) for p in self.options})
+        formulas = (given.pop("formulas") or []) if self.formulas else self._among_arguments(given)
+        if formulas and _is_study(source := given[self.source]):
+            raise InputError(f"formulas follow a data file, and {source} has models of its own.")
+        names_one = self.arguments and not given.get("average")
+        if formulas and names_one and len(options.family or ()) > 1:
+            raise InputError(
+                "this command takes one --family. For models of several, write a study."
+            )
+        return options.models(formulas, self.shadowed & stated)
+
+    def _among_arguments(self, given: dict[str, Any]) -> list[str]:
+        formulas: list[str] = []
+        for name in () if _is_study(given[self.source]) else self.arguments:
+            words = given[name]
+            formulas += filter(is_formula, words if isinstance(words, list) else [words])
+            if isinstance(words, list) and given.get("average"):  # which names no model
+                given[name] = [word for word in words if word not in formulas]
+        return formulas
+
+
+def _is_study(path: str) -> bool:
+    return is_saved(path) or path.lower().endswith(".toml")
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -185,17 +245,21 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     common, *own = _parameters(function)
     grouped = [p for p in (*own, common) if is_dataclass(p.annotation)]
     groups = {p: _parameters(p.annotation) for p in grouped}
-    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    parameters = [option for p in own for option in groups.get(p, [p])]
+    declaring = _Declaring(parameters) if own and own[0].annotation is StudyPath else None
+    if declaring:
+        parameters += [*declaring.formulas, *declaring.options]
+    parameters += [*groups[common], _keyword("context", typer.Context)]
 
     @functools.wraps(function)
     def run(context: Any, **given: Any) -> None:
         stated = frozenset(k for k in given if context.get_parameter_source(k).name != "DEFAULT")
+        models = declaring.models(given, stated) if declaring else {}
         for group, options in groups.items():
             given[group.name] = group.annotation(**{p.name: given.pop(p.name) for p in options})
-        given[common.name].stated = stated
+        given[common.name] = replace(given[common.name], stated=stated, models=models)
         function(**given)
 
-    parameters = [option for p in (*own, common, context) for option in groups.get(p, [p])]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     del run.__wrapped__

@@ -17,7 +17,8 @@ from suite.cli.app import (
     valued,
 )
 from suite.cli.choices import Delta
-from suite.cli.fitting import Also, CHat, Criterion, Folds, number_or_column
+from suite.cli.fitting import Also, CHat, Criterion, Folds
+from suite.cli.formulas import number_or_column
 from suite.errors import InputError
 
 Output = Annotated[str | None, output_option("A figure (.png, .svg) or a report.")]
@@ -140,6 +141,9 @@ def simulate(
     common: Common,
     study: StudyPath,
     model: ModelName,
+    rivals: Annotated[
+        list[str] | None, Argument(help="After a data file: more formulas to fit to the draws.")
+    ] = None,
     sizes: Annotated[str | None, valued("N,N", "Such as 20,80,320.")] = None,
     replicates: Annotated[
         int | None,
@@ -155,6 +159,9 @@ def simulate(
 ) -> None:
     """Draw from a model, and measure the estimators, criteria and tests."""
     loaded = common.study(study)
+    for rival in rivals or ():
+        if rival not in common.models:
+            raise InputError(f"{rival!r} is not a formula after a data file. Name one true model.")
     check_output(output, study, loaded.table)
     result = suite.simulate(
         loaded,
