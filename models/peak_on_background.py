@@ -23,7 +23,9 @@ def with_peak(p, data):
     return np.log(p["share"] * in_window + (1 - p["share"]) * np.exp(background(p, data)))
 
 
-flat = suite.Model(loglik=background, response="mass", start={"fall": 20}, bounds={"fall": (0, None)})
+flat = suite.Model(
+    loglik=background, response="mass", start={"fall": 20}, bounds={"fall": (0, None)}
+)
 anywhere = suite.Model(
     loglik=with_peak,
     response="mass",

@@ -8,6 +8,7 @@ from tests.benchmarks import (  # noqa: F401 (they add the rows)
     correlated,
     covariance,
     families,
+    functions,
     growth,
     inference,
     mixed,

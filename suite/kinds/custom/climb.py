@@ -20,9 +20,7 @@ _FIRST_STEP = 1e-7  # of a forward difference, relative to its parameter
 _CHANGES = 1e-10, 1e-7, 1e-5  # the least, the ideal and the most that it changes a typical row
 _LONGEST_STEPS = 1e-2, 1e8  # of a bounded and a free parameter, which may have no effect at all
 _NEARLY_LINEAR = 0.7  # the share of the promised gain from which a longer step is tried
-_ALIKE = (
-    0.8  # the share of the scores' squares that their mean explains, from which they say little
-)
+_ALIKE = 0.99  # the share of the scores' squares in their mean, from which they say little
 _WIDER = 1e3  # a step for second differences, as a multiple of that for first ones
 _RETRIES = 20
 

@@ -41,7 +41,7 @@ def irregularity(surface: Scaled, theta: Array, point: Point) -> str | None:
     names, where = np.array(list(terms.links)), at(terms.parameters(raw))
     if (is_far := moves & terms.is_bounded & (np.abs(raw) > _RUN_OFF)).any():
         return (
-            f"loglik still rises as {listed(names[is_far])} run(s) to a limit, and has lost its "
+            f"loglik still rises with {listed(names[is_far])} near a limit, and has lost its "
             f"digits {where}; give narrower bounds, and check that it is not minus the log-likelihood"
         )
     return (

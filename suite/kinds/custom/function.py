@@ -37,7 +37,7 @@ class Columns:
     def __getattr__(self, name: str) -> Array:
         if name.startswith("_") or name not in self._frame:
             raise AttributeError(name)
-        return self[name]
+        return vars(self).setdefault(name, self[name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class Function:
         if result is None:
             raise Fault("loglik returned nothing; end it with a return of each row's value")
         try:
-            values = np.array(result).astype(float, casting="same_kind").squeeze()
+            values = np.asarray(result).astype(float, casting="same_kind").squeeze()
         except TypeError, ValueError:
             raise Fault(f"loglik returned what is not real numbers {at(p)}") from None
         if values.shape not in ((), (len(self.frame),)):

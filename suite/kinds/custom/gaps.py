@@ -35,5 +35,9 @@ def lost_rows(model: Model, frame: pd.DataFrame) -> dict[str, Array]:
     is_nan = ~is_seen
     is_nan[is_seen] = np.isnan(values)
     lost = {name: rows & is_nan for name, rows in gaps.items()}
+    for name in sorted(used, key=lambda name: -(gaps[name] & ~is_nan).sum()):
+        others = [rows for other, rows in lost.items() if other != name]
+        if (gaps[name] & ~is_nan).any() and not (lost[name] & ~np.any(others, axis=0)).any():
+            del lost[name]  # it takes this column's gaps elsewhere, so the others are the cause
     kept = is_seen & ~np.any(list(lost.values()), axis=0)
     return gaps if np.isnan(tried(frame[kept])).any() else lost

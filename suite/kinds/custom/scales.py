@@ -7,7 +7,7 @@ import numpy as np
 
 from suite.kinds.custom.climb import ROUGH, Summit
 from suite.kinds.custom.terms import Terms, total
-from suite.numerics import TINY, Array, Num, Point, maximize
+from suite.numerics import TINY, TOLERANCE, Array, Num, Point, maximize
 from suite.numerics.newton import shortfall
 
 # Steps in standard errors. The first suits nearly all; noise needs longer ones, and a narrow,
@@ -16,8 +16,11 @@ _STEPS = (1e-3, 1e-4, 1e-2, 1e-5, 5e-2)
 _WIDER = 4.0  # the step at which a curvature is taken again, as a multiple of the first
 _SAME_CURVATURE = 3e-3  # relative, between those two
 WEAK = 0.1  # a curvature at which the standard error is three times a parameter's whole scale
+_ROOM = 3.0  # the scale of a free parameter, as a multiple of its size
 _ROUND = 10.0  # the largest ratio of a curvature to the one that the scales assume
+_NEAR_TOP = 10 * ROUGH  # a decrement from which the backend's own climb is short
 _ROUNDS, _NEWTON_STEPS = 6, 15
+_HALVINGS = 30
 _DEPTH = 0.01  # in loglik: how far a start must lie below a plateau to show where that begins
 
 
@@ -102,19 +105,22 @@ class Peak:
         """Theta, moved back off any plateau that it has run onto, toward where it came from."""
         surface = self.surface
         back = (surface.theta_of(self.origin) - self.theta) * (surface.curvatures < WEAK)
-        for share in 2.0 ** np.arange(-6, 1) if back.any() else ():
-            theta = self.theta + share * back
-            height = total(surface.terms(surface.axes @ theta), surface.weights)
-            if np.isfinite(height) and (height < self.height - _DEPTH or share == 1):
-                return theta
-        return self.theta
+        level, fallen = 0.0, 1.0
+        for _ in range(_HALVINGS if back.any() else 0):
+            share = (level + fallen) / 2
+            raw = surface.axes @ (self.theta + share * back)
+            fall = self.height - total(surface.terms(raw), surface.weights)
+            if _DEPTH < fall < 10 * _DEPTH:
+                return self.theta + share * back
+            level, fallen = (share, fallen) if fall <= _DEPTH else (level, share)
+        return self.theta + level * back
 
 
 @np.errstate(all="ignore")
 def settled(terms: Terms, weights: Num, summit: Summit, start: Array, n: float) -> Peak:
     """Scale the function at the end of a rough climb, and finish that climb if it fell short."""
     # A bounded parameter's scale is its link's. A free one's is its size, or the start's.
-    sizes = np.maximum(3 * np.maximum(np.abs(summit.raw), np.abs(start)), summit.units)
+    sizes = np.maximum(_ROOM * np.maximum(np.abs(summit.raw), np.abs(start)), summit.units)
     sizes = np.where(terms.is_bounded | (sizes == 0), 1.0, sizes)
     unit = np.minimum(np.nan_to_num(summit.information.diagonal() / n).clip(TINY) ** -0.5, sizes)
     information = np.nan_to_num(summit.information * unit * unit[:, None])
@@ -130,21 +136,23 @@ def settled(terms: Terms, weights: Num, summit: Summit, start: Array, n: float) 
 
 
 def _finished(surface: Scaled, summit: Summit, sizes: Array, n: float) -> Peak:
+    """Climb by Newton's method and scale anew, until the scales suit the point that is reached."""
     theta, reached = surface.theta_of(summit.raw), -np.inf
-    for _ in range(_ROUNDS):
-        # Along a flat, curved ridge the axes must be those at its very end.
-        tolerance = 10 * ROUGH if surface.curvatures.min() > WEAK else 0.0
-        (theta,), point = maximize(surface, theta[None], _NEWTON_STEPS, tolerance)
-        is_top = shortfall(point)[0] < 10 * ROUGH
-        peak = Peak(surface, theta, point, summit.origin, False)
+    for left in reversed(range(_ROUNDS)):
+        is_flat = surface.curvatures.min() < WEAK
+        (end,), point = maximize(surface, theta[None], _NEWTON_STEPS, 0.0 if is_flat else _NEAR_TOP)
+        is_top = shortfall(point)[0] < _NEAR_TOP
+        peak = Peak(surface, end, point, summit.origin, False)
         assumed = np.sqrt(surface.curvatures + WEAK)
-        relative = (WEAK * np.eye(len(theta)) - point.hessian[0]) / assumed / assumed[:, None]
+        relative = (WEAK * np.eye(len(end)) - point.hessian[0]) / assumed / assumed[:, None]
         ratios = np.abs(np.linalg.eigvalsh(relative))
-        if is_top and ratios.min() > 1 / _ROUND and ratios.max() < _ROUND:
-            return replace(peak, is_regular=not surface.rough_axes(theta, point.hessian[0]).any())
-        if not peak.height > reached + ROUGH and not is_top:
+        # Along a flat, curved ridge the axes must be those at its very end.
+        is_moving = is_flat and left and peak.height > reached + TOLERANCE / 10
+        if is_top and not is_moving and ratios.min() > 1 / _ROUND and ratios.max() < _ROUND:
+            return replace(peak, is_regular=not surface.rough_axes(end, point.hessian[0]).any())
+        if not (is_top or peak.height > reached + ROUGH):
             break
-        reached = peak.height
-        surface = surface.rounded(-point.hessian[0], sizes, n)
+        sizes = np.where(surface.terms.is_bounded, sizes, np.maximum(sizes, _ROOM * abs(peak.raw)))
+        surface, reached = surface.rounded(-point.hessian[0], sizes, n), peak.height
         theta = surface.theta_of(peak.raw)
     return peak

@@ -17,6 +17,7 @@ _POLISHED = 1e-10  # a decrement at which Newton's method has nothing to add, an
 _RUN_OFF = 8.0  # on a link's scale: a parameter this far from its start may be on a plateau
 _AMID_PLATEAUS = 12  # the fewest climbs if so, since most slide to a limit and hide the maxima
 _SPIKE = 10.0  # in loglik: a row's density is 20,000 times the next one's
+_PROBES = (0.02, 0.2, 0.5)  # of the way from a lower end to a higher one
 _REPEATS = 3  # times that the best must be found
 _CLIMBS_A_RIVAL = 4  # further climbs for each lower maximum, since there may then be more
 _MOST_CLIMBS = 40
@@ -98,8 +99,18 @@ class Search:
         if same:  # the first is kept, since the user's start may have chosen its labels
             self.repeats += same[0] == 0
             return
+        if self.summits and not self._has_valley(summit, self.summits[0]):  # one stopped short
+            self.summits[0] = max(summit, self.summits[0], key=lambda summit: summit.height)
+            self.repeats += 1
+            return
         self.summits = sorted([*self.summits, summit], key=lambda summit: -summit.height)
         self.repeats = 1 if self.summits[0] is summit else self.repeats
+
+    def _has_valley(self, a: Summit, b: Summit) -> bool:
+        """Whether the line between them dips below the lower one."""
+        low, high = sorted((a, b), key=lambda summit: summit.height)
+        points = (low.raw + share * (high.raw - low.raw) for share in _PROBES)
+        return not all(total(self.terms(x), self.weights) > low.height for x in points)
 
     def _is_spike(self, summit: Summit) -> bool:
         """Whether some rows stand far above the rest, where a climb has stalled or run off."""
