@@ -6,8 +6,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valued
+from suite.errors import InputError
 
 Method = Annotated[Literal["wald", "profile", "bootstrap"] | None, Option(help="Default: wald.")]
+OrCredible = Annotated[
+    Literal["wald", "profile", "bootstrap", "credible"] | None, Option(help="Default: wald.")
+]
 Errors = Annotated[Literal["observed", "sandwich"] | None, Option(help="Default: observed.")]
 Cluster = Annotated[str | None, valued("COLUMN", "Sandwich errors for groups of dependent rows.")]
 Functions = Annotated[list[str], Argument(help='Such as "LD50 = -Intercept / dose".')]
@@ -21,10 +25,34 @@ class Intervals:
     bootstrap: Bootstrap = None
 
 
+@dataclass
+class IntervalsOrPosterior(Intervals):
+    intervals: OrCredible = None  # type: ignore[assignment]
+    draws: Annotated[int | None, Option(help="Of credible intervals, a chain; default: 1000.")] = (
+        None
+    )
+    chains: Annotated[int | None, Option(help="Of credible intervals; default: 4.")] = None
+
+
 @command
-def fit(common: Common, study: StudyPath, model: ModelName, how: Intervals) -> None:
+def fit(common: Common, study: StudyPath, model: ModelName, how: IntervalsOrPosterior) -> None:
     """Show one model's estimates, with their errors and intervals."""
-    common.show(common.fit(study, model).with_intervals(**vars(how), **common.resampling))
+    from suite.fitting import Options
+    from suite.inference.posterior import sampled
+
+    given = {key: value for key, value in vars(how).items() if value is not None}
+    sampling = {key: given.pop(key) for key in ("draws", "chains") if key in given}
+    if given.get("intervals") != "credible":
+        if sampling:
+            raise InputError(f"--{next(iter(sampling))} is for --intervals credible. Add that.")
+        return common.show(common.fit(study, model).with_intervals(**given, **common.resampling))
+    if others := [key for key in given if key != "intervals"]:
+        raise InputError(
+            f"credible intervals come from the posterior alone. Leave --{others[0]} out."
+        )
+    found = common.fit(study, model)
+    options = Options(level=found.level, **sampling, **common.resampling)
+    common.show(sampled(found, options) if found.is_sound else found)
 
 
 @command

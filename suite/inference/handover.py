@@ -1,50 +1,46 @@
 """A fit as the objects of PyMC, ArviZ and statsmodels."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from suite.backends import find_backend
 from suite.backends.statsmodels import result_at
-from suite.errors import InputError, listed
-from suite.fitting import Solution
-from suite.inference.sampling import sample
-from suite.likelihood import PyMCModel, Units
+from suite.errors import InputError, blame, listed
+from suite.fitting import Options, Solution
+from suite.inference.posterior import refuse_reml, repeated, rows_for_arviz, sampled, warned
+from suite.inference.sampling import _defaults as defaults_of
+from suite.likelihood import PyMCModel, Simulates, require
 from suite.numerics import Array
-from suite.parallel import Workers
 from suite.process import quiet
 
-MOST_CELLS = 250_000_000  # draws times rows
+MOST_VARIABLES = 200  # PyMC takes minutes to compile more
 
 
-def to_pymc(fit: Solution) -> Any:
-    """The `pm.Model` that the pymc backend maximizes, with the estimate as its initial point."""
+def to_pymc(fit: Solution, default_priors: bool) -> Any:
+    """A `pm.Model` of named random variables and an observed one."""
     fit.require_sound()
     fit.require(PyMCModel, "to_pymc")
-    with quiet():
-        from suite.backends.pymc.model import build, name_coefficients
+    refuse_reml(fit, "to_pymc")
+    if fit.size > MOST_VARIABLES:
+        raise InputError(
+            f"model {fit.name!r} has {fit.size:,} parameters, and to_pymc takes {MOST_VARIABLES}. "
+            "Make a large factor a random effect, or use to_arviz()."
+        )
+    rows = repeated(fit, fit.require(Simulates, "to_pymc"), "to_pymc")
+    defaults = defaults_of(fit)
+    with quiet(), blame(f"model {fit.name!r}"):
+        from suite.backends.pymc.named import named_model
 
-        model = build(fit.objective)
-        name_coefficients(model, fit.likelihood)
-        model.set_initval(model["theta"], fit.theta)
-    return model
+        return named_model(
+            require(rows, PyMCModel, "to_pymc"), defaults if default_priors else None, fit.theta
+        )
 
 
-def to_arviz(fit: Solution, draws: int, chains: int, seed: int, workers: Workers) -> Any:
-    """Posterior draws, with a row of weight 3 as three rows of the log-likelihood."""
-    for name, value, least in (("draws", draws, 100), ("chains", chains, 2), ("seed", seed, 0)):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} is {value!r}. Give a whole number from {least}.")
-    if draws * chains * fit.n > MOST_CELLS:
-        raise InputError(f"draws × chains × rows is over the limit of {MOST_CELLS:,}. Draw fewer.")
-    rows = fit.require(Units, "to_arviz").expanded()
-    (drawn,) = sample([fit], draws, chains, seed, workers)
-    if drawn.doubts:
-        warnings.warn(f"do not trust these draws: {listed(drawn.doubts)}.", stacklevel=4)
-    tree = drawn.tree(drawn.pointwise(rows))
-    tree.attrs["priors"] = [f"{line['parameter']} ~ {line['prior']}" for line in drawn.priors]
-    return tree
+def to_arviz(fit: Solution, options: Options) -> Any:
+    """Posterior draws, with the data, their replicates and their log-likelihoods."""
+    rows_for_arviz(fit, options.draws * options.chains)  # to refuse before any sampling
+    return warned(sampled(fit, options), stacklevel=4).to_arviz()
 
 
 def to_statsmodels(fit: Solution, covariance: Array) -> Any:

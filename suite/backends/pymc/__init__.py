@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
+from suite.backends.pymc.climbing import climb
 from suite.likelihood import Objective, PyMCModel, refusal
 from suite.numerics import Array
 from suite.priors import Posterior
@@ -26,8 +27,6 @@ class PyMC(Backend):
             starts = objective.inside(starts)
         density = _LogDensity(objective)
         with quiet():
-            from suite.backends.pymc.model import climb
-
             function = functools.partial(density.compiled, barrier=objective.barrier)
             settings = scipy_settings(objective, careful)
             ends = [climb(function, start, objective.n, *settings) for start in starts]

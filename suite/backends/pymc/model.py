@@ -1,8 +1,6 @@
 """The `pm.Model` of a likelihood and its priors, and its density as a function to climb."""
 
-import functools
 import weakref
-from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
 import numpy as np
@@ -10,21 +8,17 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
-from scipy import optimize
 
 from suite.backends.pymc.program import Program
 from suite.families.pymc.symbolic import Symbolic, tensor
 from suite.families.quantity import Shares
-from suite.likelihood import Likelihood, Objective, PyMCModel, RowWise, require
+from suite.likelihood import Objective, PyMCModel, RowWise, require
 from suite.numerics import Array, Tensor
-from suite.numerics.tolerances import DIFFERENCE_STEP
 from suite.priors import Defaults, Posterior, PriorTerm
 from suite.process import shared
-
-Differentiable = Callable[[Array], tuple[float, Array]]
+from suite.spec.priors import Prior
 
 _IN_USE: weakref.WeakValueDictionary[tuple, Density] = weakref.WeakValueDictionary()
-_STEPS = (DIFFERENCE_STEP, 1e-8, 1e-11)  # shorter ones, where a step would cross an edge
 
 
 @shared
@@ -47,7 +41,7 @@ def build(
     with pm.Model(model=None) as model:
         transform = _Declared(terms, basis) if terms else None
         theta = pm.Flat("theta", shape=(likelihood.size,), default_transform=transform)
-        rows = pm.Deterministic("pointwise", likelihood.pymc_terms(theta, barrier))
+        rows = likelihood.pymc_terms(theta, barrier)
         weighted = rows * likelihood.frequencies if isinstance(likelihood, RowWise) else rows
         pm.Potential("loglik", weighted.sum())
         if terms:
@@ -57,14 +51,6 @@ def build(
             standard = pt.dot(defaults.whiten, theta - defaults.centre)
             pm.Potential("log_default_prior", pm.logp(pm.Normal.dist(), standard).sum())
     return model
-
-
-def name_coefficients(model: pm.Model, likelihood: Likelihood) -> None:
-    """Add the raw coefficients to the model, under their names."""
-    with model:
-        model.add_coord("coefficient", likelihood.coefficient_names)
-        raw = pt.dot(likelihood.to_coefficients, model["theta"])
-        pm.Deterministic("coefficients", raw, dims="coefficient")
 
 
 def _factors(terms: list[PriorTerm], raw: Tensor) -> list[tuple[PriorTerm, list[Symbolic]]]:
@@ -79,10 +65,16 @@ def _factors(terms: list[PriorTerm], raw: Tensor) -> list[tuple[PriorTerm, list[
     ]
 
 
+def prior_arguments(prior: Prior) -> dict[str, Array]:
+    """As PyMC takes them: in double precision, and without an infinite bound."""
+    return {
+        name: np.asarray(x, float) for name, x in prior.arguments.items() if np.isfinite(x).all()
+    }
+
+
 def _log_prior(term: PriorTerm, inputs: list[Symbolic], barrier: Symbolic | None) -> Tensor:
     prior, value = term.prior, tensor(term.value(inputs))
-    given = {name: np.float64(x) for name, x in prior.arguments.items() if np.isfinite(x).all()}
-    distribution = getattr(pm, prior.name).dist(**given)
+    distribution = getattr(pm, prior.name).dist(**prior_arguments(prior))
     log = Symbolic(pm.logp(distribution, pt.concatenate(value) if prior.is_joint else value))
     for clearance in term.clearances(inputs) if barrier else ():
         log = log + np.log(clearance) * barrier
@@ -124,7 +116,7 @@ def density_of(objective: Objective) -> Density:
 
 
 class Density:
-    """Given `defaults`, which complete the priors, it is the density of theta that NUTS samples."""
+    """Given `defaults`, which complete the priors, it is the density of theta, with its Jacobian."""
 
     def __init__(self, objective: Objective, defaults: Defaults | None = None) -> None:
         strength = pt.dscalar("barrier")
@@ -144,24 +136,3 @@ class Density:
             if np.isfinite(value) and np.isfinite(gradient).all():
                 return float(value), np.array(gradient)
         return -np.inf, np.zeros(len(theta))
-
-
-def climb(function: Differentiable, start: Array, n: float, method: str, options: dict) -> Array:
-    def loss(theta: Array) -> tuple[float, Array]:
-        value, gradient = function(theta)
-        return -value / n, -gradient / n
-
-    if not len(start):
-        return start
-    hess = None if method == "BFGS" else functools.partial(curvature, loss)
-    return optimize.minimize(loss, start, jac=True, hess=hess, method=method, options=options).x
-
-
-def curvature(function: Differentiable, theta: Array) -> Array:
-    """The Hessian, by differences, as PyTensor lacks some second derivatives."""
-    for size in _STEPS:
-        pairs = [(function(theta + h), function(theta - h)) for h in size * np.eye(len(theta))]
-        if np.isfinite([up[0] + down[0] for up, down in pairs]).all():
-            break
-    hessian = np.array([up[1] - down[1] for up, down in pairs]) / (2 * size)
-    return (hessian + hessian.T) / 2

@@ -25,13 +25,16 @@ class _Distributions:
 
     def __getattr__(self, name: str) -> Callable[..., Symbolic]:
         def at(y: Any, **parameters: Any) -> Symbolic:
-            given = {key: _stacked(value) for key, value in parameters.items()}
-            if "n" in given:
-                given["n"] = given["n"].astype("int64")
-            distribution = getattr(pm, name).dist(**given)
+            distribution = getattr(pm, name).dist(**arguments(parameters))
             return Symbolic(self.measure(distribution, _stacked(y).astype(distribution.dtype)))
 
         return at
+
+
+def arguments(parameters: dict[str, Any]) -> dict[str, Any]:
+    """As tensors for a distribution of PyMC's, whose `n` is a whole number."""
+    given = {key: _stacked(value) for key, value in parameters.items()}
+    return given | {"n": given["n"].astype("int64")} if "n" in given else given
 
 
 def _stacked(x: Any) -> Any:

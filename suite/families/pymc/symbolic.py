@@ -85,6 +85,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "expit": pt.sigmoid,
     "logit": lambda p: pt.log(p) - pt.log1p(-p),
     "ndtr": lambda x: pt.erfc(-x / np.sqrt(2)) / 2,
+    "ndtri": lambda p: -np.sqrt(2) * pt.erfcinv(2 * p),
     "log_ndtr": lambda x: normal_lcdf(np.float64(0), np.float64(1), x),
     "betaln": lambda a, b: pt.gammaln(a) + pt.gammaln(b) - pt.gammaln(a + b),
     "where": pt.switch,
