@@ -54,10 +54,13 @@ class PredictiveCheck:
         every = theta.reshape(-1, theta.shape[-1])
         thetas = every[np.linspace(0, len(every) - 1, min(REPLICATES, len(every))).astype(int)]
         support, name = likelihood.model.support, likelihood.response.name
-        subject = name if support.single else "the level" if support.levels else "the row's total"
+        is_one = support.single or likelihood.response.is_labelled
+        subject = (
+            name if is_one else "the row's total" + (" of level numbers" if support.levels else "")
+        )
 
         def by_row(outcome: Outcome) -> Array:
-            scores = np.arange(len(outcome.values))[:, None] + 1 if support.levels else 1
+            scores = np.arange(len(outcome.values))[:, None] if support.levels else 1
             return np.nansum(np.multiply(outcome.values, scores), axis=0)
 
         rows, logliks = [], []

@@ -3,13 +3,19 @@
 import numpy as np
 import pytensor.tensor as pt
 import pytest
+from pytensor.compile.mode import Mode
 from scipy import special
 
+from suite import Model
+from suite.backends.pymc.model import Density
 from suite.backends.pymc.program import Program
+from suite.families import BUILT_IN
 from suite.families.pymc.incomplete import with_differenced_shapes
 from suite.families.pymc.symbolic import Symbolic
 from suite.numerics.jet import COMPOSITES, RULES
 from suite.spec.expression import FUNCTIONS
+from tests.families.cases import CASES, keys
+from tests.support import bound
 
 X = np.array([0.2, 0.45, 0.7])
 UFUNCS = {name: getattr(np, name, None) or getattr(special, name) for name in (*RULES, *COMPOSITES)}
@@ -63,3 +69,47 @@ def test_constants_are_not_rounded_to_single_precision():
     assert run(x * pt.sqrt(2.0) + pt.log(3), x)[0] == pytest.approx(
         X * 2**0.5 + np.log(3), rel=1e-15
     )
+
+
+def _several_columns():
+    rng = np.random.default_rng(0)
+    data = {f"{stem}{j}": draw(20) for j in range(3) for stem, draw in (
+        ("seen", lambda n: rng.binomial(1, 0.5, n)),
+        ("count", lambda n: rng.poisson(2, n)),
+        ("z", lambda n: rng.normal(size=n)),
+    )}  # fmt: skip
+    data |= {"g": np.arange(20) // 4, "case": np.arange(20) % 4 // 3, "grade": np.arange(20) % 3}
+    data["seen0"][:] = 1
+    seen, counts = ([f"{stem}{j}" for j in range(3)] for stem in ("seen", "count"))
+    models = {
+        "categorical": Model("grade ~ z0", family="categorical"),
+        "ordinal": Model("grade ~ z0", family="ordinal"),
+        "mvnormal": Model(response=["z0", "z1"], family="mvnormal"),
+        "occupancy": Model(response=seen, family="occupancy"),
+        "nmixture": Model(response=counts, family="nmixture"),
+        "cjs": Model(response=seen, family="cjs"),
+        "conditional_logit": Model("case ~ z0 + strata(g)", family="conditional_logit"),
+    }
+    return {family: (model, data) for family, model in models.items()}
+
+
+AS_WRITTEN = Mode("py", None)  # rewriting these graphs would take a second each
+SEVERAL = _several_columns()
+
+
+@pytest.mark.parametrize("family", [name for name in BUILT_IN if name != "cox"])  # it has no graph
+def test_every_family_has_the_logp_and_gradient_that_pymc_compiles(family):
+    if family in CASES:
+        y = CASES[family][1].ppf(np.linspace(0.1, 0.9, 12))
+        likelihood = bound(Model(**keys(family)), {"y": y})
+    else:
+        likelihood = bound(*SEVERAL[family])
+    density = Density(likelihood)
+    model, theta = density.model, likelihood.starts[0] + 0.1
+    value, gradient = density(theta)
+    logp = model.logp()
+    compiled = model.compile_fn([logp, pt.grad(logp, model.value_vars[0])], mode=AS_WRITTEN)
+    expected = compiled({"theta": theta})
+    assert np.isfinite(value)
+    assert value == pytest.approx(expected[0], rel=1e-12)
+    assert gradient == pytest.approx(expected[1], rel=1e-9)

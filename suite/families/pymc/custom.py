@@ -11,6 +11,7 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 
+from suite.errors import InputError
 from suite.numerics import Array, Tensor
 
 
@@ -64,8 +65,15 @@ class Own(ABC):
             return _LogDensity(self, value.ndim - joint)(value, *given[: len(inputs)])
 
         def random(*given: Array, rng: np.random.Generator, size: Any) -> Array:
-            with np.errstate(all="ignore"):
-                return self.draw(rng, tuple(() if size is None else size), *given[: len(inputs)])
+            try:
+                with np.errstate(all="ignore"):
+                    return self.draw(
+                        rng, tuple(() if size is None else size), *given[: len(inputs)]
+                    )
+            except ValueError as error:  # NumPy's limits, such as a Poisson mean of 1e19
+                raise InputError(
+                    f"{name} cannot be drawn ({error}). Declare firmer priors, or check any new data."
+                ) from None
 
         has_gaps = np.isnan(values).any()  # which PyMC would impute, unless they are a constant's
         pm.CustomDist(

@@ -123,7 +123,10 @@ def _native(likelihood: IndependentLikelihood, values: Values) -> Native | None:
     """PyMC's own distribution of the response, with any mixture or censoring, if it has one."""
     model, block = likelihood.model, likelihood.whole
     seen, support = block.observed, model.support
-    if model.zero or model.transform or model.rounded or model.is_truncated or support.columns:
+    if model.zero or model.rounded or model.is_truncated or support.columns:
+        return None
+    is_logged = str(model.transform) == f"log({model.responses[0]})" and not seen.is_censored
+    if model.transform and not is_logged:
         return None
     if model.components > 1 and (seen.is_censored or not support.single):
         return None
@@ -135,6 +138,8 @@ def _native(likelihood: IndependentLikelihood, values: Values) -> Native | None:
 
     def one(params: Params) -> Native | None:
         found = native(block.family, block.quantities.y, params)
+        if is_logged:
+            return found._replace(name="LogNormal") if found and found.name == "Normal" else None
         is_single_trial = likelihood.response.is_labelled or (support.trials and not model.trials)
         if found and is_single_trial and found.name in _SINGLE_TRIAL:
             return Native(_SINGLE_TRIAL[found.name], {"p": found.arguments["p"]})

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from suite.inference.posterior import Sample
+from suite.likelihood import Simulates
 from suite.report.figures import figure, style
 
 _MOST_VALUES = 25  # whole numbers that are shown one by one
@@ -27,6 +28,9 @@ def predictive(sample: Sample, ax: Axes) -> None:
         ax.bar(x, band[1] - band[0], 0.6, band[0], color=style.PALE, label="replicates")
         ax.plot(x, shares[0], **style.points(0), markersize=4, label="data")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        response = sample.fit.require(Simulates, "a predictive check").response
+        if response.is_labelled:
+            style.name_columns(ax, response.labels)
         ax.set_ylim(0, 1.12 * max(band.max(), shares[0].max()))
         height = "share of rows"
     else:
