@@ -106,7 +106,7 @@ def test_the_gradient_of_a_density_that_pymc_lacks():
     a, b, zi = 0.3, 0.01, 0.2
     found = at(
         model,
-        lambda m: m.dlogp() - pm.gradient(m.varlogp, m.value_vars),
+        lambda m: pt.grad(m.observedlogp, m.value_vars),
         {"mu.Intercept": a, "mu.x": b, "zi": zi},
     )
 
@@ -150,6 +150,16 @@ def test_random_effects_are_latent_variables_with_the_declared_covariance():
     assert logp == pytest.approx(
         stats.norm.logpdf(data.y, 0.1 + a[G] + (0.7 + b[G]) * data.x, 1.3).sum()
     )
+
+
+def test_a_prior_is_truncated_to_its_parameters_range():
+    model = suite.fit(
+        Model(response="y", params={"mu": 0}, priors={"sigma": "Cauchy(0, 2)"}), DATA
+    ).to_pymc()
+    assert at(model, lambda m: m.varlogp, {"sigma": 3}) == pytest.approx(
+        stats.halfcauchy.logpdf(3, 0, 2)
+    )
+    assert np.isfinite(model.compile_logp(**FAST)(model.initial_point()))
 
 
 def test_new_predictors_can_be_set():

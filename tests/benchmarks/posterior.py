@@ -24,7 +24,9 @@ def loo():
             priors |= {"theta": "LogNormal(1, 1)"} if family == "negbin" else {}
             formula = f"y ~ {' + '.join(data.columns[:count])}"
             models[name] = suite.Model(formula, family=family, priors=priors)
-        table = suite.compare(models, data, criterion="loo", bootstrap=0).details["loo"].table
+        table = (
+            suite.compare(models, data, criterion="loo", bootstrap=0, jobs=1).details["loo"].table
+        )
         assert table["ess"].min() > LEAST_ESS
         return table.loc[list(MODELS), "elpd"].to_numpy()
 
@@ -43,13 +45,13 @@ def loo():
                     pm.NegativeBinomial("y", mu=mu, alpha=theta, observed=data.y)
                 else:
                     pm.Poisson("y", mu, observed=data.y)
-                trace = pm.sample(chains=4, cores=2, progressbar=False, random_seed=0)
+                trace = pm.sample(chains=4, cores=1, progressbar=False, random_seed=0)
                 pm.compute_log_likelihood(trace, progressbar=False)
             assert az.ess(trace).to_dataset().to_dataarray().min() > LEAST_ESS
             elpds.append(az.loo(trace).elpd)
         return elpds
 
-    title = "LOO of 3 count models on 200 rows, 4,000 draws each"
+    title = "LOO of 3 count models on 200 rows, 4,000 draws each, one process"
     return Work(
         title, ours, {"`pm.sample` and ArviZ": by_hand}, 2, tolerance=0.4
     )  # Monte Carlo error

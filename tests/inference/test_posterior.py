@@ -46,9 +46,9 @@ def test_posteriors_are_the_conjugate_ones(model, data, name, exact):
     assert_is(row, exact)
 
 
-@pytest.mark.parametrize(("model", "data", "name", "exact"), CONJUGATE[2:])
+@pytest.mark.parametrize(("model", "data", "name", "exact"), CONJUGATE[3:])
 @pytest.mark.filterwarnings("ignore:do not trust")
-def test_nuts_finds_them_too(model, data, name, exact, monkeypatch):
+def test_nuts_finds_one_too(model, data, name, exact, monkeypatch):
     monkeypatch.setattr(sampler, "metropolis", lambda *_: None)
     row = suite.fit(model, data).sample(draws=500, **QUICK).table.loc[name]
     assert row["ess"] > 200

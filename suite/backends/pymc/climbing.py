@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-from scipy import optimize
 
 from suite.numerics import Array
 from suite.numerics.tolerances import DIFFERENCE_STEP
@@ -15,6 +14,8 @@ _STEPS = (DIFFERENCE_STEP, 1e-8, 1e-11)  # shorter ones, where a step would cros
 
 
 def climb(function: Differentiable, start: Array, n: float, method: str, options: dict) -> Array:
+    from scipy import optimize
+
     def loss(theta: Array) -> tuple[float, Array]:
         value, gradient = function(theta)
         return -value / n, -gradient / n

@@ -14,9 +14,10 @@ from suite.families.pymc.symbolic import Symbolic, tensor
 from suite.families.quantity import Shares
 from suite.likelihood import Composite, PyMCModel
 from suite.notation.variables import variable_name
-from suite.numerics import TIE, Array, Tensor
+from suite.numerics import ROUNDING, TIE, TINY, Array, Tensor
 from suite.priors import Defaults, PriorTerm, prior_terms
 
+_INWARD = {"lower": TINY, "upper": -ROUNDING}
 _ON_OWN_SCALE = {LOG: "LogNormal", LOGIT: "LogitNormal"}  # a normal on the link's scale
 
 
@@ -175,6 +176,8 @@ def _declared(term: PriorTerm) -> Tensor:
     }
     if "lower" in prior.arguments:
         return getattr(pm, prior.name)(name, **arguments | ends)
+    # PyMC would start a prior that is centred on an end at that end, unless it is just outside.
+    ends = {side: x + _INWARD[side] for side, x in ends.items()}
     return pm.Truncated(name, getattr(pm, prior.name).dist(**arguments), **ends)
 
 
