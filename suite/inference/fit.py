@@ -19,6 +19,7 @@ from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
+from suite.inference.posterior import Sample, sampled, warned
 from suite.inference.sandwich import Cluster
 from suite.inference.to_statsmodels import to_statsmodels
 from suite.inference.wald import COLUMNS
@@ -26,7 +27,6 @@ from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
 from suite.likelihood.hazards import Relative
 from suite.likelihood.registry import bind
 from suite.numerics import Array
-from suite.parallel import Workers
 from suite.priors import objective_of
 from suite.results import Result
 from suite.spec.study import Study
@@ -236,9 +236,25 @@ class Fit(Solution, Result):
         """For a discrete model of one parameter: each outcome's probability at each value."""
         return outcomes.outcome_table(self, values, self.level)
 
-    def to_pymc(self) -> Any:
-        """The `pm.Model`, with the model's priors if it has any."""
-        return handover.to_pymc(self)
+    @checks_options
+    def sample(
+        self,
+        *,
+        draws: int = DRAWS,
+        chains: int = CHAINS,
+        level: float | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: Scheduler = None,
+    ) -> Sample:
+        """Posterior draws, with credible intervals in `.table`. Default priors fill any gaps."""
+        level = self.level if level is None else level
+        return warned(sampled(self, Options.among(locals())), stacklevel=3)
+
+    @checks_options
+    def to_pymc(self, *, default_priors: bool = True) -> Any:
+        """A `pm.Model` of named variables. Without `default_priors`, undeclared ones are flat."""
+        return handover.to_pymc(self, default_priors)
 
     @checks_options
     def to_arviz(
@@ -250,8 +266,8 @@ class Fit(Solution, Result):
         jobs: int | None = None,
         scheduler: Scheduler = None,
     ) -> Any:
-        """Posterior draws by NUTS, with pointwise log-likelihoods, as a DataTree for ArviZ."""
-        return handover.to_arviz(self, draws, chains, seed, Workers(jobs, scheduler))
+        """Posterior draws, replicates of the data and log-likelihoods, as a DataTree for ArviZ."""
+        return handover.to_arviz(self, Options.among(locals()))
 
     def to_statsmodels(self) -> Any:
         """The result of statsmodels' GenericLikelihoodModel."""

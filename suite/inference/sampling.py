@@ -52,7 +52,7 @@ class Draws:
 
     def pointwise(self, likelihood: Units | Grouped) -> Array:
         """(chains, draws, rows), for some of the fitted rows, before their weights."""
-        return np.array([[likelihood.pointwise(theta) for theta in chain] for chain in self.theta])
+        return np.array([likelihood.pointwise_at(chain) for chain in self.theta])
 
     def tree(self, pointwise: Array | None = None) -> Any:
         """The draws as a DataTree for ArviZ."""
@@ -108,7 +108,7 @@ class Draws:
 def sample(
     fits: Sequence[Solution], draws: int, chains: int, seed: int, workers: Workers
 ) -> list[Draws]:
-    """Draw from each fit's posterior by NUTS. A chain depends only on its model, number and
+    """Draw from each fit's posterior. A chain depends only on its model, number and
     seed."""
     problems = [(fit.objective, _defaults(fit), fit.theta) for fit in fits]
     done: dict[int, Draws] = {}

@@ -76,6 +76,7 @@ class Composite(NamedTuple):
     value: Callable[[Sequence[Num]], Num]
     log_slope: Callable[[Sequence[Num]], Num] | None
     needs: list[str]
+    mixing: Array  # takes the triangle of raw coefficients to a root of their covariance
 
 
 class LeastSquares(NamedTuple):

@@ -2,7 +2,7 @@
 capability is refused, and never gets a wrong number."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, cast
 
 import numpy as np
@@ -127,6 +127,10 @@ class Units(HasScores, Batches):
     @abstractmethod
     def pointwise(self, theta: Array) -> Array:
         """Each unit's log-likelihood, before its weight."""
+
+    def pointwise_at(self, thetas: Array) -> Array:
+        """The same at each row of `thetas`: (points, units)."""
+        return np.array([self.pointwise(theta) for theta in thetas])
 
     @abstractmethod
     def take(self, positions: Array) -> Self:
@@ -305,6 +309,10 @@ class ExactFit(Capability):
         """Theta at the maximum."""
 
 
+# By place: from the raw coefficients as tensors, its lower and upper end; None if it is open.
+type Ranges = dict[int, Callable[[list[Any]], tuple[Any, Any]]]
+
+
 class PyMCModel(Capability):
     """The density can be built from PyMC's own distributions."""
 
@@ -314,6 +322,18 @@ class PyMCModel(Capability):
     @abstractmethod
     def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
         """A PyTensor vector whose sum is the log-likelihood; for rows, under their weights."""
+
+    def pymc_ranges(self) -> Ranges:
+        """For the raw coefficients that not every number suits, in an order in which the ends of
+        each follow from the earlier ones and from those not listed."""
+        return {}
+
+    def pymc_observed(self, raw: list[Any]) -> None:
+        """Add the observed variable to the `pm.Model` in context, given each raw coefficient.
+        Unless a kind has a better one, it calls the kind's own density and draws."""
+        from suite.likelihood.pymc import observe_whole
+
+        observe_whole(self, raw)
 
 
 class HasCovariance(Capability):

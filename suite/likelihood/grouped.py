@@ -32,6 +32,9 @@ class Grouped:
     def pointwise(self, theta: Array) -> Array:
         return self._totals(self.likelihood.pointwise(theta))
 
+    def pointwise_at(self, thetas: Array) -> Array:
+        return np.array([self._totals(each) for each in self.likelihood.pointwise_at(thetas)])
+
     def scores(self, theta: Array) -> Array:
         return np.transpose([self._totals(column) for column in self.likelihood.scores(theta).T])
 

@@ -151,7 +151,8 @@ class Posterior(Objective):
 
     def arranged(self, theta: Array) -> Array:
         """Priors that tell components apart also fix their order."""
-        ordered = self.likelihood.arranged(theta)
+        if (ordered := self.likelihood.arranged(theta)) is theta:
+            return theta
         before, after = self.log_prior(np.array([theta, ordered])).value
         return ordered if after >= before - TIE else theta
 

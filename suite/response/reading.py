@@ -141,6 +141,16 @@ class Response:
         refuse_rows(data, left & right, self.name, y, remedy)
         return Outcome(values, np.where(left, -np.inf, y), np.where(right, np.inf, y))
 
+    def as_array(self, outcome: Outcome) -> Array:
+        """For PyMC and ArviZ: rows first, a label as its position, and counts as integers."""
+        table = np.transpose(outcome.values)
+        if self.support.single:
+            table = table[:, 0]
+        elif self.is_labelled:
+            table = table.argmax(1)
+        is_whole = self.support.discrete and not (self.model.transform or self.model.is_censored)
+        return table.astype(int if is_whole and np.isfinite(table).all() else float)
+
     def adopt(self, outcome: Outcome, drawn_as: Response) -> Outcome:
         """Another model's outcome in this one's column order. A binomial has only level two."""
         values = outcome.values

@@ -14,6 +14,7 @@ from tests.benchmarks import (  # noqa: F401 (they add the rows)
     mixed,
     models,
     partial,
+    posterior,
     regressions,
 )
 from tests.benchmarks.harness import ROWS, measure

@@ -62,7 +62,8 @@ REFUSED = {
         "pymc": "pymc cannot fit it: it needs a PyMC model, which a series",
         "priors": "only pymc honours priors, and it needs a PyMC model, which a series",
         "to_pymc": "to_pymc needs a PyMC model, which a series",
-        "to_arviz": "to_arviz needs independent units, which a series",
+        "to_arviz": "to_arviz needs a way to draw new data, which a series",
+        "credible_interval": "a posterior needs a PyMC model, which a series",
         "loo": "loo needs independent units, which a series",
         "cv": "cross-validation needs independent units, which a series",
         "sandwich": "a sandwich error needs independent units, which a series",
@@ -243,20 +244,34 @@ def outcome_table(case):
 
 @feature("to_pymc")
 def to_pymc(case):
-    model = fitted(case).to_pymc()
-    assert model.compile_logp(mode="FAST_COMPILE")(model.initial_point()) == pytest.approx(
-        case.loglik(case.estimates)
-    )
+    model = fitted(case).to_pymc(default_priors=False)
+    logp = model.compile_logp(jacobian=False, mode="FAST_COMPILE")
+    found = logp(point := model.initial_point())
+    if latent := [name for name in point if name.endswith("_standard")]:
+        # The joint density is normal in each group's effect, so three values give its integral.
+        up, down = (logp(point | {latent[0]: np.eye(60)[0] * x}) - found for x in (1, -1))
+        slopes = model.compile_dlogp([model[latent[0]]], mode="FAST_COMPILE")(point)
+        found += np.sum(np.log(2 * np.pi / -(up + down)) - slopes**2 / (up + down)) / 2
+    assert found == pytest.approx(case.loglik(case.estimates))
 
 
 @feature("to_arviz")
 def to_arviz(case):
     tree = fitted(case).to_arviz(draws=500, chains=2, jobs=1)
-    values = tree["posterior"]["estimate"].to_numpy()
-    assert_allclose(tree["log_likelihood"]["y"][0, 0], case.terms(values[0, 0], case.data))
+    values = tree["posterior"].to_dataset().to_dataarray().values[:, 0].T
+    (logliks,) = tree["log_likelihood"].values()
+    assert_allclose(logliks[0, 0], case.terms(values[0], case.data))
     # The deviance of a draw is about chi-square on the number of parameters.
-    losses = [case.loglik(case.estimates) - case.loglik(draw) for draw in values[0]]
+    losses = [case.loglik(case.estimates) - case.loglik(draw) for draw in values]
     assert 2 * np.mean(losses) == pytest.approx(len(case.start), rel=0.3)
+
+
+@feature("sample")
+def credible_interval(case):
+    """With 60 units and weak priors, the posterior is near the estimate's normal distribution."""
+    row = fitted(case).sample(draws=500, chains=2, jobs=1).table.loc[case.name]
+    assert row["mean"] == pytest.approx(case.estimates[case.tested], abs=case.se / 2)
+    assert row["upper"] - row["lower"] == pytest.approx(3.92 * case.se, rel=0.3)
 
 
 @feature("to_statsmodels")

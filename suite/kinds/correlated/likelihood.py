@@ -17,7 +17,7 @@ from suite.kinds.mixed.likelihood import MixedLikelihood
 from suite.kinds.mixed.linear import why_not_linear
 from suite.kinds.mixed.nesting import MixedCandidate
 from suite.kinds.mixed.notation import mixed_lines
-from suite.likelihood import Candidate, Coefficient, HasScores, Integration, Units
+from suite.likelihood import Candidate, Coefficient, HasScores, Integration, PyMCModel, Units
 from suite.notation import Line, line, word
 from suite.numerics import Array, Point, maximize
 from suite.numerics.secant import Stage
@@ -37,6 +37,7 @@ class CorrelatedLikelihood(CorrelatedRows, MixedLikelihood):
     families = ("normal", "lognormal")
     unit_name = "group"
     is_built_in_pymc = False
+    pymc_observed = PyMCModel.pymc_observed  # its rows are not independent given the effects
 
     @classmethod
     def claims(cls, model: Model) -> bool:

@@ -44,6 +44,7 @@ from suite.likelihood import (
     PyMCModel,
     Searches,
 )
+from suite.likelihood.capabilities import Ranges
 from suite.likelihood.stacks import Stacks
 from suite.notation import Line
 from suite.numerics import Array, Num, Point, Tensor, batches, row_blocks
@@ -259,6 +260,15 @@ class IndependentLikelihood(
     def pointwise(self, theta: Array) -> Array:
         return np.concatenate(spread(lambda block: self._pointwise(block, theta), self.blocks))
 
+    def pointwise_at(self, thetas: Array) -> Array:
+        def work(chunk: slice) -> Array:
+            terms = self.whole.pointwise(self.whole.values(thetas[chunk] * self.unit))
+            return np.broadcast_to(terms, (len(thetas[chunk]), self.whole.rows))
+
+        return np.concatenate(
+            spread(work, batches(len(thetas), self.whole.rows, self._rows_at_once))
+        )
+
     def scores(self, theta: Array) -> Array:
         def score(block: Block) -> Array:
             return block.jacobian(block.pointwise(self._values(block, theta, order=1))) * self.unit
@@ -463,6 +473,16 @@ class IndependentLikelihood(
         from suite.kinds.independent.pymc import row_terms
 
         return row_terms(self.whole, theta * self.unit, barrier)
+
+    def pymc_ranges(self) -> Ranges:
+        from suite.kinds.independent.observed import threshold_ranges
+
+        return threshold_ranges(self.parameters)
+
+    def pymc_observed(self, raw: list[Tensor]) -> None:
+        from suite.kinds.independent.observed import observe_rows
+
+        observe_rows(self, raw)
 
     def candidate(self, theta: Array, is_interior: bool) -> Candidate:
         return RowCandidate(self, theta, is_interior)

@@ -281,12 +281,12 @@ class Parameters:
             data, weights = rows.data, rows.weights
             if by_visit:  # learn from the visits that took place
                 site, visit = np.nonzero(~np.isnan([data[name] for name in self.labels]).T)
-                data = self._at_visits(data.take(site), visit)
+                data = self.at_visits(data.take(site), visit)
                 weights = None if weights is None else weights[site]
             rows.designs[key] = Design(formula, data, weights)
         return rows.designs[key]
 
-    def _at_visits(self, data: Dataset, visit: int | Array) -> Dataset:
+    def at_visits(self, data: Dataset, visit: int | Array) -> Dataset:
         """The visit covariates as columns. A gap is a missed visit, so any value may stand in."""
         columns = {}
         for name, by_visit in self.model.used_visits.items():
@@ -304,7 +304,7 @@ class Parameters:
         for p in self.predictors:
             if (key := (p.design, p.visit, p.absorbed)) in built:
                 continue
-            rows = data if p.visit is None else self._at_visits(data, p.visit)
+            rows = data if p.visit is None else self.at_visits(data, p.visit)
             matrix = p.design.on(rows) if p.design else Ones(len(data))
             if p.absorbed:
                 matrix = Matrix(np.asarray(matrix.dense[1:]), matrix.sparse)

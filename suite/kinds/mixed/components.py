@@ -95,7 +95,7 @@ def composites(effects: Effects) -> Iterator[Composite]:
         for estimand, (j, k) in zip(own, pairs):
             slope = partial(_log_slope, mixing, j) if j == k else None
             value = partial(_component, mixing, j, k)
-            yield Composite(estimand.name, places, estimand.link, value, slope, spreads)
+            yield Composite(estimand.name, places, estimand.link, value, slope, spreads, mixing)
 
 
 def _component(mixing: Array, j: int, k: int, raw: Sequence[Num]) -> Num:

@@ -36,6 +36,7 @@ from suite.likelihood import (
     Restricted,
     Units,
 )
+from suite.likelihood.capabilities import Ranges
 from suite.likelihood.event import Restriction
 from suite.notation import Line
 from suite.numerics import Array, Point, Tensor
@@ -246,6 +247,14 @@ class MixedLikelihood(
         if not self.is_built_in_pymc:
             return called_terms(self, theta)
         return quadrature_terms(self.marginal.whole, theta * self.unit, self._nodes_at)
+
+    def pymc_ranges(self) -> Ranges:
+        return self.conditional.pymc_ranges()
+
+    def pymc_observed(self, raw: list[Tensor]) -> None:
+        from suite.kinds.mixed.observed import observe_groups
+
+        observe_groups(self, raw)
 
     @np.errstate(all="ignore")
     def _nodes_at(self, coefficients: Array) -> Nodes:

@@ -218,6 +218,11 @@ class ConditionalLikelihood(WithinLikelihood, Units, Simulates, PyMCModel):
         terms = stratum_terms(self.matrix.dense, self.offset, self.blocks, self.cases, theta)
         return terms * self.frequencies
 
+    def pymc_observed(self, raw: list[Tensor]) -> None:
+        from suite.kinds.partial.pymc import observe_cases
+
+        observe_cases(self, raw)
+
     def log_predictions(self, theta: Array, data: Dataset, complete: Array) -> tuple[Array, Array]:
         """A stratum with a gap has none, since its other rows would take that row's share."""
         stratum, contrasts = strata_of(data, self.formula.strata), self.contrasts

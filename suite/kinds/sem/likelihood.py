@@ -35,6 +35,7 @@ from suite.likelihood import (
     NormalErrors,
     PyMCModel,
 )
+from suite.likelihood.capabilities import Ranges
 from suite.notation import Line
 from suite.numerics import MEMORY_CELLS, TIE, TINY, Array, Num, Point, Tensor, batches
 from suite.numerics.threads import spread
@@ -278,6 +279,16 @@ class CovarianceLikelihood(
         from suite.kinds.sem.pymc import row_terms
 
         return row_terms(self.parameters, self._basis, self.patterns, self._values[0], theta)
+
+    def pymc_ranges(self) -> Ranges:
+        from suite.kinds.sem.pymc import covariance_ranges
+
+        return covariance_ranges(self.parameters)
+
+    def pymc_observed(self, raw: list[Tensor]) -> None:
+        from suite.kinds.sem.pymc import observe_columns
+
+        observe_columns(self, raw)
 
     def candidate(self, theta: Array, is_interior: bool) -> Candidate:
         return StructureCandidate(self, theta)

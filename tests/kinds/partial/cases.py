@@ -79,10 +79,14 @@ REFUSED = {
     "a conditional logit": _BOTH,
     "a Cox model": _BOTH
     | {"qaic": "QAIC is for overdispersed counts"}
-    | dict.fromkeys(["pymc", "priors", "to_pymc"], "needs a PyMC model, which a Cox model")
-    | dict.fromkeys(["bootstrap", "bootstrap_test"], "needs a way to draw new data, which a Cox")
     | dict.fromkeys(
-        ["to_arviz", "loo", "cv", "cluster_bootstrap", "pointwise", "vuong"],
+        ["pymc", "priors", "to_pymc", "credible_interval"], "needs a PyMC model, which a Cox model"
+    )
+    | dict.fromkeys(
+        ["bootstrap", "bootstrap_test", "to_arviz"], "needs a way to draw new data, which a Cox"
+    )
+    | dict.fromkeys(
+        ["loo", "cv", "cluster_bootstrap", "pointwise", "vuong"],
         "needs independent units, which a Cox model",
     ),
 }
