@@ -56,7 +56,7 @@ def _in_the_limit(fit: Solution, log: Array, gradient: Array) -> Array:
     return np.where(np.linalg.norm(flat.T @ gradient, axis=0) > _STILL, log + limit, log)
 
 
-def _at_a_maximum(fit: Solution, feature: str) -> HasHazards:
+def at_a_maximum(fit: Solution, feature: str) -> HasHazards:
     likelihood = fit.require(HasHazards, feature)
     fit.require_sound()
     if fit.status != "ok":
@@ -71,7 +71,7 @@ def _at_a_maximum(fit: Solution, feature: str) -> HasHazards:
 def baseline(fit: Solution, at: object, covariance: Array, level: float) -> pd.DataFrame:
     """Survival past each time of an event, with the error of Tsiatis (1981), which allows for that
     of the coefficients. The interval is made on the log scale."""
-    likelihood, row = _at_a_maximum(fit, "a baseline survival curve"), None
+    likelihood, row = at_a_maximum(fit, "a baseline survival curve"), None
     with blame(f"model {fit.name!r}"):
         if at is not None and likelihood.covariates:
             row, complete = new_rows(likelihood, at)
@@ -94,7 +94,7 @@ def baseline(fit: Solution, at: object, covariance: Array, level: float) -> pd.D
 def proportional_hazards(fit: Solution) -> pd.DataFrame:
     """statistic, df and p, by term."""
     feature = "a test of proportional hazards"
-    likelihood = _at_a_maximum(fit, feature)
+    likelihood = at_a_maximum(fit, feature)
     if not fit.size:
         raise InputError(f"model {fit.name!r} has no coefficient, which {feature} needs. Add one.")
     table = pd.DataFrame(likelihood.trends(fit.theta)).set_index("term")

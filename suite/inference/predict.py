@@ -1,6 +1,7 @@
 """Predictions and draws from a fit, on its own rows or new ones."""
 
 import dataclasses
+from functools import partial
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -10,10 +11,12 @@ from suite.data import Dataset, complete_rows, load
 from suite.data.dataset import Column
 from suite.data.numerals import spelled
 from suite.design import refuse_rows
-from suite.errors import InputError, UnknownName, blame, unknown
+from suite.errors import InputError, UnknownName, blame, listed, unknown
 from suite.families.links import IDENTITY, LOG, LOGIT, Link
 from suite.fitting import Solution
+from suite.fitting.targets import Estimands, limits_of, natural
 from suite.inference import occasions
+from suite.inference.delta import Scale, in_the_limit, is_undetermined, variances
 from suite.inference.satterthwaite import error_df
 from suite.inference.separation import is_arbitrary
 from suite.likelihood import (
@@ -31,15 +34,12 @@ from suite.likelihood.occasions import HasOccasions
 from suite.numerics import Array, Num
 from suite.numerics.surface import central_differences
 
-_STEP = 1e-4  # in standard errors, for the derivatives of a mean
-_DRIFT = 1e-3  # the relative change along a flat direction from which a mean is undetermined
-
 
 def index_of(data: Dataset) -> pd.Index:
     return dataclasses.replace(data, columns={}).to_frame().index
 
 
-class _Chosen(NamedTuple):
+class Chosen(NamedTuple):
     """The `rows` that can be predicted, `at` these positions of `everything`."""
 
     everything: Dataset
@@ -53,19 +53,22 @@ class _Chosen(NamedTuple):
         return frame.set_axis(index_of(self.everything))
 
 
-def _choose(likelihood: Predicts, theta: Array, data: object) -> _Chosen:
-    everything, complete = new_rows(likelihood, data)
+def choose(
+    likelihood: Predicts, theta: Array, data: object, used: list[str] | None = None
+) -> Chosen:
+    """See `new_rows` for `used`."""
+    everything, complete = new_rows(likelihood, data, used)
     if not complete.any():
         raise InputError("every row to predict has a gap. Fill in the predictors.")
     rows = everything if complete.all() else everything.take(complete)
-    rows, missed = _with_every_visit(likelihood, rows)
+    rows, missed = _with_every_visit(likelihood, with_stand_ins(likelihood, rows))
     if not (known := likelihood.is_predictable(theta, rows)).any():
         raise InputError(
             "it cannot predict any of these rows: a parameter leaves its range there, or they need "
             "an aliased coefficient. Give rows more like the fitted ones."
         )
     rows = rows if known.all() else rows.take(known)
-    return _Chosen(everything, rows, np.flatnonzero(complete)[known], missed[:, known])
+    return Chosen(everything, rows, np.flatnonzero(complete)[known], missed[:, known])
 
 
 def predicting(fit: Solution, groups: Groups) -> Predicts:
@@ -84,23 +87,11 @@ def is_forecast(likelihood: Predicts, rows: Dataset) -> bool:
 
 @np.errstate(all="ignore")
 def mean_errors(fit: Solution, likelihood: Predicts, covariance: Array, rows: Dataset) -> Array:
-    """The standard errors of the means, by the delta method along the covariance's own axes."""
-    variance = np.zeros_like(likelihood.means(fit.theta, rows))
-    variance += likelihood.latent_variance(fit.theta, rows)
-    if not np.isfinite(covariance).all():
-        return variance + np.nan
-    spreads, axes = np.linalg.eigh(covariance)
-    for step in (axes * np.sqrt(spreads.clip(0))).T * _STEP:
-        up, down = (likelihood.means(fit.theta + h, rows) for h in (step, -step))
-        variance += ((up - down) / (2 * _STEP)) ** 2
-    if fit.verdict.flat is not None:  # a mean that the data do not pin down has no Wald error
-        link, top = mean_scale(likelihood, rows)
-        steps = [0.0, *(0.1 * fit.verdict.flat.T)]
-        steps += [] if fit.verdict.ray is None else [-0.1 * fit.verdict.ray]
-        here, *moved = (link.forward(likelihood.means(fit.theta + h, rows) / top) for h in steps)
-        size = np.abs(here) + np.sqrt(variance) if link is IDENTITY else 1.0
-        variance[~(np.abs(np.array(moved) - here) <= _DRIFT * size).all(0)] = np.nan
-    return np.sqrt(variance)
+    """The standard errors of the means, by the delta method."""
+    means, (link, top) = partial(likelihood.means, data=rows), mean_scale(likelihood, rows)
+    variance = np.zeros_like(means(fit.theta)) + likelihood.latent_variance(fit.theta, rows)
+    se = np.sqrt(variance + variances(means, fit.theta, covariance))
+    return np.where(is_undetermined(fit, lambda at: means(at) / top, link, se / top), np.nan, se)
 
 
 def mean_df(fit: Solution, likelihood: Predicts, rows: Dataset) -> Num:
@@ -128,11 +119,33 @@ def mean_interval(
     likelihood: Predicts, rows: Dataset, mean: Array, se: Array, critical: Num
 ) -> tuple[Array, Array]:
     link, top = mean_scale(likelihood, rows)
-    share = mean / top
-    slope = {IDENTITY: 1.0, LOG: share, LOGIT: share * (1 - share)}[link]
-    half = np.where(se == 0, 0.0, critical * se / top / slope)
-    centre = link.forward(share)
-    return link.inverse(centre - half) * top, link.inverse(centre + half) * top
+    lower, upper = Scale.of(link).interval(mean / top, se / top, critical)
+    return lower * top, upper * top
+
+
+def parameter_of(label: str) -> str:
+    """p, for a label such as p[visit1]."""
+    return label.partition("[")[0]
+
+
+def parameter_limits(fit: Solution, likelihood: Predicts, rows: Dataset) -> dict[str, Array]:
+    """The parameters on these rows. At a boundary they are their limits, as in the estimates."""
+    found = likelihood.parameter_values(fit.theta, rows)
+    if fit.verdict.ray is None:
+        return found
+    estimands = Estimands(fit.likelihood)
+    limits = natural(estimands.links, limits_of(fit.theta, fit.verdict, estimands))
+    constants = dict(zip(estimands.names, limits))
+
+    def values(theta: Array, label: str) -> Array:
+        return likelihood.parameter_values(theta, rows)[label]
+
+    return {
+        label: np.full(len(rows), constants[label])
+        if label in constants
+        else in_the_limit(fit, partial(values, label=label), fit.model.link_of(parameter_of(label)))
+        for label in found
+    }
 
 
 def tagged(found: dict[str, Array], tags: list[str]) -> dict[str, Column]:
@@ -147,9 +160,12 @@ def table(
     """The means and parameters; given the `covariance` of theta, the means' intervals too."""
     likelihood = predicting(fit, groups)
     with blame(f"model {fit.name!r}"):
-        chosen = _choose(likelihood, fit.theta, data)
-        rows = chosen.rows
+        chosen = choose(likelihood, fit.theta, data)
+        rows, (link, top) = chosen.rows, mean_scale(likelihood, chosen.rows)
         mean = likelihood.means(fit.theta, rows)
+        if fit.verdict.ray is not None:
+            limit = top * in_the_limit(fit, lambda at: likelihood.means(at, rows) / top, link)
+            mean = np.where(top > 0, limit, mean)
         found = {"mean": mean}
         if covariance is not None:
             found["se"] = se = mean_errors(fit, likelihood, covariance, rows)
@@ -162,9 +178,10 @@ def table(
             found["lower"], found["upper"] = ends
         tags = [f"[{label}]" for label in likelihood.response.labels] if len(mean) > 1 else [""]
         columns = tagged(found, tags)
-        columns |= likelihood.parameter_values(fit.theta, rows)
+        columns |= parameter_limits(fit, likelihood, rows)
         if isinstance(likelihood, HasOccasions):
-            columns |= occasions.predicted(fit, likelihood, rows)
+            determined = occasions.predicted(fit, likelihood, rows)
+            columns |= {name: columns[name] + 0 * x for name, x in determined.items()}
         if (arbitrary := is_arbitrary(fit, rows)).any():
             columns = {name: np.where(arbitrary, np.nan, x) for name, x in columns.items()}
     if likelihood.model.used_visits:
@@ -179,7 +196,7 @@ def draw(fit: Solution, data: object, rng: np.random.Generator) -> pd.DataFrame:
     likelihood = fit.require(Generates, "a draw for each row")
     response = likelihood.response
     with blame(f"model {fit.name!r}"):
-        chosen = _choose(likelihood, fit.theta, data)
+        chosen = choose(likelihood, fit.theta, data)
         try:
             values = likelihood.draw(fit.theta, None if data is None else chosen.rows, rng)
         except InputError:
@@ -199,23 +216,40 @@ def draw(fit: Solution, data: object, rng: np.random.Generator) -> pd.DataFrame:
     return chosen.framed(columns)
 
 
-def new_rows(likelihood: Predicts | Relative, data: object) -> tuple[Dataset, Array]:
-    """The rows, typed as the fitted ones were, and a mask of those without a gap."""
+def new_rows(
+    likelihood: Predicts | Relative, data: object, used: list[str] | None = None
+) -> tuple[Dataset, Array]:
+    """The rows, typed as the fitted ones were, and a mask of those without a gap.
+
+    Given the covariates that are `used`, no others are read, and a covariate of visits may be one
+    column under its own name, which then holds for every visit.
+    """
     if data is None:
         return likelihood.data, np.ones(len(likelihood.data), dtype=bool)
-    model = likelihood.model
-    needed = [name for name in likelihood.covariates if name not in model.visits]
-    names = [*needed, *(name for columns in model.used_visits.values() for name in columns)]
-    trials = [model.trials] if isinstance(model.trials, str) else []
-    labels = [name for name in names if isinstance(likelihood.data[name], pd.Categorical)]
+    model, seen = likelihood.model, likelihood.data
+    covariates = likelihood.covariates if used is None else used
+    needed = [name for name in covariates if name not in model.visits]
+    visits = {name: own for name, own in model.used_visits.items() if name in covariates}
+    of_visits = [name for columns in visits.values() for name in columns]
+    names = [*needed, *of_visits]
+    trials = [model.trials] if isinstance(model.trials, str) and used is None else []
+    labels = [name for name in names if isinstance(seen[name], pd.Categorical)]
     labels += [name for name in likelihood.label_columns if name in names and name not in labels]
-    optional = model.responses if model.support.histories else trials
+    required, optional = names, [*(model.responses if model.support.histories else trials)]
+    if used is not None:
+        required, optional = needed, [*optional, *of_visits, *visits]
     try:
-        rows = load(data, names, optional, likelihood.data.options_for_new_rows(names), labels)
+        options = seen.options_for_new_rows(names)
+        rows = load(data, required, optional, options, [x for x in labels if x in required])
     except UnknownName as error:
         if error.name not in likelihood.label_columns or not model.random_terms:
             raise
         raise InputError(f"{error} To predict for no particular group, set groups.") from None
+    for name, columns in visits.items():
+        if name in rows:
+            rows, needed = rows.with_columns(dict.fromkeys(columns, rows[name])), [*needed, name]
+        elif not all(column in rows for column in columns):
+            raise InputError(f"the new rows need a column {name!r}, or all of {listed(columns)}.")
     for name in names:
         if name not in labels:
             rows = rows.with_columns({name: rows.numeric(name)})
@@ -228,6 +262,18 @@ def new_rows(likelihood: Predicts | Relative, data: object) -> tuple[Dataset, Ar
         refuse_rows(rows, bad, name, counts, "Trials are whole numbers. Correct or remove the row.")
     complete = complete_rows(rows, [*needed, *trials])[0]
     return rows, np.ones(len(rows), dtype=bool) if complete is None else complete
+
+
+def with_stand_ins(likelihood: Predicts | Relative, rows: Dataset) -> Dataset:
+    """The rows, with a fitted value in each covariate that they lack because it has no effect on
+    what is asked."""
+    seen, visits, filled = likelihood.data, likelihood.model.visits, dict[str, Column]()
+    for columns in (visits.get(name, [name]) for name in likelihood.covariates):
+        if columns[0] not in rows:
+            source = next(seen[name] for name in columns if not pd.isna(seen[name]).all())
+            value = source[np.full(len(rows), np.argmin(pd.isna(source)))]
+            filled |= dict.fromkeys(columns, value)
+    return rows.with_columns(filled) if filled else rows
 
 
 def _with_every_visit(likelihood: Predicts, rows: Dataset) -> tuple[Dataset, Array]:
