@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from suite.errors import listed
 from suite.inference.derived import Derived
+from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.inference.prediction import Prediction
 from suite.likelihood import HasEffects, offers
@@ -26,8 +27,9 @@ def _(fit: Fit) -> list[Table]:
     return [estimates_table(fit), *filter(None, [indices_table([fit])])]
 
 
-def estimates_table(fit: Fit) -> Table:
-    coefficients = fit.summary()["coefficients"]
+def estimates_table(fit: Fit, coefficients: list[Entry] | None = None) -> Table:
+    """Of the fit's own coefficients, unless they are given on another scale."""
+    coefficients = coefficients or fit.summary()["coefficients"]
     rows: list[Row] = [
         [c["parameter"], c["term"] or "", *rounded_estimate(c)] for c in coefficients
     ]
@@ -37,6 +39,9 @@ def estimates_table(fit: Fit) -> Table:
         header.append("df")
         rows = [[*row, fixed(c["df"], 1)] for row, c in zip(rows, coefficients)]
         notes.insert(0, "loglik is restricted (REML), and df is Satterthwaite's.")
+    if any(not math.isnan(c["p"]) for c in coefficients):
+        header += ["statistic", "p"]
+        rows = [[*row, *wald_cells(c)] for row, c in zip(rows, coefficients)]
     if offers(fit.likelihood, HasEffects):
         notes.insert(0, groups_note(fit))
     if fit.is_sound:
@@ -77,6 +82,10 @@ def rounded_estimate(row: Mapping[str, float]) -> list[Number]:
     return [by_uncertainty(x, min(se, abs(x)) if excludes_zero else se) for x in values]
 
 
+def wald_cells(row: Mapping[str, float]) -> list[Number]:
+    return [fixed(row["statistic"]), p_value(row["p"])]
+
+
 def indices_table(fits: list[Fit]) -> Table | None:
     rows: list[Row] = []
     for fit in fits:
@@ -89,7 +98,7 @@ def indices_table(fits: list[Fit]) -> Table | None:
 
 @tables_of.register
 def _(result: Prediction) -> list[Table]:
-    table, fit = result.table, result.fit
+    table, ensemble = result.table, result.ensemble
     rows: list[Row] = [
         [count(row), *(significant(value, 5) for value in values)]
         for row, *values in table.itertuples(name=None)
@@ -97,5 +106,7 @@ def _(result: Prediction) -> list[Table]:
     has_intervals = any(name.startswith("lower") for name in table)
     subject = " for the mean" if table.columns[0].startswith("mean") else ""
     subject = " for a new value" if result.is_forecast else subject
-    level = f", with {100 * fit.level:g}% intervals{subject}" if has_intervals else ""
-    return [Table(f"Predictions of {fit.name}{level}", ["row", *table], rows, result.notes)]
+    level = f", with {100 * ensemble.level:g}% intervals{subject}" if has_intervals else ""
+    quantity = f": {result.quantity}" if result.quantity else ""
+    title = f"Predictions of {ensemble.title}{quantity}{level}"
+    return [Table(title, ["row", *table], rows, result.notes)]
