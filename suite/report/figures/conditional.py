@@ -23,8 +23,9 @@ def scatter(ax: Axes, x: Array, y: Array, look: dict[str, Any], most: int = _MOS
     """Draw the points, or a random sample of `most` of them."""
     kept = np.sort(np.random.default_rng(0).permutation(len(x))[:most])
     crowded = len(x) > most / 4
-    look = {"markersize": 2.5 if crowded else 4, "markeredgewidth": 0} | look
-    ax.plot(x[kept], y[kept], alpha=0.45 if crowded else 0.9, **look)
+    size, alpha = (2.5, 0.45) if crowded else (4, 0.9)
+    look = {"markersize": size, "markeredgewidth": 0, "alpha": alpha} | look
+    ax.plot(x[kept], y[kept], **look)
 
 
 def _bins(x: Array) -> list[Array]:
@@ -36,9 +37,22 @@ def _bins(x: Array) -> list[Array]:
     return [np.flatnonzero(codes == code) for code in np.unique(codes)]
 
 
-def _binned_means(ax: Axes, x: Array, y: Array, bars: bool = True, **look: Any) -> None:
-    bins = _bins(x)
-    at, means = (np.array([values[rows].mean() for rows in bins]) for values in (x, y))
+def binned_means(
+    ax: Axes,
+    x: Array,
+    y: Array,
+    bars: bool = True,
+    weights: Array | None = None,
+    each_value: bool = False,
+    **look: Any,
+) -> None:
+    """The means of groups of neighbouring rows, or of the rows at `each_value` of x."""
+    bins = [np.flatnonzero(x == value) for value in np.unique(x)] if each_value else _bins(x)
+    shares = np.ones(len(x)) if weights is None else weights
+    at, means = (
+        np.array([np.average(values[rows], weights=shares[rows]) for rows in bins])
+        for values in (x, y)
+    )
     ax.plot(at, means, markersize=4, **look)
     if bars:
         reach = np.array([2 * y[rows].std() / np.sqrt(max(len(rows) - 1, 1)) for rows in bins])
@@ -108,9 +122,11 @@ def curve(fit: Fit, ax: Axes) -> None:
     for first, (level, rows) in enumerate(groups.items()):
         _draw_curves(fit, ax, _along(cases, axis, rows), first, [level] if level else names)
         for j, y in enumerate(observed[:MOST_GROUPS], first):
-            look = style.points(j) | ({} if level or len(names) > 1 else {"color": style.INK})
+            look = style.points(j)
+            if not level and len(names) == 1:
+                look["color"] = style.INK
             if cases.is_binary or (cases.support.levels and cases.response.is_labelled):
-                _binned_means(ax, x[rows], y[rows], bars=len(groups) * len(names) == 1, **look)
+                binned_means(ax, x[rows], y[rows], bars=len(groups) * len(names) == 1, **look)
                 continue
             seen, cut, most = rows[exact[rows]], rows[~exact[rows]], _MOST_POINTS // len(groups)
             scatter(ax, x[seen], y[seen], look, most)
@@ -136,7 +152,7 @@ def calibration(fit: Fit, ax: Axes) -> None:
         if len(x) and len(names) == 1 and not cases.support.discrete:
             scatter(ax, x, y, style.points(0) | {"color": style.GREY})
         if len(x) and (len(x) >= 30 or cases.support.discrete or len(names) > 1):
-            _binned_means(ax, x, y, **style.points(j), label=style.plain(name, 20))
+            binned_means(ax, x, y, **style.points(j), label=style.plain(name, 20))
     middle = float(np.mean(ax.get_xlim()))
     ax.axline((middle, middle), slope=1, **style.RULE, zorder=1)
     style.legend(ax)

@@ -85,5 +85,11 @@ def side_by_side(fits: list[Fit]) -> Table:
 
 def _long_table(fits: list[Fit]) -> Table:
     # Fits by REML have a further column, and never share a table with others.
-    rows: list[Row] = [[fit.name, *row] for fit in fits for row in estimates_table(fit).rows]
-    return Table("Estimates", ["model", *estimates_table(fits[0]).header], rows)
+    tables = [estimates_table(fit) for fit in fits]
+    header = max((table.header for table in tables), key=len)  # some may have no tests
+    rows: list[Row] = [
+        [fit.name, *row, *[""] * (len(header) - len(row))]
+        for fit, table in zip(fits, tables)
+        for row in table.rows
+    ]
+    return Table("Estimates", ["model", *header], rows)
