@@ -8,11 +8,13 @@ from tests.benchmarks import (  # noqa: F401 (they add the rows)
     correlated,
     covariance,
     families,
+    functions,
     growth,
     inference,
     mixed,
     models,
     partial,
+    posterior,
     regressions,
 )
 from tests.benchmarks.harness import ROWS, measure
