@@ -20,14 +20,12 @@ def refusal(formula="y ~ x", **keys):
 @pytest.mark.parametrize(
     ("theirs", "ours"),
     [
-        ("gaussian", "normal"),
         ("gausian", "normal"),
         ("sm.families.Gaussian()", "normal"),
         ("inverse.gaussian", "inverse_gaussian"),
         ("stats.lognorm", "lognormal"),
-        ("Negative Binomial", "negbin"),
-        ("nbinom1", "negbin1"),
-        ("nbinom2", "negbin"),
+        ("glm.nb", "negbin"),
+        ("nb1", "negbin1"),
         ("multinomial", "categorical"),
         ("poison", "poisson"),
         ("wiebull", "weibull"),
@@ -52,7 +50,7 @@ def test_another_family_is_not_taken_for_a_slip(name):
 
 @pytest.mark.parametrize(
     ("theirs", "ours"),
-    [("np.log", "log"), ("numpy.log10", "log10"), ("np.maximum", "pmax"), ("as.factor", "C")],
+    [("ln", "log"), ("math.log10", "log10"), ("np.fmax", "pmax"), ("as_factor", "C")],
 )
 def test_functions(theirs, ours):
     assert f"Did you mean '{ours}'?" in refusal(f"y ~ {theirs}(x)")
