@@ -16,7 +16,8 @@ __all__ = ["application", "main"]
 
 # The order of the help: that of an analysis. Commands not named here follow.
 _ORDER = (
-    *("example", "compare", "fit", "derive", "predict", "lrtest", "vuong", "terms", "subsets"),
+    *("example", "compare", "fit", "derive", "predict", "means", "effects"),
+    *("lrtest", "vuong", "terms", "subsets"),
     *("distributions", "simulate", "estimators", "crosscheck", "likelihood", "report"),
 )
 

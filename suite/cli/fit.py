@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valued
+from suite.cli.effects import Asked, Source
 from suite.errors import InputError
 
 Method = Annotated[Literal["wald", "profile", "bootstrap"] | None, Option(help="Default: wald.")]
@@ -35,17 +36,29 @@ class IntervalsOrPosterior(Intervals):
 
 
 @command
-def fit(common: Common, study: StudyPath, model: ModelName, how: IntervalsOrPosterior) -> None:
+def fit(
+    common: Common,
+    study: StudyPath,
+    model: ModelName,
+    how: IntervalsOrPosterior,
+    exponentiate: Annotated[
+        bool, Option("--exponentiate", help="Show odds, rate, time or hazard ratios.")
+    ] = False,
+) -> None:
     """Show one model's estimates, with their errors and intervals."""
     from suite.fitting import Options
     from suite.inference.posterior import sampled
+    from suite.inference.ratios import Exponentiated
 
     given = {key: value for key, value in vars(how).items() if value is not None}
     sampling = {key: given.pop(key) for key in ("draws", "chains") if key in given}
     if given.get("intervals") != "credible":
         if sampling:
             raise InputError(f"--{next(iter(sampling))} is for --intervals credible. Add that.")
-        return common.show(common.fit(study, model).with_intervals(**given, **common.resampling))
+        found = common.fit(study, model).with_intervals(**given, **common.resampling)
+        return common.show(Exponentiated(found) if exponentiate and found.is_sound else found)
+    if exponentiate:
+        raise InputError("--exponentiate does not apply to credible intervals. Leave one out.")
     if others := [key for key in given if key != "intervals"]:
         raise InputError(
             f"credible intervals come from the posterior alone. Leave --{others[0]} out."
@@ -86,8 +99,12 @@ def vuong(common: Common, study: StudyPath, a: ModelName, b: ModelName) -> None:
 def predict(
     common: Common,
     study: StudyPath,
-    model: ModelName,
-    new: Annotated[str, Argument(metavar="NEWDATA", help="A data file with the predictors.")],
+    words: Annotated[
+        list[str],
+        Argument(metavar="MODEL NEWDATA", help="A model, and a data file with the predictors."),
+    ],
+    asked: Asked,
+    source: Source,
     interval: Annotated[
         bool, Option(help="The standard error and interval of the mean, or of a forecast.")
     ] = True,
@@ -104,5 +121,8 @@ def predict(
     from suite.inference.prediction import Prediction
     from suite.spec.study import read_options
 
-    rows = Described(new, read_options(**common.reading))
-    common.show(Prediction.of(common.without_reading().fit(study, model), rows, interval, groups))
+    if len(words) != (1 if source.average else 2):
+        raise InputError("give a model and a data file to predict, or --average and the file.")
+    rows, query = Described(words[-1], read_options(**common.reading)), asked.query(groups)
+    ensemble, _ = source.ensemble(common.without_reading(), study, words)
+    common.show(Prediction.of(ensemble, rows, interval, query))

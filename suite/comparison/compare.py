@@ -23,10 +23,13 @@ from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options
 from suite.files import PathLike
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler
-from suite.inference.averaging import averaged_predictions
+from suite.inference.averaging import Ensemble
 from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN
+from suite.inference.quantities import Query
+from suite.inference.queries import predictions
+from suite.inference.summaries import Summarized
 from suite.likelihood import Groups, Nests, refusal
 from suite.likelihood.registry import bind
 from suite.results import Result
@@ -108,7 +111,7 @@ def fit_models(
 
 
 @dataclass(eq=False, repr=False)
-class Comparison(Result):
+class Comparison(Summarized, Result):
     """`fits` is in the order declared. `nestings` has every pair (smaller, larger) that nests.
     `scores` are those of the `criterion` that ranks, and `also` those shown beside it."""
 
@@ -254,17 +257,27 @@ class Comparison(Result):
         return pd.DataFrame(rows, columns=["favoured", "against", "log_ratio", "ratio"])
 
     def predict(
-        self, data: object = None, interval: bool = True, groups: Groups = "known"
+        self,
+        data: object = None,
+        interval: bool = True,
+        groups: Groups = "known",
+        *,
+        parameter: str | None = None,
+        quantile: float | None = None,
+        survival: float | None = None,
     ) -> pd.DataFrame:
         """The `mean` response averaged over the models by their weights, for new rows or the fitted
         ones. `se`, `lower` and `upper` include the disagreement between the models. See
-        `Fit.predict` for `groups`."""
+        `Fit.predict` for the other arguments."""
+        query = Query(parameter, quantile, survival, groups)
+        return predictions(self.ensemble, data, interval, query)
+
+    @property
+    def ensemble(self) -> Ensemble:
         weighted = [(self.fits[name], ranked["weight"]) for name, ranked in self.ranking.items()]
         # The fits of a result that the first release saved are not scaled by its c-hat.
         inflation = self.scores.columns.get("c_hat", [1.0])[0] / weighted[0][0].scaling.c_hat
-        return averaged_predictions(
-            weighted, data, interval, self.options.level, max(inflation, 1.0), groups
-        )
+        return Ensemble.of(weighted, self.options.level, max(inflation, 1.0))
 
     def save(self, path: PathLike) -> None:
         """Write the study, its rows and the results as JSON, which `suite.load` reads back."""

@@ -83,6 +83,7 @@ class Parameter:
     layout: Layout = Layout.SCALAR
     exact: Callable[..., tuple[Num, Num]] | None = None
     power: float = 1.0
+    meaning: str = ""  # what a paper calls it, where its name would not do
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """That of a built-in family is pickled by name, since its lambda cannot be."""
@@ -218,6 +219,7 @@ class _Declaration:
     caution: Callable[..., Caution | None] | None = None
     abundances: Sequence[Family] = ()
     abundance: str | None = None
+    multiplies: str | None = None
 
     def __post_init__(self) -> None:
         parameters = self.parameters
@@ -262,6 +264,7 @@ class Family(_Declaration):
     - `caution(...)`: on the fitted rows' parameters, where the usual reading of them fails.
     - `collapse`: where the likelihood grows without bound.
     - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.
+    - `multiplies`: "response" or "hazard", if exp of the first predictor does under its default link.
     """
 
     support: Support

@@ -101,6 +101,7 @@ GENGAMMA = Family(
     variance=lambda mu, sigma, q: _mean(2 * mu, 2 * sigma, q) - _mean(mu, sigma, q) ** 2,
     guess=lambda y, average: np.log(y),
     start=lambda y, mu, average: {"sigma": residual_spread(np.log(y), mu, average)},
+    multiplies="response",
     rivals=_rivals,
     endless=Endless("q", _FAR_Q / 2),
     reductions=[

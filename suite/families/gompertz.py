@@ -54,6 +54,7 @@ GOMPERTZ = Family(
     sample=lambda rng, size, rate, shape: _time(rng.exponential(size=size), rate, shape),
     mean=_mean,
     caution=_caution,
+    multiplies="hazard",
     guess=lambda y, average: 1 / toward_mean(y, average),
     reductions=[Reduction("exponential", {"shape": 0.0}, tied={"rate": Tie("mu", -1)})],
 )

@@ -122,11 +122,11 @@ def _largest(y: list[Array], average: Average) -> Array:
     return np.fmax.reduce(y)
 
 
-_DETECTION = Parameter("p", "logit", Layout.VISITS)
+_DETECTION = Parameter("p", "logit", Layout.VISITS, meaning="detection")
 
 OCCUPANCY = Family(
     "occupancy",
-    [Parameter("psi", "logit"), _DETECTION],
+    [Parameter("psi", "logit", meaning="occupancy"), _DETECTION],
     "detections",
     logpdf=lambda y, psi, p: _occupancy(BINOMIAL.logpdf, y, psi, p),
     sample=lambda rng, size, psi, p: _draw_visits(rng, rng.binomial(1, psi, size), p),
@@ -136,7 +136,7 @@ OCCUPANCY = Family(
     starts=12,
 )
 
-_ABUNDANCE = [Parameter("mu", "log"), _DETECTION]
+_ABUNDANCE = [Parameter("mu", "log", meaning="abundance"), _DETECTION]
 _nmixture = partial(
     Family,
     "nmixture",

@@ -15,7 +15,7 @@ def _no_density(y: Num, **parameters: Num) -> NoReturn:
     raise InputError("a family with an unspecified baseline has no density. Use another family.")
 
 
-COX = Partial("cox", {"hazard": "log"}, "real", _no_density, links=["log"])
+COX = Partial("cox", {"hazard": "log"}, "real", _no_density, links=["log"], multiplies="hazard")
 CONDITIONAL_LOGIT = Partial(
     "conditional_logit", {"p": "logit"}, "successes", _no_density, links=["logit"]
 )

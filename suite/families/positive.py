@@ -77,6 +77,7 @@ LOGNORMAL = Family(
     pymc=lambda pm, y, mu, sigma: pm.LogNormal(y, mu=mu, sigma=sigma),
     least_squares=np.log,
     log_of="normal",
+    multiplies="response",
 )
 
 EXPONENTIAL = Family(
@@ -93,6 +94,7 @@ EXPONENTIAL = Family(
     guess=toward_mean,
     pymc=lambda pm, y, mu: pm.Exponential(y, scale=mu),
     memoryless=True,
+    multiplies="response",
 )
 
 GAMMA = Family(
@@ -110,6 +112,7 @@ GAMMA = Family(
     start=lambda y, mu, average: {"shape": (s := _log_spread(y, mu, average)) ** -2 + 0.5 / s},
     pymc=lambda pm, y, mu, shape: pm.Gamma(y, alpha=shape, beta=shape / mu),
     reductions=[Reduction("exponential", {"shape": 1.0})],
+    multiplies="response",
 )
 
 INVERSE_GAUSSIAN = Family(
@@ -141,6 +144,7 @@ WEIBULL = Family(
     start=lambda y, scale, average: {"shape": 1 / _log_spread(y, scale, average)},
     pymc=lambda pm, y, scale, shape: pm.Weibull(y, alpha=shape, beta=scale),
     reductions=[Reduction("exponential", {"shape": 1.0}, {"mu": "scale"})],
+    multiplies="response",
 )
 
 LOGLOGISTIC = Family(
@@ -157,6 +161,7 @@ LOGLOGISTIC = Family(
     start=lambda y, scale, average: {"shape": 1.8 / _log_spread(y, scale, average)},
     pymc=lambda pm, y, scale, shape: pm.Logistic(y.log, mu=scale.log, s=1 / shape),
     pymc_logp=lambda pm, y, scale, shape: pm.Logistic(y.log, mu=scale.log, s=1 / shape) - y.log,
+    multiplies="response",
 )
 
 BETA = Family(

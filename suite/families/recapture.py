@@ -57,7 +57,10 @@ def _mean(phi: list[Array], p: list[Array], first: Array) -> list[Array]:
 
 CJS = Family(
     "cjs",
-    [Parameter("phi", "logit", Layout.VISITS), Parameter("p", "logit", Layout.VISITS)],
+    [
+        Parameter("phi", "logit", Layout.VISITS, meaning="survival"),
+        Parameter("p", "logit", Layout.VISITS, meaning="recapture"),
+    ],
     "histories",
     logpdf=_logpdf,
     sample=_sample,

@@ -15,12 +15,17 @@ from suite.errors import InputError, blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
 from suite.inference import derived, handover, hazards, occasions, outcomes, predict, views
+from suite.inference.averaging import Ensemble
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
 from suite.inference.posterior import Sample, sampled, warned
+from suite.inference.quantities import Query
+from suite.inference.queries import predictions
+from suite.inference.ratios import exponentiated, wald_tests
 from suite.inference.sandwich import Cluster
+from suite.inference.summaries import Summarized
 from suite.inference.to_statsmodels import to_statsmodels
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
@@ -33,7 +38,7 @@ from suite.spec.study import Study
 
 
 @dataclass(eq=False, repr=False)
-class Fit(Solution, Result):
+class Fit(Solution, Summarized, Result):
     """A `Solution` with its estimates, intervals and predictions."""
 
     level: float = 0.95
@@ -98,15 +103,20 @@ class Fit(Solution, Result):
     def _columns(self) -> Entry:
         estimands = self.likelihood.estimands
         if not self.is_sound:
-            return {name: [] for name in ("parameter", "term", *COLUMNS)}
+            return {name: [] for name in ("parameter", "term", *COLUMNS, "statistic", "p")}
         names = {"parameter": [e.parameter for e in estimands], "term": [e.term for e in estimands]}
-        return names | self.inferred.columns
+        return names | self.inferred.columns | wald_tests(self)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        """parameter, term, estimate, se, lower and upper, indexed by names such as "mu.dose"."""
+        """parameter, term, estimate, se, lower, upper, statistic and p, by names such as "mu.dose"."""
         names = [estimand.name for estimand in self.likelihood.estimands if self.is_sound]
         return pd.DataFrame(self._columns(), index=pd.Index(names, name="name"))
+
+    @cached_property
+    def exponentiated(self) -> pd.DataFrame:
+        """`coefficients`, as ratios where they have a `kind`, such as "odds ratio"."""
+        return exponentiated(self)
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
@@ -185,7 +195,14 @@ class Fit(Solution, Result):
         return pd.Series(values, predict.index_of(likelihood.units), name="loglik")
 
     def predict(
-        self, data: object = None, interval: bool = False, groups: Groups = "known"
+        self,
+        data: object = None,
+        interval: bool | None = None,
+        groups: Groups = "known",
+        *,
+        parameter: str | None = None,
+        quantile: float | None = None,
+        survival: float | None = None,
     ) -> pd.DataFrame:
         """The `mean` response and every parameter, for new rows or the fitted ones.
 
@@ -196,6 +213,9 @@ class Fit(Solution, Result):
         Random effects are those of the "known" `groups`, and are averaged over for a new one; or
         are all "zero"; or are all integrated over, for their "average". With correlated errors
         and "known", new rows are forecast from the fitted ones, and an interval is of a new value.
+
+        A `parameter`, a `quantile`, or the chance of `survival` past a time, comes in place of the
+        mean, as `estimate`, `se`, `lower` and `upper`. It needs only the columns that it uses.
         """
         self.require_sound()
         if isinstance(interval, str):
@@ -203,10 +223,16 @@ class Fit(Solution, Result):
                 f"interval is True or False, not {interval!r}. For the spread of new values, "
                 "use simulate."
             )
+        if (query := Query(parameter, quantile, survival, groups)).asked:
+            return predictions(self.ensemble, data, interval is not False, query)
         covariance = self.theta_covariance if interval else None
         if offers(self.likelihood, Relative):
             return hazards.predictions(self, data, covariance, self.level)
         return predict.table(self, data, covariance, self.level, groups)
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return Ensemble.alone(self)
 
     def baseline(self, at: object = None) -> pd.DataFrame:
         """A Cox model's survival curve in each stratum, for the reference row or the one `at`."""

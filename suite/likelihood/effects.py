@@ -61,5 +61,14 @@ class HasEffects(Capability):
         """A copy whose predictions use the effects of known groups, zero, or their average."""
 
     @abstractmethod
+    def nudged(self, step: float) -> list[Self]:
+        """Copies in which the effects of known groups have moved by this many conditional standard
+        deviations, each along one of their independent axes."""
+
+    @abstractmethod
+    def average_survival(self, theta: Array, data: Dataset, times: Array) -> Array:
+        """Each row's chance of exceeding its time, averaged over any effects that are not known."""
+
+    @abstractmethod
     def given_effects(self, theta: Array) -> tuple[RowWise, Array]:
         """The model of independent rows that has the effects at their modes, and its theta."""

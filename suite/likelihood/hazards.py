@@ -59,5 +59,9 @@ class HasHazards(Relative):
         """For this row of covariates, or else the reference row."""
 
     @abstractmethod
+    def strata_names(self, data: Dataset) -> Array:
+        """Each row's stratum, as `Curves` names it."""
+
+    @abstractmethod
     def trends(self, theta: Array) -> list[Trend]:
         """For each term, and last for all at once."""

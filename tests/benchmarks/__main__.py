@@ -7,6 +7,7 @@ from tests.benchmarks import (  # noqa: F401 (they add the rows)
     by_group,
     correlated,
     covariance,
+    effects,
     families,
     functions,
     growth,

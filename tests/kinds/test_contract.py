@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import optimize, stats
 
 import suite
 from suite import InputError, Model
@@ -32,15 +32,20 @@ _NO_TERMS = {
     "averaged_coefficients": "an average of coefficients needs formulas",
 }
 _CONTINUOUS = {"qaic": "QAIC is for overdispersed counts"}
+_NO_RATIOS = {"ratios": "no coefficient is the logarithm of a ratio"}
 REFUSED = {
     **partial.REFUSED,
     "a model of independent rows": {"closed_form": "no exact estimator"},
     "a covariance structure": _NO_TERMS
     | _CONTINUOUS
+    | _NO_RATIOS
+    | {"marginal_means": "unknown predictor 'x'", "average_effects": "no predictor has"}
     | {"outcome_table": "a table of outcomes needs"},
     "a model with random effects": _CONTINUOUS
+    | _NO_RATIOS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a model with correlated errors": _CONTINUOUS
+    | _NO_RATIOS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a model of capture histories": {
         "closed_form": "no exact estimator",
@@ -74,6 +79,9 @@ REFUSED = {
         "predict": "a prediction needs a distribution for each row, which a series",
         "averaged_prediction": "prediction needs a distribution for each row, which a series",
         "draws": "a draw for each row needs independent rows or groups, which a series",
+        "marginal_means": "mean needs a distribution for each row, which a series",
+        "average_effects": "effect needs a distribution for each row, which a series",
+        "ratios": "no coefficient is the logarithm of a ratio",
         "outcome_table": "a table of outcomes needs independent rows, which a series",
         "simulate": "a simulation needs independent rows or groups, which a series",
         "residual_plot": "a check of fit needs independent rows, which a series",
@@ -225,6 +233,38 @@ def averaged_prediction(case):
         weight * large + (1 - weight) * small,
         atol=1e-4,
     )
+
+
+def first_parameter(case, values, rows):
+    """Without any random effects; for capture histories, phi."""
+    return (case.drawn_mean or case.mean)(values, rows) / (values[2] if case.column else 1)
+
+
+@feature()
+def marginal_means(case):
+    found = fitted(case).means("x", True, at={"x": [0, 1]}).pairs.iloc[0]
+    assert found["statistic"] == pytest.approx(-case.estimates[case.tested] / case.se, rel=1e-3)
+
+
+@feature()
+def average_effects(case):
+    def effect(values):
+        up, down = (case.data.assign(x=case.data["x"] + step) for step in (1e-3, -1e-3))
+        return (
+            np.mean(first_parameter(case, values, up) - first_parameter(case, values, down)) / 2e-3
+        )
+
+    found = fitted(case).effects().table.loc["x"]
+    slopes = optimize.approx_fprime(case.estimates, effect, 1e-6)
+    expected = effect(case.estimates), np.sqrt(slopes @ case.covariance @ slopes)
+    assert_allclose([found["estimate"], found["se"]], expected, rtol=1e-3)
+
+
+@feature()
+def ratios(case):
+    found, estimate = fitted(case).exponentiated.loc[case.name], case.estimates[case.tested]
+    expected = np.exp(estimate), 2 * stats.norm.sf(abs(estimate) / case.se)
+    assert_allclose([found["estimate"], found["p"]], expected, rtol=2e-3)
 
 
 @feature("simulate")

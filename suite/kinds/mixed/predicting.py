@@ -19,9 +19,18 @@ class PredictedGroups(GroupedRows):
     """`groups` says which effects its predictions have."""
 
     groups: Groups = "known"
+    nudge: tuple[int, float] | None = None
 
     def predicting(self, groups: Groups) -> Self:
         return self if groups == self.groups else self._varied(groups=groups)
+
+    def nudged(self, step: float) -> list[Self]:
+        axes = len(self.effects.channels) if self.groups == "known" else 0
+        return [self._varied(nudge=(axis, step)) for axis in range(axes)]
+
+    @np.errstate(all="ignore")
+    def average_survival(self, theta: Array, data: Dataset, times: Array) -> Array:
+        return self._predictor(theta, data).average_survival(times)
 
     @property
     def label_columns(self) -> list[str]:  # type: ignore[override]
@@ -90,7 +99,7 @@ class PredictedGroups(GroupedRows):
         averages = self.groups != "zero" and bool(effects.terms) and not is_linear
         root = effects.root(coefficients[None])[..., 0]
         rows = self.conditional, theta[: effects.first], effects, root, data
-        return Predictor(*rows, codes, fitted, averages, is_normal)
+        return Predictor(*rows, codes, fitted, averages, is_normal, self.nudge)
 
     def _known_groups(self, data: Dataset) -> Array:
         """Each row's code among the fitted groups of each factor, or -1."""

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +16,11 @@ from suite.kinds.mixed.effects import Effects
 from suite.kinds.mixed.groups import GroupModes
 from suite.kinds.mixed.part import Shifts, covariance_of_shifts, shifts_of
 from suite.numerics import Array, Num, batches
+from suite.response import Distribution
 
 _MOST_AN_AXIS, _MOST_NODES = 120, 8_000  # to average over the effects of new groups
 _STEP = 1e-3  # in conditional standard deviations, for the slope of a mean
+_TIME = "\0time"  # a name that no column has
 
 
 @dataclass(eq=False)
@@ -35,6 +37,7 @@ class Predictor:
     fitted: GroupModes | None
     averages: bool
     is_normal: bool  # so that a new group's effects only add to a row's variance
+    nudge: tuple[int, float] | None = None  # an axis of the known effects, and a step along it
 
     @cached_property
     def columns(self) -> list[Num]:
@@ -45,7 +48,11 @@ class Predictor:
         """At the modes."""
         zeros = np.zeros((self.effects.count, len(self.data)))
         modes = self.fitted.on(self.codes) if self.fitted else zeros
-        return shifts_of(self.effects, self.columns, modes)
+        shifts = shifts_of(self.effects, self.columns, modes)
+        if self.fitted and self.nudge:
+            axis = self._axes(self.fitted.covariance_on(self.codes))[self.nudge[0]]
+            return {key: x + self.nudge[1] * a for (key, x), a in zip(shifts.items(), axis)}
+        return shifts
 
     def means(self) -> Array:
         return self._means_under(self.shifts)
@@ -53,11 +60,25 @@ class Predictor:
     def _means_under(self, shifts: Shifts) -> Array:
         if not (self.is_normal and self.averages):
             return self._averaged(self._means, shifts)
+        return self._widened(shifts).mean()[None]
+
+    def average_survival(self, times: Array) -> Array:
+        if self.is_normal:
+            return self._widened(self.shifts).sf(times)
+
+        def survival(given: Conditional, rows: Dataset) -> Num:
+            return [given.distribution(self.theta, rows).sf(rows[_TIME])]
+
+        timed = replace(self, data=self.data.with_columns({_TIME: times}))
+        return timed._averaged(survival, self.shifts)[0]
+
+    def _widened(self, shifts: Shifts) -> Distribution:
+        """The normal distribution whose variance includes that of new groups' effects."""
         given = self.conditional.shifted(self.effects, shifts).distribution(self.theta, self.data)
         spread = list(self.conditional.model.parameters)[1]
         variance = given.params[spread].value ** 2 + (self._new_axes[:, 0] ** 2).sum(0)
         given.params = given.params | {spread: Quantity(np.sqrt(variance))}
-        return given.mean()[None]
+        return given
 
     @cached_property
     def _is_new(self) -> Array:

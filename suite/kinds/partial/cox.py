@@ -16,7 +16,7 @@ from suite.kinds.partial.likelihood import WithinLikelihood
 from suite.kinds.partial.notation import cox_lines
 from suite.kinds.partial.proportionality import term_trends, time_scale
 from suite.kinds.partial.risksets import RiskSets, ranked
-from suite.kinds.partial.strata import Segments, stratum_name
+from suite.kinds.partial.strata import Segments, strata_of, stratum_name
 from suite.likelihood import Event, HasScores
 from suite.likelihood.hazards import Curves, HasHazards, Trend
 from suite.notation import Line
@@ -183,6 +183,11 @@ class CoxLikelihood(WithinLikelihood, HasHazards, HasScores):
         levels = [coded(self.data[name])[0][first_rows] for name in self.formula.strata[::-1]]
         by_level = np.lexsort([np.arange(sets.count), *map(strata.repeated, levels)])
         return Curves(*(values[..., by_level] for values in found))
+
+    def strata_names(self, data: Dataset) -> Array:
+        strata = self.formula.strata
+        _, rows, codes = np.unique(strata_of(data, strata), return_index=True, return_inverse=True)
+        return np.array([stratum_name(data, strata, at) for at in rows], dtype=object)[codes]
 
     @np.errstate(all="ignore")
     def trends(self, theta: Array) -> list[Trend]:

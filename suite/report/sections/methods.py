@@ -14,7 +14,7 @@ from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Code, Equations, Heading
-from suite.report.sections import occasions, section
+from suite.report.sections import occasions, quoted, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -97,6 +97,7 @@ def _(fit: Fit) -> Blocks:
 def _(result: Comparison) -> Blocks:
     fits = list(result.fits.values())
     sentences = [*_fitting(fits), *_ranking(result), *_testing(result), *_intervals(fits)]
+    sentences += quoted.methods(result)
     if isinstance(result, Crosschecked):
         disputed = spoken(result.disputed)
         agreed = "all agreed" if result.check.agree else f"they disagreed on {disputed}"
@@ -110,7 +111,7 @@ def _(result: Comparison) -> Blocks:
 
 @section(Fit, "Methods", order=85)
 def _(fit: Fit) -> Blocks:
-    yield " ".join([*_fitting([fit]), *_intervals([fit]), software()])
+    yield " ".join([*_fitting([fit]), *_intervals([fit]), *quoted.methods(fit), software()])
 
 
 def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:

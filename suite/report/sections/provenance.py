@@ -12,7 +12,9 @@ from suite.comparison.compare import Comparison
 from suite.comparison.groups import GroupComparison
 from suite.design import Rows
 from suite.inference.fit import Fit
+from suite.inference.means import Summary
 from suite.inference.prediction import Prediction
+from suite.inference.ratios import Exponentiated
 from suite.report.document import Blocks, Code
 from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
@@ -41,7 +43,7 @@ def sources_of(result: Result) -> list[object]:
             return [result.study and result.study.path, result.likelihood.rows.data.origin.path]
         case Crosscheck():
             return [result.rows.data.origin.path]
-        case Views() | Terms() | Prediction() | Estimators():
+        case Views() | Terms() | Prediction() | Estimators() | Summary() | Exponentiated():
             return sources_of(result.fit)
         case Ranked():
             return sources_of(result.full)

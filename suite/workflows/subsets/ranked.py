@@ -25,12 +25,15 @@ from suite.errors import InputError, checks_options
 from suite.fitting import Options, Scaling
 from suite.inference.averaging import (
     NEGLIGIBLE,
+    Ensemble,
     average_df,
-    averaged_predictions,
 )
 from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, information
+from suite.inference.quantities import Query
+from suite.inference.queries import predictions
+from suite.inference.summaries import Summarized
 from suite.inference.wald import COLUMNS, wald_table
 from suite.numerics import Array
 from suite.results import Result
@@ -260,7 +263,7 @@ class Ranked(Result):
 
 
 @dataclass(eq=False, repr=False)
-class Subsets(Ranked):
+class Subsets(Summarized, Ranked):
     """Every sub-model: `table`, `importance`, `coefficients`, `confidence_set` and `predict`.
 
     `among` marks the models to average, where that is not left to the settings.
@@ -339,13 +342,25 @@ class Subsets(Ranked):
     def _averages(self) -> tuple[pd.DataFrame, list[str]]:
         return self.coefficients, self.average_notes
 
-    def predict(self, data: object = None, interval: bool = True) -> pd.DataFrame:
-        """Predictions averaged over the best 256 models, or more until they hold 99.9% of the
-        weight."""
+    def predict(
+        self,
+        data: object = None,
+        interval: bool = True,
+        *,
+        parameter: str | None = None,
+        quantile: float | None = None,
+        survival: float | None = None,
+    ) -> pd.DataFrame:
+        """Averaged predictions, as those of a comparison."""
+        return predictions(self.ensemble, data, interval, Query(parameter, quantile, survival))
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """The best 256 models, or more until they hold 99.9% of the weight."""
         most, nearly_all = (self._holding(1 - x, self._averaging) for x in (SLIGHT, NEGLIGIBLE))
         chosen = nearly_all[: max(len(most), _PREDICTING)]
         weighted = ((self._fit(self.fitted.masks[at]), self._averaging[at]) for at in chosen)
-        return averaged_predictions(weighted, data, interval, self.full.level)
+        return Ensemble.of(weighted, self.full.level)
 
     @property
     def average_notes(self) -> list[str]:

@@ -76,8 +76,10 @@ _BOTH = {
     "residual_plot": "a check of fit needs independent rows",
 }
 REFUSED = {
-    "a conditional logit": _BOTH,
+    "a conditional logit": _BOTH
+    | dict.fromkeys(["marginal_means", "average_effects"], "needs a distribution for each row"),
     "a Cox model": _BOTH
+    | {"average_effects": "a Cox model gives only ratios of hazards"}
     | {"qaic": "QAIC is for overdispersed counts"}
     | dict.fromkeys(
         ["pymc", "priors", "to_pymc", "credible_interval"], "needs a PyMC model, which a Cox model"
