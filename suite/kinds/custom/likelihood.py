@@ -152,7 +152,7 @@ class FunctionLikelihood(DeclaredUnits, Nests, PyMCModel):
         return FunctionCandidate(self, theta)
 
     def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
-        from suite.kinds.mixed.pymc import called_terms
+        from suite.kinds.called import called_terms
 
         return called_terms(self, theta)
 

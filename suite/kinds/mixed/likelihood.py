@@ -242,7 +242,8 @@ class MixedLikelihood(
         return is_true and suits_quadrature(self.effects)
 
     def pymc_terms(self, theta: Tensor, barrier: Tensor = None) -> Tensor:
-        from suite.kinds.mixed.pymc import called_terms, quadrature_terms
+        from suite.kinds.called import called_terms
+        from suite.kinds.mixed.pymc import quadrature_terms
 
         if not self.is_built_in_pymc:
             return called_terms(self, theta)

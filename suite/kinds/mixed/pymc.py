@@ -9,48 +9,13 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
-from pytensor.graph.basic import Apply
-from pytensor.graph.op import Op
 
 from suite.families.pymc.symbolic import Symbolic, log_sum
+from suite.kinds.called import Called
 from suite.kinds.independent.pymc import row_terms
 from suite.kinds.mixed.nodes import Nodes
 from suite.kinds.mixed.part import Part, shifts_of
-from suite.likelihood import Likelihood
 from suite.numerics import Array, Tensor
-
-
-class _Called(Op):
-    """Arrays of these `dimensions`, from a Python function of a vector that is held."""
-
-    def __init__(self, function: Callable[[Array], Any], dimensions: tuple[int, ...]) -> None:
-        self.function, self.dimensions = function, dimensions
-
-    def of(self, vector: Tensor) -> list[Tensor]:
-        return self.make_node(disconnected_grad(vector)).outputs
-
-    def make_node(self, *inputs: Tensor) -> Apply:
-        outputs = [pt.tensor(dtype="float64", shape=(None,) * count) for count in self.dimensions]
-        return Apply(self, inputs, outputs)
-
-    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        for output, value in zip(outputs, self.function(np.asarray(inputs[0]))):
-            output[0] = np.asarray(value, dtype=float)
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[False] * len(self.dimensions)]
-
-
-def called_terms(likelihood: Likelihood, theta: Tensor) -> Tensor:
-    """The whole log-likelihood, as a vector of one."""
-
-    def evaluate(point: Array) -> tuple[Array, Array]:
-        value, gradient, _ = likelihood.evaluate(point[None], 1)
-        return value, gradient[0]
-
-    value, gradient = _Called(evaluate, (1, 1)).of(theta)
-    return value + pt.dot(theta - disconnected_grad(theta), gradient)  # zero, but for its slope
 
 
 def quadrature_terms(
@@ -63,7 +28,7 @@ def quadrature_terms(
         at, inner, outer = nodes_at(point)
         return at.reshape(len(at), -1, cells.count), inner[:, :, 0], outer[:, 0]
 
-    standard, inner, outer = _Called(placed, (3, 3, 2)).of(coefficients)
+    standard, inner, outer = Called(placed, (3, 3, 2)).of(coefficients)
     cell_of_rows = cells.of_rows.spread(np.arange(cells.count))
     by_cell: list[Tensor] = [0.0] * effects.count
     for at, (j, k) in enumerate(effects.entries, effects.first):
