@@ -45,7 +45,11 @@ def test_errors_and_fit_indices_match_lavaan():
         "df": 24,
         "p": 8.5026e-9,
         "rmsea": 0.0921215,
+        "rmsea_lower": 0.0714185,
+        "rmsea_upper": 0.1136780,
         "cfi": 0.9305597,
+        "tli": 0.8958395,
+        "srmr": 0.0595238,
     }
     assert fit.fit_indices == pytest.approx(expected, rel=1e-4)
 

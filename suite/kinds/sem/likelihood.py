@@ -22,6 +22,7 @@ from suite.kinds.sem.moments import Moments, Patterns
 from suite.kinds.sem.nesting import StructureCandidate
 from suite.kinds.sem.notation import model_lines
 from suite.kinds.sem.parameters import Parameters, Samples
+from suite.kinds.sem.standardized import ranges, standardized
 from suite.kinds.sem.starts import Guesses
 from suite.likelihood import (
     Candidate,
@@ -35,6 +36,7 @@ from suite.likelihood import (
     NormalErrors,
     PyMCModel,
 )
+from suite.likelihood.adequacy import Standardized, Standardizes
 from suite.notation import Line
 from suite.numerics import MEMORY_CELLS, TIE, TINY, Array, Num, Point, Tensor, batches
 from suite.numerics.threads import spread
@@ -47,7 +49,7 @@ _CHUNK = 60_000  # numbers that stay in cache
 
 
 class CovarianceLikelihood(
-    FamilyRows, HasCovariance, Nests, ExactFit, PyMCModel, NormalErrors, HasEquations
+    FamilyRows, HasCovariance, Standardizes, Nests, ExactFit, PyMCModel, NormalErrors, HasEquations
 ):
     """`to_coefficients` takes theta to the raw vector of `Parameters`. A model with no `groups` has
     one group, and no `levels`."""
@@ -331,9 +333,27 @@ class CovarianceLikelihood(
             return ["No fit indices: with these gaps, the unrestricted model has no maximum."]
         return []
 
-    def fit_indices(self, loglik: float) -> dict[str, float]:
+    def fit_indices(self, theta: Array, loglik: float) -> dict[str, float]:
         if self.is_unrestricted:
             return {}
         exogenous = np.isin(self.structure.observed, self.structure.exogenous)
         exogenous &= not self.data.first_release  # a saved result keeps the CFI that it had
-        return indices.fit_indices(loglik, self.size, self.samples, self.unrestricted, exogenous)
+        found = indices.fit_indices(loglik, self.size, self.samples, self.unrestricted, exogenous)
+        implied = self.parameters.implied(self._basis @ theta)
+        return found and found | {"srmr": indices.srmr(implied, self.samples, self.unrestricted)}
+
+    @property
+    def has_paths(self) -> bool:
+        return self.structure.has_paths
+
+    def standardized(self, theta: Array) -> Standardized:
+        """A line for each entry in each group, since equal entries may differ once scaled."""
+        raw, estimands, values, jacobians = self._basis @ theta, [], [], []
+        for group, (paths, places) in enumerate(self.parameters):
+            entries, own, slopes = standardized(paths, raw[places])
+            tag = self._tag(group if self.levels else None)
+            links = ranges(paths, entries)
+            estimands += [Estimand(e.name + tag, link=link) for e, link in zip(entries, links)]
+            values.append(own)
+            jacobians.append(slopes @ self._basis[places])
+        return Standardized(estimands, np.concatenate(values), np.vstack(jacobians))

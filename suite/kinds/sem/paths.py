@@ -43,12 +43,21 @@ class Paths:
         matrices[kind, np.where(kind, row, column), np.where(kind, column, row)] = values
         return matrices
 
-    def matrices(self, values: Array) -> tuple[Array, Array]:
-        """(I - A)^-1 and the covariance of all variables; NaN where either is undefined."""
+    def _filled(self, values: Array) -> Array:
+        """S and A, each for every row of values."""
         cells, places = self.cells_of_free
         flat = np.tile(self.fixed.ravel(), (len(values), 1))
         flat[:, cells] = values[:, places]
-        residual, paths = np.moveaxis(flat.reshape(len(values), *self.fixed.shape), 1, 0)
+        return np.moveaxis(flat.reshape(len(values), *self.fixed.shape), 1, 0)
+
+    @property
+    def pattern(self) -> Array:
+        """Masks of the cells of S and A that are not fixed at zero."""
+        return self._filled(np.ones((1, len(self.entries))))[:, 0] != 0
+
+    def matrices(self, values: Array) -> tuple[Array, Array]:
+        """(I - A)^-1 and the covariance of all variables; NaN where either is undefined."""
+        residual, paths = self._filled(values)
         system = (identity := np.eye(len(self.variables))) - paths
         usable = (np.abs(np.linalg.det(system)) > 0)[:, None, None]
         effects = np.where(usable, np.linalg.inv(np.where(usable, system, identity)), np.nan)
@@ -64,15 +73,24 @@ class Paths:
         d, (effects, full) = self.width, self.matrices(values[None])
         return self._centres(values[None], effects)[0, :d], full[0, :d, :d]
 
-    def _slopes(self, effects: Array, full: Array) -> tuple[Array, Array]:
-        """Each entry moves Σ by u v' + v u'; these are the u and the v, as columns."""
-        reach, halved = effects[:, : self.width], np.where(self.row == self.column, 0.5, 1.0)
-        along = full[:, : self.width, self.column]
+    def variances(self, values: Array) -> tuple[Array, Array]:
+        """Those of all variables and then of their residuals, and their Jacobian in the values."""
+        effects, full = self.matrices(values[None])
+        u, v = self._slopes(effects, full, len(self.variables))
+        is_own = (np.arange(len(self.variables))[:, None] == self.row) & (self.row == self.column)
+        slopes = np.pad(np.vstack([2 * u[0] * v[0], is_own]), ((0, 0), (len(self.means), 0)))
+        return np.r_[np.diag(full[0]), np.diag(self._filled(values[None])[0, 0])], slopes
+
+    def _slopes(self, effects: Array, full: Array, count: int) -> tuple[Array, Array]:
+        """Each entry moves the covariance of the first `count` variables by u v' + v u'; these are
+        the u and the v, as columns."""
+        reach, halved = effects[:, :count], np.where(self.row == self.column, 0.5, 1.0)
+        along = full[:, :count, self.column]
         return reach[..., self.row], np.where(self.is_path, along, reach[..., self.column] * halved)
 
     def loglik(self, values: Array, moments: Moments, order: int) -> Point:
         d, (effects, full) = self.width, self.matrices(values)
-        centres, (u, v) = self._centres(values, effects), self._slopes(effects, full)
+        centres, (u, v) = self._centres(values, effects), self._slopes(effects, full, d)
 
         def of_block(block: Moments) -> Point:
             density = Density(centres[:, :d], full[:, :d, :d], block)
