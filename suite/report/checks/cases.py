@@ -6,109 +6,42 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from suite.inference.adequacy.rows import FittedRows, has_rows, rows_of
 from suite.inference.fit import Fit
-from suite.likelihood import HasEffects, RowWise
-from suite.numerics import TINY, Array
-from suite.response import Distribution
+from suite.likelihood import RowWise
+from suite.numerics import Array
 
 MOST_CASES = 5_000
 MOST_GROUPS = 6
-_MOST_DRAWS = 2_000_000
 
 _KNOWN: weakref.WeakKeyDictionary[Fit, Cases] = weakref.WeakKeyDictionary()
 
 
 def cases_of(fit: Fit) -> Cases:
-    fit.require_sound()
-    if fit not in _KNOWN and isinstance(fit.likelihood, HasEffects):
-        _KNOWN[fit] = Cases(*fit.likelihood.given_effects(fit.theta))
-    elif fit not in _KNOWN:
-        _KNOWN[fit] = Cases(fit.require(RowWise, "a check of fit"), fit.theta)
+    if not has_cases(fit):
+        fit.require(RowWise, "a check of fit")
+    if fit not in _KNOWN:
+        _KNOWN[fit] = Cases(rows_of(fit, "a check of fit"))
     return _KNOWN[fit]
 
 
 def has_cases(fit: Fit) -> bool:
-    return isinstance(fit.likelihood, RowWise | HasEffects)
+    return has_rows(fit.likelihood)
 
 
-class Cases:
+class Cases(FittedRows):
     """Rows repeated by their weights; beyond `MOST_CASES`, a seeded sample of that many. Any
     random effects are held at their modes."""
 
-    def __init__(self, likelihood: RowWise, theta: Array) -> None:
-        self.theta, self.model, self.seed = theta, likelihood.model, likelihood.seed
-        self.count = int(np.clip(round(likelihood.n), 1, MOST_CASES))
-        self.is_sample = self.count != likelihood.n
+    def __init__(self, rows: FittedRows) -> None:
+        self.whole = whole = rows.likelihood
+        count = int(np.clip(round(whole.n), 1, MOST_CASES))
+        self.is_sample = count != whole.n
         # Stratified sampling by weight, which repeats rows of whole weights exactly.
-        weights = likelihood.frequencies
-        ends = np.cumsum(weights)
-        marks = (np.arange(self.count) + self.rng(0).random(self.count)) * ends[-1] / self.count
-        self.likelihood = likelihood.take(np.searchsorted(ends, marks)).with_weights(None)
-        self.data, self.outcome = self.likelihood.data, self.likelihood.outcome
-        self.response, self.support = likelihood.response, likelihood.response.support
-        visits = self.model.visits
-        self.covariates = [c for name in likelihood.covariates for c in visits.get(name, [name])]
-        self.whole = likelihood
-
-    def rng(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, purpose])
-
-    @property
-    def y(self) -> Array:
-        return self.outcome.values[0]
-
-    @cached_property
-    def distribution(self) -> Distribution:
-        return self.likelihood.distribution(self.theta)
-
-    @cached_property
-    def means(self) -> Array:
-        """Fitted means, (columns, rows)."""
-        return np.atleast_2d(self.distribution.mean())
-
-    @cached_property
-    def trials(self) -> Array:
-        """Each row's number of trials, or 1 if the family has none."""
-        given = self.response.given(self.data, self.outcome)
-        return np.broadcast_to(given.get("trials", 1.0), self.count)
-
-    @cached_property
-    def draws(self) -> Array:
-        """Simulated responses, (columns, replicates, rows), NaN at missed visits."""
-        size = int(np.clip(_MOST_DRAWS // (self.count * len(self.outcome.values)), 50, 1000))
-        draws = np.array(self.distribution.sample(self.rng(1), size))
-        return np.where(np.isnan(self.outcome.values)[:, None], np.nan, draws)
-
-    @cached_property
-    def intervals(self) -> tuple[Array, Array]:
-        """The (lower, upper] in which each true value lies; equal ends where it has a density."""
-        y, outcome, half = self.y, self.outcome, (self.model.rounded or 0) / 2
-        at_atom = (y == 0) & self.response.law.atom
-        below = 0.5 if self.support.discrete else half or np.where(at_atom, TINY, 0.0)
-        if outcome.lower is None or outcome.upper is None:
-            return y - below, y + half
-        exact = outcome.exact
-        return np.where(exact, y - below, outcome.lower), np.where(exact, y + half, outcome.upper)
-
-    @property
-    def has_distribution(self) -> bool:
-        """Whether tail probabilities are known. A user's family may have only a density."""
-        family = self.model.resolved_family
-        if self.support.single:
-            return bool(self.support.discrete or family.logcdf or family.logsf)
-        return bool(family.sample)
-
-    @property
-    def is_given_effects(self) -> bool:
-        return bool(self.model.random_terms)
-
-    @property
-    def is_censored(self) -> bool:
-        return not self.outcome.exact.all()
-
-    @property
-    def is_binary(self) -> bool:
-        return self.support.trials and bool((self.trials == 1).all())
+        ends = np.cumsum(rows.weights)
+        marks = (np.arange(count) + rows.rng(0).random(count)) * ends[-1] / count
+        super().__init__(whole.take(np.searchsorted(ends, marks)).with_weights(None), rows.theta)
+        self.covariates = [name for name in self.covariates if name not in self.error_columns]
 
     @cached_property
     def factors(self) -> list[str]:

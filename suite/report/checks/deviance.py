@@ -3,18 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
+from suite.families import deviances
+from suite.inference.adequacy.rows import rows_of
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise, refusal
 from suite.numerics import Array
-from suite.report.checks.cases import cases_of
 
 AMPLE_COUNT = 5
 _AMPLE_SHARE = 0.75
 _MOST_BIAS = 0.3  # of the deviance's mean, in its standard deviations
-_VARIANCE_RTOL = 1e-5  # allows for numerical error in a family's variance
 
 
 class Deviance(NamedTuple):
@@ -34,18 +33,13 @@ def deviance_test(fit: Fit) -> Deviance | str:
         return "under c-hat the counts are not taken to follow their family"
     if cause := refusal(fit.likelihood, RowWise, "that test"):
         return cause
-    if not _is_plain_counts(fit):
+    rows = rows_of(fit, "that test")
+    if not rows.is_plain_counts:
         return "that test is for plain Poisson, binomial and multinomial counts"
-    observed, expected = _cells(fit)
-    cases = cases_of(fit)
-    likelihood = cases.whole
-    weights = likelihood.frequencies
+    (observed, expected), weights = rows.cells(), rows.weights
     if test := _test(observed, expected, weights, fit.size, pooled=False):
         return test
-    patterns = np.zeros(len(weights), dtype=int)
-    for name in cases.covariates:
-        codes, levels = pd.factorize(likelihood.data[name])
-        patterns = pd.factorize(patterns * len(levels) + codes)[0]
+    patterns = rows.patterns()
     observed, expected = (
         np.array([np.bincount(patterns, weights * column) for column in cells])
         for cells in (observed, expected)
@@ -55,33 +49,6 @@ def deviance_test(fit: Fit) -> Deviance | str:
         return "the rows' expected counts are too small for the chi-square, and pooled they leave no df"
     test = _test(observed, expected, weights, fit.size, pooled=True)
     return test or "the expected counts are too small for the chi-square"
-
-
-def _is_plain_counts(fit: Fit) -> bool:
-    """Whether the counts are multinomial, binomial or Poisson, judged by their variance."""
-    cases, model = cases_of(fit), fit.model
-    support = cases.support
-    modified = model.zero or model.components > 1 or model.transform or cases.model.is_truncated
-    if modified or not cases.whole.outcome.exact.all() or support.columns:
-        return False
-    if support.levels or not support.discrete:
-        return support.levels
-    if len(model.parameters) > 1:
-        return False
-    mean = cases.means[0]
-    plain = mean * (1 - mean / cases.trials) if support.trials else mean
-    return bool(np.allclose(cases.distribution.variance(), plain, rtol=_VARIANCE_RTOL))
-
-
-def _cells(fit: Fit) -> tuple[Array, Array]:
-    """Observed and expected counts, (cells of a row, rows)."""
-    likelihood = cases_of(fit).whole
-    observed = np.array(likelihood.outcome.values)
-    expected = np.atleast_2d(likelihood.distribution(fit.theta).mean())
-    if not likelihood.response.support.trials:
-        return observed, expected
-    trials = likelihood.response.given(likelihood.data, None)["trials"]
-    return np.vstack([observed, trials - observed]), np.vstack([expected, trials - expected])
 
 
 def _df(cells: Array, weights: Array, k: int) -> float:
@@ -97,5 +64,5 @@ def _test(
     bias = (1 / (6 * expected.clip(1 / 3))).sum(0) @ weights
     if df <= 0 or ample < _AMPLE_SHARE or bias > _MOST_BIAS * np.sqrt(2 * df):
         return None
-    statistic = float(2 * special.kl_div(observed, expected).sum(0) @ weights)
+    statistic = float(deviances.poisson(observed, expected).sum(0) @ weights)
     return Deviance(statistic, df, float(special.chdtrc(df, statistic)), pooled)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from suite.comparison.criteria.overdispersion import pearson_squares
+from suite.inference.adequacy.pearson import pearson_squares
 from suite.inference.fit import Fit
 from suite.likelihood import HasCorrelation
 from suite.numerics import TOLERANCE, Array
@@ -52,16 +52,20 @@ def _shown(p: float) -> str:
 def _of_distribution(fit: Fit, residuals: Array) -> Iterator[str]:
     """The one that says most, since each of these faults brings on the next."""
     test, spread = deviance_test(fit), dispersion(fit)
-    c_hat, is_given = fit.scaling.c_hat, fit.scaling.df == np.inf
-    if spread and spread.ratio > _OVERDISPERSED * c_hat and spread.p < _PATTERN:
+    c_hat = fit.scaling.c_hat
+    if cases_of(fit).has_known_errors and (p := fit.chi_square.get("p", 1)) < _MISFIT:
+        yield f"even the leader misses the data by more than their stated errors ({_shown(p)})"
+    elif spread and spread.ratio > _OVERDISPERSED * c_hat and spread.p < _PATTERN:
         beyond = f", where c-hat allows for {c_hat:.3g}" if c_hat > 1 else ""
         yield (
             f"even the leader is overdispersed (Pearson's chi-square is {spread.ratio:.1f} times its "
             f"degrees of freedom{beyond}), so its intervals are too narrow and its p-values too small"
         )
     elif c_hat > 1:
-        origin = "given" if is_given else "estimated"
-        yield f"the errors and tests are scaled by the {origin} overdispersion, c-hat = {c_hat:.3g}"
+        origin = "given " if fit.scaling.df == np.inf else "estimated "
+        if fit.model.support.visits:  # a bootstrap's estimate has no df either
+            origin = ""
+        yield f"the errors and tests are scaled by the {origin}overdispersion, c-hat = {c_hat:.3g}"
     elif isinstance(test, Deviance) and test.p < _MISFIT:
         yield f"even the leader fits worse than the saturated model ({_shown(test.p)})"
     elif cases_of(fit).is_given_effects:  # they shrink the residuals, so only an excess counts

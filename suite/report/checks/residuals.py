@@ -1,14 +1,14 @@
-"""Randomized quantile residuals (Dunn and Smyth, 1996): standard normal if the model is right."""
+"""The residuals that a report pictures, and tests of their shape."""
 
 import numpy as np
 from scipy import special
 
 from suite.design.factors import coded
+from suite.inference.adequacy import quantile
 from suite.inference.fit import Fit
 from suite.likelihood import HasCorrelation, HasCovariance, RowWise
-from suite.numerics import TIE, TINY, Array
+from suite.numerics import Array
 from suite.report.checks.cases import Cases, cases_of
-from suite.response import Outcome
 
 MOST_RESIDUAL = 8.0  # in a test, one that is further out or infinite counts as this
 _STRAIGHT = 0.02  # the share of their variance by which residuals may miss a normal Q-Q line
@@ -19,15 +19,7 @@ def quantile_residuals(fit: Fit) -> Array:
     and correlated errors by their innovations."""
     if isinstance(fit.likelihood, HasCorrelation):
         return fit.likelihood.innovations(fit.theta)
-    cases = cases_of(fit)
-    below, above = _tails(cases)
-    inside = (1 - below - above).clip(0)
-    share = cases.rng(2).random(cases.count)
-    lower, upper = below + share * inside, above + (1 - share) * inside
-    if cases.support.single:  # rounding leaves a sliver that would swamp a far tail
-        exact = np.equal(*cases.intervals)
-        lower, upper = np.where(exact, below, lower), np.where(exact, above, upper)
-    return np.where(lower < 0.5, special.ndtri(lower), -special.ndtri(upper))
+    return quantile.quantile_residuals(cases_of(fit))
 
 
 def statistic_name(cases: Cases) -> str:
@@ -39,54 +31,15 @@ def statistic_name(cases: Cases) -> str:
     return "each row's distance from its fitted means"
 
 
-def _tails(cases: Cases) -> tuple[Array, Array]:
-    """The probabilities of a result below, and above, the one seen."""
-    values = np.array(cases.outcome.values)
-    if cases.support.single:
-        lower, upper = cases.intervals
-        return cases.distribution.cdf(lower), cases.distribution.sf(upper)
-    if cases.response.is_labelled:
-        levels, seen = np.arange(len(values))[:, None], values.argmax(0)
-        return (cases.means * (levels < seen)).sum(0), (cases.means * (levels > seen)).sum(0)
-    if isinstance(cases.likelihood, HasCovariance):
-        # A row's squared distance is twice the log density that it loses by not being at its mean.
-        gaps, likelihood = np.isnan(values), cases.likelihood
-        centred = likelihood.with_outcome(Outcome(list(np.where(gaps, np.nan, cases.means))))
-        distance = 2 * (centred.pointwise(cases.theta) - likelihood.pointwise(cases.theta))
-        df = (~gaps).sum(0)
-        return special.chdtr(df, distance), special.chdtrc(df, distance)
-    seen, drawn = _statistic(cases, values[:, None]), _statistic(cases, cases.draws)
-    ranks = len(drawn) + 1
-    return (drawn < seen - TIE).sum(0) / ranks, (drawn > seen + TIE).sum(0) / ranks
-
-
-def _statistic(cases: Cases, values: Array) -> Array:
-    if cases.support.visits:
-        return np.nansum(values, axis=0)
-    means = cases.means[:, None]
-    if cases.support.levels:
-        return ((values - means) ** 2 / means.clip(TINY)).sum(0)
-    return _distance(values - means, fitted_covariance(cases))
-
-
-def _distance(residuals: Array, covariance: Array) -> Array:
-    """The squared Mahalanobis distance, over the first axis."""
-    return (np.tensordot(np.linalg.inv(covariance), residuals, 1) * residuals).sum(0)
-
-
-def fitted_covariance(cases: Cases) -> Array:
-    """The model's covariance between the response's columns, from its draws."""
-    residuals = (cases.draws - cases.means[:, None]).reshape(len(cases.means), -1)
-    return residuals @ residuals.T / residuals.shape[1]
-
-
 def residual_correlations(fit: Fit) -> Array:
     """The observed correlations less the fitted ones, or NaN where the rows give none. Of several
     groups' differences, each is the largest."""
     cases = cases_of(fit)
     if not isinstance(fit.likelihood, HasCovariance):
         residuals = np.array(cases.outcome.values) - cases.means
-        return _correlation(residuals @ residuals.T) - _correlation(fitted_covariance(cases))
+        return _correlation(residuals @ residuals.T) - _correlation(
+            quantile.fitted_covariance(cases)
+        )
     found = np.array(
         [
             _correlation(group.sample_covariance) - _correlation(group.implied(fit.theta)[1])
