@@ -2,23 +2,35 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 from suite.comparison.compare import Comparison
+from suite.inference.adequacy import Goodness, has_paths
+from suite.inference.adequacy.goodness import REPLICATES
 from suite.inference.fit import Fit
+from suite.inference.information import QUASI
 from suite.likelihood import HasCorrelation
 from suite.report.checks import Cases, Deviance, cases_of, deviance_test, has_cases
 from suite.report.checks.misfit import dispersion
 from suite.report.checks.residuals import statistic_name
 from suite.report.document import Blocks, Figure
-from suite.report.figures.adequacy import pictures
+from suite.report.figures.adequacy import has_pulls, pictures
 from suite.report.figures.survival import estimator_name
 from suite.report.sections import section
 from suite.report.sections.finding import spoken
 from suite.report.table import Row, Table, count, fixed, p_value
+from suite.report.tables import tables_of
+from suite.report.tables.adequacy import (
+    chi_square_table,
+    measures_table,
+    shown_measures,
+    standardized_table,
+)
 from suite.report.tables.comparison import ranked_fits
 from suite.report.tables.fit import indices_table
 
 _MOST_PICTURED = 2
+_MOST_MEASURED = 10  # each may need a fit of its null model
 _FEWEST_RESIDUALS = 8
 
 _CAPTIONS = {
@@ -28,6 +40,10 @@ _CAPTIONS = {
     "frequencies": "Observed shares and fitted probabilities.",
     "survival": "Fitted survival, averaged over the rows, on the {estimator} estimate (steps).",
     "curve": "The fitted mean with its {level:g}% confidence band, over the data{grouped}.",
+    "errorbars": "The fitted mean with its {level:g}% confidence band, over the data. Any bar "
+    "spans one stated error either side.",
+    "pulls": "Pulls: each value less the fitted one, over its standard deviation. The bands at ±1 "
+    "and ±2 should hold about 68% and 95% of them.",
     "calibration": "Observed against fitted values; under a good fit they follow the diagonal. "
     "A bar spans two standard errors either side of the mean of a group of similar rows.",
     "correlations": "Observed less fitted correlations; beyond about 0.1 one is poorly explained.",
@@ -36,17 +52,28 @@ _CAPTIONS = {
     "residuals": "Q-Q plot of randomized quantile residuals{statistic}, which are standard normal "
     "if the model is right. The band would hold each point 95% of the time.",
 }
+_MEASURES_IN_WORDS = {
+    "r2": "R² (about the mean of the response)",
+    "mcfadden": "McFadden's pseudo-R²",
+    "nagelkerke": "Nagelkerke's pseudo-R²",
+    "auc": "the area under the ROC curve",
+    "concordance": "Harrell's concordance",
+    "r2_marginal": "the marginal and conditional R² of Nakagawa and Schielzeth",
+    "icc": "the adjusted intraclass correlation",
+}
 
 
 @section(Comparison | Fit, "Goodness of fit", order=50)
 def _(result: Comparison | Fit) -> Blocks:
     """Pictures of the leading fits, and tests of all."""
-    fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.loglik)]
+    fits = _possible(result)
     shown: dict[str, list[Fit]] = defaultdict(list)
     pictured = [fit for fit in fits[:_MOST_PICTURED] if has_cases(fit)]
     for fit in pictured:
         for name in pictures(fit):
             shown[name].append(fit)
+    for fit in filter(has_pulls, pictured):
+        shown["pulls"].append(fit)
     for fit in pictured:
         if cases_of(fit).has_distribution and cases_of(fit).count >= _FEWEST_RESIDUALS:
             shown["residuals"].append(fit)
@@ -63,13 +90,72 @@ def _(result: Comparison | Fit) -> Blocks:
     for name, group in shown.items():
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])
-    yield indices_table(fits) or _deviances(fits)
-    spreads = {fit.name: dispersion(fit) for fit in pictured if cases_of(fit).has_distribution}
+    yield measures_table(fits[:_MOST_MEASURED], len(fits))
+    chi_squares = chi_square_table(fits)
+    has_known_errors = chi_squares and not fits[0].model.support.discrete
+    yield chi_squares
+    yield indices_table(fits) or (None if has_known_errors else _deviances(fits))
+    if leading := next(filter(has_paths, fits), None):
+        yield standardized_table(leading)
+    others = [fit for fit in pictured if cases_of(fit).has_distribution and not fit.chi_square]
+    spreads = {fit.name: dispersion(fit) for fit in others}
     if ratios := [f"{found.ratio:.2f} for {name}" for name, found in spreads.items() if found]:
         yield (
             f"Over the rows, Pearson's chi-square per degree of freedom is {spoken(ratios)}. It is "
             "near 1 where the counts vary as the model says."
         )
+
+
+@section(Goodness, "Goodness of fit", order=50)
+def _(test: Goodness) -> Blocks:
+    yield from tables_of(test)
+    caption = (
+        "Pearson's statistic on data drawn from the fit, without the highest 1%, and on the real "
+        "data (line)."
+    )
+    yield Figure("replicates", caption, [test.plot.replicates])
+
+
+def methods(result: Comparison | Fit) -> Iterator[str]:
+    """Sentences for a paper, on what that section shows."""
+    fits = _possible(result)
+    if isinstance(result, Comparison) and fits and fits[0].model.support.visits:
+        if result.options.c_hat is None and set(result.all_scores) & set(QUASI):
+            support = fits[0].model.support
+            over = "detection histories (MacKenzie and Bailey, 2004)"
+            if support.histories or support.upper > 1:
+                over = "the fates of releases" if support.histories else "sites and visits"
+            yield (
+                f"To estimate ĉ, Pearson's statistic of the most general model, over {over}, was "
+                f"divided by its mean in {REPLICATES:,} parametric bootstrap replicates; a ratio "
+                "below 1 was taken as 1."
+            )
+    shown = shown_measures(fits[:_MOST_MEASURED])
+    if words := [words for name, words in _MEASURES_IN_WORDS.items() if name in shown]:
+        yield f"Fit was summarized by {spoken(words, 8)}, on the rows that were fitted."
+    if any(fit.chi_square for fit in fits):
+        over = (
+            "Pearson residuals"
+            if fits[0].model.support.discrete
+            else "pulls, with the errors known"
+        )
+        yield f"The chi-square of goodness of fit was the sum of the squared {over}."
+    if any(fit.fit_indices for fit in fits):
+        yield (
+            "Fit was assessed by the chi-square against the unrestricted model, the root mean "
+            "square error of approximation (RMSEA) with its 90% interval, the comparative fit "
+            "index (CFI), the Tucker-Lewis index (TLI) and the standardized root mean square "
+            "residual (SRMR) of the means and covariances."
+        )
+    if any(map(has_paths, fits)):
+        yield (
+            "Standardized estimates give every observed and latent variable a variance of 1, and "
+            "have errors by the delta method."
+        )
+
+
+def _possible(result: Comparison | Fit) -> list[Fit]:
+    return [fit for fit in ranked_fits(result) if math.isfinite(fit.loglik)]
 
 
 def _caption(name: str, cases: Cases, level: float) -> str:
