@@ -61,7 +61,7 @@ def with_plain_response(model: Model, censoring: Censoring) -> Model:
     changes = {"formula": f"{meaning.left or ''} ~ {right_side(str(model.formula))}".strip()}
     for path, value in meaning.keys.items():
         key, _, part = path.partition(".")
-        if part in keys.get(key, {}) or (key in keys and not part):
+        if key in keys and (not part or part in keys[key]):
             raise InputError(f"{left} already says what {path} does. Keep one.")
         changes[key] = keys.get(key, {}) | {part: value} if part else value
     return model.replace(**changes)

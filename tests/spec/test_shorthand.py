@@ -179,9 +179,9 @@ def test_the_dot_in_a_parameter_and_within_groups():
     assert terms_of(result.group("M").best.model) == ["dose"]
 
 
-@given(st.lists(st.text("ab .+~|()0é", min_size=1).map(str.strip).filter(bool), max_size=4))
+@given(st.lists(st.text("ab .+~|()0é", min_size=1).map(str.strip).filter(bool), max_size=3))
 def test_the_dot_is_every_other_column_whatever_its_name(names):
-    names = list(dict.fromkeys([" ".join(f"c{name}".split()) for name in names] + ["x"]))
+    names = list(dict.fromkeys([" ".join(f"c{name}".split()) for name in names] + ["x", "z"]))
     model = written("y ~ .^2", dict.fromkeys(["y", *names], (1.5, 2.5)))
     assert model.predictor_columns == names
     assert len(model.formulas[0].terms) == len(names) * (len(names) + 1) // 2
@@ -223,7 +223,7 @@ def test_the_dot_takes_no_identifier_unasked(name, values):
         ("cbind(time, entry) ~ 1", {}, "set the family binomial"),
         ("cbind(time, entry, x) ~ 1", {"family": "binomial"}, "categorical"),
         ("cbind(time, entry) ~ 1", {"family": "binomial", "trials": 3}, "already says"),
-        ("cbind(time, entry - time - x) ~ 1", {"family": "binomial"}, "row 0"),
+        ("cbind(time, -x) ~ 1", {"family": "binomial"}, "row 11"),
         ("time ~ 1", {"family": "bernoulli", "trials": 200}, "one trial"),
         ("time ~ . - entyr", {}, "Did you mean 'entry'"),
         ("time ~ log(.)", {}, "only as a term"),

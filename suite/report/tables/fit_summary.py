@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from suite.inference.summary import Summary
+from suite.inference.fit_summary import Summary
 from suite.report.table import Row, Table
 from suite.report.tables import tables_of
 from suite.spec.model import Model
@@ -19,7 +19,9 @@ def _(summary: Summary) -> list[Table]:
 def _keys(model: Model) -> dict[str, Any]:
     """The response and formula first, and the link even where it is the default."""
     keys = {key: x for key, x in model.stored().items() if not hasattr(x, "stored")}
-    first = {key: keys[key] for key in ("response", "formula", "family") if key in keys}
+    first: dict[str, Any] = {
+        key: keys[key] for key in ("response", "formula", "family") if key in keys
+    }
     if model.has_family and "formula" in keys:
         first["link"] = model.chosen_link.name
     return first | keys
