@@ -17,7 +17,7 @@ __all__ = ["application", "main"]
 # The order of the help: that of an analysis. Commands not named here follow.
 _ORDER = (
     *("example", "compare", "fit", "derive", "predict", "means", "effects"),
-    *("lrtest", "vuong", "terms", "subsets"),
+    *("lrtest", "vuong", "terms", "subsets", "goodness"),
     *("distributions", "simulate", "estimators", "crosscheck", "likelihood", "report"),
 )
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from suite.families import deviances
 from suite.families.family import LOG_MEAN, Average, Family, Parameter, Reduction, tails
 from suite.families.links import LOG, LOGIT
 from suite.families.quantity import Quantity, Shape, log_factorial
@@ -111,6 +112,7 @@ POISSON = Family(
     sample=lambda rng, size, mu: rng.poisson(mu, size),
     mean=lambda mu: mu,
     variance=lambda mu: mu,
+    deviance=deviances.poisson,
     pymc=lambda pm, y, mu: pm.Poisson(y, mu=mu),
     additive=True,
 )
@@ -124,6 +126,7 @@ GEOMETRIC = Family(
     sample=lambda rng, size, mu: rng.geometric(1 / (1 + mu), size) - 1,
     mean=lambda mu: mu,
     variance=lambda mu: mu + mu**2,
+    deviance=deviances.geometric,
     pymc=lambda pm, y, mu: pm.Geometric(y.value + 1, p=1 / (1 + mu)),
 )
 
@@ -136,6 +139,7 @@ NEGBIN = Family(
     sample=negbin_sample,
     mean=lambda mu, theta: mu,
     variance=lambda mu, theta: mu + mu**2 / theta,
+    deviance=deviances.negbin,
     start=lambda y, mu, average: {"theta": 1 / _excess_variance(y, mu, average)},
     pymc=lambda pm, y, mu, theta: pm.NegativeBinomial(y, mu=mu, alpha=theta),
     pymc_logp=_negbin_pymc,
@@ -166,6 +170,7 @@ BINOMIAL = Family(
     sample=lambda rng, size, p, trials: rng.binomial(np.asarray(trials, dtype=int), p, size),
     mean=lambda p, trials: trials * p,
     variance=lambda p, trials: trials * p * (1 - p),
+    deviance=deviances.binomial,
     guess=_share_guess,
     pymc=lambda pm, y, p, trials: pm.Binomial(y, n=trials, p=p),
     pymc_logp=binomial_pymc,

@@ -215,6 +215,7 @@ class _Declaration:
     rivals: Callable[..., list[dict[str, Any]]] | None = None
     endless: Endless | None = None
     widened_by: str | None = None
+    deviance: Callable[..., Num] | None = None
     collapse: Collapse | None = None
     caution: Callable[..., Caution | None] | None = None
     abundances: Sequence[Family] = ()
@@ -244,6 +245,7 @@ class Family(_Declaration):
 
     - `logpdf(y, ...)`, `logcdf(y, ...)`, `logsf(y, ...)`: with every constant kept.
     - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
+    - `deviance(y, ...)`: twice what y's log density gains if the first parameter fits it exactly.
     - `guess(y, average)`: a rough value of the first parameter for each row; by default y.
     - `start(y, first, average)`: the other parameters, given a fit of the first to the guess.
       It may move the first as well.

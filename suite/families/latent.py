@@ -150,6 +150,7 @@ NMIXTURE = _nmixture(
     logpdf=_nmixture_logpdf,
     sample=lambda rng, size, mu, p: _draw_visits(rng, rng.poisson(mu, size), p),
     mean=lambda mu, p: [mu * chance for chance in p],
+    variance=lambda mu, p: [mu * chance for chance in p],
     abundances=[
         _nmixture(
             [*_ABUNDANCE, Parameter("theta", "log")],
@@ -159,6 +160,7 @@ NMIXTURE = _nmixture(
                 rng, negbin_sample(rng, size, mu, theta), p
             ),
             mean=lambda mu, p, theta: [mu * chance for chance in p],
+            variance=lambda mu, p, theta: [mu * x * (1 + mu * x / theta) for x in p],
             reductions=[Reduction("nmixture", {"theta": np.inf})],
         ),
         _nmixture(
@@ -169,6 +171,7 @@ NMIXTURE = _nmixture(
                 rng, rng.poisson(mu, size) * (rng.random(size) >= zi), p
             ),
             mean=lambda mu, p, zi: [(1 - zi) * mu * chance for chance in p],
+            variance=lambda mu, p, zi: [(1 - zi) * mu * x * (1 + zi * mu * x) for x in p],
             reductions=[Reduction("nmixture", {"zi": 0.0})],
         ),
     ],

@@ -74,6 +74,7 @@ MVNORMAL = Family(
     logpdf=_logpdf,
     sample=_sample,
     mean=lambda mu, sigma, rho: mu,
+    variance=lambda mu, sigma, rho: [spread**2 for spread in sigma],
     start=_start,
     pymc_logp=_pymc_logp,
     links=["identity"],

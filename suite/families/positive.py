@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from suite.families import deviances
 from suite.families.family import LOG_MEAN, Average, Family, Parameter, Reduction, tails
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity, log_difference
@@ -72,6 +73,8 @@ LOGNORMAL = Family(
     quantile=lambda u, mu, sigma: np.exp(mu + sigma * special.ndtri(u)),
     sample=lambda rng, size, mu, sigma: rng.lognormal(mu, sigma, size),
     mean=lambda mu, sigma: np.exp(mu + sigma**2 / 2),
+    variance=lambda mu, sigma: np.expm1(sigma**2) * np.exp(2 * mu + sigma**2),
+    deviance=deviances.lognormal,
     guess=lambda y, average: np.log(y),
     start=lambda y, mu, average: {"sigma": residual_spread(np.log(y), mu, average)},
     pymc=lambda pm, y, mu, sigma: pm.LogNormal(y, mu=mu, sigma=sigma),
@@ -91,6 +94,7 @@ EXPONENTIAL = Family(
     sample=lambda rng, size, mu: rng.exponential(mu, size),
     mean=lambda mu: mu,
     variance=lambda mu: mu**2,
+    deviance=deviances.exponential,
     guess=toward_mean,
     pymc=lambda pm, y, mu: pm.Exponential(y, scale=mu),
     memoryless=True,
@@ -108,6 +112,7 @@ GAMMA = Family(
     sample=lambda rng, size, mu, shape: rng.gamma(shape, mu / shape, size),
     mean=lambda mu, shape: mu,
     variance=lambda mu, shape: mu**2 / shape,
+    deviance=deviances.gamma,
     guess=toward_mean,
     start=lambda y, mu, average: {"shape": (s := _log_spread(y, mu, average)) ** -2 + 0.5 / s},
     pymc=lambda pm, y, mu, shape: pm.Gamma(y, alpha=shape, beta=shape / mu),
@@ -124,6 +129,7 @@ INVERSE_GAUSSIAN = Family(
     sample=lambda rng, size, mu, shape: rng.wald(mu, shape, size),
     mean=lambda mu, shape: mu,
     variance=lambda mu, shape: mu**3 / shape,
+    deviance=deviances.inverse_gaussian,
     guess=toward_mean,
     start=lambda y, mu, average: {"shape": 1 / (average((y / mu - 1) ** 2 / y) + _EPS / y.max())},
     # Not `pymc`: PyMC's distribution function for it is right only where lam is 1.
@@ -157,6 +163,9 @@ LOGLOGISTIC = Family(
     quantile=lambda u, scale, shape: scale * np.exp(special.logit(u) / shape),
     sample=lambda rng, size, scale, shape: scale * np.exp(rng.logistic(size=size) / shape),
     mean=lambda scale, shape: np.where(shape > 1, scale / np.sinc(1 / shape), np.inf),
+    variance=lambda scale, shape: np.where(
+        shape > 2, scale**2 * (1 / np.sinc(2 / shape) - np.sinc(1 / shape) ** -2), np.inf
+    ),
     guess=toward_mean,
     start=lambda y, scale, average: {"shape": 1.8 / _log_spread(y, scale, average)},
     pymc=lambda pm, y, scale, shape: pm.Logistic(y.log, mu=scale.log, s=1 / shape),

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from suite.families import deviances
 from suite.families.family import Average, Family, HeavyTails, Parameter, Reduction
 from suite.families.links import CLOGLOG
 from suite.families.quantity import Quantity
@@ -98,6 +99,7 @@ NORMAL = Family(
     sample=lambda rng, size, mu, sigma: rng.normal(mu, sigma, size),
     mean=lambda mu, sigma: mu,
     variance=lambda mu, sigma: sigma**2,
+    deviance=deviances.normal,
     pymc=lambda pm, y, mu, sigma: pm.Normal(y, mu=mu, sigma=sigma),
     least_squares=lambda y: y,
     **location_scale(1.0),
@@ -138,6 +140,7 @@ STUDENT_T = Family(
     quantile=lambda u, mu, sigma, nu: mu + sigma * special.stdtrit(nu, u),
     sample=lambda rng, size, mu, sigma, nu: mu + sigma * rng.standard_t(nu, size),
     mean=lambda mu, sigma, nu: np.where(nu > 1, mu, np.nan),
+    variance=lambda mu, sigma, nu: np.where(nu > 2, sigma**2 / (1 - 2 / nu), np.inf),
     pymc=lambda pm, y, mu, sigma, nu: pm.StudentT(y, nu=nu, mu=mu, sigma=sigma),
     pymc_logp=_student_pymc,
     reductions=[Reduction("normal", {"nu": np.inf})],

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from suite.families import deviances
 from suite.families.family import Average, Collapse, Family, Reduction, Tie, tails
 from suite.families.links import SHIFTED_LOGIT
 from suite.families.quantity import Cases, Quantity, Shape
@@ -143,6 +144,7 @@ TWEEDIE = Family(
     sample=_sample,
     mean=lambda mu, phi, power: mu,
     variance=lambda mu, phi, power: phi * mu**power,
+    deviance=deviances.tweedie,
     guess=lambda y, average: 0.7 * y + 0.3 * average(y),
     start=_start,
     reductions=[Reduction("gamma", {"power": 2.0}, tied={"phi": Tie("shape", -1)})],

@@ -14,7 +14,16 @@ from suite.design import common_rows
 from suite.errors import InputError, blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
-from suite.inference import derived, handover, hazards, occasions, outcomes, predict, views
+from suite.inference import (
+    adequacy,
+    derived,
+    handover,
+    hazards,
+    occasions,
+    outcomes,
+    predict,
+    views,
+)
 from suite.inference.averaging import Ensemble
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
@@ -75,8 +84,41 @@ class Fit(Solution, Summarized, Result):
 
     @cached_property
     def fit_indices(self) -> dict[str, float]:
-        """For a covariance structure: the test against the unrestricted model, RMSEA and CFI."""
-        return self.objective.fit_indices(self.loglik) if self.is_sound else {}
+        """For a covariance structure: the test against the unrestricted model, and its indices."""
+        return self.objective.fit_indices(self.theta, self.loglik) if self.is_sound else {}
+
+    @cached_property
+    def standardized(self) -> pd.DataFrame:
+        """A covariance structure with every variable scaled to a variance of 1: lavaan's std.all."""
+        return adequacy.standardized_table(self, self.theta_covariance, self.level)
+
+    @cached_property
+    def measures(self) -> dict[str, float]:
+        """Those that apply of deviance, r2, mcfadden, nagelkerke, auc, concordance, r2_marginal,
+        r2_conditional and icc."""
+        return adequacy.measures_of(self)
+
+    @cached_property
+    def chi_square(self) -> dict[str, float]:
+        """For known errors or binned counts: the sum of the squared pulls, its df and its p."""
+        return adequacy.chi_square_of(self)
+
+    def residuals(self, kind: str = "quantile", seed: int | None = None) -> Any:
+        """Each row's "quantile", "pearson", "deviance" or "response" residual, as a Series. All
+        but the first are a DataFrame if the response has several columns or levels."""
+        return adequacy.residuals_of(self, kind, seed)
+
+    @checks_options
+    def goodness(
+        self,
+        bootstrap: int | None = None,
+        *,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: Scheduler = None,
+    ) -> adequacy.Goodness:
+        """Pearson's `statistic`, with its `p` and `c_hat` from refits to data drawn from the fit."""
+        return adequacy.goodness_of(self, Options.among(locals()))
 
     @property
     def theta_covariance(self) -> Array:
@@ -327,6 +369,7 @@ class Fit(Solution, Summarized, Result):
         possible = math.isfinite(self.loglik)
         weight = float(possible) if self.is_sound else None
         models = [self.summary() | {"delta": 0.0 if possible else None, "weight": weight}]
+        models[0] |= adequacy.entries_of(self)
         dropped = self.likelihood.rows.dropped
         return {"n": self.n, "dropped": dropped, "level": self.level, "models": models, "tests": []}
 

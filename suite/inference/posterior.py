@@ -13,7 +13,7 @@ from suite.fitting import Options, Solution
 from suite.inference.entries import Entry
 from suite.inference.replication import PredictiveCheck, replicates
 from suite.inference.sampling import Draws, sample
-from suite.likelihood import Simulates, Units, offers
+from suite.likelihood import Batches, Simulates, Units, offers
 from suite.notation.variables import response_name, variable_name
 from suite.numerics import Array
 from suite.process import quiet
@@ -75,25 +75,30 @@ class Sample(Result):
 
     def to_arviz(self) -> Any:
         """A DataTree, in which a row of weight 3 is three rows. It has a `log_likelihood` if the
-        model has independent units."""
+        model has independent units, and a `posterior_predictive` if it can draw data."""
         import xarray as xr
 
         drawn, (chains, draws) = self.drawn, self.drawn.diverging.shape
         rows, axes = rows_for_arviz(self.fit, chains * draws), ["chain", "draw"]
-        name, response = response_name(rows.model.responses), rows.response
+        name = response_name(rows.model.responses)
         coords: Entry = {"chain": range(chains), "draw": range(draws), "row": range(len(rows.data))}
-        observed, dims = response.as_array(rows.outcome), ["row"]
-        if observed.ndim > 1:
-            dims.append("level" if response.support.levels else "column")
-            coords[dims[1]] = response.labels
-        new = replicates(rows, drawn.theta.reshape(chains * draws, -1), self.seed)
-        predicted = np.reshape(list(map(response.as_array, new)), (chains, draws, *observed.shape))
-        groups = {
+        groups: Entry = {
             "posterior": {variable_name(key): (axes, x) for key, x in self._estimates.items()},
             "sample_stats": {"diverging": (axes, drawn.diverging)},
-            "observed_data": {name: (dims, observed)},
-            "posterior_predictive": {name: (axes + dims, predicted)},
+            "observed_data": {x: (["row"], np.asarray(rows.data[x])) for x in rows.model.responses},
         }
+        if offers(rows, Simulates):
+            response = rows.response
+            observed, dims = response.as_array(rows.outcome), ["row"]
+            if observed.ndim > 1:
+                dims.append("level" if response.support.levels else "column")
+                coords[dims[1]] = response.labels
+            new = replicates(rows, drawn.theta.reshape(chains * draws, -1), self.seed)
+            predicted = np.reshape(
+                list(map(response.as_array, new)), (chains, draws, *observed.shape)
+            )
+            groups["observed_data"] = {name: (dims, observed)}
+            groups["posterior_predictive"] = {name: (axes + dims, predicted)}
         if offers(rows, Units):
             coords[rows.unit_name] = range(len(rows.frequencies))
             groups["log_likelihood"] = {name: ([*axes, rows.unit_name], drawn.pointwise(rows))}
@@ -144,15 +149,16 @@ def refuse_reml(fit: Solution, feature: str) -> None:
         )
 
 
-def rows_for_arviz(fit: Solution, draws: int) -> Simulates:
+def rows_for_arviz(fit: Solution, draws: int) -> Batches:
     """The rows, repeated by their weights, if so many draws of each can be held."""
-    likelihood = fit.require(Simulates, "to_arviz")
-    if draws * fit.n * len(likelihood.outcome.values) > MOST_CELLS:
+    can_draw = offers(fit.likelihood, Simulates)
+    likelihood = fit.require(Simulates, "to_arviz") if can_draw else fit.require(Units, "to_arviz")
+    if draws * fit.n * len(fit.model.responses) > MOST_CELLS:
         raise InputError(f"draws × chains × rows is over the limit of {MOST_CELLS:,}. Draw fewer.")
     return repeated(fit, likelihood, "to_arviz")
 
 
-def repeated[L: Simulates](fit: Solution, likelihood: L, feature: str) -> L:
+def repeated[L: Batches](fit: Solution, likelihood: L, feature: str) -> L:
     """With each unit as often as its weight says, since PyMC and ArviZ have no weights."""
     if likelihood.weights is not None and (likelihood.weights % 1).any():
         raise InputError(

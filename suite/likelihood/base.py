@@ -255,8 +255,8 @@ class Objective(ABC):
         """Notes on the model itself, whatever its estimate."""
         return self.likelihood.notes
 
-    def fit_indices(self, loglik: float) -> dict[str, float]:
-        """statistic, df, p, rmsea and cfi, for a model of a covariance matrix."""
+    def fit_indices(self, theta: Array, loglik: float) -> dict[str, float]:
+        """statistic, df, p, rmsea, cfi and their like, for a model of a covariance matrix."""
         return {}
 
 

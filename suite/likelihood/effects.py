@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 import pandas as pd
 
 from suite.data import Dataset
+from suite.likelihood.adequacy import Variances
 from suite.likelihood.capabilities import Capability, RowWise
 from suite.numerics import Array
 
@@ -51,6 +52,10 @@ class HasEffects(Capability):
     def theta_of_components(self, linked: Array) -> Array:
         """A theta that gives the standard deviations and correlations these values, on their
         links' scales, and is otherwise zero. It is NaN if they contradict each other."""
+
+    @abstractmethod
+    def variances(self, theta: Array) -> Variances | None:
+        """Of the first parameter's linear predictor, if all the effects are on it."""
 
     @abstractmethod
     def group_effects(self, theta: Array) -> pd.DataFrame:

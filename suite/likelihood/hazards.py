@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from suite.data import Dataset
 from suite.families.links import Link
+from suite.likelihood.adequacy import Events
 from suite.likelihood.capabilities import Capability
 from suite.numerics import Array
 
@@ -22,6 +23,10 @@ class Relative(Capability):
     @abstractmethod
     def log_predictions(self, theta: Array, data: Dataset, complete: Array) -> tuple[Array, Array]:
         """Those of the `complete` rows, NaN where there is none, and their gradients (size, rows)."""
+
+    @abstractmethod
+    def events(self, theta: Array) -> Events:
+        """Those of the fitted rows, as seen and as expected."""
 
     @abstractmethod
     def conventions(self) -> Iterator[str]:

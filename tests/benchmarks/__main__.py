@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from tests.benchmarks import (  # noqa: F401 (they add the rows)
+    adequacy,
     by_group,
     correlated,
     covariance,

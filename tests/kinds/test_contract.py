@@ -18,6 +18,7 @@ import suite
 from suite import InputError, Model
 from suite.likelihood import registry
 from suite.likelihood.event import Restriction
+from tests.kinds import adequacy
 from tests.kinds.cases import DrawnSeries, Series, cases
 from tests.kinds.partial import cases as partial
 
@@ -55,6 +56,10 @@ REFUSED = {
     | {
         "closed_form": "no exact estimator",
         "bootstrap_test": "a bootstrap needs a way to draw new data, which a Python function",
+        "to_pymc": "to_pymc needs a way to draw new data, which a Python function",
+        "ratios": "no coefficient is the logarithm of a ratio",
+        "marginal_means": "a marginal mean needs a distribution for each row",
+        "average_effects": "an average effect needs a distribution for each row",
     }
     | dict.fromkeys(
         ("predict", "averaged_prediction", "draws", "outcome_table", "simulate", "residual_plot"),
@@ -89,6 +94,7 @@ REFUSED = {
         "vuong": "Vuong's test.* needs rules for which models are nested, which a series",
     },
 }
+REFUSED = {title: words | adequacy.REFUSED.get(title, {}) for title, words in REFUSED.items()}
 FEATURES, COVERED = {}, set()
 
 
@@ -481,6 +487,16 @@ def report(case):
         text = whole.report("report.md").read_text("utf-8")
         assert f"{abs(case.loglik(case.estimates)):.3f}" in text
         assert f"{abs(case.loglik(case.estimates)):.3f}" in whole.render()
+
+
+@feature("residuals")
+def residuals(case):
+    adequacy.check_residuals(fitted(case), case)
+
+
+@feature("goodness")
+def goodness(case):
+    adequacy.check_goodness(fitted(case), case)
 
 
 @feature("plot")

@@ -72,7 +72,7 @@ def best_first(values: Array) -> Array:
 def information_scores(name: str, fits: list[Fit], options: Options) -> Scores:
     scaling, notes, columns = None, [], {}
     if name in QUASI:
-        scaling, note = overdispersion(fits, options.c_hat)
+        scaling, note = overdispersion(fits, options)
         notes, columns = [note], {"c_hat": np.full(len(fits), scaling.c_hat)}
     if name == "bic":
         for fit in fits:

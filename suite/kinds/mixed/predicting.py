@@ -9,7 +9,9 @@ from suite.data import Dataset
 from suite.kinds.mixed.groups import FittedGroups, GroupModes, known_groups, own_groups
 from suite.kinds.mixed.prediction import Predictor
 from suite.kinds.mixed.sample import GroupedRows
+from suite.kinds.mixed.variances import variances
 from suite.likelihood import Groups, RowWise
+from suite.likelihood.adequacy import Variances
 from suite.numerics import Array, Num
 from suite.response import Distribution
 from suite.spec.syntax import unique
@@ -47,6 +49,9 @@ class PredictedGroups(GroupedRows):
 
     def in_new_groups(self, data: Dataset) -> Array:
         return (self._known_groups(data) < 0).any(0)
+
+    def variances(self, theta: Array) -> Variances | None:
+        return variances(self.conditional, self.effects, theta * self.unit)
 
     def group_effects(self, theta: Array) -> pd.DataFrame:
         return self._modes(theta).table(self.data, self.codes)

@@ -15,8 +15,10 @@ from suite.kinds.partial.likelihood import WithinLikelihood
 from suite.kinds.partial.notation import conditional_lines
 from suite.kinds.partial.strata import Segments, strata_of, stratum_name
 from suite.likelihood import Event, PyMCModel, Simulates, Units
+from suite.likelihood.adequacy import Events
 from suite.notation import Line
 from suite.numerics import Array, Point, Tensor, batches
+from suite.numerics.concordance import FollowUp
 from suite.response import Outcome, Response
 from suite.spec.model import Model
 
@@ -166,6 +168,13 @@ class ConditionalLikelihood(WithinLikelihood, Units, Simulates, PyMCModel):
     def scores(self, theta: Array) -> Array:
         residuals = self.cases - np.exp(self._log_probabilities(theta))
         return self.blocks.sums(self.matrix.dense * residuals).T
+
+    def events(self, theta: Array) -> Events:
+        """A weight repeats a stratum, so each pair in it counts that many times, not its square."""
+        log = self._log_probabilities(theta)[np.argsort(self.order)]
+        times, weights = 0 * self.stratum, np.sqrt(self.frequencies[self.stratum])
+        rows = FollowUp(times - 1, times, self.outcome.values[0] > 0, self.stratum, weights)
+        return Events(np.exp(log), log, rows)
 
     def take(self, positions: Array) -> Self:
         runs = Segments.of_lengths(self.blocks.lengths[positions])

@@ -18,9 +18,11 @@ from suite.kinds.partial.proportionality import term_trends, time_scale
 from suite.kinds.partial.risksets import RiskSets, ranked
 from suite.kinds.partial.strata import Segments, strata_of, stratum_name
 from suite.likelihood import Event, HasScores
+from suite.likelihood.adequacy import Events
 from suite.likelihood.hazards import Curves, HasHazards, Trend
 from suite.notation import Line
 from suite.numerics import Array, Point
+from suite.numerics.concordance import FollowUp
 from suite.response import Response
 from suite.spec.model import Model
 
@@ -133,6 +135,13 @@ class CoxLikelihood(WithinLikelihood, HasHazards, HasScores):
         scores = np.zeros((len(self.data), self.size))
         scores[self.order] = self.at(theta).score_residuals().T
         return scores
+
+    @np.errstate(all="ignore")
+    def events(self, theta: Array) -> Events:
+        expected, risks = np.zeros((2, len(self.data)))
+        expected[self.order], risks[self.order] = self.at(theta).expected, self.predictor(theta)
+        rows = FollowUp(self.entry, self.exit, self.is_event, self.stratum, self.frequencies)
+        return Events(expected / self.frequencies, risks, rows)
 
     @cached_property
     def reference(self) -> tuple[Array, float]:

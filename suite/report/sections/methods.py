@@ -14,7 +14,7 @@ from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.report.document import Blocks, Code, Equations, Heading
-from suite.report.sections import occasions, quoted, section
+from suite.report.sections import adequacy, occasions, quoted, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -98,6 +98,7 @@ def _(result: Comparison) -> Blocks:
     fits = list(result.fits.values())
     sentences = [*_fitting(fits), *_ranking(result), *_testing(result), *_intervals(fits)]
     sentences += quoted.methods(result)
+    sentences += adequacy.methods(result)
     if isinstance(result, Crosschecked):
         disputed = spoken(result.disputed)
         agreed = "all agreed" if result.check.agree else f"they disagreed on {disputed}"
@@ -111,7 +112,8 @@ def _(result: Comparison) -> Blocks:
 
 @section(Fit, "Methods", order=85)
 def _(fit: Fit) -> Blocks:
-    yield " ".join([*_fitting([fit]), *_intervals([fit]), *quoted.methods(fit), software()])
+    further = [*quoted.methods(fit), *adequacy.methods(fit)]
+    yield " ".join([*_fitting([fit]), *_intervals([fit]), *further, software()])
 
 
 def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
@@ -249,8 +251,10 @@ def _overdispersion(fit: Fit) -> Iterator[str]:
     if (c_hat := fit.scaling.c_hat) > 1:
         df = fit.scaling.df
         origin = f"estimated from Pearson's chi-square of the most general model, on {df:,.10g} df"
+        # With visits it may be from a bootstrap, which `adequacy.methods` describes.
+        how = "" if fit.model.support.visits else f" ({origin if df < math.inf else 'given'})"
         yield (
-            f"The overdispersion factor ĉ was {c_hat:.3g} ({origin if df < math.inf else 'given'}). "
+            f"The overdispersion factor ĉ was {c_hat:.3g}{how}. "
             "Variances were multiplied by it, and likelihood-ratio statistics divided by it."
         )
 

@@ -24,7 +24,9 @@ from suite.report.tables import tables_of
 
 @tables_of.register
 def _(fit: Fit) -> list[Table]:
-    return [estimates_table(fit), *filter(None, [indices_table([fit])])]
+    from suite.report.tables.adequacy import adequacy_tables  # which uses this module
+
+    return [estimates_table(fit), *adequacy_tables(fit)]
 
 
 def estimates_table(fit: Fit, coefficients: list[Entry] | None = None) -> Table:
@@ -91,8 +93,10 @@ def indices_table(fits: list[Fit]) -> Table | None:
     for fit in fits:
         if i := fit.fit_indices:
             test = fixed(i["statistic"]), count(i["df"]), p_value(i["p"])
-            rows.append([fit.name, *test, fixed(i["rmsea"], 3), fixed(i["cfi"], 3)])
-    header = ["model", "chi-square", "df", "p", "RMSEA", "CFI"]
+            keys = "rmsea", "rmsea_lower", "rmsea_upper", "cfi", "tli", "srmr"
+            rows.append([fit.name, *test, *(fixed(i[key], 3) for key in keys)])
+    header = ["model", "chi-square", "df", "p", "RMSEA", "lower 90%", "upper 90%"]
+    header += ["CFI", "TLI", "SRMR"]
     return Table("Against the unrestricted covariance", header, rows) if rows else None
 
 

@@ -79,7 +79,7 @@ def subsets(
     full.require_ml("a search of subsets")
     note = ""
     if criterion in QUASI:
-        full.imposed, note = overdispersion([full], options.c_hat)
+        full.imposed, note = overdispersion([full], options)
     fitter = Fitter(space, full, options.backend)
     search = Search(study, fitter, kept, criterion, full.scaling.c_hat, note, options, settings)
     if greedy:
