@@ -11,6 +11,10 @@ REFUSED = {
     "a model with random effects": _OWN_SPREAD,
     "a model with correlated errors": _OWN_SPREAD,
     "a Cox model": {"goodness": "needs a way to draw new data, which a Cox model"},
+    "a Python function": {
+        "goodness": "needs a way to draw new data, which a Python function",
+        "residuals": "a residual needs a distribution for each row, which a Python function",
+    },
     "a series": {
         "goodness": "needs a way to draw new data, which a series",
         "residuals": "a residual needs a distribution for each row, which a series",

@@ -72,7 +72,7 @@ REFUSED = {
         "pymc": "pymc cannot fit it: it needs a PyMC model, which a series",
         "priors": "only pymc honours priors, and it needs a PyMC model, which a series",
         "to_pymc": "to_pymc needs a PyMC model, which a series",
-        "to_arviz": "to_arviz needs a way to draw new data, which a series",
+        "to_arviz": "to_arviz needs independent units, which a series",
         "credible_interval": "a posterior needs a PyMC model, which a series",
         "loo": "loo needs independent units, which a series",
         "cv": "cross-validation needs independent units, which a series",
