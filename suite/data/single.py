@@ -28,8 +28,8 @@ def with_one_column(data: object, column: object, read: ReadOptions | None) -> t
         return data, column
     if isinstance(data, np.ndarray) and data.shape[1:] == (1,):
         data = data[:, 0]
-    if getattr(data, "ndim", 1) != 1:
-        raise InputError(f"the values have the shape {np.shape(data)}. Give one column of them.")  # type: ignore[arg-type]
+    if len(shape := getattr(data, "shape", ())) > 1:
+        raise InputError(f"the values have the shape {shape}. Give one column of them.")
     own = getattr(data, "name", None)
     name = column or (own if isinstance(own, str) and own.strip() else UNNAMED)
     return (data.to_frame(name) if isinstance(data, pd.Series) else {name: data}), name

@@ -1,6 +1,5 @@
 """Every command takes a data file and formulas in place of a study."""
 
-import inspect
 import shlex
 
 import numpy as np
@@ -17,8 +16,7 @@ MODELS = {"ONE": "y ~ 1", "G": "y ~ g", "X": "y ~ np.log(x)"}
 # What follows STUDY. A command that is not listed takes one model.
 ARGUMENTS = {
     "compare": "",
-    "crosscheck": "",
-    "report": "-o report.md --no-crosscheck",
+    "report": "-o report.xlsx --no-crosscheck",
     "derive": "G exp(Intercept)",
     "predict": "G data.csv",
     "means": "G g",
@@ -28,10 +26,7 @@ ARGUMENTS = {
     "likelihood": "ONE --points 5",
     "simulate": "G --sizes 8 --replicates 10 --jobs 1 --estimator ml",
 }
-COMMANDS = {
-    info.callback.__name__: inspect.signature(info.callback).parameters
-    for info in application().registered_commands
-}
+COMMANDS = {info.callback.__name__ for info in application().registered_commands}
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +41,7 @@ def without_times(found):
     return list(map(without_times, found)) if isinstance(found, list) else found
 
 
-@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"example", "distributions", "crosscheck"}))
+@pytest.mark.parametrize("name", sorted(COMMANDS - {"example", "distributions", "crosscheck"}))
 def test_formulas_give_what_a_study_gives(name, cli, tmp_path):
     words = [MODELS.get(word, word) for word in ARGUMENTS.get(name, "G").split()]
     named = [word for word in words if word in MODELS.values()]

@@ -172,6 +172,12 @@ def test_the_dot_leaves_out_columns_with_other_roles(formula, keys):
     assert terms_of(written(formula, TABLE, **keys)) == ["a", "`b c`"]
 
 
+def test_the_dot_beside_a_fit_takes_the_columns_of_its_table():
+    fit = suite.fit("dead ~ dose", WORMS[["dead", "dose", "sex"]], family="binomial", trials=20)
+    result = suite.compare([fit, "cbind(dead, 20 - dead) ~ ."], family="binomial")
+    assert result.best.loglik == pytest.approx(-18.4337326168) and len(result.tests) == 1
+
+
 def test_the_dot_in_a_parameter_and_within_groups():
     model = written("y ~ . + r", TABLE, weights="r", params={"sigma": "~ . - a"})
     assert (terms_of(model), terms_of(model, "sigma")) == (["a", "`b c`", "r"], ["`b c`"])
