@@ -1,9 +1,9 @@
-"""Formulas in LaTeX, HTML and plain text at once. Users' text is escaped by `word`."""
+"""Formulas in LaTeX, HTML, plain text and atoms at once. Users' text is escaped by `word`."""
 
 import html
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from suite.errors import printable
 from suite.spec.syntax import Node
@@ -48,12 +48,21 @@ _SMALL = {
 _OPERATORS = {"*": "·", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "-": "−"}
 
 
+class Atom(NamedTuple):
+    """An upright word, an italic variable, any other sign, or a script of the atom before it."""
+
+    role: Literal["word", "variable", "sign", "subscript", "superscript"]
+    text: str = ""
+    inner: tuple[Atom, ...] = ()  # of a script
+
+
 class Math(NamedTuple):
-    """One formula, as LaTeX, as HTML and as plain text."""
+    """One formula, as LaTeX, as HTML, as plain text, and as atoms for an equation editor."""
 
     latex: str
     html: str
     text: str
+    atoms: tuple[Atom, ...] = ()
 
 
 Line = tuple[Math, Math, Math]  # a left side, a relation and a right side
@@ -64,13 +73,20 @@ def line(left: str, relation: str, right: str, /, **slots: Math) -> Line:
 
 
 def join(parts: Iterable[Math], between: str = "") -> Math:
-    glue, parts = markup(between) if between else Math("", "", ""), list(parts)
-    return Math(*(glue[form].join(part[form] for part in parts) for form in range(3)))
+    glue = markup(between) if between else Math("", "", "")
+    glued = [each for part in parts for each in (glue, part)][1:]
+    return Math(
+        "".join(part.latex for part in glued),
+        "".join(part.html for part in glued),
+        "".join(part.text for part in glued),
+        tuple(atom for part in glued for atom in part.atoms),
+    )
 
 
 def word(text: str) -> Math:
     """Any text, upright."""
-    return Math(rf"\text{{{latex_text(text)}}}", html_text(text), printable(text))
+    shown = printable(text)
+    return Math(rf"\text{{{latex_text(text)}}}", html_text(text), shown, (Atom("word", shown),))
 
 
 def number(value: float) -> Math:
@@ -85,7 +101,8 @@ def script(mark: str, inner: Math) -> Math:
     text = mark + (inner.text if len(inner.text) == 1 else f"({inner.text})")
     if set(inner.text) <= set(small):
         text = "".join(map(small.__getitem__, inner.text))
-    return Math(f"{mark}{{{inner.latex}}}", f"<{tag}>{inner.html}</{tag}>", text)
+    atom = Atom("subscript" if mark == "_" else "superscript", inner=inner.atoms)
+    return Math(f"{mark}{{{inner.latex}}}", f"<{tag}>{inner.html}</{tag}>", text, (atom,))
 
 
 def grouped(inner: Math) -> Math:
@@ -112,11 +129,14 @@ def markup(template: str, /, **slots: Math) -> Math:
 
 def _sign(sign: str) -> Math:
     if sign == "`":  # a space within a product, which no line breaks at
-        return Math(r"\,", "&nbsp;", " ")
+        return Math(r"\,", "&nbsp;", " ", (Atom("word", "\N{THIN SPACE}"),))
     if sign == "~":  # a space that LaTeX keeps, and may break at
-        return Math(r"\ \allowbreak ", " ", " ")
-    shown = f"<var>{sign}</var>" if sign.isalpha() and not "Γ" <= sign <= "Ω" else html_text(sign)
-    return Math(COMMANDS.get(sign, r"\&" if sign == "&" else sign), shown, sign)
+        return Math(r"\ \allowbreak ", " ", " ", (Atom("word", " "),))
+    is_variable = sign.isalpha() and not "Γ" <= sign <= "Ω"
+    shown = f"<var>{sign}</var>" if is_variable else html_text(sign)
+    # Like LaTeX, an equation editor chooses the space around a sign itself.
+    atoms = () if sign == " " else (Atom("variable" if is_variable else "sign", sign),)
+    return Math(COMMANDS.get(sign, r"\&" if sign == "&" else sign), shown, sign, atoms)
 
 
 def expression(tree: Node, names: dict[str, Math]) -> Math:

@@ -6,7 +6,7 @@ from pathlib import Path
 from suite.errors import InputError
 from suite.files import PathLike, require_writable, write_files
 from suite.report.document import Document
-from suite.report.forms import drawing, hypertext, latex, markdown, workbook
+from suite.report.forms import drawing, hypertext, latex, markdown, word, workbook
 from suite.report.sections import document_of
 from suite.report.sections.crosscheck import with_crosscheck
 from suite.report.sections.provenance import sources_of
@@ -17,10 +17,15 @@ FORMS: dict[str, Callable[[Document, Path], dict[Path, bytes]]] = {
     ".htm": hypertext.files,
     ".md": markdown.files,
     ".markdown": markdown.files,
+    ".docx": word.files,
     ".tex": latex.files,
     ".xlsx": workbook.files,
 }
 _PICTURES = (".png", ".svg")
+_ADVICE = {
+    ".pdf": " For a PDF, print the HTML or compile the LaTeX.",
+    **dict.fromkeys((".doc", ".odt", ".rtf"), " Word and LibreOffice both open .docx."),
+}
 
 
 def check_destination(path: PathLike, inputs: Iterable[object] = (), pictures: bool = True) -> None:
@@ -29,10 +34,9 @@ def check_destination(path: PathLike, inputs: Iterable[object] = (), pictures: b
     suffix = Path(path).suffix.lower()
     if suffix not in FORMS and not (pictures and suffix in _PICTURES):
         figure = ", or .png or .svg for the main figure alone" if pictures else ""
-        pdf = " For a PDF, print the HTML or compile the LaTeX." if suffix == ".pdf" else ""
         raise InputError(
             f"the extension of {path} picks the report's form. "
-            f"Use .html, .md, .tex or .xlsx{figure}.{pdf}"
+            f"Use .html, .docx, .md, .tex or .xlsx{figure}.{_ADVICE.get(suffix, '')}"
         )
 
 

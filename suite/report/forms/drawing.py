@@ -14,6 +14,7 @@ from suite.process import quiet
 from suite.report.document import Document, Figure
 
 NARROW, WIDE = 3.6, 5.0  # inches
+_PRINT_DPI = 300  # what journals ask of a picture
 
 _STYLE = {
     "font.size": 9,
@@ -50,7 +51,7 @@ def _drawn(figure: Figure, panels: Sequence[Callable[..., object]], kind: str, s
         sheet = matplotlib.figure.Figure(size, layout="constrained")
         for at, draw in enumerate(panels, 1):
             draw(sheet.add_subplot(down, across, at))
-        sheet.savefig(out, format=kind, dpi=200, metadata=_UNDATED[kind])
+        sheet.savefig(out, format=kind, dpi=_PRINT_DPI, metadata=_UNDATED[kind])
     return _compact(out.getvalue().decode()).encode() if kind == "svg" else out.getvalue()
 
 
