@@ -4,32 +4,37 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from suite.inference.fit import Fit
-from suite.report.figures import figure, style
+from suite.likelihood.hazards import HasHazards
+from suite.report.checks.followup import FollowUp, Steps, positions
+from suite.report.figures import figure, risk, style
 
 MOST_STRATA = 6
 MOST_BANDS = 3
-_MOST_STEPS = 400
 
 
 @figure(Fit)
 def baseline(fit: Fit, ax: Axes, at: object = None) -> None:
     """A Cox model's survival in each stratum, for the reference row or the one `at`."""
-    table = fit.baseline(at)
+    table, likelihood = fit.baseline(at), fit.require(HasHazards, "a baseline survival curve")
     curves = {"": table}
     if "stratum" in table:
         events = table.groupby("stratum", sort=False)["events"].sum()
         shown = events.index[events.index.isin(events.nlargest(MOST_STRATA).index)]
         curves = {name: table[table["stratum"] == name] for name in shown}
-    start = min(0.0, table["time"].min())
+    follow, rows = FollowUp.of(likelihood), positions(likelihood.stratum_names)
+    strata = {name: follow.take(rows[name]) for name in curves}
+    start = risk.time_origin(follow)
     for j, (name, curve) in enumerate(curves.items()):
-        steps = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_STEPS).astype(int))]
-        time = np.r_[start, steps["time"]]
-        survival, lower, upper = (np.r_[1.0, steps[key]] for key in ("survival", "lower", "upper"))
-        ax.step(time, survival, where="post", linewidth=1.1, **style.line(j, name or None, 36))
+        steps = Steps(curve["time"].to_numpy(), curve["survival"].to_numpy())
+        end = strata[name].exit.max()
+        risk.draw_steps(ax, steps, start, end, linewidth=1.1, **style.line(j, name or None, 36))
+        risk.draw_marks(ax, steps, strata[name], style.colour(j))
         if len(curves) <= MOST_BANDS:
-            ax.fill_between(
-                time, lower, upper, step="post", color=style.colour(j), alpha=0.18, lw=0
+            times = np.r_[steps.times[risk.visible(steps.heights)], end]
+            low, high = (
+                Steps(steps.times, curve[k].to_numpy()).at(times) for k in ("lower", "upper")
             )
-    ax.set_ylim(0, 1.03)
+            ax.fill_between(times, low, high, step="post", color=style.colour(j), alpha=0.18, lw=0)
+    risk.finish_axes(ax, start, max(own.exit.max() for own in strata.values()), strata)
     style.legend(ax, loc="best")
-    style.label(ax, fit.model.responses[0], "probability of no event yet", fit.name)
+    style.label(ax, fit.model.responses[0], risk.SURVIVAL, fit.name)

@@ -1,11 +1,13 @@
-"""Cox regression: the baseline survival, and whether the hazards are proportional."""
+"""Cox regression: its survival curves, and whether the hazards are proportional."""
 
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import offers
 from suite.likelihood.hazards import HasHazards
 from suite.report.document import Blocks, Figure
+from suite.report.figures import risk
 from suite.report.figures.hazards import MOST_BANDS, MOST_STRATA
+from suite.report.figures.survival import survival_figure
 from suite.report.sections import section
 from suite.report.table import Row, Table, count, fixed, p_value
 from suite.report.tables.comparison import ranked_fits
@@ -17,12 +19,13 @@ def _leading(result: Comparison | Fit) -> list[Fit]:
     return [fit for fit in fits if fit.status == "ok"][:1]
 
 
-@section(Comparison | Fit, "Baseline survival", order=46)
+@section(Comparison | Fit, "Survival curves", order=46)
 def _(result: Comparison | Fit) -> Blocks:
     for fit in _leading(result):
+        yield survival_figure("kaplan-meier", [fit])
         table = fit.baseline()
         strata = table["stratum"].nunique() if "stratum" in table else 1
-        caption = f"Survival under {fit.name}"
+        caption = f"Baseline survival under {fit.name}"
         if fit.size:
             caption += (
                 ", with each indicator at 0, which puts a factor at its reference level, and every "
@@ -33,7 +36,8 @@ def _(result: Comparison | Fit) -> Blocks:
             caption += f" A band holds the pointwise {100 * fit.level:g}% intervals."
         if strata > MOST_STRATA:
             caption += f" Of {strata:,} strata with events, these {MOST_STRATA} have the most."
-        yield Figure("baseline", caption, [fit.plot.baseline])
+        height = risk.height(min(strata, MOST_STRATA))
+        yield Figure("baseline", caption, [fit.plot.baseline], height, wide=True)
 
 
 @section(Comparison | Fit, "Proportional hazards", order=47)
