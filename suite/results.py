@@ -21,7 +21,7 @@ class Result(ABC):
         return _report().render(self, format)
 
     def report(self, path: str | os.PathLike[str], *, crosscheck: bool | None = None) -> Path:
-        """Write a document. The extension picks the form: .html, .md, .tex or .xlsx.
+        """Write a document. The extension picks the form: .html, .docx, .md, .tex or .xlsx.
 
         A comparison's report fits each model on every backend, unless `crosscheck` is False.
         That of a saved result does so only if it is True.

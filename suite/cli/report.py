@@ -27,7 +27,7 @@ from suite.errors import InputError, printable
 def report(
     common: Common,
     study: StudyPath,
-    output: Annotated[str, output_option("Ends in .html, .md, .tex or .xlsx.")],
+    output: Annotated[str, output_option("Ends in .html, .docx, .md, .tex or .xlsx.")],
     crosscheck: Annotated[
         bool, Option(help="Fit each model on every backend too; of a saved result, only if stated.")
     ] = True,

@@ -21,7 +21,9 @@ from suite.cli.fitting import Also, CHat, Criterion, Folds, number_or_column
 from suite.errors import InputError
 
 Output = Annotated[str | None, output_option("A figure (.png, .svg) or a report.")]
-Report = Annotated[str | None, output_option("Also write a report: .html, .md, .tex or .xlsx.")]
+Report = Annotated[
+    str | None, output_option("Also write a report: .html, .docx, .md, .tex or .xlsx.")
+]
 Truth = Annotated[list[str] | None, valued("NAME=VALUE", "A true value; repeatable.")]
 Keep = Annotated[list[str] | None, valued("TERM", "A term that always stays; repeatable.")]
 NumberOrColumn = Annotated[str | None, valued("X", "A number or a column.")]

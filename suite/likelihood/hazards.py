@@ -9,6 +9,7 @@ from suite.families.links import Link
 from suite.likelihood.adequacy import Events
 from suite.likelihood.capabilities import Capability
 from suite.numerics import Array
+from suite.response import Outcome, Response
 
 
 class Relative(Capability):
@@ -58,6 +59,16 @@ class HasHazards(Relative):
     """Each row's hazard is a multiple of the baseline of its stratum."""
 
     lack = "a baseline hazard"
+    response: Response
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.response.outcome
+
+    @property
+    @abstractmethod
+    def stratum_names(self) -> Array:
+        """That of each row's stratum, as `curves` spells it."""
 
     @abstractmethod
     def curves(self, theta: Array, row: Dataset | None) -> Curves:

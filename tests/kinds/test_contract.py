@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 from unittest import mock
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -497,6 +498,12 @@ def residuals(case):
 @feature("goodness")
 def goodness(case):
     adequacy.check_goodness(fitted(case), case)
+
+
+@feature()
+def word_report(case):
+    file = docx.Document(fitted(case).report("report.docx", crosscheck=False))
+    assert f"{abs(case.loglik(case.estimates)):.3f}" in "".join(file.element.xpath("//w:t/text()"))
 
 
 @feature("plot")

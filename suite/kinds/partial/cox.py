@@ -159,6 +159,12 @@ class CoxLikelihood(WithinLikelihood, HasHazards, HasScores):
         log = theta @ gradient + self.contrasts.offset(rows) - offset
         return np.where(self.contrasts.is_estimable(rows), log, np.nan), gradient
 
+    @cached_property
+    def stratum_names(self) -> Array:
+        first_rows = np.unique(self.stratum, return_index=True)[1]
+        names = [stratum_name(self.data, self.formula.strata, at) for at in first_rows]
+        return np.array(names, dtype=object)[self.stratum]
+
     def curves(self, theta: Array, row: Dataset | None) -> Curves:
         sets, contrasts, efron = self.sets, self.contrasts, self.at(theta)
         own, offset = self.reference
@@ -181,11 +187,10 @@ class CoxLikelihood(WithinLikelihood, HasHazards, HasScores):
         slopes = steps * columns - share * efron.summed_means(0, 1)
         strata = Segments.of(sets.stratum).flipped()
         first_rows = self.order[sets.events[sets.ties.heads]][::-1][strata.heads]
-        names = [stratum_name(self.data, self.formula.strata, at) for at in first_rows]
         plain = self.times[sets.rank], sets.at_risk.astype(int), sets.event_counts.astype(int)
         summed = steps, share**2 * efron.summed(0, 2), slopes
         found = (
-            strata.repeated(np.array(names, dtype=object)),
+            strata.repeated(self.stratum_names[first_rows]),
             *(values[::-1] for values in plain),
             *(strata.cumulative(values[..., ::-1]) for values in summed),
         )

@@ -8,11 +8,25 @@ _ITERATIONS = 2_000
 _CONVERGED = 1e-6  # the relative growth of any mass at which EM stops
 
 
-def product_limit(times: Array, events: Array, entries: Array) -> tuple[Array, Array]:
-    """Kaplan and Meier's estimate past each event time. A row is at risk in (entry, time]."""
-    distinct, ended = np.unique(times[events], return_counts=True)
-    at_risk = np.sort(entries).searchsorted(distinct) - np.sort(times).searchsorted(distinct)
-    return distinct, np.cumprod(1 - ended / np.maximum(at_risk, ended))
+def at_risk(when: Array, times: Array, entries: Array, weights: Array) -> Array:
+    """The weight at risk at each of the rising `when`. A row is at risk in (entry, time]."""
+
+    def reaching(ends: Array) -> Array:
+        # Summed from the last, so that a small risk set is not a difference of large sums.
+        passed = np.bincount(when.searchsorted(ends, "right"), weights, len(when) + 1)
+        return passed[::-1].cumsum()[::-1][1:]
+
+    return reaching(times) - reaching(entries)
+
+
+def product_limit(
+    times: Array, events: Array, entries: Array, weights: Array | None = None
+) -> tuple[Array, Array]:
+    """Kaplan and Meier's estimate past each event time."""
+    weights = np.ones(len(times)) if weights is None else weights
+    distinct, which = np.unique(times[events], return_inverse=True)
+    ended, exposed = np.bincount(which, weights[events]), at_risk(distinct, times, entries, weights)
+    return distinct, np.cumprod(1 - ended / np.maximum(exposed, ended))
 
 
 def turnbull(lower: Array, upper: Array) -> tuple[Array, Array]:

@@ -71,13 +71,12 @@ def fitted(result: Distributions, ax: Axes, most: int = _MOST_FAMILIES) -> None:
 
 def _survival(fits: list[Fit], ax: Axes) -> str:
     cases = cases_of(fits[0])
-    grid, rows = survival.time_grid(cases), np.arange(cases.count)
+    grid, rows = survival.time_grid(cases), np.arange(len(cases.whole.data))
     name = survival.estimator_name(cases)
-    survival.draw_observed(cases, ax, rows, grid[0], color=style.INK, label=name)
+    survival.draw_observed(cases, ax, grid[0], color=style.INK, label=name)
     for j, fit in enumerate(fits):
-        survival.draw_fitted(cases_of(fit), ax, rows, grid, **style.line(j, fit.name))
-    ax.set_ylim(0, 1.03)
-    return survival.HEIGHT
+        survival.draw_fitted(cases_of(fit), ax, grid, **style.line(j, fit.name))
+    return survival.finish_axes(cases, ax, grid, {"": rows})
 
 
 def _shares(fits: list[Fit], ax: Axes) -> str:

@@ -15,7 +15,7 @@ from suite.report.checks.misfit import dispersion
 from suite.report.checks.residuals import statistic_name
 from suite.report.document import Blocks, Figure
 from suite.report.figures.adequacy import has_pulls, pictures
-from suite.report.figures.survival import estimator_name
+from suite.report.figures.survival import survival_figure
 from suite.report.sections import section
 from suite.report.sections.finding import spoken
 from suite.report.table import Row, Table, count, fixed, p_value
@@ -38,7 +38,6 @@ _CAPTIONS = {
     "rootogram": "Hanging rootogram. Each bar is an observed frequency, hung from the expected "
     "one; under a good fit the bars end near zero. The last bar takes the whole tail.",
     "frequencies": "Observed shares and fitted probabilities.",
-    "survival": "Fitted survival, averaged over the rows, on the {estimator} estimate (steps).",
     "curve": "The fitted mean with its {level:g}% confidence band, over the data{grouped}.",
     "errorbars": "The fitted mean with its {level:g}% confidence band, over the data. Any bar "
     "spans one stated error either side.",
@@ -88,6 +87,9 @@ def _(result: Comparison | Fit) -> Blocks:
     if correlated := [f.name for f in pictured if isinstance(f.likelihood, HasCorrelation)]:
         yield f"The Q-Q plot of {spoken(correlated)} is of residuals with the fitted correlation taken out."
     for name, group in shown.items():
+        if name == "survival":
+            yield survival_figure(name, group)
+            continue
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])
     yield measures_table(fits[:_MOST_MEASURED], len(fits))
@@ -161,7 +163,6 @@ def _possible(result: Comparison | Fit) -> list[Fit]:
 def _caption(name: str, cases: Cases, level: float) -> str:
     binned = cases.is_binary or cases.response.is_labelled
     caption = _CAPTIONS[name].format(
-        estimator=estimator_name(cases),
         level=100 * level,
         grouped=" (shares in groups of neighbouring rows)" if binned else "",
         statistic=f" of {statistic_name(cases)}" if statistic_name(cases) else "",
