@@ -1,5 +1,7 @@
 """Links, one declaration for each family, and the modifiers that wrap any of them."""
 
+from typing import Any
+
 from suite.errors import InputError, unknown
 from suite.families import (
     compoisson,
@@ -18,6 +20,7 @@ from suite.families import (
     tweedie,
 )
 from suite.families.family import Family
+from suite.families.from_scipy import is_from_scipy, scipy_family
 
 _CONTINUOUS = real, skew, positive, extremes, gengamma, gompertz, tweedie
 
@@ -39,16 +42,27 @@ FAMILIES: dict[str, Family] = {
 BUILT_IN = frozenset(FAMILIES)
 
 
-def register_family(family: Family) -> Family:
-    """Make a family available by its name."""
+def register_family(family: Any) -> Family:
+    """Make a family, or a distribution of SciPy's, available by its name."""
+    family = as_family(family)
     if family.name in BUILT_IN:
         raise InputError(f"{family.name!r} is a built-in family. Give yours another name.")
     FAMILIES[family.name] = family
     return family
 
 
+def as_family(family: Any) -> Any:
+    """The family of a distribution of SciPy's. Anything else stays as it is."""
+    return scipy_family(family) if is_from_scipy(family) else family
+
+
 def find_family(name: str) -> Family:
     for spelling in (name, name.strip().lower()):
         if spelling in FAMILIES:
             return FAMILIES[spelling]
+    if name.startswith(("scipy.", "stats.")):
+        raise InputError(
+            f"{name!r} is not a family's name. SciPy's distributions are given from Python, as in "
+            "family=stats.laplace; a study file imports nothing."
+        )
     raise unknown("family", name, FAMILIES)

@@ -4,7 +4,7 @@ import enum
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +75,8 @@ class Parameter:
     """A parameter. Its default link also gives its domain.
 
     `exact(y, **earlier)` marks a closed-form estimator: within a group of rows the estimate is
-    (Σ numerator / Σ denominator) ** `power`.
+    (Σ numerator / Σ denominator) ** `power`. One that `is_whole` cannot be estimated, and is held
+    at its `default` unless the model holds it elsewhere.
     """
 
     name: str
@@ -83,6 +84,8 @@ class Parameter:
     layout: Layout = Layout.SCALAR
     exact: Callable[..., tuple[Num, Num]] | None = None
     power: float = 1.0
+    is_whole: bool = False
+    default: float | None = None
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """That of a built-in family is pickled by name, since its lambda cannot be."""
@@ -218,6 +221,12 @@ class _Declaration:
     caution: Callable[..., Caution | None] | None = None
     abundances: Sequence[Family] = ()
     abundance: str | None = None
+    corner: Callable[..., Num] | None = None
+    ends: Callable[..., dict[int, Num]] | None = None
+    proposals: Callable[..., list[dict[str, Any]]] | None = None
+    is_location: bool = False
+    is_adapted: bool = False
+    is_normalized: bool = False
 
     def __post_init__(self) -> None:
         parameters = self.parameters
@@ -237,8 +246,8 @@ class _Declaration:
 class Family(_Declaration):
     """A response distribution. Only the first four fields are needed.
 
-    Functions take the parameters as keywords (and `trials`, on that support), written with
-    NumPy arithmetic and ufuncs so that they can be differentiated.
+    Functions take the parameters as keywords (and `trials`, on that support). Any Python will do:
+    derivatives are exact through NumPy's calls, and otherwise come from differences.
 
     - `logpdf(y, ...)`, `logcdf(y, ...)`, `logsf(y, ...)`: with every constant kept.
     - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
@@ -262,6 +271,14 @@ class Family(_Declaration):
     - `caution(...)`: on the fitted rows' parameters, where the usual reading of them fails.
     - `collapse`: where the likelihood grows without bound.
     - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.
+    - `corner(...)`: how far above the first parameter the density has a corner. One that is at
+      that parameter itself is found without being declared.
+    - `ends(...)`: where a support that moves begins (under the key 1) and stops (-1). It needs
+      `widened_by`, as the unit of distance.
+    - `proposals(y, first, weights, held)`: in place of `start` and `rivals`, a list of starts that
+      suit the parameters which are `held`, the best first.
+    - `is_location`: the first parameter only shifts the density.
+    - `is_adapted`, `is_normalized`: it is known to take jets, or to integrate to one.
     """
 
     support: Support
@@ -281,6 +298,13 @@ class Family(_Declaration):
         from suite.families import BUILT_IN, FAMILIES
 
         return self.name in BUILT_IN and FAMILIES[self.name].with_abundance(self.abundance) is self
+
+    @cached_property
+    def adapted(self) -> Family:
+        """The same family, with functions that every backend can call and differentiate."""
+        from suite.families.ordinary import adapted
+
+        return self if self.is_built_in or self.is_adapted else adapted(self)
 
     def with_abundance(self, abundance: str | None) -> Family:
         return next((other for other in self.abundances if other.abundance == abundance), self)

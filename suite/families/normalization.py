@@ -14,6 +14,8 @@ _NUDGES = 1 + 3e-15 * np.arange(16)  # these move a parameter by little more tha
 @np.errstate(all="ignore")
 def require_normalized(family: Family, y: float, params: dict[str, Quantity], seen: Array) -> None:
     """At one row's parameters. `y` is its response, and `seen` are those of other rows."""
+    if family.is_normalized:
+        return
     support, values = family.support, {name: float(p.value) for name, p in params.items()}
     upper = min(support.upper, values.get("trials", np.inf))
     hints = np.array(list(values.values()))

@@ -13,7 +13,7 @@ from suite.comparison.relations import require_comparable
 from suite.data import ReadOptions
 from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options, listed
-from suite.families import FAMILIES, find_family
+from suite.families import FAMILIES, as_family, find_family
 from suite.families.family import Family
 from suite.families.partial import Partial
 from suite.fitting import CHAINS, DRAWS, Options, Scheduler
@@ -36,7 +36,7 @@ def distributions(
     data: object,
     column: str,
     *,
-    families: str | Iterable[str] | None = None,
+    families: Any = None,
     counts: bool | None = None,
     censor: Mapping[str, str | None] | None = None,
     truncate: Mapping[str, float | str | None] | None = None,
@@ -61,6 +61,7 @@ def distributions(
 ) -> Distributions:
     """Fit every family that suits the column, or those of `families`, and rank them.
 
+    Those are names, `Family` objects or SciPy's distributions.
     Whole numbers from 0 get the count families, unless they are censored or `counts` is False.
     `censor`, `truncate`, `weights`, `trials`, `rounded` and `zero` are as in a `Model`; with
     `rounded=1` count and continuous families compete. The other options are `compare`'s.
@@ -78,8 +79,8 @@ def distributions(
     if families is None:
         candidates, notes = _candidates(probe, rows, counts)
     else:
-        names = [families] if isinstance(families, str) else families
-        candidates, notes = [find_family(name) for name in names], []
+        is_one = isinstance(families, str) or not isinstance(families, Iterable)
+        candidates, notes = list(map(_named, [families] if is_one else families)), []
     if not candidates:
         raise InputError("families is empty. Name at least one, or leave it out.")
     bound, refused = {}, {}
@@ -111,6 +112,15 @@ def distributions(
     study = study.replace(models={name: fit.model for name, fit in fits.items()})
     result = Distributions.of(study, fits, criteria[0], options, criteria[1:])
     return replace(result, choice=tuple(notes))
+
+
+def _named(entry: object) -> Family:
+    family = find_family(entry) if isinstance(entry, str) else as_family(entry)
+    if not isinstance(family, Family):
+        raise InputError(
+            f"families takes names, families and SciPy's distributions, not {entry!r:.80}."
+        )
+    return family
 
 
 def _collapses_early(likelihood: Likelihood) -> bool:
@@ -159,7 +169,8 @@ def _probe_family(shared: ModelKeys) -> Family:
 def _model(column: str, family: Family, shared: ModelKeys) -> Model:
     stepless = family.support.discrete and shared.get("rounded") == 1  # counts are whole already
     keys = {key: value for key, value in shared.items() if not (stepless and key == "rounded")}
-    return Model(response=column, family=family.name, **keys)
+    is_registered = FAMILIES.get(family.name) is family
+    return Model(response=column, family=family.name if is_registered else family, **keys)
 
 
 def _candidates(probe: Model, rows: Rows, counts: bool | None) -> tuple[list[Family], list[str]]:

@@ -1,5 +1,6 @@
 """The checks of a model that need its rows."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,13 +9,24 @@ from suite.design import finite_values, refuse_rows
 from suite.errors import InputError, listed
 from suite.families.family import Layout
 from suite.kinds.independent.parameters import Parameters, written_out
+from suite.kinds.independent.starts.curves import inputs
 from suite.likelihood import RowWise
 from suite.spec import expression
+from suite.spec.model import Model
 from suite.spec.syntax import Node
 
 MOST_PARAMETERS = 10_000
 MOST_PREDICTORS = 120
 MOST_CORRELATED = 10  # columns, where their correlations are differentiated row by row
+
+
+def check_starts(model: Model) -> None:
+    for name, (lower, upper) in model.bounds.items():
+        if not lower <= model.start.get(name, lower) <= upper:
+            raise InputError(
+                f"start.{name} = {model.start[name]:g} is outside its bounds, {lower:g} to "
+                f"{upper:g}. Move it between them."
+            )
 
 
 def check_size(likelihood: RowWise, parameters: Parameters) -> None:
@@ -45,6 +57,40 @@ def check_size(likelihood: RowWise, parameters: Parameters) -> None:
                     f"the response {name!r} is constant, {column[0]:g} in every row, so its "
                     "spread cannot be estimated. Check the column."
                 )
+
+
+def check_whole(parameters: Parameters) -> None:
+    """Refuse to estimate what can only be a whole number."""
+    family = parameters.family
+    for component, declared in itertools.product(parameters.components, family.by_name.values()):
+        name, fixed = declared.name, component[declared.name].fixed
+        if declared.is_whole and (inputs(component, name) or (fixed is not None and fixed % 1)):
+            raise InputError(
+                f"{name} of {family.name} is a whole number, so it cannot be estimated. Hold it at "
+                f"one, or at a column, as in params={{{name!r}: 10}}."
+            )
+        if declared.default is not None and fixed is not None and fixed < family.support.lower:
+            raise InputError(
+                f"params.{name} cannot be negative. Add {-fixed[0]:g} to the response."
+            )
+    if parameters.model.zero and family.support.discrete and family.support.lower < 0:
+        raise InputError(f"zero needs counts, and {family.name} can be negative. Remove zero.")
+
+
+def check_irregular(model: Model, has_corners: bool, has_ends: bool) -> None:
+    """Refuse what needs a smooth density, where rows can meet a corner or an end of it."""
+    needs = {
+        "random effects": model.random_terms,
+        "components": has_corners and model.components > 1,
+        "a curve with a break": has_corners and model.has_kinks,
+    }
+    for feature in (feature for feature, is_used in needs.items() if is_used):
+        if has_corners or has_ends:
+            what = "a corner" if has_corners else "an end"
+            raise InputError(
+                f"the density of {model.resolved_family.name} has {what} whose place is estimated, "
+                f"so it cannot have {feature}. Use a smooth family, or hold that place with params."
+            )
 
 
 def check_comparisons(likelihood: RowWise, parameters: Parameters) -> None:

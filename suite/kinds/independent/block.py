@@ -12,6 +12,7 @@ from suite.design import Matrix
 from suite.families.laws import Law, Params
 from suite.families.links import INVERSE
 from suite.families.quantity import Quantity
+from suite.kinds.independent.ends import ends
 from suite.kinds.independent.parameters import Parameters, Values
 from suite.numerics import HUGE, Array, Jet, Num, Point
 from suite.numerics.jet import plain
@@ -59,6 +60,13 @@ class Block:
     def frequencies(self) -> Array:
         """The weights, or ones where there are none."""
         return np.ones(self.rows) if self.weights is None else self.weights
+
+    @property
+    def is_exact(self) -> Array:
+        """The rows that take the family's density: neither censored, nor an extra zero."""
+        seen = self.observed
+        is_point = seen.lower == seen.upper if seen.is_censored else np.ones(self.rows, dtype=bool)
+        return is_point & (seen.y != 0) if self.law.atom else is_point
 
     @property
     def plain(self) -> Block:
@@ -135,6 +143,9 @@ class Block:
                     logs.append((name, "infinity", -quantity.log))
                 else:
                     logs.append((name, "0", quantity.log))
+        for limit in ends(values) if self.observed.y is not None else ():
+            log = limit.log_clearance(self.observed.y, self.is_exact)
+            logs.append((limit.name, "the response", log))
         return logs
 
     def evaluate(self, coefficients: Array, order: int, barrier: float | None) -> Point:

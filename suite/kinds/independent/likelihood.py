@@ -7,19 +7,30 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from suite.data import Dataset
 from suite.design import Rows, finite_values
+from suite.families import corners
 from suite.families.family import Caution
-from suite.families.laws import Params, Plain
+from suite.families.laws import Law, Params, Plain
 from suite.families.links import Link
+from suite.families.modifiers import modified
 from suite.families.residuals import Residual
-from suite.kinds.independent import coefficients, curves, distance, exact, limits, mixtures
-from suite.kinds.independent.admission import check_comparisons, check_expressions, check_size
+from suite.kinds.independent import coefficients, curves, distance, ends, exact, limits, mixtures
+from suite.kinds.independent.admission import (
+    check_comparisons,
+    check_expressions,
+    check_irregular,
+    check_size,
+    check_starts,
+    check_whole,
+)
 from suite.kinds.independent.block import Block, RowData
+from suite.kinds.independent.faults import fault
 from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
-from suite.kinds.independent.parameters import Parameters, Values
+from suite.kinds.independent.parameters import Parameters, Values, positions
 from suite.kinds.independent.rescaling import overflow, rescaling
 from suite.kinds.independent.starts import (
     further_starts,
@@ -35,6 +46,7 @@ from suite.likelihood import (
     ErrorScale,
     ExactFit,
     HasEquations,
+    HasScores,
     HasTerms,
     LinearPredictor,
     MinimumDistance,
@@ -43,9 +55,11 @@ from suite.likelihood import (
     PyMCModel,
     Searches,
 )
+from suite.likelihood.bounds import Bound, read_bounds
 from suite.notation import Line
-from suite.numerics import Array, Num, Point, Tensor, batches, row_blocks
+from suite.numerics import Array, Jet, Num, Point, Tensor, batches, row_blocks
 from suite.numerics.batching import BLOCK
+from suite.numerics.newton import is_stationary
 from suite.numerics.threads import spread
 from suite.response import Observed, Outcome
 from suite.spec.model import Model
@@ -53,6 +67,7 @@ from suite.spec.syntax import Node
 
 _SAMPLE = 4_000  # rows that suffice for starting values
 _CACHED = 650_000  # numbers that a block may hold and stay near the cache
+_FAULT_STEPS = (0.0, 1e-9, 1e-6, 1e-3)  # in theta
 _TWINS = 1e-3  # in theta: components that are nearer than this coincide
 
 
@@ -77,6 +92,10 @@ class IndependentLikelihood(
     def claims(cls, model: Model) -> bool:
         return True
 
+    @classmethod
+    def check(cls, model: Model) -> None:
+        check_starts(model)
+
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
         self.parameters = Parameters(model, rows, self.response.labels, self._from_family())
@@ -84,16 +103,43 @@ class IndependentLikelihood(
         self.covariates = list(dict.fromkeys([*model.predictor_columns, *self.parameters.columns]))
         self.estimands = coefficients.estimands(self.parameters)
         self._check_columns(self.data)
+        check_whole(self.parameters)
         check_size(self, self.parameters)
         check_comparisons(self, self.parameters)
         self.switches = curves.switches(self.parameters)
         self.notes = list(dict.fromkeys(self._notes()))
         self.least_squares = exact.least_squares(self.whole)
         self.unit = np.ones(self.size)
+        self.bounded  # noqa: B018  (refuses a bound on what the model does not estimate)
+        self._find_irregularities()
         if self.size:
             self._choose_scales()
         if model.symbols and not np.isfinite(self.value(self.starts[0])):
             check_expressions(self, self.parameters)
+
+    @np.errstate(all="ignore")
+    def _find_irregularities(self) -> None:
+        """The corner of the density and the ends of its support, if their places are estimated."""
+        family = self.parameters.family
+        self.moving_ends, self._has_corners = set[int](), False
+        if not (family.corner or family.ends):
+            return
+        values = self.whole.values(np.zeros((1, self.size)), order=1)
+        self.moving_ends = ends.moving_sides(values)
+        if family.corner and self.whole.is_exact.any():
+            self._has_corners = isinstance(corners.gap(family, 0.0, self._own(values)), Jet)
+        check_irregular(self.model, self.has_corners, bool(self.moving_ends))
+        if self.has_corners:
+            self.law = self._law_with(corners.with_expected_curvature(family))
+            self.release()
+
+    def _own(self, values: Values) -> Params:
+        component = self.parameters.components[0]
+        return {name: values.of(component, name) for name in self.parameters.family.by_name}
+
+    def _law_with(self, logpdf: Callable[..., Num]) -> Law:
+        family = dataclasses.replace(self.parameters.family, logpdf=logpdf)
+        return modified(Plain(family), self.model.components, self.model.zero)
 
     @np.errstate(all="ignore")
     def _choose_scales(self) -> None:
@@ -111,7 +157,12 @@ class IndependentLikelihood(
         self.unit = natural_units(self.sample, starts[0])
         if self.switches:  # the place of a jump has no curvature to give it a unit
             self.unit = np.fmin(self.unit, curves.reach(self.sample, self.switches, starts[0]))
+        vars(self).pop("box", None)
         self.__dict__["starts"] = starts / self.unit
+        if self.has_corners:
+            own = self._own(self.sample.values(starts[:1]))
+            gaps = corners.gap(self.parameters.family, self.sample.observed.y, own)
+            self._typical_gap = float(np.mean(np.abs(gaps[np.isfinite(gaps)])))
 
     def _rescaled(self, starts: Array) -> Array:
         """Without those that the rescaling cannot express, such as a multiplier of 0."""
@@ -223,7 +274,7 @@ class IndependentLikelihood(
     def further_starts(self, theta: Array, rng: np.random.Generator) -> Iterator[Array]:
         best = self.parameters.plain_coefficients(theta * self.unit)
         starts = further_starts(self.sample.plain, best, rng)
-        return (self._rescaled(start[None])[0] / self.unit for start in starts)
+        return (self.inside(self._rescaled(start[None]) / self.unit)[0] for start in starts)
 
     @np.errstate(over="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
@@ -244,7 +295,8 @@ class IndependentLikelihood(
                 value, gradient, hessian = map(np.concatenate, zip(*sums))
             if order == 2:
                 hessian = hessian * self.unit * self.unit[:, None]
-            return Point(value, gradient * self.unit, hessian)
+            point = Point(value, gradient * self.unit, hessian)
+        return self.box.confined(point, theta, self.barrier) if self.bounded else point
 
     def _values(self, block: Block, theta: Array, order: int = 0) -> Values:
         return block.values((theta * self.unit)[None], order)
@@ -291,7 +343,7 @@ class IndependentLikelihood(
         known = np.ones(len(data), dtype=bool)
         if data is self.data:
             return known
-        if self.has_edges:
+        if self.parameters.edges:
             for *_, log in self.whole.clearances(self._on_rows(theta, data)[0]):
                 known &= ~np.isnan(log)
         for design in {p.design for p in self.parameters.predictors if p.visit is None}:
@@ -334,7 +386,47 @@ class IndependentLikelihood(
 
     @property
     def is_unimodal(self) -> bool:
-        return len(self.starts) == 1 and self.model.components == 1 and not self.has_breaks
+        is_rugged = self.model.components > 1 or self.has_breaks or self.rival_coordinates
+        return len(self.starts) == 1 and not is_rugged
+
+    @property
+    def has_walls(self) -> bool:
+        return bool(self.bounded or self.moving_ends)
+
+    @property
+    def has_corners(self) -> bool:
+        return self._has_corners
+
+    @property
+    def rival_coordinates(self) -> list[int]:
+        """Laplace's likelihood is concave in a linear predictor and one scale; no other is."""
+        first, *others = self.parameters.of_family
+        places = positions(others).tolist()
+        if not self.has_corners or (len(places) <= 1 and not first.tree and not self.moving_ends):
+            return []
+        return list(range(self.size)) if self.model.symbols else places
+
+    def with_barrier(self, strength: float) -> Self:
+        barred = super().with_barrier(strength)
+        if self.has_corners:
+            width = strength * self._typical_gap
+            barred.law = self._law_with(corners.rounded(self.parameters.family, width))
+        return barred
+
+    def withholds(self, capability: type) -> tuple[str, str] | None:
+        if capability is HasScores and self.has_corners:
+            cause = "needs the density's curvature, and at a corner only the model tells that"
+            return cause, "Use the observed errors, or a smooth family."
+        return super().withholds(capability)
+
+    @np.errstate(all="ignore")
+    def irregularity(self, theta: Array) -> str | None:
+        if not self.moving_ends:
+            return None
+        if self.has_corners:
+            return "the density has both a corner and an end whose places are estimated"
+        end = ends.abrupt(self._values(self.sample, theta), self.moving_ends)
+        return end and f"the density falls steeply at {end.name}, whose place is estimated"
 
     @property
     def has_breaks(self) -> bool:
@@ -351,7 +443,18 @@ class IndependentLikelihood(
 
     @np.errstate(all="ignore")
     def overflow(self, theta: Array) -> str | None:
-        return overflow(self.sample, theta * self.unit)
+        return overflow(self.sample, theta * self.unit) or self._fault(theta)
+
+    def _fault(self, theta: Array) -> str | None:
+        """Where a density of the user's own gives no number: at theta, or just uphill of it."""
+        if self.model.resolved_family.is_built_in or not self.model.support.single:
+            return None
+        if is_stationary(point := self.evaluate(theta[None]))[0]:
+            return None
+        uphill = np.nan_to_num(point.gradient[0] / np.linalg.norm(point.gradient))
+        points = (theta + step * uphill for step in _FAULT_STEPS)
+        allowed = (point * self.unit for point in points if self.box.holds(point))
+        return next(filter(None, (fault(self.whole, point) for point in allowed)), None)
 
     @np.errstate(all="ignore")
     def idle_directions(self, theta: Array) -> tuple[Array, bool] | None:
@@ -367,11 +470,25 @@ class IndependentLikelihood(
     @property
     def is_unbounded(self) -> bool:
         family = self.parameters.family
-        return self.model.components > 1 or family.starts > 1 or bool(family.collapse)
+        has_poles = bool(family.collapse or self.moving_ends)
+        return self.model.components > 1 or family.starts > 1 or has_poles
 
     @property
     def has_edges(self) -> bool:
-        return bool(self.parameters.edges)
+        return bool(self.parameters.edges) or self.has_walls or self.has_corners
+
+    @cached_property
+    def bounded(self) -> list[Bound]:
+        return read_bounds(self.model, self.coefficients(), self.estimands)
+
+    def barrier_path(self, held: float | None = None) -> list[Self]:
+        """A maximum under a barrier is lower by its strength for each row that the edge holds.
+        Unless a parameter has edges on every row, those are few, or ties."""
+        if self.parameters.edges:
+            return super().barrier_path(held)
+        y = np.atleast_2d(self.outcome.values[0])[0]
+        ties = np.bincount(pd.factorize(y)[0] + 1, np.atleast_2d(self.frequencies)[0]).max()
+        return super().barrier_path(ties if self.has_corners or self.moving_ends else 1.0)
 
     @np.errstate(all="ignore")
     def edges_reached(self, theta: Array, earlier: Array) -> list[str]:
@@ -381,7 +498,13 @@ class IndependentLikelihood(
             for (name, edge, log), (_, _, old) in zip(now, before)
             if np.any(log < old - 1)
         ]
-        return list(dict.fromkeys(closing))
+        if self.has_corners:
+            family, block = self.parameters.family, self.sample
+            owns = (self._own(self._values(block, point)) for point in (theta, earlier))
+            sharp, blunt = (corners.sharpness(family, block.quantities.y, own) for own in owns)
+            if sharp > 2 * blunt > 0:
+                closing.append("one side of the density vanishes, and its corner becomes an end")
+        return list(dict.fromkeys(closing + self.box.told(self.box.closing(theta, earlier))))
 
     @np.errstate(all="ignore")
     def degenerate(self, theta: Array) -> str | None:
@@ -390,6 +513,8 @@ class IndependentLikelihood(
             return None
         if block.family.collapse and limits.meets_pole(block, self._values(block, theta)):
             return block.family.collapse.cause
+        if cause := self._singularity(theta):
+            return cause
         seen = block.observed
         size = np.log(np.abs(np.atleast_2d(seen.y))).sum(0)
         if seen.log_jacobian is not None:
@@ -401,6 +526,18 @@ class IndependentLikelihood(
             return "some rows are fitted exactly, so the likelihood grows without bound"
         collapsed = limits.collapsed_core if self.model.components == 1 else mixtures.collapsed
         return collapsed(block, self._values(block, theta))
+
+    def _singularity(self, theta: Array) -> str | None:
+        """A pole at an end of the support, or a cusp, that any row can be put on."""
+        if not (self.moving_ends or self.has_corners):
+            return None
+        block, family = self.sample, self.parameters.family
+        values, remedy = self._values(block, theta), "hold it with params, or bound the shapes"
+        if end := ends.pole(values, self.moving_ends, block.observed.y, block.is_exact):
+            return f"the likelihood grows without bound as {end.name} nears a row; {remedy}"
+        if self.has_corners and corners.is_cusp(family, block.quantities.y, self._own(values)):
+            return f"the density has a cusp, so each row gives its place another maximum; {remedy}"
+        return None
 
     def lacks_bound(self) -> str | None:
         return limits.exact_group(self.whole, self.data, self.starts[0] * self.unit)
@@ -422,6 +559,8 @@ class IndependentLikelihood(
         return [caution.words] if caution and not caution.kink else []
 
     def redundancy(self, theta: Array, is_flat: bool) -> str | None:
+        if (self.has_corners or not is_flat) and (cause := self.irregularity(theta)):
+            return f"{cause}, so standard errors do not hold"
         if self.model.components == 1:
             caution = self._caution(theta)
             return caution.words if caution and caution.kink else None
@@ -434,7 +573,8 @@ class IndependentLikelihood(
     def arranged(self, theta: Array) -> Array:
         if self.model.components == 1:
             return theta
-        return mixtures.in_order(self.sample, theta * self.unit) / self.unit
+        ordered = mixtures.in_order(self.sample, theta * self.unit) / self.unit
+        return ordered if self.box.holds(ordered) else theta  # bounds may tell components apart
 
     @cached_property
     def _exact_plan(self) -> exact.Plan | None:
@@ -442,7 +582,7 @@ class IndependentLikelihood(
 
     @property
     def has_exact_fit(self) -> bool:
-        return self._exact_plan is not None
+        return not self.bounded and self._exact_plan is not None
 
     def exact_fit(self) -> Array:
         plan = self._exact_plan or []
@@ -451,8 +591,10 @@ class IndependentLikelihood(
 
     def pymc_terms(self, theta: Tensor, barrier: Tensor = None) -> Tensor:
         from suite.kinds.independent.pymc import row_terms
+        from suite.kinds.independent.pymc_bounds import bound_terms
 
-        return row_terms(self.whole, theta * self.unit, barrier)
+        terms = row_terms(self.whole, theta * self.unit, barrier)
+        return terms + bound_terms(self.box, theta, barrier) / self.n if self.bounded else terms
 
     def candidate(self, theta: Array, is_interior: bool) -> Candidate:
         return RowCandidate(self, theta, is_interior)

@@ -15,6 +15,7 @@ import numpy as np
 from suite.families import FAMILIES
 from suite.families.family import Family, Reduction
 from suite.kinds.independent.block import Block
+from suite.kinds.independent.bounded_nesting import Pair, bounds_met
 from suite.kinds.independent.embedding import Embedding, level_names
 from suite.kinds.independent.parameters import BoundParameter, positions
 from suite.likelihood import Candidate, Nesting
@@ -54,10 +55,15 @@ class RowCandidate(Candidate):
 
     @cached_property
     def generic(self) -> Array:
+        return self.generic_point(seed=1)
+
+    def generic_point(self, seed: int) -> Array:
         """Coefficients near the estimate, with no special relation among them."""
         likelihood = self.sample
         centre = self.theta if self.is_interior else likelihood.starts[0]
-        step = np.random.default_rng(1).normal(size=likelihood.size) / np.sqrt(1 + likelihood.size)
+        step = np.random.default_rng(seed).normal(size=likelihood.size) / np.sqrt(
+            1 + likelihood.size
+        )
         while np.abs(step).max(initial=0) > _LEAST_STEP:
             if np.isfinite(likelihood.value(centre + step)):
                 break
@@ -110,9 +116,23 @@ def _nesting(small: RowCandidate, large: RowCandidate) -> Nesting | None:
                 irregular = MORE_COMPONENTS
             elif found.lost or _is_singular(large.sample, found.point):
                 irregular = LOST_PARAMETERS
-            edges = tuple(found.edges.elements())
+            met = _bounds_met(embed, small, large)
+            if met is None:
+                continue
+            edges = (*found.edges.elements(), *met)
             return Nesting(edges, irregular, functools.partial(_embedded, embed, small, large))
     return None
+
+
+def _bounds_met(
+    embed: Callable[..., Embedding], small: RowCandidate, large: RowCandidate
+) -> list[str] | None:
+    a, b = small.sample, large.sample
+    if not b.bounded:
+        return []
+    own = np.array([small.generic, small.generic_point(seed=2)])
+    plain = np.array([embed(a.whole, point, b.whole).point for point in own])
+    return bounds_met(a, b, Pair(own / a.unit, b.parameters.rescaled_coefficients(plain) / b.unit))
 
 
 def _reductions(small: RowCandidate, large: RowCandidate) -> Iterator[Reduction | None]:
@@ -122,6 +142,9 @@ def _reductions(small: RowCandidate, large: RowCandidate) -> Iterator[Reduction 
     loses_zeros = a.model.zero and b.model.zero not in (a.model.zero, "hurdle")
     if a.model.components > b.model.components or loses_zeros:
         return
+    if small.family.key == large.family.key and small.family is not large.family:
+        if small.family.is_adapted or large.family.is_adapted:  # subclasses that share a name
+            return
     same_curve = not a.response.support.ordered or a.model.chosen_link is b.model.chosen_link
     alike = same_curve and a.response.labels == b.response.labels
     ours, theirs = level_names(a.whole), level_names(b.whole)

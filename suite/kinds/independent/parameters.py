@@ -105,7 +105,7 @@ class Parameters:
     def __init__(
         self, model: Model, rows: Rows, labels: list[str], from_family: Array | None = None
     ) -> None:
-        self.model, self.family, self.labels = model, model.resolved_family, labels
+        self.model, self.family, self.labels = model, model.resolved_family.adapted, labels
         self.columns = [name for name in model.open_symbols if name in rows.data]
         self.predictors: list[Predictor] = []
         self.size = 0
@@ -227,7 +227,7 @@ class Parameters:
 
     def _bound(self, parameter: Parameter, tags: list[str]) -> BoundParameter:
         model, name, layout = self.model, parameter.name, parameter.layout
-        rule = model.rules.get(name)
+        rule = model.rules.get(name, parameter.default)
         labels = [f"{name}[{','.join([*tags, part])}]" for part in self._parts(parameter)]
         labels = labels or [f"{name}[{tags[0]}]" if tags else name]
         bound = BoundParameter(name, layout, model.link_of(name), labels, name in self._shared)

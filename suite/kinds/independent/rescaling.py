@@ -46,7 +46,10 @@ def rescaling(block: Block, start: Array) -> Rescaling | None:
     for j in (j for j, link in enumerate(links) if link is LOG):
         value = start[predictors[j].at.start]
         columns[j] = columns[j] * value
-        if not curve.is_logged(names[j]):
+        lower, _ = block.model.bounds.get(names[j], (None, None))
+        if lower is not None and lower < 0:  # a bound is a plane only on one side of the mirror
+            columns[j], links[j] = columns[j] / value, IDENTITY
+        elif lower is None and not curve.is_logged(names[j]):
             links[j] = POSITIVE if value > 0 else NEGATIVE
 
     sizes = np.array([np.abs(part).max() or 1.0 for part in columns])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from suite.families.family import Layout
+from suite.kinds.independent import coefficients
 from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import Parameters
 from suite.kinds.independent.starts.curves import Curve, inputs
@@ -15,6 +16,7 @@ from suite.kinds.independent.starts.groups import (
     random_cores,
 )
 from suite.kinds.independent.starts.regression import Starter, averager
+from suite.likelihood.bounds import Box, read_bounds
 from suite.numerics import Array, batches
 from suite.numerics.batching import SEARCH_SEED
 
@@ -24,10 +26,26 @@ _MOST_WIDENINGS = 30  # each doubles a scale
 
 def starting_points(block: Block, rng: np.random.Generator) -> Array:
     """Coefficients of the white matrices, as rows, the most promising first."""
+    points, parameters = _sought(block, rng), block.parameters
+    bounds = read_bounds(block.model, coefficients.raw_coefficients(parameters), ())
+    basis = coefficients.linear_map(parameters) if bounds else np.zeros((0, parameters.size))
+    box = Box(bounds, basis)
+    if (box.clearances(points) > 0).all():
+        return points
+    if is_lost := bool(block.model.symbols) and not box.holds(points[0]):
+        points = np.vstack([_sought(block, rng, box), points])
+    unit = natural_units(block, points[0])
+    points = Box(bounds, basis * unit).inside(points / unit, block.frequencies.sum()) * unit
+    possible = _likeliest(block, points)
+    return points[possible if is_lost else np.sort(possible)] if len(possible) else points
+
+
+def _sought(block: Block, rng: np.random.Generator, box: Box | None = None) -> Array:
+    """Starting points, whose curves are within any `box`."""
     parameters, model = block.parameters, block.model
     if has_rival_maxima(parameters):  # which of them is reported must not depend on the seed
         rng = np.random.default_rng(SEARCH_SEED)
-    starter = Starter(block, rng)
+    starter = Starter(block, rng, box)
     points = [_widened(starter, point) for point in starter.with_components_alike()]
     if model.components > 1:
         points = mixture_starts(starter, points[0])
@@ -133,8 +151,16 @@ def natural_units(block: Block, start: Array) -> Array:
             largest = np.abs(start[p.at]).max(initial=0.0)
             if parameter.name not in block.model.parameters:
                 size = min(size, _WIDEST_UNIT * max(largest, 1.0))
+            if block.family.ends and parameter is parameters.of_family[0]:
+                size = _residual_spread(block, start)  # curvature at an end is 0, or huge
             unit[p.at] = size if 0 < size < np.inf else largest or 1.0
     return unit
+
+
+def _residual_spread(block: Block, start: Array) -> float:
+    first = block.values(start[None]).of(block.parameters.components[0], block.family.first.name)
+    residuals = first.link.forward(block.observed.y) - first.eta
+    return float(np.ptp(np.quantile(residuals[np.isfinite(residuals)], [0.15, 0.85]))) / 2
 
 
 def _declared(parameters: Parameters, point: Array) -> Array:

@@ -11,7 +11,9 @@ from suite.families.links import Link
 from suite.kinds.independent.block import Block
 from suite.kinds.independent.parameters import BoundParameter, Component, Predictor
 from suite.kinds.independent.starts import curves
+from suite.kinds.independent.starts.bounded import BoundedCurve
 from suite.kinds.independent.starts.search import search_curve
+from suite.likelihood.bounds import Box
 from suite.numerics import TIE, Array, Num
 
 Average = Callable[[Num], float]
@@ -25,10 +27,10 @@ _MARGIN = 1e-6  # keeps a probability off 0 and 1
 
 class Starter:
     """`y` is a value inside the support for each row. `weights` discount the rows that say little
-    about the family, such as zeros that may be extra."""
+    about the family, such as zeros that may be extra. Curves are sought within any `box`."""
 
-    def __init__(self, block: Block, rng: np.random.Generator) -> None:
-        self.block, self.rng, self.parameters = block, rng, block.parameters
+    def __init__(self, block: Block, rng: np.random.Generator, box: Box | None = None) -> None:
+        self.block, self.rng, self.parameters, self.box = block, rng, block.parameters, box
         self.model, self.family = block.model, block.family
         self.y, relevance = self._typical_response()
         self.weights = block.frequencies * (relevance if relevance.any() else 1.0)
@@ -73,16 +75,27 @@ class Starter:
         average, family = averager(weights), self.family
         first = family.first
         points = self.aim(component, first.name, self.guess(average), point, weights, search)
-        rivals = []
+        rivals: list[Targets] = []
         for at, point in enumerate(points):
             fitted, given = self.fitted(component, point), self.block.data.given
             if first.link.lower == 0 and not isinstance(fitted, list):
                 fitted = _inside(fitted, first.link, average)
             targets = family.start(self.y, fitted, average, **given) if family.start else {}
+            if family.proposals:
+                targets, *others = family.proposals(
+                    self.y, fitted, weights, self._held(component, point)
+                )
+                rivals = others if not at and self.model.components == 1 else rivals
             points[at] = self._at(component, targets, point, weights, search)
             if family.rivals and not at and self.model.components == 1:
                 rivals = family.rivals(self.y, fitted, average, **given)
         return points + [self._at(component, own, points[0], weights, False) for own in rivals]
+
+    def _held(self, component: Component, point: Array) -> Targets:
+        """The values of the family's parameters that depend on no coefficient."""
+        values, names = self.block.values(point[None]), self.family.by_name
+        held = (name for name in names if not curves.inputs(component, name))
+        return {name: np.ravel(values.first(component, name)) for name in held}
 
     def _at(
         self, component: Component, targets: Targets, point: Array, weights: Array, search: bool
@@ -137,7 +150,8 @@ class Starter:
         if self.family.support.discrete and domain.lower == 0:
             margin = _CLEARANCE * (averager(weights)(target) or _LEAST_SIZE)
             target = np.clip(target, margin, domain.upper - margin)
-        return curves.Curve(self.block, component, name, settled, target, point, weights)
+        about = self.block, component, name, settled, target, point, weights
+        return BoundedCurve(*about).within(self.box) if self.box else curves.Curve(*about)
 
     def _clear(self, parameter: BoundParameter, target: Num, average: Average) -> Num:
         """Keep a target away from values that its link cannot take."""
