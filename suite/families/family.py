@@ -271,8 +271,8 @@ class Family(_Declaration):
     - `caution(...)`: on the fitted rows' parameters, where the usual reading of them fails.
     - `collapse`: where the likelihood grows without bound.
     - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.
-    - `corner(...)`: how far above the first parameter the density has a corner. One that is at
-      that parameter itself is found without being declared.
+    - `corner(y, ...)`: the first parameter that puts a corner of the density on y. Where that is y
+      or log y, it is found without being declared.
     - `ends(...)`: where a support that moves begins (under the key 1) and stops (-1). It needs
       `widened_by`, as the unit of distance.
     - `proposals(y, first, weights, held)`: in place of `start` and `rivals`, a list of starts that

@@ -15,7 +15,7 @@ from suite.numerics import Array, Jet, Num
 from suite.numerics.stable import below, where
 
 _NEAR, _NEARER = 1e-5, 1e-7  # in scales: distances between which the power is measured
-_RESOLVED = 1e-6  # of an end's size: a distance that is far above its rounding
+_RESOLVED = 1e-4  # of an end's size: the least scale that keeps those distances above its rounding
 _REGULAR, _POLE = 0.99, -0.01  # powers of 1 and 0, less what that measurement may be off
 _TOUCHING, _ENDLESS = 1e-6, 1e50  # in scales
 
@@ -58,10 +58,13 @@ def moving_sides(values: Values) -> set[int]:
 
 def _powers(values: Values, end: End) -> Array:
     """For each row; NaN at an infinite end, or where the density vanishes faster than floats follow."""
-    unit = end.side * np.maximum(end.scale, _RESOLVED * np.abs(end.place) / _NEARER * _NEAR)
-    logpdf = values.parameters.family.logpdf
-    far, near = (logpdf(Quantity(end.place + d * unit), **end.params) for d in (_NEAR, _NEARER))
-    is_finite = np.abs(end.place) < _ENDLESS * end.scale
+    family, place, params = values.parameters.family, end.place, end.params
+    if family.is_location:  # at 0, a short distance keeps its digits
+        first = family.first.name
+        place, params = place - params[first].value, params | {first: Quantity(np.zeros(1))}
+    unit = end.side * np.maximum(end.scale, _RESOLVED * np.abs(place))
+    far, near = (family.logpdf(Quantity(place + d * unit), **params) for d in (_NEAR, _NEARER))
+    is_finite = np.abs(place) < _ENDLESS * end.scale
     return np.where(is_finite, (far - near) / np.log(_NEAR / _NEARER), np.nan)
 
 

@@ -127,7 +127,7 @@ class IndependentLikelihood(
         values = self.whole.values(np.zeros((1, self.size)), order=1)
         self.moving_ends = ends.moving_sides(values)
         if family.corner and self.whole.is_exact.any():
-            self._has_corners = isinstance(corners.gap(family, 0.0, self._own(values)), Jet)
+            self._has_corners = isinstance(corners.gap(family, 1.0, self._own(values)), Jet)
         check_irregular(self.model, self.has_corners, bool(self.moving_ends))
         if self.has_corners:
             self.law = self._law_with(corners.with_expected_curvature(family))

@@ -145,14 +145,17 @@ def natural_units(block: Block, start: Array) -> Array:
     if not scaled or (block.model.support.ordered and not block.model.symbols):
         return unit
     curvatures = block.pointwise(block.values(start[None], order=2)).second
+    is_rough = block.family.is_location and (block.family.ends or block.family.corner)
     for parameter in scaled:
         for p in parameter.predictors:
             size = np.mean(np.abs(curvatures.get((p.index, p.index), 0.0))) ** -0.5
             largest = np.abs(start[p.at]).max(initial=0.0)
             if parameter.name not in block.model.parameters:
                 size = min(size, _WIDEST_UNIT * max(largest, 1.0))
-            if block.family.ends and parameter is parameters.of_family[0]:
-                size = _residual_spread(block, start)  # curvature at an end is 0, or huge
+            if is_rough and parameter is parameters.of_family[0]:
+                size = _residual_spread(
+                    block, start
+                )  # curvature at an end or a corner is 0, or huge
             unit[p.at] = size if 0 < size < np.inf else largest or 1.0
     return unit
 
