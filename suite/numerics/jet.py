@@ -165,12 +165,12 @@ class Jet:
             if left is self:
                 return getattr(self, f"__{_OPERATORS[name]}__")(right)
             return getattr(self, f"__r{_OPERATORS[name]}__")(left)
-        if name in COMPOSITES:
-            return COMPOSITES[name](*args)
-        if name not in RULES:
-            raise unknown("differentiable function", name, [*RULES, *COMPOSITES])
+        if name in _ALL_COMPOSITES:
+            return _ALL_COMPOSITES[name](*args)
+        if name not in ALL_RULES:
+            raise unknown("differentiable function", name, [*ALL_RULES, *_ALL_COMPOSITES])
         value = ufunc(self.value)
-        return self.chain(value, *RULES[name](self.value, value))
+        return self.chain(value, *ALL_RULES[name](self.value, value))
 
 
 def plain(x: Num) -> Num:
@@ -325,6 +325,22 @@ RULES: dict[str, Callable[[Num, Num], tuple[Num, Num]]] = {
     "ndtr": lambda x, f: _bell(x, 1 / np.sqrt(2 * np.pi), 0.5),
     "log_ndtr": _log_ndtr_slopes,
     "gammaln": lambda x, f: (special.digamma(x), trigamma(x)),
+}
+
+COMPOSITES: dict[str, Callable[..., Num]] = {
+    "negative": lambda x: -x,
+    "absolute": abs,
+    "square": lambda x: x**2,
+    "betaln": lambda a, b: special.gammaln(a) + special.gammaln(b) - special.gammaln(a + b),
+    "maximum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) >= plain(ab[1]), *v)),
+    "minimum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) <= plain(ab[1]), *v)),
+}
+
+# Those above are what PyTensor carries out too. The rest serve code that users write.
+PORTABLE = frozenset([*_OPERATORS, *RULES, *COMPOSITES])
+
+ALL_RULES: dict[str, Callable[[Num, Num], tuple[Num, Num]]] = {
+    **RULES,
     "gamma": lambda x, f: (f * (d := special.digamma(x)), f * (d * d + trigamma(x))),
     "erfc": lambda x, f: _bell(x, -2 / np.sqrt(np.pi), 1.0),
     "ndtri": lambda x, f: (d := np.sqrt(2 * np.pi) * np.exp(f * f / 2), f * d * d),
@@ -333,21 +349,16 @@ RULES: dict[str, Callable[[Num, Num], tuple[Num, Num]]] = {
     "log_expit": lambda x, f: (d := special.expit(-x), -d * special.expit(x)),
 }
 
-COMPOSITES: dict[str, Callable[..., Num]] = {
-    "negative": lambda x: -x,
-    "absolute": abs,
+_ALL_COMPOSITES: dict[str, Callable[..., Num]] = {
+    **COMPOSITES,
     "fabs": abs,
     "positive": lambda x: x,
-    "square": lambda x: x**2,
     "reciprocal": lambda x: 1 / x,
     "hypot": lambda a, b: np.sqrt(a**2 + b**2),
     "logaddexp": _logaddexp,
     "xlogy": lambda x, y: x * np.log(_unless_idle(x, y, 1.0)),
     "xlog1py": lambda x, y: x * np.log1p(_unless_idle(x, y, 0.0)),
     "beta": lambda a, b: np.exp(special.betaln(a, b)),
-    "betaln": lambda a, b: special.gammaln(a) + special.gammaln(b) - special.gammaln(a + b),
-    "maximum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) >= plain(ab[1]), *v)),
-    "minimum": lambda *ab: combine(ab, lambda v: np.where(plain(ab[0]) <= plain(ab[1]), *v)),
 }
 
 # Ufuncs that are constant between their steps, and so have no derivative to carry.

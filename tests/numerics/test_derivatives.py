@@ -7,7 +7,7 @@ from scipy import special
 
 from suite import InputError
 from suite.numerics import stable
-from suite.numerics.jet import RULES, Jet
+from suite.numerics.jet import ALL_RULES, Jet
 
 IN_MPMATH = {
     "log2": lambda x: mpmath.log(x, 2),
@@ -34,7 +34,7 @@ def assert_jet_of(ours, exact, x, **tolerance):
     np.testing.assert_allclose(found, expected, **{"rtol": 1e-10} | tolerance)
 
 
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize("name", ALL_RULES)
 def test_every_rule(name):
     ufunc = getattr(np, name, None) or getattr(special, name)
     assert_jet_of(ufunc, IN_MPMATH.get(name) or getattr(mpmath, name), 0.3)
