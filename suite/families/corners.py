@@ -1,9 +1,10 @@
 """Densities with a corner, such as Laplace's, whose maximum rests on some of the rows.
 
-The family's `corner` is its distance from the first parameter. Moving that parameter therefore
-puts the corner at any distance from y, and each function here is built from such moves.
+The family's `corner` is the value of the first parameter that puts the corner on y. Moving that
+parameter from there opens any gap, and each function here is built from such moves.
 """
 
+import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -25,26 +26,29 @@ _LEAST_TURN = 1e-3  # a change of slope that is no rounding error
 _SHARPER = 1.05  # the ratio of the turns at those distances, from which a corner is a cusp
 
 
-def at_first(**_: Num) -> float:
-    """The `corner` of a density that has one where y is its first parameter."""
-    return 0.0
+def at_y(y: Num, **_: Num) -> Num:
+    return y
+
+
+def at_log_y(y: Num, **_: Num) -> Num:
+    return np.log(y)
 
 
 def gap(family: Family, y: Num, params: dict[str, Quantity]) -> Num:
-    """How far y is above the corner."""
-    return y - _offset(family, params) - params[family.first.name].value
+    """How far y is above the corner, on the scale of the first parameter."""
+    return _on_corner(family, y, params) - params[family.first.name].value
 
 
-def _offset(family: Family, params: dict[str, Quantity]) -> Num:
+def _on_corner(family: Family, y: Num, params: dict[str, Quantity]) -> Num:
     assert family.corner
-    return family.corner(**{name: p.value for name, p in params.items()})
+    return family.corner(y, **{name: p.value for name, p in params.items()})
 
 
 def _by_gap(family: Family, y: Quantity, params: dict[str, Quantity]) -> Callable[[Num], Num]:
     """The log density, as a function of the gap with all but the first parameter held."""
     if family.is_location:  # at y = 0 the least gap keeps its digits
         y = Quantity(np.zeros(1))
-    on_corner = y.value - _offset(family, params)
+    on_corner = _on_corner(family, y.value, params)
     return lambda own: family.logpdf(y, **params | {family.first.name: Quantity(on_corner - own)})
 
 
@@ -107,8 +111,7 @@ def is_cusp(family: Family, y: Quantity, params: dict[str, Quantity]) -> bool:
     return not np.all(np.isfinite(near) & (np.abs(near) < _SHARPER * np.abs(far) + _LEAST_TURN))
 
 
-@np.errstate(all="ignore")
-def only_shifts(family: Family) -> bool:
+def _only_shifts(family: Family) -> bool:
     """Whether the density depends on y and the first parameter through their difference alone."""
     params = {name: Quantity(np.full(1, 0.3), p.link) for name, p in family.by_name.items()}
     gaps = np.array([-0.7, 0.2, 1.3])
@@ -120,16 +123,14 @@ def only_shifts(family: Family) -> bool:
 
 
 @np.errstate(all="ignore")
-def has_corner_at_first(family: Family) -> bool:
-    """Tried with every parameter near 0 on its link's scale."""
+def with_any_corner(family: Family) -> Family:
+    """The family, with a corner declared if it has one where its first parameter is y or log y.
+    That is tried with the other parameters at 0 on their links' scales."""
     params = {name: Quantity(np.zeros(1), p.link) for name, p in family.by_name.items()}
-    y, name = Quantity(family.first.link.inverse(np.array([0.25]))), family.first.name
-    if not family.support.discrete:
+    for corner in () if family.corner or family.support.discrete else (at_y, at_log_y):
+        declared = dataclasses.replace(family, corner=corner)
         with suppress(Exception):  # a density that fails here is for the fit to judge
-            up, down, far_up, far_down, peak = (
-                family.logpdf(y, **params | {name: Quantity(y.value + d)})
-                for d in (_NEARER, -_NEARER, _NEAR, -_NEAR, 0.0)
-            )
-            near, far = (2 * peak - up - down) / _NEARER, (2 * peak - far_up - far_down) / _NEAR
-            return bool(np.all(np.isfinite(near) & (near > _LEAST_TURN) & (near > far / 2)))
-    return False
+            far, near = _turns(declared, Quantity(np.array([0.6])), params, 1.0)
+            if np.all(np.isfinite(near) & (near > _LEAST_TURN) & (near > far / 2)):
+                return dataclasses.replace(declared, is_location=_only_shifts(family))
+    return family

@@ -21,13 +21,13 @@ _INTEGERS = Support("whole numbers", discrete=True)
 _LINKS = ("shifted_logit", "logit", "fisher", "shifted_log", "log", "identity")  # narrowest first
 _FAR = 1e100  # stands for an end of the support that some shapes put at infinity
 
-# How far from loc the density has a corner, for at least some shapes.
+# The loc that puts a corner on y, where at least some shapes give the density one.
 _CORNERS: dict[str, Callable[..., Num]] = {
     **dict.fromkeys(
-        ("laplace", "laplace_asymmetric", "gennorm", "dgamma", "dweibull"), corners.at_first
+        ("laplace", "laplace_asymmetric", "gennorm", "dgamma", "dweibull"), corners.at_y
     ),
-    "loglaplace": lambda scale, **_: scale,
-    "triang": lambda scale, c, **_: scale * c,
+    "loglaplace": lambda y, scale, **_: y - scale,
+    "triang": lambda y, scale, c, **_: y - scale * c,
 }
 # Differences would straddle this corner, and jets cannot enter SciPy's own formula.
 _FORMULAS = {

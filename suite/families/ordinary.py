@@ -9,20 +9,14 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from suite.errors import shortened
-from suite.families import corners
+from suite.families.corners import with_any_corner
 from suite.families.family import Family, Layout
 from suite.families.quantity import Quantity
 from suite.numerics import Array, Num
 from suite.numerics.differences import Differentiable
-from suite.numerics.jet import Traced
+from suite.numerics.jet import PORTABLE, Traced
 from suite.process import quiet
 
-# The ufuncs that both jets and PyTensor carry out.
-_PORTABLE = (
-    "add subtract multiply divide power negative absolute square maximum minimum exp expm1 log "
-    "log1p log2 log10 sqrt sin cos tan arcsin arccos arctan sinh cosh tanh expit logit erf ndtr "
-    "log_ndtr gammaln betaln"
-)
 _SHARED = 4  # entries for each distinct value, from which an argument is passed as one number
 
 
@@ -39,12 +33,7 @@ def adapted(family: Family) -> Family:
     for name in ("quantile", "mean", "variance"):
         if function := getattr(family, name):
             changes[name] = _OnArrays(function)
-    family = dataclasses.replace(family, **changes, is_adapted=True)
-    if not family.corner and corners.has_corner_at_first(family):
-        return dataclasses.replace(
-            family, corner=corners.at_first, is_location=corners.only_shifts(family)
-        )
-    return family
+    return with_any_corner(dataclasses.replace(family, **changes, is_adapted=True))
 
 
 class Ordinary:
@@ -130,7 +119,7 @@ class _Probe(Traced, NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Num) -> Num:
         is_boxed = any(isinstance(arg, np.ndarray) and arg.dtype == object for arg in args)
-        return self if ufunc.__name__ in _PORTABLE.split() and not is_boxed else self._refuse()
+        return self if ufunc.__name__ in PORTABLE and not is_boxed else self._refuse()
 
     def call(self, name: str, *args: Num) -> Num:
         return self

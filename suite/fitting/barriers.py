@@ -11,7 +11,8 @@ import numpy as np
 from scipy import linalg
 
 from suite.errors import listed
-from suite.fitting.verify import WEAK, Verdict, verify
+from suite.fitting.targets import is_loose
+from suite.fitting.verify import Verdict, verify
 from suite.likelihood import Likelihood, Objective
 from suite.numerics import TOLERANCE, Array, Point, maximize
 from suite.numerics.newton import is_stationary
@@ -20,6 +21,7 @@ from suite.numerics.surface import Repeated, Restricted
 _RANKING = 3  # barriers that bring a climb near enough to its maximum to rank it
 _SHIFTS = np.array([0.1, 0.2, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0])  # in standard errors
 _ROUNDS = 8
+_ALIKE = 0.2  # in a variance, which is a tenth in a standard error
 _NARROW = 0.1  # of the space between two rows
 _FAR, _FEW = 3.0, 2_000  # in theta, and the rows below which so far a maximum may rival a near one
 _HOPELESS = 0.5  # in loglik: more than the rest of a path can gain
@@ -160,8 +162,8 @@ def on_edges(objective: Objective, theta: Array, earlier: Array) -> Verdict:
 
 
 def _on_bounds(likelihood: Likelihood, theta: Array, ends: Array, verdict: Verdict) -> Verdict:
-    """A coefficient on its bound has no error. The others have those of the whole information:
-    the errors with it held would be too small, since on other data it would leave the bound."""
+    """A coefficient on its bound has no error. On other data it would be now held and now free, so
+    another coefficient has an error only if those two cases give it much the same one."""
     box, n = likelihood.box, likelihood.n
     along = linalg.null_space(box.normals[ends])
     face = Restricted(_Summit(likelihood, theta), theta[None], along[None])
@@ -169,17 +171,20 @@ def _on_bounds(likelihood: Likelihood, theta: Array, ends: Array, verdict: Verdi
     lost = np.zeros((len(theta), 0)) if own.flat is None else along @ own.flat
     if own.status == "failed":
         return Verdict("failed", own.cause, flat=lost if lost.size else None)
-    rest = linalg.null_space(lost.T)
-    information = -rest.T @ likelihood.evaluate(theta[None]).hessian[0] @ rest
-    is_firm = np.linalg.eigvalsh(information)[0] > WEAK * n
-    covariance = rest @ np.linalg.inv(information) @ rest.T if is_firm else None
     basis = likelihood.to_coefficients
-    places = [box.bounds[owner].place for owner in box.owners[ends]]
-    alone = np.linalg.inv(basis / np.abs(basis).max(1, keepdims=True))[:, places]
-    ray = None if own.ray is None else along @ own.ray
-    return replace(
-        verdict, covariance=covariance, flat=np.linalg.qr(np.c_[lost, alone])[0], ray=ray
-    )
+    basis = basis / np.abs(basis).max(1, keepdims=True)
+    rest, held = linalg.null_space(lost.T), along @ own.covariance @ along.T
+    information = -rest.T @ likelihood.evaluate(theta[None]).hessian[0] @ rest
+    free = rest @ np.linalg.pinv(information, hermitian=True) @ rest.T
+    as_held, as_free = (((basis @ each) * basis).sum(1) for each in (held, free))
+    is_bound = np.isin(range(len(theta)), [box.bounds[j].place for j in box.owners[ends]])
+    is_unsure = ~is_bound & ~is_loose(lost, basis) & (np.abs(as_free - as_held) > _ALIKE * as_held)
+    if own.ray is None:
+        flat, ray = np.linalg.inv(basis)[:, is_bound | is_unsure], None
+    else:  # beside a ray, a flat coefficient would lose its estimate too
+        flat, ray = np.linalg.inv(basis)[:, is_bound], along @ own.ray
+        held = held * np.nan if is_unsure.any() else held
+    return replace(verdict, covariance=held, flat=np.linalg.qr(np.c_[lost, flat])[0], ray=ray)
 
 
 class _Tiled(NamedTuple):

@@ -83,6 +83,16 @@ def test_a_corner_is_found_without_being_declared():
     assert_allclose(fit.coefficients.se, scale / np.sqrt(59), rtol=0.01)
 
 
+def test_so_is_one_on_the_log_scale():
+    def logpdf(y, mu, sigma):
+        return -np.abs(np.log(y) - mu) / sigma - np.log(2 * sigma * y)
+
+    w = DATA["w"][:59]
+    family = Family("own", LOCATION_SCALE, "positive", logpdf)
+    fit = suite.fit(Model(response="w", family=family), {"w": w})
+    assert_allclose(fit.estimates, stats.laplace.fit(np.log(w)), rtol=1e-6)
+
+
 def raising(y, mu, sigma):
     if np.any(sigma < 2):
         raise RuntimeError("too narrow")

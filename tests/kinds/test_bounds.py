@@ -58,7 +58,7 @@ def test_a_maximum_on_a_bound_is_a_boundary_with_a_profile_interval():
     at_upper = smf.ols("y ~ z", DATA.assign(y=DATA.y - row.upper * DATA.x)).fit()
     f = (at_upper.ssr / WITHOUT_X.ssr - 1) * 77
     assert f == pytest.approx(stats.f.ppf(0.95, 1, 77), rel=1e-3)
-    assert fit.coefficients.se["mu.z"] > WITHOUT_X.bse["z"]
+    assert FULL.bse["z"] > 1.1 * WITHOUT_X.bse["z"] and np.isnan(fit.coefficients.se["mu.z"])
 
 
 @pytest.mark.parametrize("backend", ["newton", "statsmodels", "pymc"])
@@ -74,6 +74,8 @@ def test_a_constant_is_bounded_on_its_own_scale():
     fit = suite.fit(Model("y ~ x + z", bounds={"sigma": (2, 3)}), DATA)
     assert fit.loglik == pytest.approx(stats.norm.logpdf(FULL.resid, 0, 2).sum(), abs=1e-6)
     assert tuple(fit.coefficients.loc["sigma", ["estimate", "lower"]]) == (2, 2)
+    exact = 2 * np.sqrt(FULL.normalized_cov_params["z"]["z"] * 80 / 77)
+    assert fit.coefficients.se["mu.z"] == pytest.approx(exact, rel=1e-4)
 
 
 def test_a_falling_link_names_the_right_end():
