@@ -3,23 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from suite.comparison.bootstrap import bootstrap_tally
+from suite.comparison.entries import Entries, is_fitted
 from suite.comparison.relations import (
+    asserted,
     at_least_as_good,
     candidate,
     nesting,
     require_comparable,
     require_fit,
+    require_one_measure,
 )
+from suite.design import common_rows
 from suite.errors import InputError, checks_options, listed
 from suite.fitting import Options, Scheduler
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting, Nests, Simulates, refusal
+from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE, Num
 from suite.results import Result
 
@@ -59,8 +65,9 @@ class LRTest(Result):
 
 @checks_options
 def lrtest(
-    null: Fit,
-    alternative: Fit,
+    null: Any,
+    alternative: Any,
+    data: object = None,
     *,
     assume_nested: bool = False,
     bootstrap: int | None = None,
@@ -70,10 +77,13 @@ def lrtest(
 ) -> LRTest:
     """Test a fitted model against a larger one in which it is nested.
 
+    Each is a `Fit`, a result of statsmodels, or a model to fit to `data` or to the other's rows.
     `bootstrap=N` forces a parametric bootstrap of N replicates, seeded by `seed`.
     `assume_nested` asserts a nesting that cannot be proved.
     """
     options = Options.among(locals())
+    if data is not None or not (isinstance(null, Fit) and isinstance(alternative, Fit)):
+        null, alternative = _fitted(null, alternative, data, options)
     for fit in (null, alternative):
         require_fit(fit, "lrtest")
         fit.require_ml("a chi-square test", ", or compare with the criterion loo")
@@ -83,6 +93,7 @@ def lrtest(
             )
     options = options.model_copy(update={"level": alternative.level})
     require_comparable(null.name, null.likelihood, alternative.name, alternative.likelihood)
+    require_one_measure([null, alternative])
     if null.scaling.c_hat != alternative.scaling.c_hat:
         raise InputError(
             f"models {null.name!r} and {alternative.name!r} are scaled by different c-hats. Take "
@@ -91,10 +102,21 @@ def lrtest(
     relation = nesting(candidate(null), candidate(alternative))
     if null.k >= alternative.k or not (relation or assume_nested):
         raise InputError(_why_not(null, alternative, relation))
-    relation = relation or Nesting(asserted=True)
+    relation = relation or asserted(null, alternative)
     alternative = at_least_as_good(null, alternative, relation)
     alternative.require_sound()
     return test_pair(null, alternative, relation, options)
+
+
+def _fitted(null: Any, alternative: Any, data: object, options: Options) -> list[Fit]:
+    if data is None and not (is_fitted(null) or is_fitted(alternative)):
+        raise InputError(
+            f"lrtest takes two fits, not a {type(null).__name__} and a "
+            f"{type(alternative).__name__}. Fit them with suite.fit, or give the data too."
+        )
+    entries = Entries.of([null, alternative], data)
+    rows, models = common_rows(entries.study), entries.study.models.items()
+    return [entries.fit(name, bind(name, m, rows, options.seed), options) for name, m in models]
 
 
 def _why_not(null: Fit, alternative: Fit, relation: Nesting | None) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Dataset, complete_rows, load
+from suite.data.frames import frame_of, with_whole
 from suite.design.design import Design
 from suite.design.factors import refuse_rows
 from suite.errors import InputError, UnknownName, blame, listed
@@ -105,6 +106,11 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     filled = _rows_with_a_value(study, data)
     if may_miss := [model for model in by_visit if not model.support.histories]:
         data, filled["every visit"] = _mark_missed_visits(data, may_miss)
+    for model in (model for model in models if model.kind.takes_frame):
+        data = with_whole(data, study.table, study.read)
+        for column, lost in model.kind.lost_rows(model, frame_of(data)).items():
+            if column not in missing:
+                filled[column] = filled.get(column, True) & ~lost
     for what, kept in filled.items():
         if not kept.all():
             missing[what] = int((~kept).sum())

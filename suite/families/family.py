@@ -84,6 +84,7 @@ class Parameter:
     layout: Layout = Layout.SCALAR
     exact: Callable[..., tuple[Num, Num]] | None = None
     power: float = 1.0
+    meaning: str = ""  # what a paper calls it, where its name would not do
     is_whole: bool = False
     default: float | None = None
 
@@ -217,10 +218,12 @@ class _Declaration:
     rivals: Callable[..., list[dict[str, Any]]] | None = None
     endless: Endless | None = None
     widened_by: str | None = None
+    deviance: Callable[..., Num] | None = None
     collapse: Collapse | None = None
     caution: Callable[..., Caution | None] | None = None
     abundances: Sequence[Family] = ()
     abundance: str | None = None
+    multiplies: str | None = None
     corner: Callable[..., Num] | None = None
     ends: Callable[..., dict[int, Num]] | None = None
     proposals: Callable[..., list[dict[str, Any]]] | None = None
@@ -251,6 +254,7 @@ class Family(_Declaration):
 
     - `logpdf(y, ...)`, `logcdf(y, ...)`, `logsf(y, ...)`: with every constant kept.
     - `quantile(u, ...)`, `sample(rng, size, ...)`, `mean(...)`, `variance(...)`: on plain arrays.
+    - `deviance(y, ...)`: twice what y's log density gains if the first parameter fits it exactly.
     - `guess(y, average)`: a rough value of the first parameter for each row; by default y.
     - `start(y, first, average)`: the other parameters, given a fit of the first to the guess.
       It may move the first as well.
@@ -271,6 +275,7 @@ class Family(_Declaration):
     - `caution(...)`: on the fitted rows' parameters, where the usual reading of them fails.
     - `collapse`: where the likelihood grows without bound.
     - `abundances`: namesakes that a model picks by their `abundance`, in place of this one.
+    - `multiplies`: "response" or "hazard", if exp of the first predictor does under its default link.
     - `corner(y, ...)`: the first parameter that puts a corner of the density on y. Where that is y
       or log y, it is found without being declared.
     - `ends(...)`: where a support that moves begins (under the key 1) and stops (-1). It needs

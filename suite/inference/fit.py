@@ -14,25 +14,40 @@ from suite.design import common_rows
 from suite.errors import InputError, blame, checks_options
 from suite.fitting import CHAINS, DRAWS, Models, Options, Scheduler, Solution, solve
 from suite.fitting.targets import Estimands
-from suite.inference import derived, handover, hazards, occasions, outcomes, predict, views
+from suite.inference import (
+    adequacy,
+    derived,
+    handover,
+    hazards,
+    occasions,
+    outcomes,
+    predict,
+    views,
+)
+from suite.inference.averaging import Ensemble
 from suite.inference.entries import Entry, attributes
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
+from suite.inference.posterior import Sample, sampled, warned
+from suite.inference.quantities import Query
+from suite.inference.queries import predictions
+from suite.inference.ratios import exponentiated, wald_tests
 from suite.inference.sandwich import Cluster
+from suite.inference.summaries import Summarized
+from suite.inference.to_statsmodels import to_statsmodels
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
 from suite.likelihood.hazards import Relative
 from suite.likelihood.registry import bind
 from suite.numerics import Array
-from suite.parallel import Workers
 from suite.priors import objective_of
 from suite.results import Result
 from suite.spec.study import Study
 
 
 @dataclass(eq=False, repr=False)
-class Fit(Solution, Result):
+class Fit(Solution, Summarized, Result):
     """A `Solution` with its estimates, intervals and predictions."""
 
     level: float = 0.95
@@ -69,8 +84,41 @@ class Fit(Solution, Result):
 
     @cached_property
     def fit_indices(self) -> dict[str, float]:
-        """For a covariance structure: the test against the unrestricted model, RMSEA and CFI."""
-        return self.objective.fit_indices(self.loglik) if self.is_sound else {}
+        """For a covariance structure: the test against the unrestricted model, and its indices."""
+        return self.objective.fit_indices(self.theta, self.loglik) if self.is_sound else {}
+
+    @cached_property
+    def standardized(self) -> pd.DataFrame:
+        """A covariance structure with every variable scaled to a variance of 1: lavaan's std.all."""
+        return adequacy.standardized_table(self, self.theta_covariance, self.level)
+
+    @cached_property
+    def measures(self) -> dict[str, float]:
+        """Those that apply of deviance, r2, mcfadden, nagelkerke, auc, concordance, r2_marginal,
+        r2_conditional and icc."""
+        return adequacy.measures_of(self)
+
+    @cached_property
+    def chi_square(self) -> dict[str, float]:
+        """For known errors or binned counts: the sum of the squared pulls, its df and its p."""
+        return adequacy.chi_square_of(self)
+
+    def residuals(self, kind: str = "quantile", seed: int | None = None) -> Any:
+        """Each row's "quantile", "pearson", "deviance" or "response" residual, as a Series. All
+        but the first are a DataFrame if the response has several columns or levels."""
+        return adequacy.residuals_of(self, kind, seed)
+
+    @checks_options
+    def goodness(
+        self,
+        bootstrap: int | None = None,
+        *,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: Scheduler = None,
+    ) -> adequacy.Goodness:
+        """Pearson's `statistic`, with its `p` and `c_hat` from refits to data drawn from the fit."""
+        return adequacy.goodness_of(self, Options.among(locals()))
 
     @property
     def theta_covariance(self) -> Array:
@@ -97,15 +145,20 @@ class Fit(Solution, Result):
     def _columns(self) -> Entry:
         estimands = self.likelihood.estimands
         if not self.is_sound:
-            return {name: [] for name in ("parameter", "term", *COLUMNS)}
+            return {name: [] for name in ("parameter", "term", *COLUMNS, "statistic", "p")}
         names = {"parameter": [e.parameter for e in estimands], "term": [e.term for e in estimands]}
-        return names | self.inferred.columns
+        return names | self.inferred.columns | wald_tests(self)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        """parameter, term, estimate, se, lower and upper, indexed by names such as "mu.dose"."""
+        """parameter, term, estimate, se, lower, upper, statistic and p, by names such as "mu.dose"."""
         names = [estimand.name for estimand in self.likelihood.estimands if self.is_sound]
         return pd.DataFrame(self._columns(), index=pd.Index(names, name="name"))
+
+    @cached_property
+    def exponentiated(self) -> pd.DataFrame:
+        """`coefficients`, as ratios where they have a `kind`, such as "odds ratio"."""
+        return exponentiated(self)
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
@@ -184,7 +237,14 @@ class Fit(Solution, Result):
         return pd.Series(values, predict.index_of(likelihood.units), name="loglik")
 
     def predict(
-        self, data: object = None, interval: bool = False, groups: Groups = "known"
+        self,
+        data: object = None,
+        interval: bool | None = None,
+        groups: Groups = "known",
+        *,
+        parameter: str | None = None,
+        quantile: float | None = None,
+        survival: float | None = None,
     ) -> pd.DataFrame:
         """The `mean` response and every parameter, for new rows or the fitted ones.
 
@@ -195,6 +255,9 @@ class Fit(Solution, Result):
         Random effects are those of the "known" `groups`, and are averaged over for a new one; or
         are all "zero"; or are all integrated over, for their "average". With correlated errors
         and "known", new rows are forecast from the fitted ones, and an interval is of a new value.
+
+        A `parameter`, a `quantile`, or the chance of `survival` past a time, comes in place of the
+        mean, as `estimate`, `se`, `lower` and `upper`. It needs only the columns that it uses.
         """
         self.require_sound()
         if isinstance(interval, str):
@@ -202,10 +265,16 @@ class Fit(Solution, Result):
                 f"interval is True or False, not {interval!r}. For the spread of new values, "
                 "use simulate."
             )
+        if (query := Query(parameter, quantile, survival, groups)).asked:
+            return predictions(self.ensemble, data, interval is not False, query)
         covariance = self.theta_covariance if interval else None
         if offers(self.likelihood, Relative):
             return hazards.predictions(self, data, covariance, self.level)
         return predict.table(self, data, covariance, self.level, groups)
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return Ensemble.alone(self)
 
     def baseline(self, at: object = None) -> pd.DataFrame:
         """A Cox model's survival curve in each stratum, for the reference row or the one `at`."""
@@ -235,9 +304,25 @@ class Fit(Solution, Result):
         """For a discrete model of one parameter: each outcome's probability at each value."""
         return outcomes.outcome_table(self, values, self.level)
 
-    def to_pymc(self) -> Any:
-        """The `pm.Model`, with the model's priors if it has any."""
-        return handover.to_pymc(self)
+    @checks_options
+    def sample(
+        self,
+        *,
+        draws: int = DRAWS,
+        chains: int = CHAINS,
+        level: float | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: Scheduler = None,
+    ) -> Sample:
+        """Posterior draws, with credible intervals in `.table`. Default priors fill any gaps."""
+        level = self.level if level is None else level
+        return warned(sampled(self, Options.among(locals())), stacklevel=3)
+
+    @checks_options
+    def to_pymc(self, *, default_priors: bool = True) -> Any:
+        """A `pm.Model` of named variables. Without `default_priors`, undeclared ones are flat."""
+        return handover.to_pymc(self, default_priors)
 
     @checks_options
     def to_arviz(
@@ -249,12 +334,12 @@ class Fit(Solution, Result):
         jobs: int | None = None,
         scheduler: Scheduler = None,
     ) -> Any:
-        """Posterior draws by NUTS, with pointwise log-likelihoods, as a DataTree for ArviZ."""
-        return handover.to_arviz(self, draws, chains, seed, Workers(jobs, scheduler))
+        """Posterior draws, replicates of the data and log-likelihoods, as a DataTree for ArviZ."""
+        return handover.to_arviz(self, Options.among(locals()))
 
     def to_statsmodels(self) -> Any:
         """The result of statsmodels' GenericLikelihoodModel."""
-        return handover.to_statsmodels(self, self.theta_covariance)
+        return to_statsmodels(self, self.theta_covariance)
 
     def portable(self) -> Self:
         return dataclasses.replace(super().portable(), method=Method(), study=None)
@@ -284,6 +369,7 @@ class Fit(Solution, Result):
         possible = math.isfinite(self.loglik)
         weight = float(possible) if self.is_sound else None
         models = [self.summary() | {"delta": 0.0 if possible else None, "weight": weight}]
+        models[0] |= adequacy.entries_of(self)
         dropped = self.likelihood.rows.dropped
         return {"n": self.n, "dropped": dropped, "level": self.level, "models": models, "tests": []}
 

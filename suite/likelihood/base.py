@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from suite.design import Rows
 from suite.families.links import IDENTITY, Link
@@ -75,6 +76,7 @@ class Composite(NamedTuple):
     value: Callable[[Sequence[Num]], Num]
     log_slope: Callable[[Sequence[Num]], Num] | None
     needs: list[str]
+    mixing: Array  # takes the triangle of raw coefficients to a root of their covariance
 
 
 class LeastSquares(NamedTuple):
@@ -83,6 +85,13 @@ class LeastSquares(NamedTuple):
 
     spread: int
     is_linear: bool
+
+
+class Maxima(NamedTuple):
+    """The heights of those that a search found, and whether it reached the best repeatedly."""
+
+    heights: list[float]
+    is_confirmed: bool = True
 
 
 class Objective(ABC):
@@ -143,6 +152,16 @@ class Objective(ABC):
     def is_unimodal(self) -> bool:
         """Whether one climb from a nearby point finds the maximum, so that refits can be batched."""
         return len(self.starts) == 1
+
+    @property
+    def maxima(self) -> Maxima | None:
+        """If the `starts` come from a search of its own, what that found."""
+        return None
+
+    @property
+    def distant_starts(self) -> Array | None:
+        """If its own `starts` are at the maximum already: others, from which a backend must climb."""
+        return None
 
     @property
     def is_unbounded(self) -> bool:
@@ -236,8 +255,8 @@ class Objective(ABC):
         """Notes on the model itself, whatever its estimate."""
         return self.likelihood.notes
 
-    def fit_indices(self, loglik: float) -> dict[str, float]:
-        """statistic, df, p, rmsea and cfi, for a model of a covariance matrix."""
+    def fit_indices(self, theta: Array, loglik: float) -> dict[str, float]:
+        """statistic, df, p, rmsea, cfi and their like, for a model of a covariance matrix."""
         return {}
 
 
@@ -252,6 +271,7 @@ class Likelihood(Objective):
     shared_keys: ClassVar[Collection[str]] = ()  # of `Model`, that it honours beyond the response
     own_keys: ClassVar[type[Keys]] = Keys
     families: ClassVar[Collection[str] | None] = ("normal",)  # that it takes; None for any
+    takes_frame: ClassVar[bool] = False  # whether it reads the whole table, as `Dataset.whole`
     estimands: list[Estimand]
     least_squares: LeastSquares | None = None
 
@@ -284,6 +304,11 @@ class Likelihood(Objective):
         """Those of the model's columns in which a gap does not cost a row."""
         return []
 
+    @classmethod
+    def lost_rows(cls, model: Model, frame: pd.DataFrame) -> dict[str, Array]:
+        """For a kind that `takes_frame`: by column, a mask of the rows whose gap it cannot take."""
+        return {}
+
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         self.model, self.rows, self.seed = model, rows, seed
         self.data, self.weights = rows.data, rows.weights
@@ -313,6 +338,15 @@ class Likelihood(Objective):
 
     def check_density(self, theta: Array, is_interior: bool) -> None:
         """Refuse a density of the user's own that does not integrate to one where a fit ended."""
+
+    @property
+    def source_code(self) -> str:
+        """The user's Python that defines it, if there is any and it can be found."""
+        return ""
+
+    def measure_fault(self, theta: Array, other: Event) -> str | None:
+        """For an `event` that leaves its measure open: evidence that it is not the other's."""
+        return None
 
     @property
     def to_coefficients(self) -> Array:

@@ -2,7 +2,7 @@
 capability is refused, and never gets a wrong number."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, cast
 
 import numpy as np
@@ -17,6 +17,8 @@ from suite.numerics import Array, Num
 from suite.numerics.secant import Stage
 from suite.response import Distribution, Outcome, Response
 
+_MOST_ROWS = 50_000_000  # once each is repeated by its weight
+
 
 class Capability(Likelihood):
     """`lack` completes the refusal "... needs", for a kind without the capability."""
@@ -28,8 +30,15 @@ def refusal(
     subject: Likelihood | type[Likelihood], capability: type[Capability], feature: str
 ) -> str | None:
     """Why the feature does not apply to this kind of model, if it does not."""
-    if not issubclass(subject if isinstance(subject, type) else type(subject), capability):
-        return f"{feature} needs {capability.lack}, which {subject.title} does not have"
+    kind = subject if isinstance(subject, type) else type(subject)
+    if not issubclass(kind, capability):
+        # A kind with no family may well have independent rows.
+        lack = (
+            Predicts.lack
+            if kind.families == () and issubclass(capability, Predicts)
+            else capability.lack
+        )
+        return f"{feature} needs {lack}, which {subject.title} does not have"
     withheld = None if isinstance(subject, type) else subject.withholds(capability)
     return withheld and f"{feature} {withheld[0]}"
 
@@ -119,12 +128,23 @@ class Units(HasScores, Batches):
     def pointwise(self, theta: Array) -> Array:
         """Each unit's log-likelihood, before its weight."""
 
+    def pointwise_at(self, thetas: Array) -> Array:
+        """The same at each row of `thetas`: (points, units)."""
+        return np.array([self.pointwise(theta) for theta in thetas])
+
     @abstractmethod
     def take(self, positions: Array) -> Self:
         """The same model on these units."""
 
     @abstractmethod
     def with_weights(self, weights: Array | None) -> Self: ...
+
+
+def repeated(weights: Array) -> Array:
+    """Each unit's position, as many times as its weight."""
+    if (weights != weights.round()).any() or weights.sum() > _MOST_ROWS:
+        raise InputError(f"resampling needs whole weights that sum to at most {_MOST_ROWS:,}.")
+    return np.repeat(np.arange(len(weights)), weights.astype(int))
 
 
 class Simulates(Batches):
@@ -289,6 +309,10 @@ class ExactFit(Capability):
         """Theta at the maximum."""
 
 
+# By place: from the raw coefficients as tensors, its lower and upper end; None if it is open.
+type Ranges = dict[int, Callable[[list[Any]], tuple[Any, Any]]]
+
+
 class PyMCModel(Capability):
     """The density can be built from PyMC's own distributions."""
 
@@ -298,6 +322,18 @@ class PyMCModel(Capability):
     @abstractmethod
     def pymc_terms(self, theta: Any, barrier: Any = None) -> Any:
         """A PyTensor vector whose sum is the log-likelihood; for rows, under their weights."""
+
+    def pymc_ranges(self) -> Ranges:
+        """For the raw coefficients that not every number suits, in an order in which the ends of
+        each follow from the earlier ones and from those not listed."""
+        return {}
+
+    def pymc_observed(self, raw: list[Any]) -> None:
+        """Add the observed variable to the `pm.Model` in context, given each raw coefficient.
+        Unless a kind has a better one, it calls the kind's own density and draws."""
+        from suite.likelihood.pymc import observe_whole
+
+        observe_whole(self, raw)
 
 
 class HasCovariance(Capability):

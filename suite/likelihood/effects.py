@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 import pandas as pd
 
 from suite.data import Dataset
+from suite.likelihood.adequacy import Variances
 from suite.likelihood.capabilities import Capability, RowWise
 from suite.numerics import Array
 
@@ -53,12 +54,25 @@ class HasEffects(Capability):
         links' scales, and is otherwise zero. It is NaN if they contradict each other."""
 
     @abstractmethod
+    def variances(self, theta: Array) -> Variances | None:
+        """Of the first parameter's linear predictor, if all the effects are on it."""
+
+    @abstractmethod
     def group_effects(self, theta: Array) -> pd.DataFrame:
         """group, level, parameter, term, and the effect's conditional `mode` and `sd`."""
 
     @abstractmethod
     def predicting(self, groups: Groups) -> Self:
         """A copy whose predictions use the effects of known groups, zero, or their average."""
+
+    @abstractmethod
+    def nudged(self, step: float) -> list[Self]:
+        """Copies in which the effects of known groups have moved by this many conditional standard
+        deviations, each along one of their independent axes."""
+
+    @abstractmethod
+    def average_survival(self, theta: Array, data: Dataset, times: Array) -> Array:
+        """Each row's chance of exceeding its time, averaged over any effects that are not known."""
 
     @abstractmethod
     def given_effects(self, theta: Array) -> tuple[RowWise, Array]:

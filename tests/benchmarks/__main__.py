@@ -4,14 +4,19 @@ import argparse
 import sys
 
 from tests.benchmarks import (  # noqa: F401 (they add the rows)
+    adequacy,
+    by_group,
     correlated,
     covariance,
+    effects,
     families,
+    functions,
     growth,
     inference,
     mixed,
     models,
     partial,
+    posterior,
     regressions,
 )
 from tests.benchmarks.harness import ROWS, measure

@@ -8,15 +8,17 @@ import inspect
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import optimize, stats
 
 import suite
 from suite import InputError, Model
 from suite.likelihood import registry
 from suite.likelihood.event import Restriction
+from tests.kinds import adequacy
 from tests.kinds.cases import DrawnSeries, Series, cases
 from tests.kinds.partial import cases as partial
 
@@ -28,22 +30,41 @@ with mock.patch.object(registry, "KINDS", KINDS):
 _NO_TERMS = {
     "subsets": "a search of subsets needs formulas",
     "terms": "a test of terms needs formulas",
+    "averaged_coefficients": "an average of coefficients needs formulas",
 }
 _CONTINUOUS = {"qaic": "QAIC is for overdispersed counts"}
+_NO_RATIOS = {"ratios": "no coefficient is the logarithm of a ratio"}
 REFUSED = {
     **partial.REFUSED,
     "a model of independent rows": {"closed_form": "no exact estimator"},
     "a covariance structure": _NO_TERMS
     | _CONTINUOUS
+    | _NO_RATIOS
+    | {"marginal_means": "unknown predictor 'x'", "average_effects": "no predictor has"}
     | {"outcome_table": "a table of outcomes needs"},
     "a model with random effects": _CONTINUOUS
+    | _NO_RATIOS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a model with correlated errors": _CONTINUOUS
+    | _NO_RATIOS
     | {"closed_form": "no exact estimator", "outcome_table": "a table of outcomes needs"},
     "a model of capture histories": {
         "closed_form": "no exact estimator",
         "outcome_table": "a table of outcomes needs",
     },
+    "a Python function": _NO_TERMS
+    | {
+        "closed_form": "no exact estimator",
+        "bootstrap_test": "a bootstrap needs a way to draw new data, which a Python function",
+        "to_pymc": "to_pymc needs a way to draw new data, which a Python function",
+        "ratios": "no coefficient is the logarithm of a ratio",
+        "marginal_means": "a marginal mean needs a distribution for each row",
+        "average_effects": "an average effect needs a distribution for each row",
+    }
+    | dict.fromkeys(
+        ("predict", "averaged_prediction", "draws", "outcome_table", "simulate", "residual_plot"),
+        "needs a distribution for each row, which a Python function",
+    ),
     "a series": _NO_TERMS
     | _CONTINUOUS
     | {
@@ -52,6 +73,7 @@ REFUSED = {
         "priors": "only pymc honours priors, and it needs a PyMC model, which a series",
         "to_pymc": "to_pymc needs a PyMC model, which a series",
         "to_arviz": "to_arviz needs independent units, which a series",
+        "credible_interval": "a posterior needs a PyMC model, which a series",
         "loo": "loo needs independent units, which a series",
         "cv": "cross-validation needs independent units, which a series",
         "sandwich": "a sandwich error needs independent units, which a series",
@@ -62,6 +84,9 @@ REFUSED = {
         "predict": "a prediction needs a distribution for each row, which a series",
         "averaged_prediction": "prediction needs a distribution for each row, which a series",
         "draws": "a draw for each row needs independent rows or groups, which a series",
+        "marginal_means": "mean needs a distribution for each row, which a series",
+        "average_effects": "effect needs a distribution for each row, which a series",
+        "ratios": "no coefficient is the logarithm of a ratio",
         "outcome_table": "a table of outcomes needs independent rows, which a series",
         "simulate": "a simulation needs independent rows or groups, which a series",
         "residual_plot": "a check of fit needs independent rows, which a series",
@@ -69,6 +94,7 @@ REFUSED = {
         "vuong": "Vuong's test.* needs rules for which models are nested, which a series",
     },
 }
+REFUSED = {title: words | adequacy.REFUSED.get(title, {}) for title, words in REFUSED.items()}
 FEATURES, COVERED = {}, set()
 
 
@@ -215,6 +241,38 @@ def averaged_prediction(case):
     )
 
 
+def first_parameter(case, values, rows):
+    """Without any random effects; for capture histories, phi."""
+    return (case.drawn_mean or case.mean)(values, rows) / (values[2] if case.column else 1)
+
+
+@feature()
+def marginal_means(case):
+    found = fitted(case).means("x", True, at={"x": [0, 1]}).pairs.iloc[0]
+    assert found["statistic"] == pytest.approx(-case.estimates[case.tested] / case.se, rel=1e-3)
+
+
+@feature()
+def average_effects(case):
+    def effect(values):
+        up, down = (case.data.assign(x=case.data["x"] + step) for step in (1e-3, -1e-3))
+        return (
+            np.mean(first_parameter(case, values, up) - first_parameter(case, values, down)) / 2e-3
+        )
+
+    found = fitted(case).effects().table.loc["x"]
+    slopes = optimize.approx_fprime(case.estimates, effect, 1e-6)
+    expected = effect(case.estimates), np.sqrt(slopes @ case.covariance @ slopes)
+    assert_allclose([found["estimate"], found["se"]], expected, rtol=1e-3)
+
+
+@feature()
+def ratios(case):
+    found, estimate = fitted(case).exponentiated.loc[case.name], case.estimates[case.tested]
+    expected = np.exp(estimate), 2 * stats.norm.sf(abs(estimate) / case.se)
+    assert_allclose([found["estimate"], found["p"]], expected, rtol=2e-3)
+
+
 @feature("simulate")
 def draws(case):
     fit = fitted(case)
@@ -232,27 +290,41 @@ def outcome_table(case):
 
 @feature("to_pymc")
 def to_pymc(case):
-    model = fitted(case).to_pymc()
-    assert model.compile_logp(mode="FAST_COMPILE")(model.initial_point()) == pytest.approx(
-        case.loglik(case.estimates)
-    )
+    model = fitted(case).to_pymc(default_priors=False)
+    logp = model.compile_logp(jacobian=False, mode="FAST_COMPILE")
+    found = logp(point := model.initial_point())
+    if latent := [name for name in point if name.endswith("_standard")]:
+        # The joint density is normal in each group's effect, so three values give its integral.
+        up, down = (logp(point | {latent[0]: np.eye(60)[0] * x}) - found for x in (1, -1))
+        slopes = model.compile_dlogp([model[latent[0]]], mode="FAST_COMPILE")(point)
+        found += np.sum(np.log(2 * np.pi / -(up + down)) - slopes**2 / (up + down)) / 2
+    assert found == pytest.approx(case.loglik(case.estimates))
 
 
 @feature("to_arviz")
 def to_arviz(case):
     tree = fitted(case).to_arviz(draws=500, chains=2, jobs=1)
-    values = tree["posterior"]["estimate"].to_numpy()
-    assert_allclose(tree["log_likelihood"]["y"][0, 0], case.terms(values[0, 0], case.data))
+    values = tree["posterior"].to_dataset().to_dataarray().values[:, 0].T
+    (logliks,) = tree["log_likelihood"].values()
+    assert_allclose(logliks[0, 0], case.terms(values[0], case.data))
     # The deviance of a draw is about chi-square on the number of parameters.
-    losses = [case.loglik(case.estimates) - case.loglik(draw) for draw in values[0]]
+    losses = [case.loglik(case.estimates) - case.loglik(draw) for draw in values]
     assert 2 * np.mean(losses) == pytest.approx(len(case.start), rel=0.3)
+
+
+@feature("sample")
+def credible_interval(case):
+    """With 60 units and weak priors, the posterior is near the estimate's normal distribution."""
+    row = fitted(case).sample(draws=500, chains=2, jobs=1).table.loc[case.name]
+    assert row["mean"] == pytest.approx(case.estimates[case.tested], abs=case.se / 2)
+    assert row["upper"] - row["lower"] == pytest.approx(3.92 * case.se, rel=0.3)
 
 
 @feature("to_statsmodels")
 def to_statsmodels(case):
     result = fitted(case).to_statsmodels()
     assert result.llf == pytest.approx(case.loglik(case.estimates))
-    assert result.bse[case.tested] == pytest.approx(case.se, rel=1e-3)
+    assert result.bse.iloc[case.tested] == pytest.approx(case.se, rel=1e-3)
 
 
 @feature("compare")
@@ -264,6 +336,24 @@ def aic_and_bic(case):
         -2 * loglik + k * np.array([2, np.log(60 if case.counts_groups else len(case.data))]),
     )
     assert table["aic"]["small"] - table["aic"]["large"] == pytest.approx(2 * case.gain - 2)
+
+
+@feature()
+def by_group(case):
+    data = pd.concat([case.data[:45].assign(own="part"), case.data.assign(own="whole")])
+    result = suite.compare({"small": case.small, "large": case.large}, data, by="own", jobs=1)
+    assert np.ptp(result.table.loc["whole", "loglik"]) == pytest.approx(case.gain)
+    found = result.coefficients.xs(("whole", "large"), level=("group", "model"))
+    assert_allclose(found["estimate"], case.estimates, atol=1e-4)
+    assert "separately to each of 2 groups" in result.report("report.md").read_text("utf-8")
+
+
+@feature()
+def averaged_coefficients(case):
+    weight, estimate = 1 / (1 + np.exp(1 - case.gain)), case.estimates[case.tested]
+    variance = weight * case.se**2 + weight * (1 - weight) * estimate**2
+    found = compared(case).coefficients.loc[case.name, ["estimate", "se"]].astype(float)
+    assert_allclose(found, [weight * estimate, variance**0.5], rtol=1e-3)
 
 
 @feature()
@@ -337,8 +427,9 @@ def crosscheck(case):
 
 @feature("subsets")
 def subsets(case):
-    table = suite.subsets(case.large, case.data, keep=case.kept, jobs=1).table
-    assert np.ptp(table["loglik"]) == pytest.approx(case.gain)
+    result = suite.subsets(case.large, case.data, keep=case.kept, jobs=1)
+    assert np.ptp(result.table["loglik"]) == pytest.approx(case.gain)
+    assert "We fitted 2 sub-models" in result.report("report.md").read_text("utf-8")
 
 
 @feature("terms")
@@ -367,6 +458,19 @@ def simulate(case):
     assert row["variance"] == pytest.approx(case.bound, rel=0.25)
 
 
+@feature()
+def fits_as_entries(case):
+    result = suite.compare([fitted(case, "small"), fitted(case)], jobs=1)
+    assert_is_the_maximum(result.fits["large"], case)
+
+
+@feature()
+def own_estimator(case):
+    own = {"rows": lambda data: {case.name: len(data)}}
+    found = suite.estimators(case.large, case.data, estimators=own)
+    assert found.table.loc[(case.name, "rows"), "estimate"] == len(case.data)
+
+
 @feature("load")
 def save_and_load(case):
     compared(case).save("result.json")
@@ -383,6 +487,16 @@ def report(case):
         text = whole.report("report.md").read_text("utf-8")
         assert f"{abs(case.loglik(case.estimates)):.3f}" in text
         assert f"{abs(case.loglik(case.estimates)):.3f}" in whole.render()
+
+
+@feature("residuals")
+def residuals(case):
+    adequacy.check_residuals(fitted(case), case)
+
+
+@feature("goodness")
+def goodness(case):
+    adequacy.check_goodness(fitted(case), case)
 
 
 @feature("plot")

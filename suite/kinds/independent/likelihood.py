@@ -32,6 +32,7 @@ from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
 from suite.kinds.independent.parameters import Parameters, Values, positions
 from suite.kinds.independent.rescaling import overflow, rescaling
+from suite.kinds.independent.stacking import Stack, is_stackable
 from suite.kinds.independent.starts import (
     further_starts,
     has_rival_maxima,
@@ -56,10 +57,13 @@ from suite.likelihood import (
     Searches,
 )
 from suite.likelihood.bounds import Bound, read_bounds
+from suite.likelihood.capabilities import Ranges
+from suite.likelihood.stacks import Stacks
 from suite.notation import Line
 from suite.numerics import Array, Jet, Num, Point, Tensor, batches, row_blocks
 from suite.numerics.batching import BLOCK
 from suite.numerics.newton import is_stationary
+from suite.numerics.surface import Restricted
 from suite.numerics.threads import spread
 from suite.response import Observed, Outcome
 from suite.spec.model import Model
@@ -81,6 +85,7 @@ class IndependentLikelihood(
     MinimumDistance,
     NormalErrors,
     HasEquations,
+    Stacks,
 ):
     """theta * `unit` are the coefficients of the white design matrices."""
 
@@ -307,6 +312,15 @@ class IndependentLikelihood(
     def pointwise(self, theta: Array) -> Array:
         return np.concatenate(spread(lambda block: self._pointwise(block, theta), self.blocks))
 
+    def pointwise_at(self, thetas: Array) -> Array:
+        def work(chunk: slice) -> Array:
+            terms = self.whole.pointwise(self.whole.values(thetas[chunk] * self.unit))
+            return np.broadcast_to(terms, (len(thetas[chunk]), self.whole.rows))
+
+        return np.concatenate(
+            spread(work, batches(len(thetas), self.whole.rows, self._rows_at_once))
+        )
+
     def scores(self, theta: Array) -> Array:
         def score(block: Block) -> Array:
             return block.jacobian(block.pointwise(self._values(block, theta, order=1))) * self.unit
@@ -427,6 +441,16 @@ class IndependentLikelihood(
             return "the density has both a corner and an end whose places are estimated"
         end = ends.abrupt(self._values(self.sample, theta), self.moving_ends)
         return end and f"the density falls steeply at {end.name}, whose place is estimated"
+
+    def stacked(self, sizes: Array) -> tuple[Restricted, Array] | None:
+        if (
+            self.has_walls
+            or self.has_corners
+            or not (is_stackable(self.whole) and self.is_unimodal)
+        ):
+            return None
+        stack = Stack(self.whole, self.unit, sizes)
+        return stack.whitened(self.starts[0], self.response.is_labelled)
 
     @property
     def has_breaks(self) -> bool:
@@ -595,6 +619,16 @@ class IndependentLikelihood(
 
         terms = row_terms(self.whole, theta * self.unit, barrier)
         return terms + bound_terms(self.box, theta, barrier) / self.n if self.bounded else terms
+
+    def pymc_ranges(self) -> Ranges:
+        from suite.kinds.independent.observed import threshold_ranges
+
+        return threshold_ranges(self.parameters)
+
+    def pymc_observed(self, raw: list[Tensor]) -> None:
+        from suite.kinds.independent.observed import observe_rows
+
+        observe_rows(self, raw)
 
     def candidate(self, theta: Array, is_interior: bool) -> Candidate:
         return RowCandidate(self, theta, is_interior)

@@ -15,8 +15,10 @@ from suite.kinds.partial.likelihood import WithinLikelihood
 from suite.kinds.partial.notation import conditional_lines
 from suite.kinds.partial.strata import Segments, strata_of, stratum_name
 from suite.likelihood import Event, PyMCModel, Simulates, Units
+from suite.likelihood.adequacy import Events
 from suite.notation import Line
 from suite.numerics import Array, Point, Tensor, batches
+from suite.numerics.concordance import FollowUp
 from suite.response import Outcome, Response
 from suite.spec.model import Model
 
@@ -167,6 +169,13 @@ class ConditionalLikelihood(WithinLikelihood, Units, Simulates, PyMCModel):
         residuals = self.cases - np.exp(self._log_probabilities(theta))
         return self.blocks.sums(self.matrix.dense * residuals).T
 
+    def events(self, theta: Array) -> Events:
+        """A weight repeats a stratum, so each pair in it counts that many times, not its square."""
+        log = self._log_probabilities(theta)[np.argsort(self.order)]
+        times, weights = 0 * self.stratum, np.sqrt(self.frequencies[self.stratum])
+        rows = FollowUp(times - 1, times, self.outcome.values[0] > 0, self.stratum, weights)
+        return Events(np.exp(log), log, rows)
+
     def take(self, positions: Array) -> Self:
         runs = Segments.of_lengths(self.blocks.lengths[positions])
         rows = self.order[runs.repeated(self.blocks.heads[positions]) + runs.places]
@@ -217,6 +226,11 @@ class ConditionalLikelihood(WithinLikelihood, Units, Simulates, PyMCModel):
 
         terms = stratum_terms(self.matrix.dense, self.offset, self.blocks, self.cases, theta)
         return terms * self.frequencies
+
+    def pymc_observed(self, raw: list[Tensor]) -> None:
+        from suite.kinds.partial.pymc import observe_cases
+
+        observe_cases(self, raw)
 
     def log_predictions(self, theta: Array, data: Dataset, complete: Array) -> tuple[Array, Array]:
         """A stratum with a gap has none, since its other rows would take that row's share."""

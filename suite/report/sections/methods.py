@@ -7,13 +7,14 @@ import numpy as np
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.forward import times_of
+from suite.errors import counted
 from suite.inference.fit import Fit
 from suite.likelihood import HasCorrelation, HasEffects, HasEquations, Predicts, offers, refusal
 from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
-from suite.report.document import Blocks, Equations, Heading
-from suite.report.sections import occasions, section
+from suite.report.document import Blocks, Code, Equations, Heading
+from suite.report.sections import adequacy, occasions, quoted, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -57,7 +58,7 @@ def equations(fits: Collection[Fit]) -> Blocks:
         indices.append("m a component")
     if any(fit.model.support.histories for fit in fits):
         yield occasions.SYMBOLS
-    else:
+    elif any(fit.model.has_family for fit in fits):
         yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
     if any(fit.model.random_terms for fit in fits):
         yield (
@@ -66,7 +67,9 @@ def equations(fits: Collection[Fit]) -> Blocks:
         )
     for fit in fits:
         yield Heading(fit.name)
-        if cause := refusal(fit.likelihood, HasEquations, "Writing it out"):
+        if code := fit.likelihood.source_code:
+            yield Code(code.rstrip(), "python")
+        elif cause := refusal(fit.likelihood, HasEquations, "Writing it out"):
             yield f"{cause}. The last section has its declaration."
         else:
             yield equations_of(fit)
@@ -94,6 +97,8 @@ def _(fit: Fit) -> Blocks:
 def _(result: Comparison) -> Blocks:
     fits = list(result.fits.values())
     sentences = [*_fitting(fits), *_ranking(result), *_testing(result), *_intervals(fits)]
+    sentences += quoted.methods(result)
+    sentences += adequacy.methods(result)
     if isinstance(result, Crosschecked):
         disputed = spoken(result.disputed)
         agreed = "all agreed" if result.check.agree else f"they disagreed on {disputed}"
@@ -102,18 +107,19 @@ def _(result: Comparison) -> Blocks:
         how = "" if result.check.unchecked else " independently"
         repeated = f"The fits were repeated{how} with {used}, and {agreed}."
         sentences.append(f"{repeated} {result.check.caveat}".strip())
-    yield " ".join([*sentences, _software()])
+    yield " ".join([*sentences, software()])
 
 
 @section(Fit, "Methods", order=85)
 def _(fit: Fit) -> Blocks:
-    yield " ".join([*_fitting([fit]), *_intervals([fit]), _software()])
+    further = [*quoted.methods(fit), *adequacy.methods(fit)]
+    yield " ".join([*_fitting([fit]), *_intervals([fit]), *further, software()])
 
 
-def _fitting(fits: list[Fit]) -> Iterator[str]:
+def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
     rows, model = fits[0].likelihood.rows, fits[0].model
-    subject = "one model" if len(fits) == 1 else f"{len(fits)} models"
-    families = spoken(list(dict.fromkeys(_family(fit) for fit in fits)), 12)
+    subject = subject or ("one model" if len(fits) == 1 else f"{len(fits)} models")
+    families = families_of(fits)
     is_grouped = bool(model.support.levels and len(model.responses) > 1) or model.trials not in (
         None,
         1,
@@ -121,14 +127,14 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
     mixed = [fit for fit in fits if offers(fit.likelihood, HasEffects)]
     rows_are = "group" if is_grouped and not mixed else "observation"
     visited = "animal" if model.support.histories else "site"
-    data = _counted(rows.n, visited if model.support.visits else rows_are)
+    data = counted(rows.n, visited if model.support.visits else rows_are)
     if offers(fits[0].likelihood, Relative):
-        data = _counted(len(rows.data), "row")
+        data = counted(len(rows.data), "row")
     if len(fits) > 1 and rows.n != 1:
         data = f"the same {data}"
     if rows.dropped:
         gaps = spoken(list(rows.missing))
-        data += f", after excluding {_counted(rows.dropped, 'row')} with missing values in {gaps}"
+        data += f", after excluding {counted(rows.dropped, 'row')} with missing values in {gaps}"
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
     if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
@@ -166,10 +172,16 @@ def _fitting(fits: list[Fit]) -> Iterator[str]:
         yield from occasions.methods(fits)
     if offers(fits[0].likelihood, Relative):
         return
+    if written := [fit.name for fit in fits if not fit.model.has_family]:
+        whose = "" if len(written) == len(fits) else f" of {spoken(written)}"
+        yield f"The log-likelihood{whose} was written in Python, with the constants that its code keeps."
+        if not whose:
+            return
     transformed = any(fit.model.transform for fit in fits)
     jacobian = " and the Jacobian of any transformed response" if transformed else ""
+    subject = "The others" if written else "Log-likelihoods"
     yield (
-        f"Log-likelihoods include all constants{jacobian}, and counts of parameters include any "
+        f"{subject} include all constants{jacobian}, and counts of parameters include any "
         "scale and shape parameters."
     )
 
@@ -216,14 +228,10 @@ def _groups(fits: list[Fit]) -> Iterator[str]:
         yield f"{subject} gave the groups of {model.groups} {equal}{but}."
 
 
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
-    name = NAMES.get(model.resolved_family.name, model.resolved_family.name)
+    name = NAMES.get(model.family_name, model.family_name)
     if abundance := _ABUNDANCES.get(model.resolved_family.abundance or ""):
         name += f" with {abundance} abundance"
     return prefix + name + (" mixture" if model.components > 1 else "")
@@ -243,8 +251,10 @@ def _overdispersion(fit: Fit) -> Iterator[str]:
     if (c_hat := fit.scaling.c_hat) > 1:
         df = fit.scaling.df
         origin = f"estimated from Pearson's chi-square of the most general model, on {df:,.10g} df"
+        # With visits it may be from a bootstrap, which `adequacy.methods` describes.
+        how = "" if fit.model.support.visits else f" ({origin if df < math.inf else 'given'})"
         yield (
-            f"The overdispersion factor ĉ was {c_hat:.3g} ({origin if df < math.inf else 'given'}). "
+            f"The overdispersion factor ĉ was {c_hat:.3g}{how}. "
             "Variances were multiplied by it, and likelihood-ratio statistics divided by it."
         )
 
@@ -289,5 +299,18 @@ def _intervals(fits: list[Fit]) -> Iterator[str]:
         yield fit.intervals_note if len(fits) == 1 else f"For {fit.name}: {fit.intervals_note}"
 
 
-def _software() -> str:
+def families_of(fits: list[Fit]) -> str:
+    return spoken(list(dict.fromkeys(map(_family, fits))), 12)
+
+
+def criterion_in_words(criterion: str) -> str:
+    return _CRITERIA.get(criterion, criterion)
+
+
+def search_paragraph(full: Fit, subject: str, sentences: list[str]) -> str:
+    """The methods of a search among the sub-models of one fit, around the search's own."""
+    return " ".join([*_fitting([full], subject), *_overdispersion(full), *sentences, software()])
+
+
+def software() -> str:
     return f"The analysis used likelihood-suite {version('likelihood-suite')}."

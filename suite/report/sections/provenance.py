@@ -7,10 +7,14 @@ import re
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 
+from suite.comparison.average import Average
 from suite.comparison.compare import Comparison
+from suite.comparison.groups import GroupComparison
 from suite.design import Rows
 from suite.inference.fit import Fit
+from suite.inference.means import Summary
 from suite.inference.prediction import Prediction
+from suite.inference.ratios import Exponentiated
 from suite.report.document import Blocks, Code
 from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
@@ -31,13 +35,15 @@ _MOST_INLINE_VALUES = 200
 def sources_of(result: Result) -> list[object]:
     """The paths that a result was made from, which its report must not replace."""
     match result:
-        case Comparison():
+        case Average():
+            return sources_of(result.ranking)
+        case Comparison() | GroupComparison():
             return [result.study.path, result.study.table, result.rows.data.origin.path]
         case Fit():
             return [result.study and result.study.path, result.likelihood.rows.data.origin.path]
         case Crosscheck():
             return [result.rows.data.origin.path]
-        case Views() | Terms() | Prediction() | Estimators():
+        case Views() | Terms() | Prediction() | Estimators() | Summary() | Exponentiated():
             return sources_of(result.fit)
         case Ranked():
             return sources_of(result.full)
@@ -68,9 +74,10 @@ def provenance(
     study: Study | None,
     settings: Mapping[str, object] | None = None,
     libraries: Sequence[str] = (),
+    rows: Rows | None = None,
 ) -> Blocks:
     """The facts, then the study as a file. `libraries` are any used beyond the fits' backends."""
-    rows = fits[0].likelihood.rows
+    rows = rows or fits[0].likelihood.rows
     backends = [fit.backend for fit in fits if fit.backend in ("pymc", "statsmodels")]
     used = ["likelihood-suite", "numpy", "scipy", "pandas", *backends, *libraries]
     versions = (f"{package} {version(package)}" for package in dict.fromkeys(used))
@@ -127,7 +134,12 @@ def study_text(study: Study, rows: Rows) -> str:
         parts.append(f"[read]\n{_keys(read)}")
     for name, model in study.models.items():
         keys = {key: x for key, x in model.stored().items() if not hasattr(x, "stored")}
-        parts.append(f"[models.{_key(name)}]\n{_keys(keys)}")
+        code = (
+            ""
+            if model.has_family
+            else "# Its likelihood is Python code, which a study cannot hold.\n"
+        )
+        parts.append(f"[models.{_key(name)}]\n{code}{_keys(keys)}")
     return "\n\n".join(filter(None, parts))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from suite.errors import listed
 from suite.inference.derived import Derived
+from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.inference.prediction import Prediction
 from suite.likelihood import HasEffects, offers
@@ -23,11 +24,14 @@ from suite.report.tables import tables_of
 
 @tables_of.register
 def _(fit: Fit) -> list[Table]:
-    return [estimates_table(fit), *filter(None, [indices_table([fit])])]
+    from suite.report.tables.adequacy import adequacy_tables  # which uses this module
+
+    return [estimates_table(fit), *adequacy_tables(fit)]
 
 
-def estimates_table(fit: Fit) -> Table:
-    coefficients = fit.summary()["coefficients"]
+def estimates_table(fit: Fit, coefficients: list[Entry] | None = None) -> Table:
+    """Of the fit's own coefficients, unless they are given on another scale."""
+    coefficients = coefficients or fit.summary()["coefficients"]
     rows: list[Row] = [
         [c["parameter"], c["term"] or "", *rounded_estimate(c)] for c in coefficients
     ]
@@ -37,6 +41,9 @@ def estimates_table(fit: Fit) -> Table:
         header.append("df")
         rows = [[*row, fixed(c["df"], 1)] for row, c in zip(rows, coefficients)]
         notes.insert(0, "loglik is restricted (REML), and df is Satterthwaite's.")
+    if any(not math.isnan(c["p"]) for c in coefficients):
+        header += ["statistic", "p"]
+        rows = [[*row, *wald_cells(c)] for row, c in zip(rows, coefficients)]
     if offers(fit.likelihood, HasEffects):
         notes.insert(0, groups_note(fit))
     if fit.is_sound:
@@ -45,7 +52,7 @@ def estimates_table(fit: Fit) -> Table:
         df = f", error df = {fit.scaling.df:,.10g}" if math.isfinite(fit.scaling.df) else ""
         notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}{df}.")
     status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
-    title = f"{fit.name}: {fit.model.resolved_family.name}, {status} on {fit.backend}"
+    title = f"{fit.name}: {fit.model.family_name}, {status} on {fit.backend}"
     return Table(title, header, rows, notes)
 
 
@@ -77,19 +84,25 @@ def rounded_estimate(row: Mapping[str, float]) -> list[Number]:
     return [by_uncertainty(x, min(se, abs(x)) if excludes_zero else se) for x in values]
 
 
+def wald_cells(row: Mapping[str, float]) -> list[Number]:
+    return [fixed(row["statistic"]), p_value(row["p"])]
+
+
 def indices_table(fits: list[Fit]) -> Table | None:
     rows: list[Row] = []
     for fit in fits:
         if i := fit.fit_indices:
             test = fixed(i["statistic"]), count(i["df"]), p_value(i["p"])
-            rows.append([fit.name, *test, fixed(i["rmsea"], 3), fixed(i["cfi"], 3)])
-    header = ["model", "chi-square", "df", "p", "RMSEA", "CFI"]
+            keys = "rmsea", "rmsea_lower", "rmsea_upper", "cfi", "tli", "srmr"
+            rows.append([fit.name, *test, *(fixed(i[key], 3) for key in keys)])
+    header = ["model", "chi-square", "df", "p", "RMSEA", "lower 90%", "upper 90%"]
+    header += ["CFI", "TLI", "SRMR"]
     return Table("Against the unrestricted covariance", header, rows) if rows else None
 
 
 @tables_of.register
 def _(result: Prediction) -> list[Table]:
-    table, fit = result.table, result.fit
+    table, ensemble = result.table, result.ensemble
     rows: list[Row] = [
         [count(row), *(significant(value, 5) for value in values)]
         for row, *values in table.itertuples(name=None)
@@ -97,5 +110,7 @@ def _(result: Prediction) -> list[Table]:
     has_intervals = any(name.startswith("lower") for name in table)
     subject = " for the mean" if table.columns[0].startswith("mean") else ""
     subject = " for a new value" if result.is_forecast else subject
-    level = f", with {100 * fit.level:g}% intervals{subject}" if has_intervals else ""
-    return [Table(f"Predictions of {fit.name}{level}", ["row", *table], rows, result.notes)]
+    level = f", with {100 * ensemble.level:g}% intervals{subject}" if has_intervals else ""
+    quantity = f": {result.quantity}" if result.quantity else ""
+    title = f"Predictions of {ensemble.title}{quantity}{level}"
+    return [Table(title, ["row", *table], rows, result.notes)]
