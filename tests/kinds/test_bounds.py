@@ -149,6 +149,11 @@ def test_a_study_file_and_a_saved_result_keep_them(tmp_path):
     assert fit.coefficients.lower["mu.x"] == 0
 
 
+def test_they_are_not_lost_on_the_way_to_pymc():
+    with pytest.raises(InputError, match="has bounds"):
+        suite.fit(NEAR, DATA).to_pymc()
+
+
 def test_the_posterior_is_cut_at_the_bound():
     """With sigma held and a flat prior, the mean is a truncated normal."""
     keys = {"params": {"sigma": 1.0}, "priors": {"mu": "Uniform(-9, 9)"}}
