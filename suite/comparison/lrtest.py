@@ -153,6 +153,12 @@ def test_pair(
     df, irregular = alternative.size - null.size, relation.irregular
     if len(relation.edges) > 1 or (relation.edges and null.status == "boundary"):
         irregular = irregular or "several parameters are on a boundary under the null"
+    if null.status == "boundary" and null.likelihood.box.touched(null.theta).any():
+        irregular = irregular or "the null's estimate is on one of its bounds"
+    for fit in (null, alternative):
+        irregular = irregular or fit.likelihood.irregularity(fit.theta)
+    if relation.asserted and alternative.likelihood.bounded:
+        irregular = irregular or "the null may lie on a bound of the alternative"
     test = LRTest(null.name, alternative.name, statistic, df, math.nan, "bootstrap", "")
     c_hat = alternative.scaling.c_hat
     if statistic == math.inf:

@@ -12,7 +12,7 @@ import numpy as np
 from suite.errors import InputError
 from suite.families.family import Family
 from suite.families.quantity import Cases, Quantity, Shape, Shares, log_interval
-from suite.numerics import ROUNDING, Array, Num
+from suite.numerics import HUGE, ROUNDING, Array, Num
 from suite.numerics.roots import first_true
 from suite.numerics.stable import log1mexp, logsumexp
 
@@ -98,6 +98,8 @@ class Law(ABC):
             return (x >= upper) | ~(self.log_probability(lower, x, p) < target - ROUNDING)
 
         low, high = np.full(target.shape, -1.0), np.zeros(target.shape)
+        while self.family.support.lower < 0 and (past := reached(low) & (low > -HUGE)).any():
+            low, high = np.where(past, 2 * low, low), np.where(past, low, high)
         while not (done := reached(high)).all():
             low, high = np.where(done, low, high), np.where(done, high, 2 * high + 1)
         while (high - low > np.maximum(1, _RESOLUTION * high)).any():
@@ -131,7 +133,7 @@ class Plain(Law):
 
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
         family = self.family
-        if family.support.discrete and not np.any(y.value):
+        if family.support.discrete and family.support.lower == 0 and not np.any(y.value):
             at_zero = self.logpdf(y, p)
             return log1mexp(at_zero) if upper else at_zero
         wanted, other = (family.logsf, family.logcdf) if upper else (family.logcdf, family.logsf)

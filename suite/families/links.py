@@ -83,6 +83,15 @@ SHIFTED_LOGIT = Link(
     1.0,
     2.0,
 )
+SHIFTED_LOG = Link(
+    "shifted_log",
+    lambda x: np.log(x - 1),
+    lambda x: 1 + np.exp(x),
+    softplus,
+    lambda x: np.log(-np.exp(x)),
+    1.0,
+    np.inf,
+)
 
 # For a coefficient whose sign has no effect, so that a prior on it keeps to one side.
 NON_NEGATIVE = replace(IDENTITY, name="non_negative", lower=0.0)
@@ -118,4 +127,5 @@ def between(lower: float, upper: float) -> Link:
 LINKS = {
     link.name: link for link in (IDENTITY, LOG, INVERSE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT)
 }
-PARAMETER_LINKS = LINKS | {SHIFTED_LOGIT.name: SHIFTED_LOGIT}  # a model cannot choose the last
+# A model cannot choose those that are added here.
+PARAMETER_LINKS = LINKS | {link.name: link for link in (SHIFTED_LOGIT, SHIFTED_LOG, FISHER)}

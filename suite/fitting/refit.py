@@ -7,6 +7,7 @@ import numpy as np
 from suite.backends import BACKENDS
 from suite.backends.newton import SCREENED, SCREENING_STEPS, is_worth_screening
 from suite.errors import InputError
+from suite.fitting.barriers import follow
 from suite.fitting.run import solve
 from suite.fitting.solution import Solution
 from suite.fitting.verify import Verdict, is_interior
@@ -49,6 +50,14 @@ def refit(
     if fit.objective.is_unimodal and not is_searched and (fit.status == "ok" or not afresh):
         objective = fit.objective.on(batch)
         ends, point = maximize(objective, np.tile(fit.warm_start, (count, 1)), iterations=60)
+        if batch.bounded or batch.has_corners:
+            stuck = np.flatnonzero(~is_stationary(point) | batch.has_corners)
+            if len(stuck):
+                path = follow(
+                    objective.barrier_path(), np.tile(fit.warm_start, (len(stuck), 1)), stuck
+                )
+                for whole, part in zip((ends, *point), (path.theta, *path.point)):
+                    whole[stuck] = part
         if afresh or is_local:
             settled = is_interior(point, fit.n)
         else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from suite.backends import BACKENDS, Backend, Estimate, find_backend
 from suite.errors import InputError, blame, listed, shortened
+from suite.fitting.barriers import best_start, on_edges, over_corners, verify_corners
 from suite.fitting.breaks import held_at, locate, verify_breaks
 from suite.fitting.idle import idle_verdict
 from suite.fitting.ridge import along_ridges
@@ -22,6 +23,7 @@ from suite.numerics.newton import is_stationary
 from suite.numerics.threads import one_blas_thread
 
 _AUTO = ("closed-form", "newton", "pymc")
+_SEARCH_BARRIER = 1e-4  # lets a climb settle on a bound, at all but its true height
 _WIDE = 1_000  # parameters, from which factorizing the Hessian is worth BLAS's threads
 
 
@@ -84,7 +86,7 @@ def _search(objective: Objective, backend: Backend, starts: Array | None) -> _Ju
     if starts is not None:
         return _climb(objective, backend, starts)
     if isinstance(objective, Searches) and objective.has_rival_maxima:
-        found = search(objective)
+        found = search(objective.with_barrier(_SEARCH_BARRIER) if objective.bounded else objective)
     else:
         found = Found(objective.starts, *objective.maxima or Maxima([]))
     judged = _climb(objective, backend, found.starts)
@@ -96,6 +98,13 @@ def _search(objective: Objective, backend: Backend, starts: Array | None) -> _Ju
 def _climb(objective: Objective, backend: Backend, starts: Array) -> _Judged:
     """Maximize quickly; while that fails, try a barrier, then careful climbs from its end and the
     starts."""
+    starts = objective.inside(starts)
+    if objective.likelihood.has_corners:
+        return _at_corners(objective, backend, starts)
+    if objective.likelihood.has_walls and len(starts) > 1 and not objective.likelihood.has_breaks:
+        starts = best_start(objective, starts)
+        if objective.degenerate(starts[0]):
+            return _judge(objective, [Estimate(starts[0])])
     if objective.likelihood.has_breaks:
         ends = [_at_breaks(objective, backend, starts)]
     else:
@@ -131,6 +140,18 @@ def _at_breaks(objective: Objective, backend: Backend, starts: Array) -> Estimat
     return estimate if is_higher else estimate._replace(theta=theta)
 
 
+def _at_corners(objective: Objective, backend: Backend, starts: Array) -> _Judged:
+    """As at breaks, a backend that gains nothing from the best place has confirmed it."""
+    path = over_corners(objective, starts)
+    verdict = verify_corners(objective, path, objective.starts[0])
+    estimate, (theta,) = backend.maximize(objective, path.theta, careful=False)[0], path.theta
+    if verdict.status != "failed" and (
+        objective.value(estimate.theta) > objective.value(theta) + TOLERANCE
+    ):
+        verdict = Verdict("failed", "the optimizer stopped short of a maximum, at a corner")
+    return _confirmed(objective, estimate._replace(theta=theta), verdict)
+
+
 def _best(objective: Objective, ends: list[Estimate]) -> tuple[Estimate, str | None]:
     """The highest point that is not degenerate, or the highest with the reason that it is."""
     order = [0]
@@ -156,6 +177,12 @@ def _judge(objective: Objective, ends: list[Estimate]) -> _Judged:
         verdict = verify_breaks(objective, theta, inside)
     else:
         verdict = verify(objective, theta, inside, objective.n)
+    return _confirmed(objective, estimate, verdict)
+
+
+def _confirmed(objective: Objective, estimate: Estimate, verdict: Verdict) -> _Judged:
+    """With the verdict explained, unless the backend's own density differs from ours."""
+    theta = estimate.theta
     verdict = _explained(objective, theta, verdict)
     ours = objective.value(theta)
     theirs = estimate.density(theta) if estimate.density else ours
@@ -173,6 +200,9 @@ def _completed(objective: Objective, theta: Array, verdict: Verdict) -> Verdict:
     if singular := objective.singularities(theta):
         verdict = replace(verdict, status="boundary", cause=listed(singular))
     likelihood = objective.likelihood
+    if verdict.status == "ok" and likelihood.bounded:  # a break may rest on a bound and a row alike
+        if told := likelihood.box.told(likelihood.box.touched(theta)):
+            verdict = replace(verdict, status="boundary", cause=listed(told))
     if offers(likelihood, Restricted) and verdict.covariance is not None:
         own = likelihood.covariance(theta[None], np.zeros(1, dtype=int), verdict.covariance[None])
         verdict = replace(verdict, covariance=own[0])
@@ -201,9 +231,11 @@ def _along_barrier(objective: Objective, backend: Backend, starts: Array) -> _Ju
         else:
             (estimate,) = backend.maximize(barred, theta[None], careful=True)
         earlier, theta = theta, estimate.theta
+        if objective.likelihood.has_walls and objective.degenerate(theta):
+            return None
     touching = objective.edges_reached(theta, earlier)
     surface = held_at(barred, theta) if objective.likelihood.has_breaks else barred
     is_maximum = touching and is_stationary(surface.evaluate(theta[None]))[0]
     if not is_maximum or objective.degenerate(theta):
         return None
-    return _Judged(estimate, Verdict("boundary", listed(touching)), objective.value(theta))
+    return _Judged(estimate, on_edges(objective, theta, earlier), objective.value(theta))

@@ -9,6 +9,7 @@ from suite.errors import InputError, blame, unknown
 from suite.families.links import IDENTITY, Link
 from suite.fitting.verify import Verdict
 from suite.likelihood import Likelihood
+from suite.likelihood.bounds import estimand_ranges
 from suite.numerics import Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.spec import expression
@@ -87,7 +88,11 @@ class Functions:
         return list(given.used)
 
     def values(self, theta: Array, j: int) -> Array:
-        return np.broadcast_to(plain(self._call(j, _Given(self.estimands, theta))), len(theta))
+        """With each estimand cut at its bounds."""
+        given: Mapping[str, Num] = _Given(self.estimands, theta)
+        if self.estimands.likelihood.bounded:
+            given = _GivenWithin(self.estimands, theta)
+        return np.broadcast_to(plain(self._call(j, given)), len(theta))
 
     @np.errstate(all="ignore")
     def _call(self, j: int, given: Mapping[str, Num]) -> Num:
@@ -142,6 +147,12 @@ class _Given(Mapping[str, Num]):
 
     def __len__(self) -> int:
         return len(self.estimands.names)
+
+
+class _GivenWithin(_Given):
+    def __getitem__(self, name: str) -> Num:
+        ranges = estimand_ranges(self.estimands.likelihood)
+        return np.clip(super().__getitem__(name), *ranges[:, self.estimands.position(name)])
 
 
 def at_point(targets: Targets, theta: Array, which: Array | None = None) -> Point:

@@ -17,6 +17,11 @@ def to_pymc(fit: Solution, default_priors: bool) -> Any:
     fit.require_sound()
     fit.require(PyMCModel, "to_pymc")
     refuse_reml(fit, "to_pymc")
+    if fit.likelihood.bounded:
+        raise InputError(
+            f"model {fit.name!r} has bounds, which to_pymc would lose. Write them as Uniform or "
+            "TruncatedNormal priors, or use to_arviz()."
+        )
     if fit.size > MOST_VARIABLES:
         raise InputError(
             f"model {fit.name!r} has {fit.size:,} parameters, and to_pymc takes {MOST_VARIABLES}. "

@@ -22,6 +22,7 @@ from suite.inference.ranges import Wald, ends_in_range
 from suite.inference.resample import Replicates, percentiles
 from suite.inference.satterthwaite import error_df
 from suite.inference.wald import COLUMNS, delta_variances, slopes_of
+from suite.likelihood.bounds import within_bounds
 from suite.numerics import TINY, Array, Num
 
 
@@ -98,6 +99,8 @@ def infer(
     slopes = slopes_of(links, centre)
     estimate = natural(links, np.where(exists, limits_of(fit.theta, fit.verdict, targets), np.nan))
     lower, upper = in_order(natural(links, ends))
+    if fit.likelihood.bounded and not isinstance(targets, Functions):
+        estimate, lower, upper = within_bounds(fit.likelihood, fit.theta, estimate, lower, upper)
     found = estimate, se * np.abs(slopes), lower, upper, gradient * slopes[:, None]
     return Inferred(*found, notes, df if np.ndim(df) else None)
 

@@ -76,8 +76,12 @@ class Method:
 
     @classmethod
     def default(cls, fit: Solution) -> Self:
-        """At a break the likelihood is far from quadratic, and Wald intervals are too narrow."""
-        return cls("profile" if fit.likelihood.has_breaks and fit.estimator == "ML" else "wald")
+        """At a break or on a bound the likelihood is far from quadratic, and Wald intervals fail."""
+        is_on_bound = fit.status == "boundary" and fit.likelihood.box.touched(fit.theta).any()
+        is_rough = fit.likelihood.has_breaks or (
+            is_on_bound and not fit.likelihood.irregularity(fit.theta)
+        )
+        return cls("profile" if is_rough and fit.estimator == "ML" else "wald")
 
     def covariance_of(self, fit: Solution) -> Array:
         return (
@@ -131,6 +135,8 @@ def method_for(fit: Solution, study: Study | None, choice: Choice) -> Method:
         fit.require(Units, "a bootstrap")
         errors = "sandwich"
     with blame(f"model {fit.name!r}"):
+        if intervals == "profile" and (cause := fit.likelihood.irregularity(fit.theta)):
+            raise InputError(f"no profile interval holds, as {cause}. Hold that place with params.")
         if errors == "sandwich":
             units = require(fit.likelihood, HasScores, "a sandwich error")
             clusters = None if choice.cluster is None else clusters_of(units, study, choice.cluster)

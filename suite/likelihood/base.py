@@ -12,6 +12,7 @@ import pandas as pd
 
 from suite.design import Rows
 from suite.families.links import IDENTITY, Link
+from suite.likelihood.bounds import Bound, Box
 from suite.likelihood.event import Event
 from suite.numerics import TOLERANCE, Array, Num, Point
 from suite.numerics.factored import solve_scaled
@@ -223,15 +224,32 @@ class Objective(ABC):
         """The parameters that are still closing on an edge, between two points of a barrier path."""
         return []
 
+    @property
+    def bounded(self) -> list[Bound]:
+        """The coefficients that have an end within their reach. Those ends are edges."""
+        return []
+
+    @cached_property
+    def box(self) -> Box:
+        bounded = self.bounded
+        return Box(
+            bounded, self.likelihood.to_coefficients if bounded else np.zeros((0, self.size))
+        )
+
+    def inside(self, theta: Array) -> Array:
+        """Each row of theta, moved as little as brings it within the bounds."""
+        return self.box.inside(theta, self.n) if self.bounded else theta
+
     @abstractmethod
     def with_barrier(self, strength: float) -> Self: ...
 
-    def barrier_path(self) -> list[Self]:
+    def barrier_path(self, held: float | None = None) -> list[Self]:
         """Ever weaker barriers, whose maxima lead to a supremum on an edge.
 
-        The maximum under a barrier is within its strength times n of the supremum.
+        The maximum under a barrier is within its strength of the supremum, times the number of
+        rows that an edge has `held`: by default all.
         """
-        strengths = np.geomspace(_FIRST_BARRIER, TOLERANCE / 100 / self.n, 8)
+        strengths = np.geomspace(_FIRST_BARRIER, TOLERANCE / 100 / (held or self.n), 8)
         return [self.with_barrier(strength) for strength in strengths]
 
     @property
@@ -397,6 +415,26 @@ class Likelihood(Objective):
         """If theta has idle directions because it is at a limit: a point just short of the limit,
         and the position of the raw coefficient that leads there."""
         return None
+
+    @property
+    def has_walls(self) -> bool:
+        """Whether a climb may well run into an edge on its way to a maximum elsewhere."""
+        return bool(self.bounded)
+
+    @property
+    def has_corners(self) -> bool:
+        """Whether each row's density has a corner, as Laplace's does. A `barrier` then rounds them
+        off, and without one the Hessian includes the curvature that they are expected to add."""
+        return False
+
+    def irregularity(self, theta: Array) -> str | None:
+        """Why no chi-square describes the likelihood around this estimate, if none does."""
+        return None
+
+    @property
+    def rival_coordinates(self) -> list[int]:
+        """The places in theta along which corners may give many maxima close together."""
+        return []
 
     @property
     def has_breaks(self) -> bool:

@@ -5,10 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from suite.errors import InputError, blame, listed, unknown
+from suite.errors import InputError, blame, listed
 from suite.families.links import Link
 from suite.families.quantity import Shares
 from suite.likelihood import Composite, Likelihood, Objective
+from suite.likelihood.bounds import Bound, raw_range, tightest
+from suite.likelihood.naming import require_names, tidy
 from suite.numerics import TIE, Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.spec.priors import Prior, read_priors
@@ -36,14 +38,7 @@ class PriorTerm(NamedTuple):
         """Of the raw coefficient; infinite where the link already keeps it in the support."""
         if self.link is None or self.composite:
             return -np.inf, np.inf
-        (lower, upper), link = self.prior.support, self.link
-        if link.lower < 0 and link.name in ("inverse", "sqrt"):  # monotone on one side of zero
-            lower, link_range = max(lower, 0.0), (0.0, np.inf)
-        else:
-            link_range = (link.lower, link.upper)
-        with np.errstate(divide="ignore"):
-            ends = np.sort(link.forward(np.clip([lower, upper], *link_range)))
-        return ends[0], ends[1]
+        return raw_range(self.link, *self.prior.support)
 
     def clearances(self, raw: Sequence[Num] | Array) -> list[Num]:
         """The distance to each end of the support that the coefficient can reach."""
@@ -77,9 +72,11 @@ class Posterior(Objective):
         return self.on(self.likelihood.with_barrier(strength))
 
     @property
-    def bounded(self) -> list[PriorTerm]:
-        """The terms whose prior has an end that the coefficient can reach."""
-        return [term for term in self.terms if np.isfinite(term.bounds).any()]
+    def bounded(self) -> list[Bound]:
+        """The likelihood's bounds, and the ends of priors that a coefficient can reach."""
+        ending = [term for term in self.terms if np.isfinite(term.bounds).any()]
+        own = [Bound(t.name, t.places[0], t.bounds, t.prior.support) for t in ending]
+        return tightest([*own, *self.likelihood.bounded])
 
     @property
     def n(self) -> float:
@@ -111,18 +108,6 @@ class Posterior(Objective):
 
     def starting_points(self) -> Array:
         return self.inside(np.array([self.likelihood.arranged(s) for s in self.likelihood.starts]))
-
-    def inside(self, theta: Array) -> Array:
-        """Each row of theta, moved as little as brings it within the priors' supports."""
-        if not (bounded := self.bounded):
-            return theta
-        rows = self.to_coefficients[[term.places[0] for term in bounded]]
-        lower, upper = np.transpose([term.bounds for term in bounded])
-        margin = np.minimum(np.linalg.norm(rows, axis=1) / np.sqrt(self.n), (upper - lower) / 4)
-        raw = theta @ rows.T
-        outside = (raw <= lower) | (raw >= upper)
-        moves = np.where(outside, raw.clip(lower + margin, upper - margin) - raw, 0.0)
-        return theta + moves @ np.linalg.pinv(rows).T
 
     @property
     def has_edges(self) -> bool:
@@ -192,18 +177,16 @@ class Posterior(Objective):
 
 def prior_terms(likelihood: Likelihood) -> list[PriorTerm]:
     """A prior on one coefficient overrides one on all slopes, or on all components."""
-    priors = {_tidy(key): prior for key, prior in read_priors(likelihood.model.priors).items()}
+    priors = {tidy(key): prior for key, prior in read_priors(likelihood.model.priors).items()}
     targets = list(likelihood.coefficients())
     valid = list(dict.fromkeys(key for target in targets for key in target.keys))
     valid += [composite.name for composite in likelihood.composites()]
-    for key in priors:
-        if key not in map(_tidy, valid):
-            raise _no_such(key, valid, likelihood)
+    require_names("priors", valid, likelihood.model, likelihood.estimands)
     terms = list(_of_composites(likelihood, priors))
     taken = {at: term.name for term in terms for at in term.places}
     for target in targets:
-        for key in [key for key in target.keys if _tidy(key) in priors][:1]:
-            term = PriorTerm(target.keys[0], priors[_tidy(key)], target.places, target.link)
+        for key in [key for key in target.keys if tidy(key) in priors][:1]:
+            term = PriorTerm(target.keys[0], priors[tidy(key)], target.places, target.link)
             with blame(f"priors.{key}"):
                 _check(term)
                 if twice := [taken[at] for at in term.places if at in taken]:
@@ -216,8 +199,8 @@ def prior_terms(likelihood: Likelihood) -> list[PriorTerm]:
 def _of_composites(likelihood: Likelihood, priors: dict[str, Prior]) -> Iterator[PriorTerm]:
     for composite in likelihood.composites():
         name, link = composite.name, composite.link
-        if prior := priors.get(_tidy(name)):
-            if lacking := [other for other in composite.needs if _tidy(other) not in priors]:
+        if prior := priors.get(tidy(name)):
+            if lacking := [other for other in composite.needs if tidy(other) not in priors]:
                 raise InputError(
                     f"priors.{name}: correlated effects take priors on all their standard "
                     f"deviations or on none. Add {listed(lacking)}."
@@ -228,22 +211,6 @@ def _of_composites(likelihood: Likelihood, priors: dict[str, Prior]) -> Iterator
                     f"{link.lower:g} to {link.upper:g}, and {prior} does not. Use another."
                 )
             yield PriorTerm(name, prior, composite.places, link, composite)
-
-
-def _tidy(key: str) -> str:
-    return key.replace(" ", "").replace("`", "")
-
-
-def _no_such(key: str, valid: list[str], likelihood: Likelihood) -> InputError:
-    if terms := [name for name in valid if name.startswith(f"{key}.")]:
-        problem = f"{key} has a predictor, so name its coefficients: {listed(terms)}."
-    elif any(estimand.aliased and _tidy(estimand.name) == key for estimand in likelihood.estimands):
-        problem = "its column is aliased, so it is not estimated. Remove the term or the prior."
-    elif key in likelihood.model.params:
-        problem = f"params.{key} determines it, so it is not estimated. Remove one of the two."
-    else:
-        problem = str(unknown("parameter or coefficient", key, valid))
-    return InputError(f"priors.{key}: {problem}")
 
 
 def _check(term: PriorTerm) -> None:

@@ -88,7 +88,8 @@ class Distribution:
             if (moment := self.law.moment(self.params, square=power == 2)) is not None:
                 return self._by_row(moment)
         if self.support.discrete:
-            counts = np.arange(self.quantile(1 - _NEGLIGIBLE).max() + 1)
+            least = self.quantile(_NEGLIGIBLE).min() if self.support.lower < 0 else 0
+            counts = np.arange(least, self.quantile(1 - _NEGLIGIBLE).max() + 1)
             return sum((count**power * self.pdf(count) for count in counts), np.zeros(self.rows))
         weights = np.exp(-(_SCORES**2) / 2)
         nodes = zip(weights / weights.sum(), special.ndtr(_SCORES))

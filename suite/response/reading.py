@@ -25,7 +25,7 @@ class Response:
 
     def __init__(self, model: Model, data: Dataset) -> None:
         self.model, self.support = model, model.support
-        self.law = modified(Plain(model.resolved_family), model.components, model.zero)
+        self.law = modified(Plain(model.resolved_family.adapted), model.components, model.zero)
         self.name = model.responses[0]
         self.labels = self._labels(data)
         self.outcome = self.read(data)
@@ -234,8 +234,8 @@ class Response:
         for name, recorded in zip(self.labels, outcome.values):
             y = self.transform(recorded) if self.transform else recorded
             if support.discrete:
-                fits = (y >= 0) & (y <= np.minimum(support.upper, trials)) & (y == np.rint(y))
-                fits &= y < 2**53
+                fits = (y >= support.lower) & (y <= np.minimum(support.upper, trials))
+                fits &= (y == np.rint(y)) & (np.abs(y) < 2**53)
             else:
                 fits = (y > support.lower) & (y < support.upper)
             excused = np.isnan(y) if support.visits else (y == 0) & self.law.atom

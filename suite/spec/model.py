@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field, InstanceOf, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from suite.errors import blame
-from suite.families import FAMILIES, find_family
+from suite.families import FAMILIES, as_family, find_family
 from suite.families.family import Family, Layout, Parameter, Support
-from suite.families.links import LINKS, Link
+from suite.families.links import PARAMETER_LINKS, Link
 from suite.spec import expression, validation
 from suite.spec.formula import Formula, RandomTerm, read_formula
 from suite.spec.keys import Keys
@@ -121,6 +121,11 @@ class Model(Keys):
         """The keys that belong to one kind of model, as they were given."""
         return {key: value for key, value in (self.model_extra or {}).items() if value is not None}
 
+    @field_validator("family", mode="before")
+    @classmethod
+    def _from_scipy(cls, family: object) -> object:
+        return as_family(family)
+
     @field_validator("shared", mode="before")
     @classmethod
     def _one_or_many(cls, names: object) -> object:
@@ -224,7 +229,7 @@ class Model(Keys):
     def chosen_link(self) -> Link:
         family = self.resolved_family
         default = family.links[0] if family.links else family.first.link_name
-        return LINKS[(self.link or default).lower()]
+        return PARAMETER_LINKS[(self.link or default).lower()]
 
     def link_of(self, name: str) -> Link:
         if name == self.resolved_family.first.name and not self.support.ordered:
@@ -294,7 +299,7 @@ class Model(Keys):
     @cached_property
     def open_symbols(self) -> list[str]:
         """The symbols that no key declares to be parameters."""
-        declared = {*self.params, *self.start, *self.shared, *self.priors}
+        declared = {*self.params, *self.start, *self.shared, *self.priors, *self.bounds}
         return [name for name in self.symbols if name not in declared]
 
     @property

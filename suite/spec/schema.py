@@ -32,6 +32,9 @@ def study_schema() -> dict[str, Any]:
     text = {"type": "string"}
     by_term = {"type": "object", "additionalProperties": text}
     keys["priors"]["additionalProperties"] = {"anyOf": [text, by_term]}
+    pair = keys["bounds"]["additionalProperties"]
+    pair_by_term = {"type": "object", "additionalProperties": pair}
+    keys["bounds"]["additionalProperties"] = {"anyOf": [pair, pair_by_term]}
     settings = read["properties"]
     for table, key in ((settings, "missing"), (settings, "labels"), (keys, "shared")):
         table[key] = _either(table[key], table[key], table[key]["items"])

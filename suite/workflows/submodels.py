@@ -13,6 +13,7 @@ from suite.errors import InputError, blame, listed, unknown
 from suite.fitting import solve
 from suite.inference.fit import Fit
 from suite.likelihood import Nesting
+from suite.likelihood.naming import tidy
 from suite.likelihood.registry import bind
 from suite.numerics import Array
 from suite.spec.formula import Formula, read_formula, term_name
@@ -129,7 +130,26 @@ class Submodels:
     def submodel(self, mask: Array) -> Model:
         model, texts = self.model, self.declarations(mask)
         params = {name: texts.pop(name, setting) for name, setting in model.params.items()}
-        return model.replace(params=params, formula=next(iter(texts.values()), model.formula))
+        formula = next(iter(texts.values()), model.formula)
+        return model.replace(params=params, formula=formula, bounds=self._bounds(mask))
+
+    def _bounds(self, mask: Array) -> dict[str, tuple[float, float]]:
+        """Without those of the coefficients that are dropped, which must allow a zero."""
+        kept = dict(self.model.bounds)
+        for key, (lower, upper) in self.model.bounds.items():
+            parameter, _, term = re.sub(r"\[[^]]*]", "", tidy(key)).partition(".")
+            if parameter not in self.formulas:
+                continue
+            own = zip(self.formulas[parameter].terms, mask[self.spans[parameter]])
+            stays = [stays for t, stays in own if term in ("*", tidy(term_name(t)))]
+            if not (all(stays) or lower <= 0 <= upper):
+                raise InputError(
+                    f"bounds.{key} does not allow 0, so its term cannot be dropped. "
+                    "Widen the bounds, or keep the term."
+                )
+            if stays and not any(stays):
+                del kept[key]
+        return kept
 
     def fit(self, mask: Array, full: Fit, backend: str) -> Fit:
         """An ordinary fit, on the rows of the full model."""

@@ -546,6 +546,20 @@ def test_every_public_function_is_among_the_features():
     assert (functions | methods) - COVERED == take_no_model | {"portable"} | of_cox_alone
 
 
+@pytest.mark.parametrize("title", CASES)
+def test_bounds_are_honoured_or_refused(title):
+    case = CASES[title]
+    end = float(case.estimates[case.tested] + case.se)
+    start = {**case.large.start, case.name: end + 0.1} if case.large.start else None
+    try:
+        fit = suite.fit(case.large.replace(bounds={case.name: (end, None)}, start=start), case.data)
+    except InputError as error:
+        assert title != "a model of independent rows" and "bounds does not apply" in str(error)
+    else:
+        assert fit.status == "boundary"
+        assert fit.loglik == pytest.approx(case.loglik(case.maximum(held=end)), abs=1e-6)
+
+
 def test_a_key_that_the_kind_would_not_read_is_refused():
     with pytest.raises(InputError, match="weights does not apply to a series"):
         Model(response="s", lags=1, weights="c")

@@ -8,7 +8,6 @@ from suite.backends.backend import Backend, Estimate, scipy_settings
 from suite.backends.pymc.climbing import climb
 from suite.likelihood import Objective, PyMCModel, refusal
 from suite.numerics import Array
-from suite.priors import Posterior
 from suite.process import quiet
 
 if TYPE_CHECKING:
@@ -23,8 +22,6 @@ class PyMC(Backend):
         return refusal(objective.likelihood, PyMCModel, "it")
 
     def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
-        if isinstance(objective, Posterior):
-            starts = objective.inside(starts)
         density = _LogDensity(objective)
         with quiet():
             function = functools.partial(density.compiled, barrier=objective.barrier)

@@ -114,16 +114,15 @@ def _log_slope(term: PriorTerm, raw: list[Array]) -> Num:
 
 
 class _Bounds:
-    """A change of variables that keeps each coefficient within the bounds of its prior.
+    """A change of variables that keeps each coefficient within its bounds and its prior.
 
     For x between a and b, x = a + softplus(u - a) - softplus(u - b), in units of about a standard
     error. Away from the ends that leaves it alone.
     """
 
     def __init__(self, objective: Objective) -> None:
-        terms = objective.bounded if isinstance(objective, Posterior) else []
-        rows = objective.likelihood.to_coefficients[[term.places[0] for term in terms]]
-        bounds = np.reshape([term.bounds for term in terms], (-1, 2)).T
+        box = objective.box
+        rows, bounds = box.rows, np.array([box.lower, box.upper])
         standard_error = np.linalg.norm(rows, axis=1) / np.sqrt(objective.n)
         unit = np.minimum(standard_error, np.ptp(bounds, axis=0))
         self.rows, (self.lower, self.upper) = rows / unit[:, None], bounds / unit

@@ -50,7 +50,8 @@ class PyMCLaw(Plain):
 
     def logtail(self, y: Quantity, p: Params, upper: bool) -> Num:
         family = self.family
-        if family.support.discrete and family.logsf and np.max(y.value) < 20 and np.any(y.value):
+        is_count = family.support.discrete and family.support.lower == 0
+        if is_count and family.logsf and np.max(y.value) < 20 and np.any(y.value):
             lower = self._summed(0 * y.value, y.value, p)  # PyMC's betainc fails at a huge shape
         elif family.pymc and (np.any(y.value) or not family.support.discrete):
             lower = family.pymc(_Distributions(pm.logcdf), y, **p)

@@ -126,6 +126,11 @@ def _keys(model: Model) -> dict[str, Any]:
     if "truncate" in keys:  # an infinite bound is none, and JSON could only spell it as a column
         bounds = keys["truncate"].items()
         keys["truncate"] = {end: at for end, at in bounds if at not in (math.inf, -math.inf)}
+    if "bounds" in keys:  # nor can JSON spell an open end but as null
+        pairs = keys["bounds"].items()
+        keys["bounds"] = {
+            name: [None if math.isinf(x) else x for x in ends] for name, ends in pairs
+        }
     return {key: x.stored() if hasattr(x, "stored") else x for key, x in keys.items()}
 
 

@@ -20,6 +20,8 @@ _SPANNED = 1e-7  # the share of a random column that is left beside the fixed on
 
 
 def check_keys(model: Model) -> None:
+    if model.bounds:
+        raise InputError("bounds does not apply to a model with random effects or REML. Remove it.")
     if model.components > 1:
         raise InputError(
             "a mixture of components cannot have random effects or REML. Remove components, or "

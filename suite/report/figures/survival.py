@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from suite.inference.adequacy.rows import FittedRows
 from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.likelihood.hazards import HasHazards
@@ -124,7 +125,7 @@ def _draw_distribution(fit: Fit, ax: Axes, groups: dict[str, Array]) -> str:
     for j, (level, rows) in enumerate(groups.items()):
         observed, fitted = _looks(j, level, estimator_name(cases))
         own = cases.whole.take(rows)
-        draw_observed(Cases(own, cases.theta), ax, grid[0], **observed)
+        draw_observed(Cases(FittedRows(own, cases.theta)), ax, grid[0], **observed)
         end = own.outcome.values[0].max() if level else grid[-1]
         draw_fitted(_sampled(own, cases.theta), ax, grid[: grid.searchsorted(end) + 1], **fitted)
     return finish_axes(cases, ax, grid, groups)
@@ -135,7 +136,7 @@ def _sampled(likelihood: RowWise, theta: Array) -> Cases:
     weights = likelihood.frequencies
     if (weights != np.rint(weights)).any():
         likelihood = likelihood.with_weights(weights * MOST_CASES / weights.sum())
-    return Cases(likelihood, theta)
+    return Cases(FittedRows(likelihood, theta))
 
 
 def _draw_hazards(fit: Fit, ax: Axes, groups: dict[str, Array]) -> str:

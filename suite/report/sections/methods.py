@@ -13,6 +13,7 @@ from suite.likelihood import HasCorrelation, HasEffects, HasEquations, Predicts,
 from suite.likelihood.hazards import Relative
 from suite.notation import line, word
 from suite.notation.families import NAMES
+from suite.notation.typeset import number
 from suite.report.document import Blocks, Code, Equations, Heading
 from suite.report.sections import adequacy, occasions, quoted, section
 from suite.report.sections.crosscheck import Crosschecked
@@ -80,6 +81,10 @@ def equations_of(fit: Fit) -> Equations:
     if model.weights and not offers(fit.likelihood, Relative):
         lines.append(line("log~L", "=", "∑_i {w}_i~log~L_i", w=word(model.weights)))
     lines += [line("{a}", "∼", "{b}", a=word(a), b=word(b)) for a, b in model.priors.items()]
+    for name, ends in model.bounds.items():
+        lower, upper = (number(end) if math.isfinite(end) else None for end in ends)
+        lines += [line("{a}", "≥", "{b}", a=word(name), b=lower)] if lower else []
+        lines += [line("{a}", "≤", "{b}", a=word(name), b=upper)] if upper else []
     return Equations(lines)
 
 

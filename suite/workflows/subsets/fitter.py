@@ -71,7 +71,8 @@ class Fitter:
 
     def _batch_backend(self) -> str | None:
         full = self.full
-        is_simple = not full.model.symbols and full.objective.is_unimodal
+        is_simple = not (full.model.symbols or full.model.bounds) and full.objective.is_unimodal
+        is_simple = is_simple and not full.likelihood.has_corners
         if not (is_simple and self.subspaces.are_linear and 0 < full.size <= _WIDEST):
             return None
         of_mean = list(self.space.formulas) == [full.model.resolved_family.first.name]

@@ -35,6 +35,7 @@ from suite.inference.quantities import Query
 from suite.inference.queries import predictions
 from suite.inference.summaries import Summarized
 from suite.inference.wald import COLUMNS, wald_table
+from suite.likelihood.bounds import estimand_ranges
 from suite.numerics import Array
 from suite.results import Result
 from suite.spec.study import Study
@@ -214,9 +215,10 @@ class Ranked(Result):
         """The `COLUMNS` of the estimands (the last axis), from their links' scales."""
         links = [estimand.link for estimand in self.full.likelihood.estimands]
         on_spread = self._on_spread if scaling.is_least_squares else 0.0
-        return dict(
-            zip(COLUMNS, wald_table(links, linked, se, self.full.level, scaling, on_spread))
-        )
+        table = wald_table(links, linked, se, self.full.level, scaling, on_spread)
+        if self.full.likelihood.bounded:
+            table[2:] = table[2:].clip(*estimand_ranges(self.full.likelihood))
+        return dict(zip(COLUMNS, table))
 
     def _entries(self, count: int) -> list[Entry]:
         fitted, chosen = self.fitted, self.order[:count]
