@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 from unittest import mock
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -499,6 +500,12 @@ def goodness(case):
     adequacy.check_goodness(fitted(case), case)
 
 
+@feature()
+def word_report(case):
+    file = docx.Document(fitted(case).report("report.docx", crosscheck=False))
+    assert f"{abs(case.loglik(case.estimates)):.3f}" in "".join(file.element.xpath("//w:t/text()"))
+
+
 @feature("plot")
 def residual_plot(case):
     ax = fitted(case).plot.residuals(Figure().subplots())
@@ -537,6 +544,20 @@ def test_every_public_function_is_among_the_features():
         name for name, x in vars(suite.Fit).items() if inspect.isfunction(x) and name[0] != "_"
     }
     assert (functions | methods) - COVERED == take_no_model | {"portable"} | of_cox_alone
+
+
+@pytest.mark.parametrize("title", CASES)
+def test_bounds_are_honoured_or_refused(title):
+    case = CASES[title]
+    end = float(case.estimates[case.tested] + case.se)
+    start = {**case.large.start, case.name: end + 0.1} if case.large.start else None
+    try:
+        fit = suite.fit(case.large.replace(bounds={case.name: (end, None)}, start=start), case.data)
+    except InputError as error:
+        assert title != "a model of independent rows" and "bounds does not apply" in str(error)
+    else:
+        assert fit.status == "boundary"
+        assert fit.loglik == pytest.approx(case.loglik(case.maximum(held=end)), abs=1e-6)
 
 
 def test_a_key_that_the_kind_would_not_read_is_refused():
