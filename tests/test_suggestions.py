@@ -23,7 +23,7 @@ def refusal(formula="y ~ x", **keys):
         ("gausian", "normal"),
         ("sm.families.Gaussian()", "normal"),
         ("inverse.gaussian", "inverse_gaussian"),
-        ("stats.lognorm", "lognormal"),
+        ("lognorm", "lognormal"),
         ("glm.nb", "negbin"),
         ("nb1", "negbin1"),
         ("multinomial", "categorical"),
