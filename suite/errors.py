@@ -9,7 +9,7 @@ from annotationlib import Format
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from suite.spellings import SPELLINGS
+from suite.spellings import SPELLINGS, bare
 
 
 class InputError(ValueError):
@@ -43,17 +43,13 @@ def _nearest(name: str, names: Iterable[str]) -> str | None:
 def _meaning(name: str, names: list[str], spellings: dict[str, str]) -> str | None:
     """By another library's spelling, or by a slip of the keys. A name that merely holds one of
     ours, as compoisson does, is something else."""
-    known = spellings | {_bare(ours): ours for ours in names}
+    known = spellings | {bare(ours): ours for ours in names}
     parts = name.partition("(")[0].split(".")  # as in sm.families.Gaussian()
-    for word in (_bare("".join(parts[at:])) for at in range(len(parts))):
+    for word in (bare("".join(parts[at:])) for at in range(len(parts))):
         if word in known:
             return known[word]
-    word = _bare(name)
+    word = bare(name)
     return known.get(_nearest(word, (other for other in known if _is_slip(word, other))) or "")
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _is_slip(typed: str, word: str) -> bool:

@@ -1,15 +1,13 @@
 """suite compare, lrtest and crosscheck"""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import suite
 from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valued
 from suite.cli.choices import Averaging, By, in_groups
-from suite.errors import InputError, blame
 from suite.files import require_writable
 
 Criterion = Annotated[str, Option(help="aic, aicc, bic, qaic, qaicc, cv or loo.")]
@@ -34,46 +32,20 @@ class Criteria:
         return vars(self) | {"criterion": self.criterion.lower(), "also": self.also or ()}
 
 
-def number_or_column(text: str | None) -> int | float | str | None:
-    for number in (int, float):
-        with suppress(ValueError, TypeError):
-            return number(text)  # type: ignore[arg-type]
-    return text
-
-
 @command
 def compare(
     common: Common,
-    source: Annotated[
-        str,
-        Argument(metavar="STUDY", help="A study file or a saved result; or data, with formulas."),
-    ],
-    formulas: Annotated[list[str] | None, Argument(help='Such as "y ~ 1" "y ~ x".')] = None,
+    study: StudyPath,
     *,
     criteria: Criteria,
     by: By = None,
     averaging: Averaging,
-    family: Annotated[str | None, Option(help="Of the formulas; default: normal.")] = None,
-    link: Annotated[str | None, Option(help="Of the formulas.")] = None,
-    trials: Annotated[str | None, Option(help="Of the formulas: a column or a number.")] = None,
-    weights: Annotated[str | None, Option(help="Of the formulas: a column of frequencies.")] = None,
     bootstrap: Bootstrap = None,
     save: Save = None,
 ) -> None:
     """Rank the models, and test neighbouring nested pairs."""
-    keys = {"family": family, "link": link, "trials": number_or_column(trials), "weights": weights}
-    keys = {key: value for key, value in keys.items() if value is not None}
-    if keys and not formulas:
-        raise InputError(
-            f"--{next(iter(keys))} is for formulas on the command line. In a study, set it in the file."
-        )
     if save:
-        require_writable(save, [common.data, source])
-    models = {}
-    for formula in formulas or ():
-        with blame(f"model {formula!r}"):
-            models[formula] = suite.Model(formula, **keys)
-    study = suite.Study(models, source) if models else source
+        require_writable(save, [common.data, study])
     if by:
         averaging.refuse_with_groups(save)
         return common.show(in_groups(common, study, by, **criteria.settings, bootstrap=bootstrap))
@@ -108,4 +80,4 @@ def crosscheck(common: Common, study: StudyPath) -> None:
     from suite.fitting import Options
     from suite.workflows.crosscheck import check_study
 
-    common.show(check_study(common.study(study), Options(**common.options)))
+    common.show(check_study(suite.Study.of(common.study(study)), Options(**common.options)))

@@ -33,6 +33,7 @@ from suite.inference.summaries import Summarized
 from suite.likelihood import Groups, Nests, refusal
 from suite.likelihood.registry import bind
 from suite.results import Result
+from suite.spec.keywords import takes_model_keys
 from suite.spec.study import Study
 
 TABLE_STAGES = (39, 99, 299, 999, 1_999)  # the replicates after which a bootstrap may stop
@@ -46,7 +47,7 @@ def compare(models: Models, data: object = None, *, by: None = None, **keys: Any
 def compare(
     models: Models, data: object = None, *, by: str | Sequence[str], **keys: Any
 ) -> GroupComparison: ...
-@checks_options  # type: ignore[misc]
+@takes_model_keys
 def compare(
     models: Models,
     data: object = None,
@@ -75,7 +76,8 @@ def compare(
     whose nesting you assert. A model may also be a `Fit`, or a result of statsmodels. With `by`, a
     column, the models are compared within each of its groups.
     """
-    entries = Entries.of(models, data)
+    grouping = [*(by if isinstance(by, list | tuple) else [by]), group]
+    entries = Entries.of(models, data, apart=[x for x in grouping if isinstance(x, str)])
     study = entries.study
     options = Options.among(locals())
     criteria = chosen_criteria(criterion, also, options)

@@ -17,7 +17,7 @@ from suite.comparison.alignment import (
     with_columns_of,
 )
 from suite.comparison.relations import require_comparable
-from suite.data import load
+from suite.data import ReadOptions, load
 from suite.data.frames import for_indexing, frame_of
 from suite.errors import InputError, listed
 from suite.fitting import Options, solve
@@ -28,6 +28,7 @@ from suite.likelihood import Likelihood
 from suite.numerics import TOLERANCE, Array
 from suite.priors import objective_of
 from suite.spec.model import Model
+from suite.spec.shorthand import written_out
 from suite.spec.study import Study
 
 _VISIBLE = 5e-3  # a gain in loglik that would show in a table
@@ -42,11 +43,13 @@ class Entries:
     carried: dict[str, Carried] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, models: Any, data: object = None, compared: bool = True) -> Self:
+    def of(
+        cls, models: Any, data: object = None, compared: bool = True, apart: Collection[str] = ()
+    ) -> Self:
         """From what `Study.of` takes, where any model may also be a fit. Without `data`, the data
         is the rows that were fitted. Only models that are `compared` need the same response."""
         if not any(map(is_fitted, carry.listed_entries(models))):
-            return cls(Study.of(models, data))
+            return cls(Study.of(models, data, apart))
         named = _named(models)
         fits = {name: entry for name, entry in named.items() if isinstance(entry, Fit)}
         results = {name: entry for name, entry in named.items() if carry.is_statsmodels(entry)}
@@ -59,6 +62,8 @@ class Entries:
             {name: _rows_of(fit) for name, fit in fits.items()} | carry.rows_of_all(results)
         )
         table, frame = None, rows.frame
+        # Before statsmodels' results add columns of their own, which "." must not take.
+        declared = written_out(declared, frame if data is None else data, ReadOptions(), apart)
         if data is not None:
             table = _as_frame(data)
             at = positions_in(table, rows, _columns(declared.values()))
@@ -135,7 +140,7 @@ def _name(entry: Any, number: int) -> str:
     if carry.is_statsmodels(entry):
         return carry.name_of(entry)
     if isinstance(entry, Model) and entry.formula:
-        return next(iter(Study.of(entry).models))
+        return next(iter(Study.as_given(entry).models))
     return f"model {number}"
 
 

@@ -21,6 +21,7 @@ from suite.families import (
 )
 from suite.families.family import Family
 from suite.families.from_scipy import is_from_scipy, scipy_family
+from suite.spellings import FAMILY_SYNONYMS, bare
 
 _CONTINUOUS = real, skew, positive, extremes, gengamma, gompertz, tweedie
 
@@ -57,7 +58,7 @@ def as_family(family: Any) -> Any:
 
 
 def find_family(name: str) -> Family:
-    for spelling in (name, name.strip().lower()):
+    for spelling in (name, name.strip().lower(), FAMILY_SYNONYMS.get(bare(name))):
         if spelling in FAMILIES:
             return FAMILIES[spelling]
     if name.startswith(("scipy.", "stats.")):

@@ -26,6 +26,7 @@ from suite.inference import (
 )
 from suite.inference.averaging import Ensemble
 from suite.inference.entries import Entry, attributes
+from suite.inference.fit_summary import Summary
 from suite.inference.information import information
 from suite.inference.intervals import Inferred, infer
 from suite.inference.method import Choice, Method, method_for
@@ -43,6 +44,7 @@ from suite.likelihood.registry import bind
 from suite.numerics import Array
 from suite.priors import objective_of
 from suite.results import Result
+from suite.spec.keywords import takes_model_keys
 from suite.spec.study import Study
 
 
@@ -344,8 +346,8 @@ class Fit(Solution, Summarized, Result):
     def portable(self) -> Self:
         return dataclasses.replace(super().portable(), method=Method(), study=None)
 
-    def summary(self) -> Entry:
-        """This fit's entry of `models` in JSON."""
+    def summary(self) -> Summary:
+        """The model and its estimates, to print; and as a dict, its entry of `models` in JSON."""
         columns = self._columns()
         fields = ("name", "backend", "status", "loglik", "k", "aic", "aicc", "bic", "notes")
         entry = attributes(self, *fields)
@@ -363,7 +365,7 @@ class Fit(Solution, Summarized, Result):
         if self.estimator == "MAP":
             entry |= {"estimator": "MAP", "priors": self.model.priors, "parameters": self.size}
             entry["log_posterior"] = self.log_posterior
-        return entry
+        return Summary(self, entry)
 
     def to_dict(self) -> Entry:
         possible = math.isfinite(self.loglik)
@@ -387,7 +389,7 @@ def fit_model(study: Study, name: str, options: Options) -> Fit:
     return dataclasses.replace(fit_likelihood(name, likelihood, options), study=study)
 
 
-@checks_options
+@takes_model_keys
 def fit(
     model: Models,
     data: object = None,

@@ -15,6 +15,7 @@ from suite.families.links import PARAMETER_LINKS, Link
 from suite.spec import expression, validation
 from suite.spec.formula import Formula, RandomTerm, read_formula
 from suite.spec.keys import Keys
+from suite.spec.responses import read_trials
 from suite.spec.rules import Rule, read_rule
 from suite.spec.syntax import Node, parse, unique
 
@@ -264,6 +265,11 @@ class Model(Keys):
         return (self.response,) if isinstance(self.response, str) else self.response or ()
 
     @cached_property
+    def trial_columns(self) -> list[str]:
+        with blame("trials"):
+            return read_trials(self.trials).names() if isinstance(self.trials, str) else []
+
+    @cached_property
     def conditions(self) -> dict[str, Node]:
         found = {}
         for side, text in (("right", self.censor.right), ("left", self.censor.left)):
@@ -331,7 +337,8 @@ class Model(Keys):
         names = [
             *(() if self.support.visits else self.responses),
             *(name for name in self.predictor_columns if name not in derived),
-            *(name for name in (self.trials, self.weights, *bounds) if isinstance(name, str)),
+            *self.trial_columns,
+            *(name for name in (self.weights, *bounds) if isinstance(name, str)),
             *expression.symbols(*self.conditions.values()),
             *self.kind.columns(self),
         ]

@@ -11,6 +11,7 @@ from suite.families.links import LINKS
 from suite.likelihood.registry import KINDS
 from suite.spec.model import Model
 from suite.spec.study import MOST_MODELS, StudyFile
+from suite.spellings import FAMILY_SYNONYMS
 
 _MODEL = {"$ref": "#/definitions/Model"}
 
@@ -25,7 +26,7 @@ def study_schema() -> dict[str, Any]:
             keys |= _of(kind.own_keys)["properties"]
     model["additionalProperties"] = False
     # Suggested in lower case, and accepted in any.
-    for key, names in (("family", FAMILIES), ("link", LINKS)):
+    for key, names in (("family", [*FAMILIES, *FAMILY_SYNONYMS]), ("link", LINKS)):
         spellings = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in n) for n in names)
         any_case = {"type": "string", "pattern": f"^({'|'.join(spellings)})$"}
         keys[key] = _either(keys[key], {"enum": [*names]}, any_case)

@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from suite.data.options import encoding_of
 from suite.errors import InputError, blame, unknown
 from suite.spec.keys import Keys, refusal
 from suite.spec.model import Model
+from suite.spec.shorthand import has_shorthand, written_out
 
 Toml = dict[str, Any]  # a table of a study file
 
@@ -66,7 +67,15 @@ class Study:
             return study_of_keys(read_toml(path), path)
 
     @classmethod
-    def of(cls, models: Any, data: Any = None) -> Study:
+    def of(cls, models: Any, data: Any = None, apart: Collection[str] = ()) -> Study:
+        """`as_given`, with any shorthand written out. `.` leaves out the columns set `apart`."""
+        study = cls.as_given(models, data)
+        if not any(map(has_shorthand, study.models.values())):
+            return study
+        return study.replace(models=written_out(study.models, study.table, study.read, apart))
+
+    @classmethod
+    def as_given(cls, models: Any, data: Any = None) -> Study:
         """A study from what the Python functions accept: a study, its path, a dict or list of
         models, or one model. A formula stands for a normal model."""
         if isinstance(models, os.PathLike) or (isinstance(models, str) and _is_path(models)):
@@ -119,6 +128,10 @@ def read_options(**settings: Any) -> ReadOptions:
 
 def _as_model(model: Model | str) -> Model:
     return Model(model) if isinstance(model, str) else model
+
+
+def is_formula(models: object) -> bool:
+    return isinstance(models, str) and not _is_path(models)
 
 
 def _is_path(text: str) -> bool:

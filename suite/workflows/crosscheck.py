@@ -9,7 +9,7 @@ import pandas as pd
 
 from suite.comparison.entries import Entries
 from suite.design import Rows, common_rows
-from suite.errors import blame, checks_options, listed
+from suite.errors import blame, listed
 from suite.families.partial import Partial
 from suite.fitting import Options, solve
 from suite.fitting.run import able_backends
@@ -21,6 +21,7 @@ from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE
 from suite.priors import objective_of
 from suite.results import Result
+from suite.spec.keywords import takes_model_keys
 from suite.spec.study import Study
 from suite.workflows.disagreement import Finding, density, examine
 
@@ -33,7 +34,7 @@ _VERDICTS = {
 }
 
 
-@checks_options
+@takes_model_keys
 def crosscheck(
     models: Any, data: object = None, *, level: float = 0.95, seed: int = 0
 ) -> Crosscheck | StatsmodelsCheck:

@@ -11,6 +11,7 @@ from suite.comparison.compare import Comparison
 from suite.comparison.criteria import chosen_criteria
 from suite.comparison.relations import require_comparable
 from suite.data import ReadOptions
+from suite.data.single import with_one_column
 from suite.design import Rows, common_rows
 from suite.errors import InputError, checks_options, listed
 from suite.families import FAMILIES, as_family, find_family
@@ -34,7 +35,7 @@ ModelKeys = dict[str, Any]  # the values of `KEYS`, which `Model` checks
 @checks_options
 def distributions(
     data: object,
-    column: str,
+    column: str | None = None,
     *,
     families: Any = None,
     counts: bool | None = None,
@@ -62,6 +63,7 @@ def distributions(
     """Fit every family that suits the column, or those of `families`, and rank them.
 
     Those are names, `Family` objects or SciPy's distributions.
+    `data` is a table, or the values alone as an array, a list or a Series.
     Whole numbers from 0 get the count families, unless they are censored or `counts` is False.
     `censor`, `truncate`, `weights`, `trials`, `rounded` and `zero` are as in a `Model`; with
     `rounded=1` count and continuous families compete. The other options are `compare`'s.
@@ -70,8 +72,7 @@ def distributions(
     shared = {key: arguments[key] for key in KEYS if arguments[key] is not None}
     options = Options.among(arguments)
     criteria = chosen_criteria(criterion, also, options)
-    if not isinstance(column, str):
-        raise InputError(f"column must be the name of one column, not {column!r:.80}.")
+    data, column = with_one_column(data, column, read)
     probe = _model(column, _probe_family(shared), shared)
     study = Study({column: probe}, data, f"Distributions of {column}", read=read or ReadOptions())
     rows = _collapsed(common_rows(study, options.columns))

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from suite.comparison.lrtest import LRTest, test_pair
-from suite.errors import blame, checks_options
+from suite.errors import blame
 from suite.fitting import Models, Options, Scheduler
 from suite.inference.entries import Entry, attributes
 from suite.inference.fit import Fit, fit_model
 from suite.likelihood import HasTerms
 from suite.numerics import Array
 from suite.results import Result
+from suite.spec.keywords import takes_model_keys
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, parameters_with_terms, reconcile
 
 
-@checks_options
+@takes_model_keys
 def terms(
     model: Models | Fit,
     data: object = None,

@@ -21,6 +21,7 @@ VALID = [
     (PAIR | {"groups": "g", "equal": ["intercepts"], "partial": ["a ~ 1"]}, "a b g"),
     ({"formula": "y ~ (x | a/b)", "reml": True, "integration": "laplace"}, "y x a b"),
     (VISITS | {"family": "nmixture", "abundance": "zip"}, ""),
+    (Y | {"loglik": max, "start": {"a": 1}, "bounds": {"a": (0, None)}, "units": "g"}, "y g"),
     (
         Y | {"correlation": "known(s | g)", "matrix": {"labels": "ab", "values": [[1, 0], [0, 1]]}},
         "y s g",

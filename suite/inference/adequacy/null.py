@@ -33,7 +33,12 @@ def null_model(model: Model) -> Model:
     # Quadrature would take several times as long, and move R² only in its fourth digit.
     integration = "laplace" if model.random_terms else None
     return model.replace(
-        formula=formula, params=params, start=None, priors=None, integration=integration
+        formula=formula,
+        params=params,
+        start=None,
+        priors=None,
+        bounds=None,
+        integration=integration,
     )
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import optimize
 
 from suite.kinds.custom.scales import WEAK, Peak, Scaled
 from suite.numerics import TIE, TOLERANCE, Array, Point
@@ -65,6 +64,8 @@ def _by_simplex(
     surface: Scaled, theta: Array, error: float, rng: np.random.Generator
 ) -> Array | None:
     """Nelder and Mead's method, begun again in new directions until that has long gained nothing."""
+
+    from scipy import optimize
 
     def loss(point: Array) -> float:
         return -float(surface.evaluate(point[None], 0).value[0])

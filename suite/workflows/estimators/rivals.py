@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from suite.errors import InputError, checks_options, unknown
+from suite.errors import InputError, unknown
 from suite.families.residuals import berkson, deviation, pearson
 from suite.fitting import Models, Options, Scaling
 from suite.inference.entries import Entry, attributes, records
@@ -18,6 +18,7 @@ from suite.inference.wald import COLUMNS
 from suite.likelihood import Likelihood
 from suite.numerics import Array
 from suite.results import Result
+from suite.spec.keywords import takes_model_keys
 from suite.workflows.estimators import methods
 from suite.workflows.estimators.own import Estimator, apply
 from suite.workflows.estimators.quantities import BOUNDARY, FAILED, Estimates, Quantities
@@ -101,7 +102,7 @@ def estimated_by(name: str, quantities: Quantities, found: Iterable[Estimates]) 
     return ~quantities.aliased & (methods.estimated(quantities) if name in _RESIDUALS else True)
 
 
-@checks_options
+@takes_model_keys
 def estimators(
     model: Models | Fit,
     data: object = None,

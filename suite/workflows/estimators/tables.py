@@ -13,6 +13,7 @@ from suite.likelihood import Generates, Likelihood
 from suite.numerics import Array
 from suite.response import Outcome
 from suite.spec.expression import symbols
+from suite.spec.responses import failures_column
 
 
 def real_table(likelihood: Likelihood) -> pd.DataFrame:
@@ -39,6 +40,9 @@ class DrawnTables:
     def __call__(self, at: int) -> pd.DataFrame:
         drawn = self.outcome.select(at)
         data = self._design.with_columns(self._response(drawn) | self._censoring(drawn))
+        if failures := failures_column(self.real.model.trials, self.source.response.name):
+            trials = self.source.response.given(self.source.data, None)["trials"]
+            data = data.with_columns({failures: trials - drawn.values[0]})
         if self.source.model.conditions:
             if not np.array_equal(self.source.response.read(data).exact, drawn.exact):
                 raise InputError(
@@ -52,7 +56,7 @@ class DrawnTables:
         data, model, trials = self.source.data, self.real.model, self.source.model.trials
         columns = {model.weights: np.ones(len(data))} if model.weights else {}
         if trials != model.trials:
-            name = model.trials if isinstance(model.trials, str) else "trials"
+            name = str(model.trials) if model.trials in model.trial_columns else "trials"
             columns[name] = np.full(len(data), trials, dtype=float)
         for name in self.groupings:
             codes, labels = pd.factorize(data[name])

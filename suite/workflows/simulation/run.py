@@ -6,11 +6,12 @@ from dataclasses import replace
 import cloudpickle
 import numpy as np
 
-from suite.errors import InputError, blame, checks_options
+from suite.errors import InputError, blame
 from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import Fit
 from suite.numerics import ROUNDING, TINY, Array
 from suite.parallel import Workers
+from suite.spec.keywords import takes_model_keys
 from suite.spec.study import Study
 from suite.workflows.estimators.quantities import Quantities
 from suite.workflows.estimators.rivals import Wanted, applicable
@@ -23,7 +24,7 @@ from suite.workflows.simulation.truth import Setting, of_study, true_fit
 REPLICATES, SLOW_REPLICATES = 1_000, 100
 
 
-@checks_options
+@takes_model_keys
 def simulate(
     model: Models | Fit,
     data: object = None,

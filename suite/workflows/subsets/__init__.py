@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from suite.comparison.criteria import chosen_criteria
 from suite.comparison.criteria.overdispersion import overdispersion
-from suite.errors import InputError, blame, checks_options, listed
+from suite.errors import InputError, blame, listed
 from suite.fitting import Models, Options, Scheduler
 from suite.inference.fit import fit_model
 from suite.inference.information import PLAIN, QUASI
 from suite.likelihood import HasTerms, require_kind
+from suite.spec.keywords import takes_model_keys
 from suite.spec.model import Model
 from suite.spec.study import Study
 from suite.workflows.submodels import Submodels, parameters_with_terms
@@ -22,7 +23,7 @@ MOST_SUBSETS = 2**17
 MOST_ALONE = 2**13  # of those, the ones that need a fit of their own
 
 
-@checks_options
+@takes_model_keys
 def subsets(
     model: Models,
     data: object = None,

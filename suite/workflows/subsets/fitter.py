@@ -142,7 +142,7 @@ class Fitter:
 
     def _record(self, mask: Array, fit: Fit) -> Fitted:
         place = {e.name: at for at, e in enumerate(self.full.likelihood.estimands)}
-        row, summary = Fitted.blank(mask[None], len(place)), fit.summary()
+        row, summary = Fitted.blank(mask[None], len(place)), dict(fit.summary())
         row.loglik[0], row.k[0], row.summaries[0] = fit.loglik, fit.k, summary
         if not fit.is_sound:
             return row
