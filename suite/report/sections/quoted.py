@@ -36,7 +36,7 @@ def _(result: Comparison | Fit) -> Blocks:
     if panels:
         shown = panels[:MOST_PANELS]
         caption = _caption(fit, shown, len(panels))
-        yield Figure("effects", caption, [partial(draw, curves) for curves in shown], 2.6)
+        yield Figure("predictors", caption, [partial(draw, curves) for curves in shown], 2.6)
 
 
 def methods(result: Comparison | Fit) -> Iterator[str]:
