@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suite.errors import InputError
+from suite.errors import InputError, blame
 from suite.fitting import Solution
 from suite.fitting.targets import natural
 from suite.inference.entries import Entry
-from suite.likelihood import Grouped, Objective, PyMCModel, Units
-from suite.numerics import Array
+from suite.likelihood import Grouped, Objective, PyMCModel, Units, offers
+from suite.likelihood.posterior import HasOwnPriors
+from suite.numerics import TIE, Array
 from suite.parallel import Workers
 from suite.priors import Defaults, default_priors, prior_terms
 from suite.process import quiet
@@ -50,6 +51,10 @@ class Draws:
             pairs = [(e, x) for e, x in pairs if e.is_estimable]
         return {e.name: x for e, x in pairs}
 
+    @property
+    def _diagnosed(self) -> dict[str, Array]:
+        return self.estimates
+
     def pointwise(self, likelihood: Units | Grouped) -> Array:
         """(chains, draws, rows), for some of the fitted rows, before their weights."""
         return np.array([[likelihood.pointwise(theta) for theta in chain] for chain in self.theta])
@@ -62,9 +67,9 @@ class Draws:
             axes = {"chain": np.arange(len(values)), "draw": np.arange(values.shape[1])} | coords
             return xr.Dataset({name: (list(axes), values)}, axes)
 
-        values = np.stack(list(self.estimates.values()), axis=-1)
+        values = np.stack(list(self._diagnosed.values()), axis=-1)
         groups = {
-            "posterior": group("estimate", values, parameter=list(self.estimates)),
+            "posterior": group("estimate", values, parameter=list(self._diagnosed)),
             "sample_stats": group("diverging", self.diverging),
         }
         if pointwise is not None:
@@ -105,11 +110,63 @@ class Draws:
         return [dict(zip(("parameter", "prior", "default"), row)) for row in declared + defaults]
 
 
+class OwnDraws(Draws):
+    """Those of a model that holds its own priors, and so gets no default ones."""
+
+    @property
+    def _likelihood(self) -> HasOwnPriors:
+        return self.fit.require(HasOwnPriors, "a posterior")
+
+    @cached_property
+    def estimates(self) -> dict[str, Array]:
+        values = np.moveaxis(self._likelihood.values(self.theta), -1, 0)
+        return {e.name: x for e, x in zip(self._likelihood.estimands, values)}
+
+    @property
+    def _diagnosed(self) -> dict[str, Array]:
+        """Without constants, such as a correlation matrix's diagonal, unless all stood still."""
+        found = self.estimates
+        return {name: x for name, x in found.items() if np.ptp(x) > TIE * abs(x).max()} or found
+
+    def pointwise(self, likelihood: Units | Grouped) -> Array:
+        if isinstance(likelihood, Grouped) and likelihood.codes is None:
+            likelihood = likelihood.likelihood
+        if isinstance(likelihood, HasOwnPriors):
+            return likelihood.at_draws(self.theta)
+        return super().pointwise(likelihood)
+
+    @property
+    def priors(self) -> list[Entry]:
+        written = self._likelihood.priors.items()
+        return [{"parameter": name, "prior": text, "default": False} for name, text in written]
+
+
 def sample(
     fits: Sequence[Solution], draws: int, chains: int, seed: int, workers: Workers
 ) -> list[Draws]:
     """Draw from each fit's posterior by NUTS. A chain depends only on its model, number and
     seed."""
+    declared = [fit for fit in fits if not offers(fit.likelihood, HasOwnPriors)]
+    done = dict(zip(declared, _of_declared(declared, draws, chains, seed, workers)))
+    return [done.get(fit) or _of_own(fit, draws, chains, seed) for fit in fits]
+
+
+def _of_own(fit: Solution, draws: int, chains: int, seed: int) -> Draws:
+    likelihood = fit.require(HasOwnPriors, "a posterior")
+    _require_posterior(fit)
+    for acceptance in _ACCEPTANCES:
+        with blame(f"model {fit.name!r}"):
+            theta, diverging = likelihood.chains(draws, chains, acceptance, seed)
+        if not diverging.any():
+            break
+    return OwnDraws(
+        fit, Defaults(np.zeros(fit.size), np.zeros((0, fit.size)), {}), theta, diverging
+    )
+
+
+def _of_declared(
+    fits: Sequence[Solution], draws: int, chains: int, seed: int, workers: Workers
+) -> list[Draws]:
     problems = [(fit.objective, _defaults(fit), fit.theta) for fit in fits]
     done: dict[int, Draws] = {}
     todo = list(range(len(fits)))
@@ -123,11 +180,15 @@ def sample(
     return list(done.values())
 
 
-def _defaults(fit: Solution) -> Defaults:
+def _require_posterior(fit: Solution) -> None:
     fit.require_sound()
-    fit.require(PyMCModel, "a posterior")
     if not fit.size:
         raise InputError(f"model {fit.name!r} has no free parameter, so it has no posterior.")
+
+
+def _defaults(fit: Solution) -> Defaults:
+    _require_posterior(fit)
+    fit.require(PyMCModel, "a posterior")
     covariance = fit.verdict.covariance if fit.status == "ok" else None
     return default_priors(fit.likelihood, fit.theta, covariance)
 

@@ -8,7 +8,8 @@ import numpy as np
 from suite.errors import InputError, blame, listed, unknown
 from suite.families.links import Link
 from suite.families.quantity import Shares
-from suite.likelihood import Composite, Likelihood, Objective
+from suite.likelihood import Composite, Likelihood, Objective, offers
+from suite.likelihood.posterior import HasOwnPriors
 from suite.numerics import TIE, Array, Jet, Num, Point
 from suite.numerics.jet import plain
 from suite.spec.priors import Prior, read_priors
@@ -53,6 +54,8 @@ class PriorTerm(NamedTuple):
 
 def objective_of(likelihood: Likelihood) -> Objective:
     """What a fit of this model maximizes: without priors, the likelihood itself."""
+    if offers(likelihood, HasOwnPriors) and not likelihood.has_flat_priors:
+        return OwnPosterior(likelihood, [])
     return Posterior(likelihood, prior_terms(likelihood)) if likelihood.model.priors else likelihood
 
 
@@ -180,13 +183,31 @@ class Posterior(Objective):
         return self.likelihood.remarks(theta)
 
     def closing_notes(self, is_sound: bool) -> list[str]:
-        priors = listed(f"{name} ~ {text}" for name, text in self.model.priors.items())
+        priors = listed(f"{name} ~ {text}" for name, text in priors_of(self.likelihood).items())
         mark = (
             f"A MAP under {priors}: loglik is the data's at the posterior mode, k is the effective "
             f"number of its {self.size} parameter(s), and it takes no chi-square test."
         )
         hint = "A Beta, Gamma or Dirichlet prior with a shape below 1 can leave no mode at all."
         return [*self.likelihood.notes, mark if is_sound else hint]
+
+
+class OwnPosterior(Posterior):
+    """That of a model which holds its own priors, and so has no `terms`."""
+
+    likelihood: HasOwnPriors
+
+    @property
+    def estimator(self) -> str:  # type: ignore[override]
+        return "posterior" if self.likelihood.lacks_mode else "MAP"
+
+    def log_prior(self, theta: Array, order: int = 0) -> Point:
+        return self.likelihood.log_prior(theta, order)
+
+
+def priors_of(likelihood: Likelihood) -> dict[str, str]:
+    """The priors that the user wrote, in words, by what they are about."""
+    return likelihood.priors if offers(likelihood, HasOwnPriors) else likelihood.model.priors
 
 
 def prior_terms(likelihood: Likelihood) -> list[PriorTerm]:

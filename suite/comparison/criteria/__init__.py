@@ -4,17 +4,33 @@ from collections.abc import Iterable
 from functools import partial
 
 from suite.comparison.criteria.crossvalidation import cross_validated
+from suite.comparison.criteria.evidence import marginal_likelihoods
 from suite.comparison.criteria.loo import loo
-from suite.comparison.criteria.scores import Criterion, information_scores
-from suite.errors import InputError, unknown
+from suite.comparison.criteria.scores import Criterion, Scores, information_scores
+from suite.errors import InputError, blame, unknown
 from suite.fitting import Options
+from suite.inference.fit import Fit
 from suite.inference.information import PLAIN, QUASI
+from suite.likelihood.posterior import require_mode
 
-CRITERIA: dict[str, Criterion] = {
+
+def _at_maxima(criterion: Criterion, fits: list[Fit], options: Options) -> Scores:
+    for fit in fits:
+        with blame(f"model {fit.name!r}"):
+            require_mode(fit.likelihood)
+    return criterion(fits, options)
+
+
+_OF_MAXIMA: dict[str, Criterion] = {
     **{name: partial(information_scores, name) for name in PLAIN + QUASI},
     "cv": cross_validated,
-    "loo": loo,
 }
+CRITERIA: dict[str, Criterion] = {
+    **{name: partial(_at_maxima, criterion) for name, criterion in _OF_MAXIMA.items()},
+    "loo": loo,
+    "evidence": marginal_likelihoods,
+}
+OF_POSTERIORS = frozenset(CRITERIA.keys() - _OF_MAXIMA.keys())
 _USERS = {"folds": ("cv",), "group": ("cv",), "c_hat": QUASI}
 
 

@@ -13,7 +13,8 @@ from suite.fitting import Options
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.inference.sampling import Diagnostics, Draws, sample
-from suite.likelihood import Grouped, Units
+from suite.likelihood import Grouped, Units, offers
+from suite.likelihood.posterior import HasOwnPriors
 from suite.numerics import MEMORY_CELLS, TOLERANCE, Array, batches
 from suite.process import quiet
 from suite.results import Result
@@ -25,6 +26,7 @@ _PRECISION = 1e-15  # of that loss, which is flat near its minimum
 def loo(fits: list[Fit], options: Options) -> Scores:
     """-2 times the sum of each observation's log density under the posterior of the others."""
     units, grouped = common_units(fits, "loo")
+    _require_same_question(fits, units)
     weights, by_name = units.frequencies, {fit.name: own for fit, own in zip(fits, grouped)}
     if (weights != weights.round()).any():
         raise InputError("loo leaves out one observation at a time, so it needs whole weights.")
@@ -47,6 +49,18 @@ def loo(fits: list[Fit], options: Options) -> Scores:
     doubts = [f"{name}: {run.verdict}" for name, run in runs.items() if run.doubts]
     columns = {"loo_delta_se": errors, "loo_p": effective}
     return Scores(-2 * totals, columns, (method, *doubts), stacking(elpd, weights), LooRuns(runs))
+
+
+def _require_same_question(fits: list[Fit], units: Units) -> None:
+    """Predicting a new row of a known group is another matter than predicting a new group."""
+    given = [f for f in fits if offers(f.likelihood, HasOwnPriors) and f.likelihood.is_conditional]
+    if given and units.unit_name != "row":
+        other = next(fit.name for fit in fits if fit.likelihood is units)
+        raise InputError(
+            f"loo would leave a whole {units.unit_name} out of model {other!r}, but only a row out "
+            f"of {given[0].name!r}, whose likelihood may take its group's effects as given. Rank "
+            "the models by evidence, or write both in PyMC."
+        )
 
 
 @dataclass(eq=False)

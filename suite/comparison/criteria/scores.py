@@ -79,7 +79,7 @@ def information_scores(name: str, fits: list[Fit], options: Options) -> Scores:
             if fit.estimator != "ML":
                 raise InputError(
                     f"model {fit.name!r} has priors, and BIC takes no account of their width, on "
-                    "which a Bayes factor depends. Remove the priors, or rank by loo."
+                    "which a Bayes factor depends. Remove the priors, or rank by evidence or loo."
                 )
         if fits[0].n == 1:
             notes.append(

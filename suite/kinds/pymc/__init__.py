@@ -1,0 +1,1 @@
+"""Models that users write in PyMC, and their draws."""
