@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from suite.fitting import Solution
 from suite.inference.sampling import Diagnostics, Draws
-from suite.likelihood import Objective
-from suite.likelihood.posterior import ProperPrior
+from suite.likelihood import Objective, offers
+from suite.likelihood.posterior import HasOwnPriors, ProperPrior
 from suite.numerics import HUGE, MEMORY_CELLS, Array, batches
 from suite.numerics.bridge import Gaussian, bridge
 
@@ -83,9 +83,9 @@ def evidence(draws: Draws, prior: ProperPrior, seed: int) -> Evidence:
         broad = proposal.widened(_BROAD)
         around = _evaluated(fit, prior, broad.draw(len(second), rng))
         pool = _Points(*map(np.concatenate, zip(drawn, around, proposed)))
-        sources = pool.log_joint - log, broad.log_density(pool.theta)
-        sources += (np.log(2) + proposal.log_density(pool.theta),)  # type: ignore[assignment]
-        mixture = special.logsumexp(sources, axis=0) - np.log(4)
+        sources = [pool.log_joint - log, *(g.log_density(pool.theta) for g in (broad, proposal))]
+        shares = [[len(points.theta) / len(pool.theta)] for points in (drawn, around, proposed)]
+        mixture = special.logsumexp(sources, axis=0, b=shares)
         found.log = log
         found.by_width = [log + _gain(pool, mixture, prior, width) for width in WIDTHS]
     return found
@@ -126,7 +126,8 @@ def _unseen_mass(
 
     Modes are climbed to from draws of the prior, and weighed by importance sampling.
     """
-    if fit.objective.is_unimodal and not fit.model.symbols:
+    is_free_form = fit.model.symbols or offers(fit.likelihood, HasOwnPriors)
+    if fit.objective.is_unimodal and not is_free_form:
         return 0.0
     cloud, objective = Gaussian.like(theta), fit.objective
     reach, candidates = cloud.distance(theta).max(), prior.draw(_CANDIDATES, rng)
@@ -149,6 +150,7 @@ def _unseen_mass(
 
 def _climbed(objective: Objective, start: Array, cloud: Gaussian) -> Array:
     """In the coordinates in which the draws are standard, so that a quasi-Newton method suits."""
+    from scipy import optimize
 
     def loss(step: Array) -> tuple[float, Array]:
         value, gradient, _ = objective.evaluate((start + cloud.root @ step)[None], 1)

@@ -9,6 +9,7 @@ import numpy as np
 from suite.backends import Estimate
 from suite.errors import InputError, listed
 from suite.fitting import Options, Solution, Verdict
+from suite.inference.entries import Entry
 from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.intervals import Inferred
 from suite.inference.sampling import Draws, sample
@@ -42,7 +43,7 @@ class SampledFit(Fit):
         values, tail = self._values, (1 - self.level) / 2
         lower, upper = np.quantile(values, [tail, 1 - tail], axis=0)
         notes = ["Estimates are posterior means, with standard deviations and credible intervals."]
-        no_slopes = np.full((values.shape[1], self.size), np.nan)
+        no_slopes = np.broadcast_to(np.nan, (values.shape[1], self.size))
         return Inferred(values.mean(0), values.std(0, ddof=1), lower, upper, no_slopes, notes)
 
     @cached_property
@@ -53,10 +54,13 @@ class SampledFit(Fit):
             notes.append(f"Do not trust its estimates: {listed(doubts)}.")
         return notes
 
+    def summary(self) -> Entry:
+        return super().summary() | {"estimator": self.estimator, "intervals": "credible"}
+
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise InputError(
             f"model {self.name!r} is known only by its posterior draws, and that needs a maximum. "
-            "Use its coefficients, or to_arviz()."
+            "Use its coefficients."
         )
 
     derive = with_intervals = require_ml = _refuse

@@ -65,10 +65,9 @@ class HasOwnPriors(Capability):
     def priors(self) -> dict[str, str]:
         """Each parameter's, in words."""
 
-    @property
     @abstractmethod
-    def native(self) -> Any:
-        """The model as its library holds it."""
+    def native(self, theta: Array) -> Any:
+        """A copy of the model as its library holds it, which starts at theta."""
 
     @abstractmethod
     def log_prior(self, theta: Array, order: int) -> Point:

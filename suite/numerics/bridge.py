@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, special
 
 from suite.numerics.jet import Array
 from suite.numerics.stable import HALF_LOG_2PI
@@ -53,6 +53,8 @@ def bridge(at_draws: Array, at_proposals: Array) -> Integral:
 
     The error is Frühwirth-Schnatter's (2004), with the chains' effective sample size.
     """
+    from scipy import optimize
+
     worth = min(_effective_size(at_draws), at_draws.size)
     log_odds = np.log(worth / at_proposals.size)
 

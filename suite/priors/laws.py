@@ -58,7 +58,7 @@ class Truncated:
         self.mass = float(np.ptp(self._chances) / np.ptp(tail(support)))
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._quantile(rng.uniform(*self._chances, count))
+        return self._quantile(rng.uniform(self._chances[0], self._chances[1], count))
 
 
 def widened(prior: Prior, width: float) -> Prior:

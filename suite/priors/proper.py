@@ -49,7 +49,8 @@ def proper_prior(likelihood: Likelihood, seed: int) -> ProperPrior:
 
 def _without_priors(likelihood: Likelihood, terms: list[PriorTerm]) -> list[str]:
     composites, named = list(likelihood.composites()), {term.name for term in terms}
-    covered = {at for owner in (*terms, *composites) for at in owner.places}
+    covered = {at for term in terms for at in term.places}
+    covered.update(at for composite in composites for at in composite.places)
     lacking = []
     for coefficient in likelihood.coefficients():
         if not covered.issuperset(coefficient.places):
@@ -102,7 +103,8 @@ class Declared(ProperPrior):
         """The log density of the raw coefficients as (points, labellings), their own first."""
         raw = np.array([self.likelihood.relabellings(point) for point in theta]) @ self.basis.T
         flat = raw.reshape(-1, raw.shape[-1])
-        return sum(_log_density(block, flat) for block in self.blocks).reshape(raw.shape[:2])  # type: ignore[union-attr]
+        logs = [_log_density(block, flat) for block in self.blocks]
+        return np.sum(logs, axis=0).reshape(raw.shape[:2])
 
     def _is_arranged(self, theta: Array) -> Array:
         arranged = np.array([self.likelihood.arranged(point) for point in theta])

@@ -1,10 +1,10 @@
 """A user's `pm.Model`, or its draws, as a model of a study. PyMC is imported only by the user."""
 
+import pickle
 import sys
 from collections.abc import Mapping
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 
@@ -35,7 +35,7 @@ class Written:
 
     def __init__(self, given: Any) -> None:
         self.given, self.is_draws = given, is_draws(given)
-        self.model = None if self.is_draws else _frozen(given)
+        self.model: Any = None if self.is_draws else _frozen(given)
         observed = _observed_in_draws(given) if self.is_draws else _observed_in_model(self.model)
         if len(observed) != 1:
             found = f"{len(observed)} ({listed(observed)})" if observed else "none"
@@ -51,10 +51,12 @@ class Written:
 
     def __getstate__(self) -> bytes:
         """A `pm.Model` holds functions that only cloudpickle can send to a worker."""
+        import cloudpickle
+
         return cloudpickle.dumps(vars(self))
 
     def __setstate__(self, state: bytes) -> None:
-        vars(self).update(cloudpickle.loads(state))
+        vars(self).update(pickle.loads(state))
 
     def stored(self) -> Any:
         raise InputError("a result with a PyMC model cannot be saved. Keep its report instead.")

@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
+from pymc.model.transform.optimization import freeze_dims_and_data
 from pymc.pytensorf import join_nonshared_inputs
 from pytensor.compile.mode import Mode
 
@@ -60,6 +61,7 @@ class Compiled:
                 mode=MODE,
                 point_fn=False,
                 on_unused_input="ignore",
+                trust_input=True,
             )
 
     @cached_property
@@ -91,6 +93,13 @@ class Compiled:
     def values(self) -> Callable[[Array], Array]:
         """The elements of the free variables, on their own scales."""
         return self.function(pt.concatenate([pt.zeros(0), *(v.ravel() for v in self._variables)]))
+
+    def started_at(self, x: Array) -> pm.Model:
+        """A copy of the model whose initial point is this one."""
+        copy = freeze_dims_and_data(self.model)
+        for rv, variable in zip(self.model.free_RVs, self._variables):
+            copy.set_initval(copy[rv.name], self.function(variable)(x))
+        return copy
 
     @np.errstate(all="ignore")
     def elements(self) -> list[tuple[Tensor, tuple, tuple[float, float]]]:

@@ -1,7 +1,7 @@
 """Draws that were made already, from which only LOO can be had."""
 
 import itertools
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -77,10 +77,10 @@ class DrawnLikelihood(Observed):
         by_row = self.logliks.reshape(*theta.shape[:2], len(self.rows.data), -1)
         return by_row[:, :, self.positions].sum(-1)
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError("draws alone give only loo. Pass the pm.Model itself.")
 
-    starting_points = gradient = pointwise = log_prior = proper_prior = _refuse
+    starting_points = gradient = pointwise = log_prior = proper_prior = native = _refuse
 
 
 def element(name: object, label: tuple) -> str:

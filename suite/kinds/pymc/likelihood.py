@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from suite.errors import InputError, listed, shortened
 from suite.kinds.pymc.draws import element
 from suite.kinds.pymc.links import link_of
 from suite.kinds.pymc.observed import Observed
-from suite.kinds.pymc.scales import coordinates
+from suite.kinds.pymc.scales import Survey, surveyed
 from suite.likelihood import Coefficient, Estimand, Event, HasEquations
 from suite.likelihood.posterior import Chains, ProperPrior
 from suite.notation import Line, line, word
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from suite.kinds.pymc.compiled import Compiled
 
 _OF_LABELS = ("bernoulli", "categorical")
+_MOST_TUNING = 1_000  # steps; PyMC's own default
 
 
 class PyMCLikelihood(Observed, HasEquations):
@@ -72,9 +73,10 @@ class PyMCLikelihood(Observed, HasEquations):
         for rv, label, ends in compiled.elements():
             link = link_of(getattr(source.rvs_to_transforms[rv], "name", ""), ends)
             self.estimands.append(Estimand(element(rv.name, label), link=link))
-        self.basis, self.top = np.eye(self.size), compiled.start
+        self.survey = Survey(compiled.start, np.eye(self.size), is_unimodal=False)
         if self.size and not self.effects:
-            self.top, self.basis = coordinates(self._objective, compiled.start, self.n)
+            self.survey = surveyed(self._objective, compiled.start, self.n)
+        self.basis = self.survey.basis
 
     def _objective(self, x: Array) -> tuple[float, Array]:
         value, gradient = self.compiled.loglik(x, np.ones(self.term_count))
@@ -125,8 +127,12 @@ class PyMCLikelihood(Observed, HasEquations):
         names = (element(name, at) for name, shape in shapes.items() for at in np.ndindex(shape))
         return (Coefficient([name], [at]) for at, name in enumerate(names))
 
+    @property
+    def is_unimodal(self) -> bool:
+        return self.survey.is_unimodal
+
     def starting_points(self) -> Array:
-        return solve_scaled(self.basis, np.array([self.compiled.start, self.top])).T
+        return solve_scaled(self.basis, np.array([self.compiled.start, self.survey.top])).T
 
     @np.errstate(all="ignore")
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
@@ -198,6 +204,10 @@ class PyMCLikelihood(Observed, HasEquations):
             hessian = central_differences(lambda points: at(points)[1], theta)
         return Point(*at(theta), (hessian + hessian.mT) / 2)
 
+    def native(self, theta: Array) -> Any:
+        with quiet():
+            return self.compiled.started_at(self.basis @ theta)
+
     def proper_prior(self) -> ProperPrior:
         from suite.kinds.pymc.prior import WrittenPrior
 
@@ -216,7 +226,7 @@ class PyMCLikelihood(Observed, HasEquations):
         with quiet():
             tree = pm.sample(
                 draws,
-                tune=1_000,
+                tune=min(draws, _MOST_TUNING),
                 chains=chains,
                 cores=1,
                 target_accept=acceptance,

@@ -22,8 +22,8 @@ class _Between(Link):
     """The logit of the place between two ends, or the log of the distance from the only one."""
 
     def __init__(self, lower: float, upper: float) -> None:
-        functions = (partial(function, lower, upper) for function in (_forward, _inverse))
-        super().__init__("interval", *functions, np.log, np.log1p, lower, upper)  # type: ignore[call-arg]
+        forward, inverse = (partial(function, lower, upper) for function in (_forward, _inverse))
+        super().__init__("interval", forward, inverse, np.log, np.log1p, lower, upper)
 
     def __reduce__(self) -> tuple[type, tuple[float, float]]:  # type: ignore[override]
         return _Between, (self.lower, self.upper)

@@ -46,10 +46,6 @@ class Observed(HasOwnPriors, Units):
         self.written: Written = model.own_keys["pymc"]
         self.positions = np.arange(len(self.data))
 
-    @property
-    def native(self) -> Any:
-        return self.written.given
-
     def check_response(self, may_be_codes: bool) -> None:
         """Refuse other observed values than the response's. Those that `may_be_codes` can number
         its labels in any order."""

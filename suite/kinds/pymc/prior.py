@@ -45,7 +45,7 @@ class WrittenPrior(ProperPrior):
     basis: Array
     tops: list[Tensor]
     cut: list[Tensor]
-    density: Callable[[Array, float], Array]
+    density: Callable[[Array, Array], Array]
     seed: int
     width: float = 1.0
 
@@ -93,7 +93,7 @@ class WrittenPrior(ProperPrior):
 
     @np.errstate(all="ignore")
     def log_density(self, theta: Array) -> Array:
-        logs = np.array([self.density(x, self.width) for x in theta @ self.basis.T])
+        logs = np.array([self.density(x, np.array(self.width)) for x in theta @ self.basis.T])
         logs += np.linalg.slogdet(self.basis).logabsdet - np.log(self._chances).sum()
         return np.where(np.isfinite(logs), logs, -np.inf)
 

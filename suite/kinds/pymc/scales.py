@@ -1,12 +1,13 @@
 """Coordinates and starting points for a likelihood whose parameters may be in any units."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 from suite.numerics import HUGE, Array
 from suite.numerics.batching import SEARCH_SEED
+from suite.numerics.factored import solve_scaled
 from suite.numerics.surface import central_differences
 
 type Differentiable = Callable[[Array], tuple[float, Array]]
@@ -15,14 +16,23 @@ _STARTS, _ROUNDS = 4, 4  # points to climb from, and climbs from each with its s
 _STEPS = 100  # in one climb
 _SETTLED = 1e-3  # a gain in the objective after which its scales need no renewal
 _FALLS = (0.1, 2.5)  # at a standard error on each side, where a parabola would fall by 0.5
+_LEAST_FALL = 0.01  # there, on the flatter side of a skewed peak
 _NOISE = 1e-11  # a curvature, where each coordinate's is 1, that differences cannot tell from 0
+_SAME_PLACE = 0.1  # in standard errors
 _TRIALS = 60  # halvings or doublings of a step
 
 
+class Survey(NamedTuple):
+    """A point near the maximum, the matrix from theta to x, and whether all climbs met there."""
+
+    top: Array
+    basis: Array
+    is_unimodal: bool
+
+
 @np.errstate(all="ignore")
-def coordinates(objective: Differentiable, start: Array, n: float) -> tuple[Array, Array]:
-    """A point near the maximum, and the matrix from theta to x. Along an axis on which the maximum
-    is at infinity, theta keeps the scale that it has at `start`."""
+def surveyed(objective: Differentiable, start: Array, n: float) -> Survey:
+    """Along an axis whose maximum is at infinity, theta keeps the scale that it has at `start`."""
     rng, first = np.random.default_rng(SEARCH_SEED), _steps(objective, start)
     # A point of symmetry, such as equal components, may be a saddle that a climb never leaves.
     moves = rng.normal(size=(_STARTS, len(start))) * np.minimum(first * np.sqrt(n), 1.0)
@@ -35,14 +45,16 @@ def coordinates(objective: Differentiable, start: Array, n: float) -> tuple[Arra
     curvatures, axes = np.linalg.eigh(-np.nan_to_num(hessian + hessian.T) / 2)
     errors = steps[:, None] * axes / np.sqrt(np.where(curvatures > _NOISE, curvatures, np.nan))
     is_peak = _is_peak(objective, top, np.nan_to_num(errors.T))
-    return top, np.where(is_peak, errors, steps[:, None] * axes) * np.sqrt(n)
+    basis = np.where(is_peak, errors, steps[:, None] * axes)
+    apart = np.abs(solve_scaled(basis, np.array(ends) - top)).max()
+    return Survey(top, basis * np.sqrt(n), bool(apart < _SAME_PLACE))
 
 
 def _is_peak(objective: Differentiable, top: Array, moves: Array) -> Array:
-    """For each row of moves, whether the objective falls on both sides as at a standard error."""
+    """For each row of moves, whether the objective falls on both sides."""
     height = objective(top)[0]
     falls = np.array([[height - objective(top + s * move)[0] for s in (1, -1)] for move in moves])
-    return falls.min(1) > _FALLS[0] / 10
+    return falls.min(1) > _LEAST_FALL
 
 
 def _steps(objective: Differentiable, x: Array) -> Array:
@@ -61,6 +73,8 @@ def _steps(objective: Differentiable, x: Array) -> Array:
 
 
 def _climbed(objective: Differentiable, x: Array) -> Array:
+    from scipy import optimize
+
     def loss(z: Array, origin: Array, steps: Array) -> tuple[float, Array]:
         value, gradient = objective(origin + steps * z)
         return min(-value, HUGE), -gradient * steps
