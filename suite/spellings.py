@@ -140,5 +140,12 @@ SPELLINGS = {
     "function": _table(_FUNCTIONS),
     "link": _table(_LINKS),
     "distribution": _table(_PRIORS),
-    "criterion": _table({"loo": "looic psisloo waic", "bic": "sbc sic", "cv": "kfold"}),
+    "criterion": _table(
+        {
+            "loo": "looic psisloo waic",
+            "bic": "sbc sic",
+            "cv": "kfold",
+            "evidence": "bf bayesfactor marginal marginallikelihood",
+        }
+    ),
 }

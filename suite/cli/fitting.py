@@ -10,7 +10,7 @@ from suite.cli.app import Bootstrap, Common, ModelName, StudyPath, command, valu
 from suite.cli.choices import Averaging, By, in_groups
 from suite.files import require_writable
 
-Criterion = Annotated[str, Option(help="aic, aicc, bic, qaic, qaicc, cv or loo.")]
+Criterion = Annotated[str, Option(help="aic, aicc, bic, qaic, qaicc, cv, loo or evidence.")]
 Also = Annotated[list[str] | None, Option(help="A criterion to show beside it; repeatable.")]
 Folds = Annotated[int | None, Option(help="Of cv; default: 10.")]
 CHat = Annotated[float | None, Option(help="Of qaic and qaicc; default: estimated.")]
@@ -24,8 +24,8 @@ class Criteria:
     folds: Folds = None
     group: Annotated[str | None, valued("COLUMN", "Of cv: hold out its groups whole.")] = None
     c_hat: CHat = None
-    draws: Annotated[int, Option(help="Of loo: posterior draws in each chain.")] = 1000
-    chains: Annotated[int, Option(help="Of loo.")] = 4
+    draws: Annotated[int, Option(help="Of loo and evidence: posterior draws in each chain.")] = 1000
+    chains: Annotated[int, Option(help="Of loo and evidence.")] = 4
 
     @property
     def settings(self) -> dict[str, object]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from suite.comparison.average import Average
 from suite.comparison.choosing import average_over, idle_in
-from suite.comparison.criteria import CRITERIA, chosen_criteria
+from suite.comparison.criteria import CRITERIA, OF_POSTERIORS, chosen_criteria
 from suite.comparison.criteria.scores import Scores, best_first, relative, scaled
 from suite.comparison.entries import Entries
 from suite.comparison.groups import GroupComparison, compare_groups
@@ -29,8 +29,10 @@ from suite.inference.fit import Fit, fit_likelihood
 from suite.inference.information import PLAIN
 from suite.inference.quantities import Query
 from suite.inference.queries import predictions
+from suite.inference.sampled import sampled_fit
 from suite.inference.summaries import Summarized
 from suite.likelihood import Groups, Nests, refusal
+from suite.likelihood.posterior import lacks_mode
 from suite.likelihood.registry import bind
 from suite.results import Result
 from suite.spec.keywords import takes_model_keys
@@ -71,10 +73,10 @@ def compare(
     """Fit the models on the rows complete for all, rank them, and test neighbouring nested pairs.
 
     `models` is a dict of `Model`s by name, a list, a `Study` or its path. `criterion` is aic, aicc,
-    bic, qaic or qaicc (see `c_hat`), cv (see `folds` and `group`) or loo (see `draws` and `chains`);
-    `also` names further ones to show beside it. `nested` lists pairs of names (smaller, larger)
-    whose nesting you assert. A model may also be a `Fit`, or a result of statsmodels. With `by`, a
-    column, the models are compared within each of its groups.
+    bic, qaic or qaicc (see `c_hat`), cv (see `folds` and `group`), loo or evidence (see `draws` and
+    `chains`); `also` names further ones to show beside it. `nested` lists pairs of names (smaller,
+    larger) whose nesting you assert. A model may also be a `Fit`, a result of statsmodels or a PyMC
+    model. With `by`, a column, the models are compared within each of its groups.
     """
     grouping = [*(by if isinstance(by, list | tuple) else [by]), group]
     entries = Entries.of(models, data, apart=[x for x in grouping if isinstance(x, str)])
@@ -85,7 +87,8 @@ def compare(
         study = study.replace(nested=(*study.nested, *map(tuple, nested)))
     if by is not None:
         return compare_groups(compare, study, by, criteria, options)
-    fits = fit_models(study, common_rows(study, options.columns), options, entries=entries)
+    rows, is_sampled = common_rows(study, options.columns), OF_POSTERIORS.issuperset(criteria)
+    fits = fit_models(study, rows, options, entries=entries, is_sampled=is_sampled)
     return Comparison.of(study, fits, criteria[0], options, criteria[1:])
 
 
@@ -95,8 +98,10 @@ def fit_models(
     options: Options,
     names: list[str] | None = None,
     entries: Entries | None = None,
+    is_sampled: bool = False,
 ) -> dict[str, Fit]:
-    """Fit the models one at a time, so that large designs need not be held together."""
+    """Fit the models one at a time, so that large designs need not be held together. If the
+    ranking `is_sampled`, a model needs no maximum."""
     chosen = [(name, study.model(name)) for name in names or study.models]
     fits: dict[str, Fit] = {}
     for (name, model), following in itertools.zip_longest(chosen, chosen[1:]):
@@ -104,7 +109,10 @@ def fit_models(
         stated = (fit for fit in fits.values() if fit.likelihood.event.has_density is not None)
         for first in itertools.islice(itertools.chain(stated, fits.values()), 1):
             require_comparable(first.name, first.likelihood, name, likelihood)
-        fits[name] = (entries.fit if entries else fit_likelihood)(name, likelihood, options)
+        if is_sampled and lacks_mode(likelihood):
+            fits[name] = sampled_fit(name, likelihood, options)
+        else:
+            fits[name] = (entries.fit if entries else fit_likelihood)(name, likelihood, options)
         fits[name].study = study
         if following and rows.release(following[1].formulas):
             for done in fits.values():
@@ -305,7 +313,7 @@ class Comparison(Summarized, Result):
         notes += itertools.starmap(idle_note, self.idle.items())
         for name, fit in self.fits.items():
             cause = refusal(fit.likelihood, Nests, "a likelihood-ratio test")
-            if cause and len(self.fits) > 1 and not self.was_saved:
+            if cause and len(self.fits) > 1 and fit.estimator == "ML" and not self.was_saved:
                 notes.append(f"{name}: {cause}. It is tested only where `nested` asserts a pair.")
             elif not (cause or fit.model.has_family or self.nestings or len(self.fits) == 1):
                 notes.append(_UNPROVED)

@@ -17,7 +17,7 @@ from suite.numerics.stable import HALF_LOG_2PI
 _Each = list[Quantity]  # one for each column, or each pair of columns
 
 
-def _correlation_root(size: int, rho: list[Num]) -> list[list[Num]]:
+def correlation_root(size: int, rho: list[Num]) -> list[list[Num]]:
     """The Cholesky factor, from the correlations of the pairs in lexical order."""
     correlation = dict(zip(itertools.combinations(range(size), 2), rho))
     root: list[list[Num]] = []
@@ -32,7 +32,7 @@ def _correlation_root(size: int, rho: list[Num]) -> list[list[Num]]:
 def _logpdf(y: _Each, mu: _Each, sigma: _Each, rho: _Each) -> Num:
     total: Num = -HALF_LOG_2PI * len(y)
     white: list[Num] = []
-    for i, row in enumerate(_correlation_root(len(y), [r.value for r in rho])):
+    for i, row in enumerate(correlation_root(len(y), [r.value for r in rho])):
         z = standardized(y[i].value, mu[i], sigma[i])
         white.append((z - sum(a * w for a, w in zip(row, white))) / row[i])
         total = total - (sigma[i].log + np.log(row[i])) - white[i] ** 2 / 2
@@ -43,7 +43,7 @@ def _pymc_logp(pm: Any, y: _Each, mu: _Each, sigma: _Each, rho: _Each) -> Num:
     """A product of conditional normals, since MvNormal takes no covariance for each row."""
     total: Num = 0.0
     white: list[Num] = []
-    for i, row in enumerate(_correlation_root(len(y), [r.value for r in rho])):
+    for i, row in enumerate(correlation_root(len(y), [r.value for r in rho])):
         centre = mu[i].value + sigma[i].value * sum(a * w for a, w in zip(row, white))
         spread = sigma[i].value * row[i]
         total = total + pm.Normal(y[i], mu=centre, sigma=spread)
@@ -53,7 +53,7 @@ def _pymc_logp(pm: Any, y: _Each, mu: _Each, sigma: _Each, rho: _Each) -> Num:
 
 def _sample(rng: np.random.Generator, size: Shape, mu: Num, sigma: Num, rho: Num) -> list[Array]:
     white = [rng.standard_normal(size) for _ in mu]
-    root = _correlation_root(len(mu), rho)
+    root = correlation_root(len(mu), rho)
     return [m + s * sum(a * w for a, w in zip(row, white)) for m, s, row in zip(mu, sigma, root)]
 
 

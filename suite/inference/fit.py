@@ -40,9 +40,10 @@ from suite.inference.to_statsmodels import to_statsmodels
 from suite.inference.wald import COLUMNS
 from suite.likelihood import Groups, HasEffects, Likelihood, Units, offers
 from suite.likelihood.hazards import Relative
+from suite.likelihood.posterior import require_mode
 from suite.likelihood.registry import bind
 from suite.numerics import Array
-from suite.priors import objective_of
+from suite.priors import objective_of, priors_of
 from suite.results import Result
 from suite.spec.keywords import takes_model_keys
 from suite.spec.study import Study
@@ -363,7 +364,8 @@ class Fit(Solution, Summarized, Result):
         if self.fit_indices:
             entry["fit_indices"] = self.fit_indices
         if self.estimator == "MAP":
-            entry |= {"estimator": "MAP", "priors": self.model.priors, "parameters": self.size}
+            priors = priors_of(self.likelihood)
+            entry |= {"estimator": "MAP", "priors": priors, "parameters": self.size}
             entry["log_posterior"] = self.log_posterior
         return Summary(self, entry)
 
@@ -379,6 +381,7 @@ class Fit(Solution, Summarized, Result):
 def fit_likelihood(name: str, likelihood: Likelihood, options: Options) -> Fit:
     """Fit a bound model, with any priors that it declares."""
     with blame(f"model {name!r}"):
+        require_mode(likelihood)
         objective = objective_of(likelihood)
     return Fit.of(solve(name, objective, options.backend), options.level)
 

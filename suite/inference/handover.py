@@ -5,8 +5,9 @@ from typing import Any
 from suite.errors import InputError, blame
 from suite.fitting import Options, Solution
 from suite.inference.posterior import refuse_reml, repeated, rows_for_arviz, sampled, warned
-from suite.inference.sampling import _defaults as defaults_of
-from suite.likelihood import PyMCModel, Simulates, require
+from suite.inference.sampling import defaults_of
+from suite.likelihood import PyMCModel, Simulates, offers, require
+from suite.likelihood.posterior import HasOwnPriors
 from suite.process import quiet
 
 MOST_VARIABLES = 200  # PyMC takes minutes to compile more
@@ -15,6 +16,8 @@ MOST_VARIABLES = 200  # PyMC takes minutes to compile more
 def to_pymc(fit: Solution, default_priors: bool) -> Any:
     """A `pm.Model` of named random variables and an observed one."""
     fit.require_sound()
+    if offers(fit.likelihood, HasOwnPriors):
+        return fit.likelihood.native(fit.theta)
     fit.require(PyMCModel, "to_pymc")
     refuse_reml(fit, "to_pymc")
     if fit.likelihood.bounded:

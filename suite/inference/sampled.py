@@ -10,11 +10,12 @@ from suite.backends import Estimate
 from suite.errors import InputError, listed
 from suite.fitting import Options, Solution, Verdict
 from suite.inference.entries import Entry
-from suite.inference.fit import Fit, fit_likelihood
+from suite.inference.fit import Fit
 from suite.inference.intervals import Inferred
 from suite.inference.sampling import Draws, sample
-from suite.likelihood import Likelihood, offers
+from suite.likelihood import Likelihood
 from suite.likelihood.posterior import HasOwnPriors
+from suite.numerics import Array
 from suite.priors import objective_of
 
 
@@ -23,7 +24,7 @@ class SampledFit(Fit):
     """Its estimates, errors and intervals are the posterior's means, standard deviations and
     quantiles. It has no `loglik` or `k`, and so no AIC."""
 
-    draws: Draws = field(kw_only=True)
+    draws: Draws = field(kw_only=True, default=None)  # type: ignore[assignment]
 
     @property
     def k(self) -> float:  # type: ignore[override]
@@ -42,9 +43,12 @@ class SampledFit(Fit):
     def inferred(self) -> Inferred:
         values, tail = self._values, (1 - self.level) / 2
         lower, upper = np.quantile(values, [tail, 1 - tail], axis=0)
+        return self.summarized(values.mean(0), values.std(0, ddof=1), lower, upper)
+
+    def summarized(self, mean: Array, sd: Array, lower: Array, upper: Array) -> Inferred:
         notes = ["Estimates are posterior means, with standard deviations and credible intervals."]
-        no_slopes = np.broadcast_to(np.nan, (values.shape[1], self.size))
-        return Inferred(values.mean(0), values.std(0, ddof=1), lower, upper, no_slopes, notes)
+        no_slopes = np.broadcast_to(np.nan, (len(mean), self.size))
+        return Inferred(mean, sd, lower, upper, no_slopes, notes)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -67,10 +71,8 @@ class SampledFit(Fit):
     pointwise = covariance = property(_refuse)  # type: ignore[assignment]
 
 
-def fit_or_sample(name: str, likelihood: Likelihood, options: Options) -> Fit:
+def sampled_fit(name: str, likelihood: Likelihood, options: Options) -> SampledFit:
     """For the criteria that need only a posterior."""
-    if not (offers(likelihood, HasOwnPriors) and likelihood.lacks_mode):
-        return fit_likelihood(name, likelihood, options)
     unfitted = Estimate(np.zeros(likelihood.size))
     solution = Solution(name, objective_of(likelihood), "pymc", unfitted, Verdict("ok"), np.nan)
     (draws,) = sample([solution], options.draws, options.chains, options.seed, options.workers)

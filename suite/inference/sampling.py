@@ -167,7 +167,7 @@ def _of_own(fit: Solution, draws: int, chains: int, seed: int) -> Draws:
 def _of_declared(
     fits: Sequence[Solution], draws: int, chains: int, seed: int, workers: Workers
 ) -> list[Draws]:
-    problems = [(fit.objective, _defaults(fit), fit.theta) for fit in fits]
+    problems = [(fit.objective, defaults_of(fit), fit.theta) for fit in fits]
     done: dict[int, Draws] = {}
     todo = list(range(len(fits)))
     for acceptance in _ACCEPTANCES:
@@ -186,7 +186,7 @@ def _require_posterior(fit: Solution) -> None:
         raise InputError(f"model {fit.name!r} has no free parameter, so it has no posterior.")
 
 
-def _defaults(fit: Solution) -> Defaults:
+def defaults_of(fit: Solution) -> Defaults:
     _require_posterior(fit)
     fit.require(PyMCModel, "a posterior")
     covariance = fit.verdict.covariance if fit.status == "ok" else None

@@ -458,6 +458,19 @@ class Likelihood(Objective):
         return iter(())
 
     @property
+    def family_name(self) -> str:
+        """What a table or a report calls the distribution of the response."""
+        return self.model.resolved_family.name if self.model.has_family else self.title
+
+    def is_defined(self, theta: Array) -> Array:
+        """For each row of theta, whether the model is a distribution there, whatever the response."""
+        return np.ones(len(theta), dtype=bool)
+
+    def relabellings(self, theta: Array) -> Array:
+        """As rows, theta and then each point that differs only in the order of its components."""
+        return theta[None]
+
+    @property
     def coefficient_names(self) -> list[str]:
         """Such as "mu.dose" and "log(sigma)"."""
         names = [""] * self.size

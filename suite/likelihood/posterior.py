@@ -89,7 +89,11 @@ class HasOwnPriors(Capability):
         """Each unit's log-likelihood at the draws of `chains`: (chains, draws, units)."""
 
 
+def lacks_mode(likelihood: Likelihood) -> str | None:
+    return likelihood.lacks_mode if isinstance(likelihood, HasOwnPriors) else None
+
+
 def require_mode(likelihood: Likelihood) -> None:
     """Refuse a model that has no maximum to report or to rank it by."""
-    if isinstance(likelihood, HasOwnPriors) and (cause := likelihood.lacks_mode):
+    if cause := lacks_mode(likelihood):
         raise InputError(f"{cause}. Use compare with the criterion loo or evidence, and no other.")

@@ -10,6 +10,8 @@ from suite.kinds.independent.likelihood import IndependentLikelihood
 from suite.kinds.mixed.likelihood import MixedLikelihood
 from suite.kinds.partial.conditional import ConditionalLikelihood
 from suite.kinds.partial.cox import CoxLikelihood
+from suite.kinds.pymc.draws import DrawnLikelihood
+from suite.kinds.pymc.likelihood import PyMCLikelihood
 from suite.kinds.recapture.likelihood import RecaptureLikelihood
 from suite.kinds.sem.likelihood import CovarianceLikelihood
 from suite.likelihood.base import Likelihood
@@ -19,6 +21,8 @@ from suite.spec.model import Model
 # The first kind that claims a model gets it, so the most general one comes last.
 KINDS: list[type[Likelihood]] = [
     FunctionLikelihood,
+    DrawnLikelihood,
+    PyMCLikelihood,
     CoxLikelihood,
     ConditionalLikelihood,
     CorrelatedLikelihood,

@@ -201,10 +201,6 @@ class Model(Keys):
         return self.kind.families != ()
 
     @property
-    def family_name(self) -> str:
-        return self.resolved_family.name if self.has_family else self.kind.title
-
-    @property
     def support(self) -> Support:
         return self.resolved_family.support
 

@@ -58,9 +58,6 @@ class Written:
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(pickle.loads(state))
 
-    def stored(self) -> Any:
-        raise InputError("a result with a PyMC model cannot be saved. Keep its report instead.")
-
 
 def _frozen(model: Any) -> Any:
     from pymc.model.transform.optimization import freeze_dims_and_data
@@ -121,8 +118,7 @@ def adopted(models: Mapping[str, Any], table: Any, read: ReadOptions) -> dict[st
             if table is None and not declared:
                 table = _own_table(written)
             responses = responses or _holding(written, table, read)
-            family = "normal" if len(responses) == 1 else "mvnormal"  # only for its columns
-            models[name] = Model(pymc=written, response=responses, family=family)
+            models[name] = Model(pymc=written, response=responses)
     return {"models": models, "table": table}
 
 

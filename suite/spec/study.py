@@ -18,6 +18,7 @@ from suite.data.options import encoding_of
 from suite.errors import InputError, blame, unknown
 from suite.spec.keys import Keys, refusal
 from suite.spec.model import Model
+from suite.spec.pymc import adopted, is_draws
 from suite.spec.shorthand import has_shorthand, written_out
 
 Toml = dict[str, Any]  # a table of a study file
@@ -51,6 +52,7 @@ class Study:
         if not self.models:
             raise InputError("there are no models. Declare at least one, as in [models.NAME].")
         _check_count(self.models)
+        vars(self).update(adopted(self.models, self.table, self.read))
         for name, model in self.models.items():
             if not isinstance(model, Model):
                 raise InputError(f"model {name!r} is a {type(model).__name__}, not a suite.Model.")
@@ -82,7 +84,7 @@ class Study:
             models = cls.load(models)
         if isinstance(models, Study):
             return models if data is None else models.replace(table=data)
-        if isinstance(models, Mapping):
+        if isinstance(models, Mapping) and not is_draws(models):
             return cls({str(name): _as_model(model) for name, model in models.items()}, data)
         named: dict[str, Model] = {}
         for model in map(_as_model, models if isinstance(models, list | tuple) else [models]):

@@ -17,6 +17,7 @@ from suite.inference.entries import Entry, attributes, records
 from suite.inference.fit import Fit
 from suite.io.statsmodels import StatsmodelsCheck, check_statsmodels
 from suite.likelihood import Objective, PyMCModel
+from suite.likelihood.posterior import require_mode
 from suite.likelihood.registry import bind
 from suite.numerics import TOLERANCE
 from suite.priors import objective_of
@@ -58,6 +59,7 @@ def check_study(study: Study, options: Options) -> Crosscheck:
     for name, model in study.models.items():
         likelihood = bind(name, model, rows, options.seed)
         with blame(f"model {name!r}"):
+            require_mode(likelihood)
             objective = objective_of(likelihood)
         checks[name] = _check(name, objective, options.level)
         if objective is not likelihood:

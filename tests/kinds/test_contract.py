@@ -17,15 +17,17 @@ from scipy import optimize, stats
 
 import suite
 from suite import InputError, Model
+from suite.kinds.pymc.draws import DrawnLikelihood
 from suite.likelihood import registry
 from suite.likelihood.event import Restriction
 from tests.kinds import adequacy
 from tests.kinds.cases import DrawnSeries, Series, cases
 from tests.kinds.partial import cases as partial
+from tests.kinds.pymc import cases as written
 
-KINDS = [Series, *registry.KINDS]
+KINDS = [Series, *(k for k in registry.KINDS if k is not DrawnLikelihood)]  # which has no fit
 with mock.patch.object(registry, "KINDS", KINDS):
-    CASES = cases() | partial.cases()
+    CASES = cases() | partial.cases() | written.cases()
 
 # What a kind cannot do, with the words that its refusal must have.
 _NO_TERMS = {
@@ -37,6 +39,7 @@ _CONTINUOUS = {"qaic": "QAIC is for overdispersed counts"}
 _NO_RATIOS = {"ratios": "no coefficient is the logarithm of a ratio"}
 REFUSED = {
     **partial.REFUSED,
+    **written.REFUSED,
     "a model of independent rows": {"closed_form": "no exact estimator"},
     "a covariance structure": _NO_TERMS
     | _CONTINUOUS
@@ -382,6 +385,13 @@ def loo(case):
     penalty = np.trace(case.covariance @ case.scores.T @ case.scores)
     elpd = result.details["loo"].table["elpd"]["large"]
     assert elpd == pytest.approx(case.loglik(case.estimates) - penalty, abs=0.7)
+
+
+@feature()
+def evidence(case):
+    """Default priors never enter it. tests/priors has each kind's constants."""
+    with pytest.raises(InputError, match=r"a Bayes factor needs a \w+ prior on every"):
+        compared(case, criterion="evidence")
 
 
 @feature("lrtest")

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from suite.backends.backend import Backend, Estimate, scipy_settings
+from suite.backends.newton import Newton
 from suite.backends.pymc.climbing import climb
-from suite.likelihood import Objective, PyMCModel, refusal
+from suite.likelihood import Objective, PyMCModel, offers, refusal
+from suite.likelihood.posterior import HasOwnPriors
 from suite.numerics import Array
 from suite.process import quiet
 
@@ -19,9 +21,13 @@ class PyMC(Backend):
     takes_priors = True
 
     def refusal(self, objective: Objective) -> str | None:
+        if offers(objective.likelihood, HasOwnPriors):
+            return None
         return refusal(objective.likelihood, PyMCModel, "it")
 
     def maximize(self, objective: Objective, starts: Array, careful: bool) -> list[Estimate]:
+        if offers(objective.likelihood, HasOwnPriors):  # PyMC has compiled it already
+            return Newton().maximize(objective, starts, careful)
         density = _LogDensity(objective)
         with quiet():
             function = functools.partial(density.compiled, barrier=objective.barrier)

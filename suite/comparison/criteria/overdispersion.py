@@ -23,7 +23,7 @@ def overdispersion(fits: list[Fit], options: Options) -> tuple[Scaling, str]:
         if not fit.model.support.discrete:
             raise InputError(
                 f"QAIC is for overdispersed counts, and model {fit.name!r} is of the continuous "
-                f"family {fit.model.resolved_family.name}. Use aic or aicc."
+                f"family {fit.likelihood.family_name}. Use aic or aicc."
             )
     if options.c_hat is None:
         for fit in fits:

@@ -13,6 +13,7 @@ import numpy as np
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria import CRITERIA, chosen_criteria
+from suite.comparison.criteria.evidence import Evidences
 from suite.comparison.criteria.scores import Scores, scaled
 from suite.comparison.lrtest import LRTest
 from suite.design import common_rows
@@ -128,10 +129,14 @@ def _stored_scores(scores: Scores) -> saved.Scores:
     columns = {key: np.asarray(values).tolist() for key, values in scores.columns.items()}
     weights = None if scores.weights is None else scores.weights.tolist()
     values, notes = scores.values.tolist(), list(scores.notes)
-    return saved.Scores(values=values, columns=columns, notes=notes, weights=weights)
+    evidence = scores.details.models if isinstance(scores.details, Evidences) else None
+    return saved.Scores(
+        values=values, columns=columns, notes=notes, weights=weights, evidence=evidence
+    )
 
 
 def _scores(scores: saved.Scores, scaling: Scaling | None) -> Scores:
     columns = {key: np.array(values) for key, values in scores.columns.items()}
     weights = None if scores.weights is None else np.array(scores.weights)
-    return Scores(np.array(scores.values), columns, tuple(scores.notes), weights, scaling=scaling)
+    details = None if scores.evidence is None else Evidences(scores.evidence)
+    return Scores(np.array(scores.values), columns, tuple(scores.notes), weights, details, scaling)

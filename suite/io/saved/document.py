@@ -10,6 +10,7 @@ import pydantic_core
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from suite.errors import InputError
+from suite.inference.evidence import Evidence
 
 KIND = "likelihood-suite result"
 FORMAT = 2
@@ -62,7 +63,8 @@ class Estimand(Part):
 
 class Record(Part):
     """What stands in for a model's Python code. `linked` has the estimands on the scales of their
-    links, with their `jacobian` in the fit's coefficients. `objective` includes any log priors."""
+    links, with their `jacobian` in the fit's coefficients. `objective` includes any log priors.
+    A model with no mode has the means, deviations and ends of intervals of its `posterior`."""
 
     family: str
     responses: list[str]
@@ -73,6 +75,8 @@ class Record(Part):
     estimands: list[Estimand]
     linked: list[float]
     jacobian: Vectors
+    priors: dict[str, str]
+    posterior: Vectors | None
     notes: list[str]
 
 
@@ -106,6 +110,7 @@ class Scores(Part):
     columns: dict[str, list[float]]
     notes: list[str]
     weights: list[float] | None = None
+    evidence: dict[str, Evidence] | None = None
 
 
 class Nesting(Part):

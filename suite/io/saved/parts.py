@@ -14,7 +14,7 @@ from suite.errors import InputError
 from suite.fitting import Scaling, Solution, Verdict
 from suite.inference.fit import Fit
 from suite.io.saved import document as saved
-from suite.io.saved.recorded import RecordedLikelihood, record_of
+from suite.io.saved.recorded import RecordedLikelihood, RecordedPosterior, record_of
 from suite.likelihood import Likelihood
 from suite.numerics import ROUNDING, TIE, TINY, TOLERANCE, Array
 from suite.numerics.factored import solve_scaled
@@ -87,6 +87,8 @@ def restored_fit(entry: saved.Fit, likelihood: Likelihood, level: float) -> Fit:
     )
     imposed = Scaling(*entry.scaling) if entry.scaling else None
     restored = Solution(entry.name, *solution, entry.loglik, entry.seconds, imposed=imposed)
+    if entry.record and entry.record.posterior:
+        return RecordedPosterior(**vars(restored), level=level)
     return (
         Fit(**vars(restored), level=level)
         if likelihood.data.first_release

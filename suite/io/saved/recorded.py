@@ -1,5 +1,6 @@
 """The fit of a model that was written in Python, as its numbers alone. A file never holds code."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +12,15 @@ from suite.errors import InputError
 from suite.families import BUILT_IN, FAMILIES
 from suite.families.links import PARAMETER_LINKS, between
 from suite.inference.fit import Fit
+from suite.inference.intervals import Inferred
+from suite.inference.sampled import SampledFit
 from suite.io.saved import document as saved
 from suite.likelihood import Estimand, Event, Likelihood
 from suite.numerics import Array, Point
 from suite.numerics.factored import solve_scaled
+from suite.priors import priors_of
 from suite.spec.model import Model
 
-_KEPT_KEYS = ("weights", "priors")
 _NOTE = (
     "It was written in Python, so only its numbers were saved. Its criteria, tests, estimates, Wald "
     "intervals and derived quantities stand. Profiles, predictions, resampling and the cross-check "
@@ -40,9 +43,12 @@ def record_of(fit: Fit, basis: Array) -> saved.Record | None:
         )
         for e in likelihood.estimands
     ]
+    is_sampled = isinstance(fit, SampledFit)
     remarks = fit.objective.remarks(fit.theta) if fit.is_sound else []
     return saved.Record(
-        family=model.family_name,
+        family=likelihood.family_name,
+        priors=priors_of(likelihood),
+        posterior=np.array(fit.inferred[:4]).tolist() if is_sampled else None,
         responses=list(model.responses),
         estimator=fit.estimator,
         n=fit.n,
@@ -51,7 +57,7 @@ def record_of(fit: Fit, basis: Array) -> saved.Record | None:
         estimands=estimands,
         linked=linked.tolist(),
         jacobian=(jacobian @ solve_scaled(basis, np.eye(fit.size))).tolist(),
-        notes=[*remarks, *fit.objective.closing_notes(fit.is_sound)],
+        notes=fit.notes if is_sampled else [*remarks, *fit.objective.closing_notes(fit.is_sound)],
     )
 
 
@@ -60,8 +66,9 @@ def model_of(entry: saved.Fit) -> Model:
     family = entry.keys.get("family")
     if entry.record is None or (family in FAMILIES and family not in BUILT_IN):
         return Model(**entry.keys)
-    kept = {key: entry.keys[key] for key in _KEPT_KEYS if key in entry.keys}
-    model = RecordedModel(response=tuple(entry.record.responses), **kept)
+    record, weights = entry.record, entry.keys.get("weights")
+    model = RecordedModel(response=tuple(record.responses), weights=weights)
+    vars(model)["priors"] = record.priors  # in words, which need not be those of a study file
     model._record, model._coefficients = entry.record, entry.coefficients
     return model
 
@@ -74,17 +81,13 @@ class RecordedModel(Model):
     def kind(self) -> type[Likelihood]:
         return RecordedLikelihood
 
-    @property
-    def family_name(self) -> str:
-        return self._record.family
-
 
 class RecordedLikelihood(Likelihood):
     """It is known at one theta, near which its estimands are linear on their links' scales."""
 
     title = "a model whose Python code was not saved"
     families = ()
-    shared_keys = _KEPT_KEYS
+    shared_keys = ("weights",)
 
     @classmethod
     def claims(cls, model: Model) -> bool:
@@ -96,6 +99,10 @@ class RecordedLikelihood(Likelihood):
         self.size, self.estimator = len(self.theta), self.record.estimator
         self.estimands = list(map(_estimand, self.record.estimands))
         self.notes = [*self.record.notes, _NOTE]
+
+    @property
+    def family_name(self) -> str:
+        return self.record.family
 
     @property
     def n(self) -> float:
@@ -125,6 +132,20 @@ class RecordedLikelihood(Likelihood):
             "that needs the model's Python code, and a saved result holds only its numbers. Run "
             "the script again."
         )
+
+
+@dataclass(eq=False, repr=False)
+class RecordedPosterior(SampledFit):
+    """The summary of draws that were not saved."""
+
+    @cached_property
+    def inferred(self) -> Inferred:
+        assert isinstance(self.likelihood, RecordedLikelihood)
+        return self.summarized(*np.array(self.likelihood.record.posterior))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return self.likelihood.notes
 
 
 def _estimand(stored: saved.Estimand) -> Estimand:

@@ -27,6 +27,7 @@ from suite.kinds.independent.admission import (
     check_whole,
 )
 from suite.kinds.independent.block import Block, RowData
+from suite.kinds.independent.domain import is_defined
 from suite.kinds.independent.faults import fault
 from suite.kinds.independent.nesting import RowCandidate
 from suite.kinds.independent.notation import model_lines
@@ -599,6 +600,12 @@ class IndependentLikelihood(
             return theta
         ordered = mixtures.in_order(self.sample, theta * self.unit) / self.unit
         return ordered if self.box.holds(ordered) else theta  # bounds may tell components apart
+
+    def relabellings(self, theta: Array) -> Array:
+        return mixtures.relabellings(self.sample, theta * self.unit) / self.unit
+
+    def is_defined(self, theta: Array) -> Array:
+        return is_defined(self.whole, theta * self.unit)
 
     @cached_property
     def _exact_plan(self) -> exact.Plan | None:

@@ -1,5 +1,7 @@
 """What only finite mixtures need: an order for their components, and a test for collapse."""
 
+import itertools
+
 import numpy as np
 
 from suite.families.modifiers import ExtraZeros, Mixture
@@ -27,7 +29,19 @@ def in_order(block: Block, coefficients: Array) -> Array:
     candidates = (*parameters.of_family, *parameters.components[0].values())
     name = next(p.name for p in candidates if p.fixed is None and not p.is_shared)
     keys = [np.mean(values.first(component, name)) for component in parameters.components]
-    order = np.argsort(keys, kind="stable")
+    return reordered(block, coefficients, np.argsort(keys, kind="stable"))
+
+
+def relabellings(block: Block, coefficients: Array) -> Array:
+    """The coefficients with the components in every order, unless fixed weights label them."""
+    if block.model.components == 1 or not block.parameters.modifiers["weight"].predictors:
+        return coefficients[None]
+    orders = itertools.permutations(range(block.model.components))
+    return np.array([reordered(block, coefficients, np.array(order)) for order in orders])
+
+
+def reordered(block: Block, coefficients: Array, order: Array) -> Array:
+    parameters, mixing = block.parameters, block.parameters.modifiers["weight"]
     own = [own_coefficients(component) for component in parameters.components]
     result = coefficients.copy()
     for new, old in enumerate(order):

@@ -230,6 +230,9 @@ class MixedLikelihood(
     def composites(self) -> Iterator[Composite]:
         return components.composites(self.effects)
 
+    def is_defined(self, theta: Array) -> Array:
+        return self.conditional.is_defined(theta[:, : self.effects.first])
+
     def linear_predictors(self) -> list[LinearPredictor]:
         return self.conditional.linear_predictors()
 

@@ -33,7 +33,7 @@ class Observed(HasOwnPriors, Units):
     """Its units are the rows at `positions`, if the model gives each row a term of its own."""
 
     own_keys = PyMCKeys
-    families = ("normal", "mvnormal")  # which only count the columns of the response
+    families = ()
     has_rows: bool
 
     @classmethod

@@ -164,6 +164,9 @@ class CovarianceLikelihood(
             keys = [entry.name + self._tag(group), *Coefficient.spellings(entry.name)]
             yield Coefficient(list(dict.fromkeys(keys)), [at])
 
+    def is_defined(self, theta: Array) -> Array:
+        return np.isfinite(self.evaluate(theta, 0).value)
+
     def derivatives(self, theta: Array, order: int, members: Array) -> Point:
         basis, own = self._basis, None if self.is_batch else self.samples
 

@@ -38,14 +38,20 @@ def with_crosscheck[R: Result](result: R) -> R | Crosschecked:
     # The very rows that were compared, unless they are counts of repeated values.
     if rows.weights is None or next(iter(study.models.values())).weights:
         study = study.replace(table=rows.data)
-    return Crosschecked(result, check_study(study, options))
+    maximized = {
+        name: fit.model for name, fit in result.fits.items() if fit.estimator != "posterior"
+    }
+    if not maximized:
+        return result
+    return Crosschecked(result, check_study(study.replace(models=maximized, nested=()), options))
 
 
 @section(Crosschecked, TITLE, order=70)
 def _(result: Crosschecked) -> Blocks:
     yield (
-        "Each model was fitted again on every backend that can fit it, none starting from "
-        "another's answer. The gap is the largest difference in an estimate, in standard errors."
+        "Each model with a maximum was fitted again on every backend that can fit it, none "
+        "starting from another's answer. The gap is the largest difference in an estimate, in "
+        "standard errors."
     )
     yield from _untimed(result.check)
 

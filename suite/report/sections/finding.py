@@ -14,6 +14,7 @@ from suite.report.checks.misfit import misfits
 from suite.report.document import Blocks
 from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
+from suite.report.sections.evidence import sensitivity
 from suite.report.tables.comparison import criterion_name, ranked_fits
 from suite.results import Result
 
@@ -74,6 +75,7 @@ def _(result: Comparison) -> list[str]:
         idle = [idle_words(result.idle)] if result.idle else []
         clauses = [*idle, _rivals(result, deltas), *_agreement(result)]
         sentences.append(capitalized("; ".join(clauses)) + ".")
+    sentences += sensitivity(result) if result.criterion == "evidence" else ()
     if cautions := list(_cautions(result, deltas)):
         sentences.append(f"Take care: {'; '.join(cautions)}.")
     return sentences
@@ -124,7 +126,12 @@ def _agreement(result: Comparison) -> Iterator[str]:
     """What AIC and BIC say, where BIC means something."""
     fits = [fit for fit in ranked_fits(result) if math.isfinite(fit.aic)]
     is_scaled = any(name in QUASI for name in result.all_scores)
-    if result.n < _FEWEST_FOR_BIC or is_scaled or any(math.isnan(fit.bic) for fit in fits):
+    if (
+        result.n < _FEWEST_FOR_BIC
+        or is_scaled
+        or any(fit.estimator != "ML" for fit in result.fits.values())
+        or any(math.isnan(fit.bic) for fit in fits)
+    ):
         return
     aic, bic = (min(fits, key=lambda fit: round(getattr(fit, key), 6)) for key in ("aic", "bic"))
     if aic is not bic:

@@ -15,7 +15,7 @@ from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.notation.typeset import number
 from suite.report.document import Blocks, Code, Equations, Heading
-from suite.report.sections import adequacy, occasions, quoted, section
+from suite.report.sections import adequacy, evidence, occasions, quoted, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -28,6 +28,7 @@ _CRITERIA = {
     "qaicc": "Akaike's information criterion corrected for overdispersion and small samples (QAICc)",
     "cv": "the cross-validated log-likelihood",
     "loo": "leave-one-out cross-validation of their posteriors, by Pareto-smoothed importance sampling",
+    "evidence": "their marginal likelihoods",
 }
 _REFERENCES = {
     "chi2": "the chi-square distribution",
@@ -166,6 +167,8 @@ def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
             "without a Jacobian; the log-likelihood is the data's there, and k the effective "
             "number of parameters."
         )
+    if sampled := [fit.name for fit in fits if fit.estimator == "posterior"]:
+        yield f"For {spoken(sampled)}, no maximum was sought, and estimates are of the posterior."
     if fixed := [fit.name for fit in fits if not fit.size]:
         if offers(fits[0].likelihood, Relative):
             yield f"No coefficient was estimated for {spoken(fixed)}."
@@ -177,7 +180,7 @@ def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
         yield from occasions.methods(fits)
     if offers(fits[0].likelihood, Relative):
         return
-    if written := [fit.name for fit in fits if not fit.model.has_family]:
+    if written := [fit.name for fit in fits if fit.likelihood.event.has_density is None]:
         whose = "" if len(written) == len(fits) else f" of {spoken(written)}"
         yield f"The log-likelihood{whose} was written in Python, with the constants that its code keeps."
         if not whose:
@@ -236,7 +239,7 @@ def _groups(fits: list[Fit]) -> Iterator[str]:
 def _family(fit: Fit) -> str:
     model = fit.model
     prefix = {"inflated": "zero-inflated ", "hurdle": "hurdle ", None: ""}[model.zero]
-    name = NAMES.get(model.family_name, model.family_name)
+    name = NAMES.get(fit.likelihood.family_name, fit.likelihood.family_name)
     if abundance := _ABUNDANCES.get(model.resolved_family.abundance or ""):
         name += f" with {abundance} abundance"
     return prefix + name + (" mixture" if model.components > 1 else "")
@@ -249,7 +252,10 @@ def _ranking(result: Comparison) -> Iterator[str]:
         if result.criterion == "cv" and times_of(list(result.fits.values())) is not None:
             held = " of the later half of the series, each block forecast from the rows before it"
         weights = "exp(−Δ/2), scaled to sum to one" if result.scores.weights is None else "stacking"
+        if result.criterion == "evidence":
+            weights = "their posterior probabilities, from equal prior ones"
         yield f"Models were ranked by {name}{held}, and weighted by {weights}."
+    yield from evidence.methods(result)
 
 
 def _overdispersion(fit: Fit) -> Iterator[str]:

@@ -58,7 +58,7 @@ def _(result: Comparison) -> Blocks:
     settings = {"criterion": result.criterion, **chosen} | {"also": ", ".join(result.also)}
     fits = list(result.fits.values())
     others = ["pymc", "statsmodels"] if isinstance(result, Crosschecked) else []
-    if "loo" in (result.criterion, *result.also):
+    if {"loo", "evidence"} & set(result.all_scores):
         others.append("pymc")
     return provenance(fits, result.options.seed, result.study, settings, others)
 

@@ -55,7 +55,9 @@ def grouped_notes(notes: Iterable[tuple[str, str]]) -> list[str]:
 
 def ranking_table(result: Comparison) -> Table:
     table, fits = result.table, result.fits
-    criteria = [key for key in table if key not in (*_NOT_CRITERIA, *_OF_THE_RANK, "estimator")]
+    criteria = [
+        key for key in table if key not in (*_NOT_CRITERIA, *_OF_THE_RANK, "estimator", "evidence")
+    ]
     notes = grouped_notes((name, note) for name in result.ranking for note in fits[name].notes)
     by = criterion_name(result.criterion)
     title = f"{result.study.title or 'Models'}, ranked by {by} (n = {result.n:,})"
@@ -71,7 +73,10 @@ def ranked_table(
         "model": table.index,
         "loglik": (fixed(value, 3) for value in table["loglik"]),
         "k": map(parameter_count, table["k"]),
-        **{criterion_name(key): map(fixed, table[key]) for key in criteria},
+        **{
+            criterion_name(key): [fixed(x, 3 if key.startswith("log_") else 2) for x in table[key]]
+            for key in criteria
+        },
         "delta": map(fixed, table["delta"]),
         weight: (fixed(value, 3) for value in table["weight"]),
         "cumulative": (fixed(value, 3) for value in table["cumulative_weight"]),
@@ -97,7 +102,7 @@ def evidence_ratio(ratio: float) -> Number:
 
 
 def _status(status: str, estimator: str) -> str:
-    return status.replace("failed", "FAILED") + (" (MAP)" if estimator == "MAP" else "")
+    return status.replace("failed", "FAILED") + ("" if estimator == "ML" else f" ({estimator})")
 
 
 def tests_table(tests: list[LRTest]) -> Table | None:

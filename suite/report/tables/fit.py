@@ -46,13 +46,13 @@ def estimates_table(fit: Fit, coefficients: list[Entry] | None = None) -> Table:
         rows = [[*row, *wald_cells(c)] for row, c in zip(rows, coefficients)]
     if offers(fit.likelihood, HasEffects):
         notes.insert(0, groups_note(fit))
-    if fit.is_sound:
+    if fit.is_sound and not math.isnan(fit.k):
         criteria = {"loglik": fit.loglik, "AIC": fit.aic, "AICc": fit.aicc, "BIC": fit.bic}
         shown = ", ".join(f"{key} {x:.3f}" for key, x in criteria.items() if not math.isnan(x))
         df = f", error df = {fit.scaling.df:,.10g}" if math.isfinite(fit.scaling.df) else ""
         notes.insert(0, f"{shown}; k = {round(fit.k, 2):g}, n = {fit.n:,}{df}.")
     status = f"MAP, {fit.status}" if fit.estimator == "MAP" else fit.status
-    title = f"{fit.name}: {fit.model.family_name}, {status} on {fit.backend}"
+    title = f"{fit.name}: {fit.likelihood.family_name}, {status} on {fit.backend}"
     return Table(title, header, rows, notes)
 
 
