@@ -9,8 +9,8 @@ import numpy as np
 from suite.backends import Estimate
 from suite.errors import InputError, listed
 from suite.fitting import Options, Solution, Verdict
-from suite.inference.entries import Entry
 from suite.inference.fit import Fit
+from suite.inference.fit_summary import Summary
 from suite.inference.intervals import Inferred
 from suite.inference.sampling import Draws, sample
 from suite.likelihood import Likelihood
@@ -58,8 +58,10 @@ class SampledFit(Fit):
             notes.append(f"Do not trust its estimates: {listed(doubts)}.")
         return notes
 
-    def summary(self) -> Entry:
-        return super().summary() | {"estimator": self.estimator, "intervals": "credible"}
+    def summary(self) -> Summary:
+        entry = super().summary()
+        entry.update(estimator=self.estimator, intervals="credible")
+        return entry
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise InputError(

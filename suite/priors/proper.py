@@ -38,6 +38,11 @@ def proper_prior(likelihood: Likelihood, seed: int) -> ProperPrior:
             f"a Bayes factor needs a declared prior on every free parameter, and {listed(lacking)} "
             "has none. Declare priors, or rank by loo, which has default ones."
         )
+    if likelihood.bounded:
+        raise InputError(
+            "bounds cut its priors, which then no longer integrate to one. For a Bayes factor, "
+            "remove bounds and give priors that end there."
+        )
     if likelihood.model.components > MOST_COMPONENTS:
         raise InputError(
             f"the evidence of a mixture is limited to {MOST_COMPONENTS} components. Rank by loo."

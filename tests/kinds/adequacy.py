@@ -15,6 +15,10 @@ REFUSED = {
         "goodness": "needs a way to draw new data, which a Python function",
         "residuals": "a residual needs a distribution for each row, which a Python function",
     },
+    "a model written in PyMC": {
+        "goodness": "needs a way to draw new data, which a model written in PyMC",
+        "residuals": "a residual needs a distribution for each row, which a model written in PyMC",
+    },
     "a series": {
         "goodness": "needs a way to draw new data, which a series",
         "residuals": "a residual needs a distribution for each row, which a series",

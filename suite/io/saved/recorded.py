@@ -66,9 +66,12 @@ def model_of(entry: saved.Fit) -> Model:
     family = entry.keys.get("family")
     if entry.record is None or (family in FAMILIES and family not in BUILT_IN):
         return Model(**entry.keys)
-    record, weights = entry.record, entry.keys.get("weights")
-    model = RecordedModel(response=tuple(record.responses), weights=weights)
-    vars(model)["priors"] = record.priors  # in words, which need not be those of a study file
+    keys: dict[str, Any] = {
+        "response": entry.record.responses,
+        "weights": entry.keys.get("weights"),
+    }
+    model = RecordedModel(**keys)
+    vars(model)["priors"] = entry.record.priors  # in words, which a study file might not take
     model._record, model._coefficients = entry.record, entry.coefficients
     return model
 

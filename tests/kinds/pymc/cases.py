@@ -14,14 +14,13 @@ REFUSED = {
     TITLE: {
         "closed_form": "no exact estimator",
         "priors": "holds its own priors",
+        "ratios": "no coefficient is the logarithm of a ratio",
         "cluster_bootstrap": "has 60 values, and the response c has 180",
-        "save_and_load": "cannot be saved",
-        "qaic": "QAIC is for overdispersed counts",
         **dict.fromkeys(
             (
-                *("subsets", "terms", "bootstrap", "bootstrap_test", "predict", "draws"),
+                *("subsets", "terms", "bootstrap_test", "predict", "draws"),
                 *("averaged_prediction", "outcome_table", "simulate", "residual_plot"),
-                *("lrtest", "vuong"),
+                *("lrtest", "vuong", "marginal_means", "average_effects", "averaged_coefficients"),
             ),
             _LACKS,
         ),
