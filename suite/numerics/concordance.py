@@ -9,6 +9,7 @@ from suite.numerics import ROUNDING, Array
 # At one time, in the order in which a sweep from the latest time to the earliest meets them.
 _ENTRY, _CENSORING, _COMPARISON, _EVENT = range(4)
 _PHASES = 4
+_IN_CACHE = 2**15  # entries
 
 
 class FollowUp(NamedTuple):
@@ -58,26 +59,37 @@ def concordance(risks: Array, rows: FollowUp) -> float:
     owners = np.r_[every, leavers, events][order]
     signs = np.repeat([1.0, -1.0, 0.0], [len(every), len(leavers), len(events)])[order]
     changes, comparisons = rows.weights[owners] * signs, rows.weights[owners] * (signs == 0)
-    lower, tied = _earlier_pairs(_ranks(risks)[owners], changes, comparisons)
-    return float((lower + tied / 2) / (changes.cumsum() @ comparisons))
+    pairs = changes.cumsum() @ comparisons
+    # An event with a time of its own joins straight after its comparison, so one entry does both.
+    is_merged = np.r_[(owners[:-1] == owners[1:]) & (signs[:-1] == 0), False]
+    comparisons[1:] += (comparisons * is_merged)[:-1]
+    kept = np.flatnonzero(~is_merged)
+    lower, tied = _earlier_pairs(_ranks(risks)[owners[kept]], changes[kept], comparisons[kept])
+    return float((lower + tied / 2) / pairs)
 
 
 def _earlier_pairs(ranks: Array, first: Array, second: Array) -> tuple[float, float]:
     """The sums of first[i] * second[j] over i < j, where rank i is below rank j and where they are
-    equal. No entry has both weights.
+    equal.
 
     It is a radix sort from the highest bit, which counts a pair at the bit where its ranks part.
     """
+    ranks = ranks - ranks.min()
     lower, ranks = 0.0, ranks.astype(np.min_scalar_type(ranks.max()))
+    if len(ranks) > _IN_CACHE and ranks.any():
+        is_high = ranks > ranks.max() // 2
+        halves = np.flatnonzero(~is_high), np.flatnonzero(is_high)
+        lower, tied = np.sum([_earlier_pairs(ranks[h], first[h], second[h]) for h in halves], 0)
+        return lower + (first * ~is_high).cumsum() @ (second * is_high), tied
     for bit in reversed(range(int(ranks.max()).bit_length())):
         is_high = (ranks & (1 << bit)) > 0
         lower += _pairs_in_runs(ranks >> (bit + 1), first * ~is_high, second * is_high)
         order = np.argsort(is_high, kind="stable")
         ranks, first, second = ranks[order], first[order], second[order]
-    return lower, _pairs_in_runs(ranks, first, second)
+    return lower, _pairs_in_runs(ranks, first, second) - first @ second
 
 
 def _pairs_in_runs(keys: Array, first: Array, second: Array) -> float:
-    """The sum of first[i] * second[j] over i < j within each run of equal keys."""
+    """The sum of first[i] * second[j] over i <= j within each run of equal keys."""
     heads, totals = np.flatnonzero(keys[1:] != keys[:-1]) + 1, first.cumsum()
     return totals @ second - totals[heads - 1] @ np.add.reduceat(second, heads)

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from suite.design import finite_values
+from suite.families.links import IDENTITY
 from suite.fitting import Solution
 from suite.inference.adequacy.nakagawa import variance_shares
 from suite.inference.adequacy.null import null_fit
@@ -13,6 +15,7 @@ from suite.likelihood import HasCorrelation, HasEffects, offers
 from suite.likelihood.hazards import HasHazards, Relative
 from suite.numerics import TOLERANCE
 from suite.numerics.concordance import FollowUp, area_under_curve, concordance
+from suite.spec.formula import Formula
 
 type Measures = dict[str, float]
 
@@ -63,9 +66,13 @@ def _of_rows(fit: Solution, rows: FittedRows) -> Measures:
 
 
 def _r2(rows: FittedRows) -> float:
-    """On the scale of least squares, about the mean, with rows weighted by their precision."""
+    """On the scale of least squares, about the mean, with rows weighted by their precision. An
+    offset is no part of what there is to explain."""
     assert rows.family.least_squares is not None
     y = rows.family.least_squares(rows.modelled)
+    formula = rows.model.rules.get(rows.family.first.name)
+    if isinstance(formula, Formula) and rows.model.chosen_link is IDENTITY:
+        y = y - sum(finite_values(offset, rows.data) for offset in formula.offsets)
     weights = rows.weights / rows.parameters[rows.dispersion_name] ** 2
     if not np.ptp(y):
         return math.nan

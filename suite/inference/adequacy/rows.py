@@ -117,10 +117,14 @@ class FittedRows:
         y, outcome, half = self.y, self.outcome, (self.model.rounded or 0) / 2
         at_atom = (y == 0) & self.response.law.atom
         below = 0.5 if self.support.discrete else half or np.where(at_atom, TINY, 0.0)
+        lower, upper = y - below, y + half
+        if self.support.discrete and (transform := self.response.transform):
+            steps = transform.sign * np.array([[-0.5], [0.5]])  # halfway to the next counts
+            lower, upper = transform.inverse(self.modelled + steps)
         if outcome.lower is None or outcome.upper is None:
-            return y - below, y + half
+            return lower, upper
         exact = outcome.exact
-        return np.where(exact, y - below, outcome.lower), np.where(exact, y + half, outcome.upper)
+        return np.where(exact, lower, outcome.lower), np.where(exact, upper, outcome.upper)
 
     def patterns(self, *further: Array) -> Array:
         """A code from 0 for each combination of the covariates and any further columns."""

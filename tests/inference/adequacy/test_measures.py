@@ -1,6 +1,7 @@
 """R² and its relatives, against R and statsmodels."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -181,6 +182,15 @@ def test_concordance_counts_every_comparable_pair(rows):
     assert found == pytest.approx(agreeing / total if total else np.nan, nan_ok=True)
 
 
+def test_concordance_of_many_rows_is_kendalls_tau():
+    times, noise = np.random.default_rng(0).permutation(80_000).reshape(2, -1)
+    ones, risks = np.ones(len(times), dtype=int), (noise - times) // 100 * 1.0
+    found = concordance(risks, FollowUp(-ones, times, ones == 1, 0 * ones, 1.0 * ones))
+    counts, pairs = np.unique(risks, return_counts=True)[1], math.comb(len(times), 2)
+    untied = 1 - counts @ (counts - 1) / 2 / pairs  # tau-b is over the root of this share
+    assert 1 - 2 * found == pytest.approx(stats.kendalltau(risks, times).statistic * untied**0.5)
+
+
 def test_scores_that_differ_by_rounding_are_tied():
     assert area_under_curve(np.array([0.3, 0.1 + 0.2]), np.array([0, 1]), np.array([1, 0])) == 0.5
 
@@ -194,3 +204,9 @@ def test_the_command_shows_them_and_a_comparison_does_not_compute_them(cli):
     result = suite.compare(study)
     result.render(), result.render("json")
     assert not any("measures" in vars(fit) for fit in result.fits.values())
+
+
+def test_r2_is_of_the_response_less_its_offset():
+    x, y, known = np.random.default_rng(0).normal(size=(3, 20))
+    fit = suite.fit("y ~ x + offset(known)", {"x": x, "y": y, "known": known})
+    assert fit.measures["r2"] == pytest.approx(np.corrcoef(x, y - known)[0, 1] ** 2)

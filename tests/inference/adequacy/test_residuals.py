@@ -173,3 +173,15 @@ def test_a_report_of_known_errors_has_bars_pulls_and_a_warning(tmp_path):
     text = result.report(tmp_path / "york.md", crosscheck=False).read_text("utf-8")
     for words in ("errorbars figure", "pulls figure", "34.35", "stated errors", "squared pulls"):
         assert words in text
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1, 1), (-2, 1), (60, -1), (0, 3)])
+def test_a_shifted_count_has_the_residuals_of_the_count(shift, scale):
+    counts = np.array([12, 30, 21, 18, 27, 45, 24, 33])
+    model = Model(f"I({scale} * y + {shift}) ~ 1", family="poisson")
+    fit, mean = suite.fit(model, {"y": (counts - shift) / scale}), counts.mean()
+    assert_allclose(fit.predict()["mean"], (mean - shift) / scale, 1e-7)
+    assert_allclose(np.sign(scale) * fit.residuals("pearson"), (counts - mean) / mean**0.5, 1e-5)
+    shares = stats.norm.cdf(np.sign(scale) * fit.residuals("quantile"))
+    assert (stats.poisson.cdf(counts - 1, mean) < shares).all()
+    assert (shares < stats.poisson.cdf(counts, mean)).all()
