@@ -25,12 +25,13 @@ def _column(result: Comparison, key: str) -> Array:
 def idle_in(result: Comparison) -> dict[str, str]:
     """See `idle_extensions`."""
     names = list(result.ranking)
-    k = np.array([result.fits[name].k for name in names])
+    fits = [result.fits[name] for name in names]
+    aicc, k = np.array([fit.aicc for fit in fits]), np.array([fit.k for fit in fits])
 
     def contains(small: int, places: Array) -> Array:
         return np.array([(names[small], names[at]) in result.nestings for at in places], dtype=bool)
 
-    found = idle_extensions(_column(result, "delta"), k, contains)
+    found = idle_extensions(result.criterion, _column(result, "delta"), aicc, k, contains)
     return {names[large]: names[small] for large, small in found.items()}
 
 

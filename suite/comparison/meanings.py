@@ -32,7 +32,7 @@ type Codings = dict[Uses, set[Hashable]]  # how a formula writes the terms that 
 
 class _Column(NamedTuple):
     """An estimate on its link's scale. `uses` is None unless it belongs to a term of a formula,
-    and `codings` are that formula's."""
+    and `codings` are those of the formula on which its meaning rests."""
 
     estimand: Estimand
     uses: Uses | None
@@ -62,6 +62,7 @@ def average_of(
     leading = {key: own[key] for own in columns[::-1] for key in own}
     parameters = list(dict.fromkeys(c.estimand.parameter for own in columns for c in own.values()))
     keys = list(dict.fromkeys(key for own in columns for key in own))
+    keys.sort(key=lambda key: leading[key].estimand.is_component)
     keys.sort(key=lambda key: parameters.index(leading[key].estimand.parameter))
 
     present = np.array([[key in own for key in keys] for own in columns], dtype=bool)
@@ -147,12 +148,19 @@ class _Reading:
                 meaning = meaning, e.link.name, e.is_bounded and str(self.model.correlation)
             if not e.aliased:
                 key = e.parameter, *sorted((e.term or "").split(":"))
-                found[key] = _Column(e, uses, self.codings.get(e.parameter, {}), meaning, *own)
+                found[key] = _Column(e, uses, self._codings_behind(e.parameter), meaning, *own)
         return found
 
+    def _codings_behind(self, label: str) -> Codings:
+        """Thresholds stand in for the intercept of the first parameter."""
+        if label not in self.codings and _has_layout(self.model, label, Layout.THRESHOLDS):
+            label = self.model.resolved_family.first.name
+        return self.codings.get(label, {})
+
     def _is_on_its_link(self, constant: Estimand) -> bool:
-        name = constant.parameter.partition("[")[0]
-        return not _is_shares(self.model, name) and constant.link is self.model.link_of(name)
+        if _has_layout(self.model, constant.parameter, Layout.SHARES):
+            return False
+        return constant.link is self.model.link_of(constant.parameter.partition("[")[0])
 
     @np.errstate(all="ignore")
     def implied(self, lead: _Column) -> _Column:
@@ -175,11 +183,11 @@ class _Reading:
     def recodes(self, lead: _Column) -> bool:
         """Whether it writes that coefficient's term, or one that contains it, in another way: with
         another reference level, or as log(x) for x. Adding I(x^2) to x is no other way."""
-        if lead.uses is None:
+        if lead.estimand.is_component:
             return False
-        ours = self.codings.get(lead.estimand.parameter, {})
+        ours, own = self._codings_behind(lead.estimand.parameter), lead.uses or frozenset()
         return any(
-            lead.uses <= uses and not (ours[uses] <= theirs or theirs <= ours[uses])
+            own <= uses and not (ours[uses] <= theirs or theirs <= ours[uses])
             for uses, theirs in lead.codings.items()
             if uses in ours
         )
@@ -209,8 +217,9 @@ def _has_levels_for_intercept(design: Design) -> bool:
     return not design.formula.intercept and any(of_labels)
 
 
-def _is_shares(model: Model, name: str) -> bool:
-    return name in model.parameters and model.parameters[name].layout is Layout.SHARES
+def _has_layout(model: Model, label: str, layout: Layout) -> bool:
+    name = label.partition("[")[0]
+    return name in model.parameters and model.parameters[name].layout is layout
 
 
 @np.errstate(all="ignore")

@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from suite.errors import InputError, unknown
+from suite.inference.information import QUASI
 from suite.numerics import TIE, Array
 from suite.spec.keys import Keys
 from suite.spec.study import Study
 
 CLOSE, PLAUSIBLE = 2, 6  # in units of the criterion; at 6 the evidence ratio is 20
 TIED = 1e-5  # criteria this close differ only by the optimizer's tolerance
+IDLE_MEANING = "they improve the fit too little to earn their penalty"
 
 
 class Within(Keys):
@@ -29,29 +31,28 @@ def cumulative(weights: Array, order: Array) -> Array:
 
 
 def idle_extensions(
-    deltas: Array, k: Array, contains: Callable[[int, Array], Array]
+    criterion: str, deltas: Array, aicc: Array, k: Array, contains: Callable[[int, Array], Array]
 ) -> dict[int, int]:
-    """For each plausible model that ranks below a smaller one inside it, the best such model. Its
-    further parameters do not earn their penalty, and it owes its place to the smaller model
-    (Arnold 2010, Journal of Wildlife Management 74: 1175).
+    """For each plausible model that ranks below a smaller one inside it, the best such model
+    (Richards 2008). It must lose to that one by AICc too, since BIC's penalty can outweigh even a
+    parameter that is far from uninformative (Arnold 2010).
 
     Models are places in a ranking. `contains(small, places)` marks those in which `small` is nested.
     """
     found: dict[int, int] = {}
+    lenient = deltas if criterion in QUASI else aicc  # AICc knows nothing of overdispersion
     left = np.flatnonzero(deltas <= PLAUSIBLE)
     while len(left):  # whatever extends a flagged model also extends the one inside that
         small, left = int(left[0]), left[1:]
-        is_idle = (k[left] > k[small]) & contains(small, left)
+        is_idle = (k[left] > k[small]) & ~(lenient[left] < lenient[small] - TIED)
+        is_idle &= contains(small, left)
         found |= dict.fromkeys(left[is_idle].tolist(), small)
         left = left[~is_idle]
     return dict(sorted(found.items()))
 
 
 def idle_note(name: str, inside: str) -> str:
-    return (
-        f"{name} is close only because it contains {inside}: its further parameters are idle, as "
-        "they do not earn their penalty."
-    )
+    return f"{name} only adds idle parameters to {inside}: {IDLE_MEANING}."
 
 
 def choice_note(count: int, weight: float, delta: float | None) -> str:

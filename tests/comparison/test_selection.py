@@ -57,8 +57,29 @@ def test_idle_parameters_are_flagged(ranked):
     assert sum(model["idle"] for model in ranked.to_dict()["models"]) == 3
     assert len(re.findall(r"ok +idle", ranked.render())) == 3 and "idle" in " ".join(ranked.notes)
     text = " ".join(finding(ranked))
-    assert "“X1 + X3 + X4” are close only because they add idle parameters" in text
+    assert "“X1 + X3 + X4” only add idle parameters" in text
     assert "of the leader, “X1 + X4” remains plausible" in text
+
+
+def test_a_parameter_that_only_bic_rejects_is_not_idle():
+    x = np.tile([-1.0, 1.0], 5000)
+    data = {"x": x, "y": 0.028 * x + np.tile([-1.0, -1.0, 1.0, 1.0], 2500)}
+    compared = suite.compare({"1": "y ~ 1", "x": "y ~ x"}, data, criterion="bic")
+    for result in (compared, suite.subsets("y ~ x", data, criterion="bic")):
+        # The statistic is n log(1 + 0.028²) = 7.84, with a p of 0.005, and the penalty is log n.
+        assert result.table["delta"]["x"] == pytest.approx(np.log(1e4) - 1e4 * np.log1p(0.028**2))
+        assert not result.idle and "“x” remains plausible" in " ".join(finding(result))
+
+
+def test_thresholds_are_averaged_only_where_the_intercept_would_be():
+    data = pd.DataFrame(CEMENT).assign(y=lambda rows: rows["X1"] % 3)
+
+    def thresholds(*sides):
+        models = {x: Model(f"y ~ {x}", family="ordinal") for x in sides}
+        return suite.compare(models, data).coefficients["estimate"].filter(like="threshold")
+
+    assert thresholds("X2", "X2 + X3").notna().tolist() == [True, True]
+    assert thresholds("X2", "scale(X2)").isna().tolist() == [True, True]
 
 
 def test_an_average_within_a_distance(ranked):

@@ -51,12 +51,10 @@ def share_words(weight: float) -> str:
 
 def idle_words(idle: Mapping[str, str], most: int = _MOST_NAMED) -> str:
     """A clause on the models that only add idle parameters, each given with the one inside it."""
-    subject = (
-        "is close only because it adds" if len(idle) == 1 else "are close only because they add"
-    )
+    adds = "adds" if len(idle) == 1 else "add"
     inside = set(idle.values())
     better = quoted(list(inside)) if len(inside) == 1 else "better models"
-    return f"{quoted(list(idle), most)} {subject} idle parameters to {better}"
+    return f"{quoted(list(idle), most)} only {adds} idle parameters to {better}"
 
 
 @functools.singledispatch

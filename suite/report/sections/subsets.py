@@ -151,7 +151,8 @@ def _averaging(result: Subsets) -> Iterator[str]:
         f"{100 * result.full.level:g}% Wald intervals."
     )
     if result.idle:
+        also = ", by AICc as well" if result.criterion == "bic" else ""
         yield (
             f"A sub-model within {PLAUSIBLE} units of the best was marked as idle if it ranked "
-            "below a smaller one nested in it (Arnold 2010)."
+            f"below a smaller one nested in it{also} (Richards 2008; Arnold 2010)."
         )

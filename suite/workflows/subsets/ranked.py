@@ -14,6 +14,8 @@ from pydantic import Field
 from suite.comparison.average import SLIGHT, Average, Estimates, averaged, gaps_in
 from suite.comparison.criteria.scores import best_first, relative
 from suite.comparison.selection import (
+    IDLE_MEANING,
+    PLAUSIBLE,
     Within,
     choice_note,
     chosen_models,
@@ -133,11 +135,12 @@ class Ranked(Result):
         def contains(small: int, places: Array) -> Array:
             return ~(masks[small] & ~masks[places]).any(1)
 
-        return idle_extensions(deltas, self.fitted.k[self.order], contains)
+        aicc, k = self.search.score(self.fitted, "aicc")[self.order], self.fitted.k[self.order]
+        return idle_extensions(self.criterion, deltas, aicc, k, contains)
 
     @cached_property
     def idle(self) -> dict[str, str]:
-        """The models that are close only because they contain a better one, each with that one."""
+        """The models that only add idle parameters to a better one, each with that one."""
         names = self.table.index.tolist()
         return {names[large]: names[small] for large, small in self._idle.items()}
 
@@ -176,9 +179,10 @@ class Ranked(Result):
             notes.append(f"Always in: {', '.join(kept)}.")
         notes += [f"{n:,} of {len(table):,} models {what}." for what, n in counts.items() if n]
         if self._idle:
+            adds = "adds" if len(self._idle) == 1 else "add"
             notes.append(
-                f"{len(self._idle):,} of {len(table):,} models are close only because they contain a "
-                "better one: their further parameters are idle, as they do not earn their penalty."
+                f"{len(self._idle):,} of the models within {PLAUSIBLE} units only {adds} idle "
+                f"parameters to a better one: {IDLE_MEANING}."
             )
         if self.search.fitter.subspaces.has_aliases:
             notes.append(
