@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 from unittest import mock
 
@@ -229,3 +230,20 @@ def test_the_report_keeps_labels_as_text(tmp_path):
     assert titles[:5] == ["Finding", "Who wins where", "Estimates", "Models", "Methods"]
     page = result.report(tmp_path / "a.html").read_text("utf-8")
     assert "<script>" not in page and "separately to each of 5 groups" in page
+
+
+@pytest.mark.parametrize(("family", "last"), [("binomial", "no"), ("categorical", "maybe")])
+def test_a_group_with_one_label_is_at_a_boundary(family, last):
+    data = {"s": [1, 1, 1, 2, 2, 2], "y": ["yes", "yes", "yes", "yes", "no", last]}
+    result = suite.compare({"m": Model("y ~ 1", family=family)}, data, by="s", jobs=1)
+    assert result.table["status"].tolist() == ["boundary", "ok"] and not result.left_out
+    assert result.table["loglik"].iloc[0] == pytest.approx(0, abs=1e-6)
+    assert result.group(1).best.status == "boundary"
+
+
+def test_a_group_with_no_fit_has_no_n():
+    data = {"s": [1, 1, 2, 2], "y": [1, 2, -1, 3], "w": [5, 5, 5, 5]}
+    result = suite.compare({"m": Model("y ~ 1", family="poisson", weights="w")}, data, by="s")
+    assert_allclose(result.table["n"], [10, np.nan])
+    assert result.n == 10 and json.loads(result.render("json"))["groups"][1]["n"] is None
+    assert "with n = 10 in each" in str(document_of(result))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from suite.comparison.groups.alone import Compare, Job, Outcome, compare_alone
+from suite.comparison.groups.alone import Compare, Job, Outcome, compare_alone, undeclared_levels
 from suite.comparison.groups.result import GroupComparison
 from suite.comparison.groups.splitting import Split, split
 from suite.comparison.groups.together import batches_of, compare_together
@@ -24,7 +24,8 @@ def compare_groups(
         )
     groups = split(study, by, options.columns)
     here = options.model_copy(update={"jobs": 1, "scheduler": None})
-    job = Job(compare, study.replace(table=groups.rows.data), criteria, here)
+    levels = undeclared_levels(study, groups.rows.data)
+    job = Job(compare, study.replace(table=groups.rows.data), criteria, here, levels)
     workers, members = options.workers, groups.members
     outcomes: dict[int, Outcome] = {}
     if batches := batches_of(job, members):
@@ -40,7 +41,7 @@ def compare_groups(
 
 def _refuse_the_unfittable(groups: Split, outcomes: list[Outcome]) -> None:
     """What is refused in every group is a fault of the study, and not of a group."""
-    at = max(range(len(outcomes)), key=lambda at: outcomes[at].n)
+    at = max(range(len(outcomes)), key=lambda at: len(groups.members[at]))
     for name, cause in outcomes[at].refusals.items():
         if all(name in outcome.refusals for outcome in outcomes):
             raise InputError(

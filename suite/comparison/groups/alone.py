@@ -1,5 +1,7 @@
 """One group's comparison, by the road that every model can take."""
 
+import contextlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -7,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from suite.comparison.selection import without
+from suite.data import Dataset
 from suite.design import common_rows
+from suite.design.factors import coded
 from suite.errors import InputError
 from suite.fitting import Options
 from suite.inference.entries import Entry, attributes
@@ -16,6 +20,7 @@ from suite.inference.information import PLAIN
 from suite.inference.wald import COLUMNS
 from suite.likelihood.registry import bind
 from suite.numerics import Array
+from suite.response.reading import Response
 from suite.spec.study import Study
 
 if TYPE_CHECKING:
@@ -29,26 +34,46 @@ _NO_ROWS = "no row of the group is left, as each has a gap or a weight of 0."
 
 @dataclass(frozen=True)
 class Job:
-    """What all groups share. The table of `study` holds their rows."""
+    """What all groups share. The table of `study` holds their rows, and `levels` has the labels of
+    each model's response over all of them, where it declares none."""
 
     compare: Compare
     study: Study
     criteria: list[str]
     options: Options
+    levels: dict[str, list[str]]
 
     def on(self, positions: Array) -> Study:
-        return self.study.replace(table=self.study.table.take(positions))
+        """A response that shows one label here takes the others from the rest of the rows."""
+        table, models = self.study.table.take(positions), dict(self.study.models)
+        for name, levels in self.levels.items():
+            if len(np.unique(coded(table[models[name].responses[0]])[0])) == 1:
+                models[name] = models[name].replace(levels=levels)
+        return self.study.replace(table=table, models=models)
 
     def run(self, study: Study) -> Comparison:
         criterion, *also = self.criteria
         return self.compare(study, criterion=criterion, also=also, **dict(self.options))
 
 
+def undeclared_levels(study: Study, data: Dataset) -> dict[str, list[str]]:
+    """See `Job`. An ordered response is left out, as it cannot have a level that no row shows."""
+    found = {}
+    for name, model in study.models.items():
+        support = model.support
+        if (support.trials or support.levels) and not (support.ordered or model.levels):
+            with contextlib.suppress(InputError):  # the groups then find out which is to blame
+                if (response := Response(model, data)).is_labelled:
+                    found[name] = response.labels
+    return found
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What is kept of one group's comparison, by model: its line of the table, best first; the
     `COEFFICIENT` fields of its estimates; the `remarks` on its fit, and the notes on its
-    declaration. `scores` has each criterion's value, and `refusals` the models that have no fit."""
+    declaration. `scores` has each criterion's value, and `refusals` the models that have no fit.
+    `n` is NaN if none has."""
 
     n: float
     lines: dict[str, Entry] = field(default_factory=dict)
@@ -63,7 +88,7 @@ def compare_alone(job: Job, positions: Array) -> Outcome:
     """A model that these rows cannot take is left out, so that the others are still fitted."""
     study = job.on(positions)
     if not len(positions):
-        return Outcome(0, refusals=dict.fromkeys(study.models, _NO_ROWS))
+        return Outcome(math.nan, refusals=dict.fromkeys(study.models, _NO_ROWS))
     try:
         return _outcome(job.run(study), {})
     except InputError as error:
@@ -73,7 +98,7 @@ def compare_alone(job: Job, positions: Array) -> Outcome:
             return _outcome(job.run(without(study, refusals)), refusals)
         except InputError as error:
             cause = str(error)
-    return Outcome(len(positions), refusals=dict.fromkeys(study.models, cause) | refusals)
+    return Outcome(math.nan, refusals=dict.fromkeys(study.models, cause) | refusals)
 
 
 def _refusals(study: Study, options: Options) -> dict[str, str]:

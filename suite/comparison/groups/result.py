@@ -49,7 +49,7 @@ class GroupComparison(Result):
 
     @property
     def n(self) -> float:
-        return sum(outcome.n for outcome in self.outcomes)
+        return sum(outcome.n for outcome in self.outcomes if outcome.lines)
 
     @property
     def is_sound(self) -> bool:

@@ -47,7 +47,7 @@ def _outcome(result: GroupComparison) -> Iterator[str]:
         first, *others = (f"“{name}” {round(count, 1):,g}" for name, count in wins.items())
         won = spoken([first.replace("” ", "” wins ", 1), *others])
         yield f"Of {counted(total, 'group')} of {result.by} compared by {criterion}, {won}."
-        within = result.across("delta").loc[result.shares.index] < CLOSE
+        within = result.across("delta").loc[result.shares.index] < CLOSE - TIED
         if close := int((within.sum(axis=1) > 1).sum()):
             yield f"In {close:,} of them another model comes within {CLOSE} units of the winner."
     if len(deltas) == 1:
@@ -130,7 +130,7 @@ def _(result: GroupComparison) -> Blocks:
 
 @section(GroupComparison, "Methods", order=85)
 def _(result: GroupComparison) -> Blocks:
-    fits, sizes = _fits(result), [outcome.n for outcome in result.outcomes if outcome.n]
+    fits, sizes = _fits(result), [outcome.n for outcome in result.outcomes if outcome.lines]
     span = f"{min(sizes):,}" + (f" to {max(sizes):,}" if max(sizes) > min(sizes) else "")
     models = "one model" if len(result.study.models) == 1 else f"{len(result.study.models)} models"
     sentences = [
