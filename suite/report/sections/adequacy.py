@@ -145,7 +145,7 @@ def methods(result: Comparison | Fit) -> Iterator[str]:
             "Fit was assessed by the chi-square against the unrestricted model, the root mean "
             "square error of approximation (RMSEA) with its 90% interval, the comparative fit "
             "index (CFI), the Tucker-Lewis index (TLI) and the standardized root mean square "
-            "residual (SRMR) of the means and covariances."
+            "residual (SRMR)."
         )
     if any(map(has_paths, fits)):
         yield (
