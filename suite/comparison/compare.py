@@ -202,7 +202,7 @@ class Comparison(Summarized, Result):
 
     @cached_property
     def idle(self) -> dict[str, str]:
-        """The models that are close only because they contain a better one, each with that one."""
+        """The models that only add idle parameters to a better one, each with that one."""
         return idle_in(self)
 
     @cached_property

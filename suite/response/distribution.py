@@ -7,7 +7,7 @@ from scipy import special
 
 from suite.families.laws import Params
 from suite.families.quantity import Quantity
-from suite.numerics import Array, Num
+from suite.numerics import HUGE, ROUNDING, Array, Num
 from suite.response.reading import Response
 
 _SCORES = np.linspace(-7.0, 7.0, 57)  # a trapezoid rule in normal scores, for moments
@@ -31,7 +31,7 @@ class Distribution:
             self.window = self.transform.interval(floor, ceiling)
             # A value that no recorded one maps to was censored, or else could not have been seen.
             if response.outcome.lower is None and not response.model.rounded:
-                low, high = self.transform.image
+                low, high = (x if abs(x) < HUGE else x * inf for x in self.transform.image)
                 self.window = np.maximum(self.window[0], low), np.minimum(self.window[1], high)
         self.is_whole = bool(np.isinf(np.r_[self.window]).all())
 
@@ -58,6 +58,8 @@ class Distribution:
         """The density, or the probability of a count."""
         x = self._by_row(np.asarray(x, dtype=float))
         y = self.transform(x) if self.transform else x
+        if self.transform and self.support.discrete:  # only a whole number has a probability
+            y = np.where(np.isclose(y, np.rint(y), rtol=ROUNDING), np.rint(y), np.nan)
         trials = self.law.given(self.params).get("trials")
         top = self.support.upper if trials is None else trials.value
         inside = (y >= self.support.lower) & (y <= top) & (x > self.floor) & (x <= self.ceiling)
@@ -88,9 +90,14 @@ class Distribution:
             if (moment := self.law.moment(self.params, square=power == 2)) is not None:
                 return self._by_row(moment)
         if self.support.discrete:
-            least = self.quantile(_NEGLIGIBLE).min() if self.support.lower < 0 else 0
-            counts = np.arange(least, self.quantile(1 - _NEGLIGIBLE).max() + 1)
-            return sum((count**power * self.pdf(count) for count in counts), np.zeros(self.rows))
+            least, most = (
+                self.law.quantile(p, self.params, *self.window)
+                for p in (_NEGLIGIBLE, 1 - _NEGLIGIBLE)
+            )
+            values = self._recorded(
+                np.arange(np.min(least) if self.support.lower < 0 else 0, np.max(most) + 1)
+            )
+            return sum((x**power * self.pdf(x) for x in np.unique(values)), np.zeros(self.rows))
         weights = np.exp(-(_SCORES**2) / 2)
         nodes = zip(weights / weights.sum(), special.ndtr(_SCORES))
         return sum((weight * self.quantile(u) ** power for weight, u in nodes), np.zeros(self.rows))
@@ -105,8 +112,12 @@ class Distribution:
         return [self._recorded(self.law.sample_between(rng, shape, self.params, *self.window))]
 
     def _recorded(self, y: Array) -> Array:
-        x = self.transform.inverse(np.clip(y, *self.transform.image)) if self.transform else y
-        return np.rint(x) if self.transform and self.support.discrete else x
+        if not self.transform:
+            return y
+        x = self.transform.inverse(np.clip(y, *self.transform.image))
+        if not self.support.discrete:
+            return x
+        return np.where(self.transform(np.rint(x)) == y, np.rint(x), x)  # less the inverse's error
 
     def _by_row(self, values: Num) -> Array:
         return np.broadcast_to(values, np.broadcast_shapes(np.shape(values), (self.rows,)))

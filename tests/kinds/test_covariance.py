@@ -49,7 +49,7 @@ def test_errors_and_fit_indices_match_lavaan():
         "rmsea_upper": 0.1136780,
         "cfi": 0.9305597,
         "tli": 0.8958395,
-        "srmr": 0.0595238,
+        "srmr": 0.0652051,  # without meanstructure
     }
     assert fit.fit_indices == pytest.approx(expected, rel=1e-4)
 

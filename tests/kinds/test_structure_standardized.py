@@ -17,11 +17,12 @@ PATHS = "visual =~ x1 + x2 + x3 + x9; textual =~ x4 + x5 + x6; textual ~ visual 
 
 # f <- sem(model, data, meanstructure = TRUE, fixed.x = FALSE, information = "observed", ...)
 # fitMeasures(f, c("tli", "srmr", "rmsea.ci.lower", "rmsea.ci.upper")); standardizedSolution(f)
+# SRMR is from the same call with meanstructure left at its default.
 LAVAAN = {
     "one group": (
         THREE,
         SCORES,
-        (0.895839478, 0.059523801, 0.071418490, 0.113678017),
+        (0.895839478, 0.065205057, 0.071418490, 0.113678017),
         {
             "visual =~ x1": (0.771880, 0.057535),
             "visual =~ x2": (0.423601, 0.062738),
@@ -55,7 +56,7 @@ LAVAAN = {
     "regressions": (
         THREE.replace(structure=PATHS),
         SCORES,
-        (0.827680289, 0.096525895, 0.094499793, 0.135513997),
+        (0.827680289, 0.105738852, 0.094499793, 0.135513997),
         {
             "textual ~ x7": (0.118364, 0.064799),
             "x2 ~~ x3": (0.172573, 0.064677),

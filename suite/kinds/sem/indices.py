@@ -91,14 +91,17 @@ def _noncentrality(statistic: float, df: int, below: float) -> float:
     return float(special.chndtrinc(statistic, df, below))
 
 
-def srmr(implied: list[tuple[Array, Array]], samples: Samples, best: list[Unrestricted]) -> float:
-    """The root mean square of the errors in the means and covariances, in the sample's standard
+def srmr(
+    implied: list[tuple[Array, Array]], samples: Samples, best: list[Unrestricted], with_means: bool
+) -> float:
+    """The root mean square of the errors in the covariances and any means, in the sample's standard
     deviations (Bentler's form), averaged over the groups by their rows."""
     found = []
     for (mean, covariance), sample, fit in zip(implied, samples, best):
         sd, is_seen = np.sqrt(np.diag(fit.covariance)), np.triu(sample.coverage) > 0
         errors = (fit.covariance - covariance) / np.outer(sd, sd)
-        found.append(np.sqrt(np.mean(np.r_[errors[is_seen], (fit.mean - mean) / sd] ** 2)))
+        of_means = (fit.mean - mean) / sd if with_means else []
+        found.append(np.sqrt(np.mean(np.r_[errors[is_seen], of_means] ** 2)))
     return float(np.average(found, weights=[sample.n.sum() for sample in samples]))
 
 

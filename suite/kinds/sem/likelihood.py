@@ -354,7 +354,9 @@ class CovarianceLikelihood(
         exogenous &= not self.data.first_release  # a saved result keeps the CFI that it had
         found = indices.fit_indices(loglik, self.size, self.samples, self.unrestricted, exogenous)
         implied = self.parameters.implied(self._basis @ theta)
-        return found and found | {"srmr": indices.srmr(implied, self.samples, self.unrestricted)}
+        with_means = len(self.samples) > 1 or self.model.missing == "fiml"  # as lavaan's default
+        srmr = indices.srmr(implied, self.samples, self.unrestricted, with_means)
+        return found and found | {"srmr": srmr}
 
     @property
     def has_paths(self) -> bool:
