@@ -12,7 +12,7 @@ from suite.data.dataset import Column
 from suite.design.factors import label
 from suite.errors import InputError, listed, unknown
 from suite.inference.quantities import Predictand
-from suite.numerics import Array
+from suite.numerics import ROUNDING, Array
 from suite.spec import expression
 from suite.spec.formula import settings, subject
 from suite.spec.model import Model
@@ -53,7 +53,9 @@ class Covariate:
 
     @property
     def mean(self) -> float:
-        return float(np.average(np.asarray(self.values), weights=self._seen[1]).clip(*self.ends))
+        mean = float(np.average(np.asarray(self.values), weights=self._seen[1]).clip(*self.ends))
+        is_centred = abs(mean) < ROUNDING * min(-self.ends[0], self.ends[1])
+        return 0.0 if is_centred else mean
 
     def _factors(self) -> Iterator[Node]:
         formulas = (formula for model in self.models for formula in model.formulas)

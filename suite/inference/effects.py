@@ -21,6 +21,7 @@ from suite.inference.means import (
     Names,
     Summary,
     closing_notes,
+    contrast_name,
     names_of,
     spelled_level,
     summarized,
@@ -68,7 +69,7 @@ class _Change(NamedTuple):
 
     @property
     def contrast(self) -> str:
-        return "slope" if self.level is None else " - ".join(self._sides)
+        return "slope" if self.level is None else contrast_name(self._sides, "-")
 
 
 def average_effects(ensemble: Ensemble, names: Names | None, query: Query) -> Effects:
@@ -83,8 +84,8 @@ def average_effects(ensemble: Ensemble, names: Names | None, query: Query) -> Ef
     for each in predictands:
         if isinstance(each, Mean) and each.is_infinite:
             raise InputError(
-                f"model {each.fit.name!r}: under the transform {each.model.transform} the response "
-                "has no finite mean. For the effects on its median, set quantile to 0.5."
+                f"model {each.fit.name!r}: the fitted response has no finite mean. For the effects "
+                "on its median, set quantile to 0.5."
             )
     covariates = {x: own for x, own in covariates_of(predictands).items() if not own.is_exposure}
     for name in (name for name in wanted if name not in covariates):

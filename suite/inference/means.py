@@ -1,6 +1,7 @@
 """Marginal means, and the contrasts between each two of them."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -23,7 +24,8 @@ from suite.inference.quantities import (
     columns_of,
     widest,
 )
-from suite.inference.queries import common_labels
+from suite.inference.queries import INFINITE_MEAN, common_labels
+from suite.inference.steps import IN_STEPS
 from suite.inference.survival import WithBaseline
 from suite.numerics import Array
 from suite.numerics.tukey import tukey_critical, tukey_p
@@ -62,14 +64,16 @@ class Summary(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Means(Summary):
-    """`table` has each level's estimate, se, lower and upper. If they were asked for, `pairs` has
-    the same for each two levels, with statistic and p, as a `kind` such as "odds ratio"."""
+    """`levels` has each level's estimate, se, lower and upper. If they were asked for, `pairs` has
+    the same for each two levels, with statistic and p, as a `kind` such as "odds ratio". `table`
+    is what was asked for: the pairs, or else the levels."""
 
+    levels: pd.DataFrame
     pairs: pd.DataFrame | None = None
     kind: str = "difference"
 
     def to_dict(self) -> Entry:
-        found = super().to_dict() | {"means": _records(self.table)}
+        found = super().to_dict() | {"means": _records(self.levels)}
         if self.pairs is None:
             return found
         return found | {"kind": self.kind, "pairs": _records(self.pairs)}
@@ -98,10 +102,11 @@ def summarized(
                 query = replace(query, parameter=name)
                 break
     found = ensemble.predictands(query, feature)
-    if query.quantile and isinstance(found[0], WithBaseline):
+    if query.quantile and isinstance(found[0], IN_STEPS):
+        whose = found[0].likelihood.title if isinstance(found[0], WithBaseline) else "counts"
         raise InputError(
-            f"a quantile of {found[0].likelihood.title} moves in steps, so {feature} cannot be "
-            "made of it. Use survival, or predict."
+            f"a quantile of {whose} moves in steps, so {feature} cannot be made of it. "
+            "Use survival, or predict."
         )
     return found
 
@@ -113,6 +118,8 @@ def closing_notes(ensemble: Ensemble, query: Query, table: pd.DataFrame) -> list
             "An empty estimate is one that the data do not determine, as when it needs a "
             "combination of levels that they lack."
         ]
+    if np.isinf(table["estimate"]).any() and not query.asked and ensemble.fits[0].status == "ok":
+        notes += [INFINITE_MEAN]
     return [*notes, *ensemble.notes, *ensemble.fits[0].likelihood.rows.notes]
 
 
@@ -121,6 +128,11 @@ def subjects(
 ) -> tuple[list[Predictand], dict[str, Covariate]]:
     """What marginal means `about` these columns are of, and the covariates of that."""
     predictands = summarized(ensemble, query, "a marginal mean", about)
+    if query.survival is not None and isinstance(trials := ensemble.fits[0].model.trials, str):
+        raise InputError(
+            f"the chance of exceeding a count depends on {trials!r}, which a marginal mean has no "
+            "value for. Use predict, with that column in the new rows."
+        )
     means = [each for each in predictands if isinstance(each, Mean)]
     if means and all(BackTransformed.suits(each.model) for each in means):
         back = [BackTransformed(each.fit, each.covariance, each.likelihood) for each in means]
@@ -148,6 +160,10 @@ def marginal_means(
     compared, within, at = names_of(names), names_of(by), {} if at is None else at
     if not isinstance(at, Mapping):
         raise InputError(f"at gives values by column, as in {{'age': 40}}, not {at!r}.")
+    if not isinstance(pairwise, bool | np.bool_):
+        raise InputError(
+            f"pairwise is True or False, not {pairwise!r}. For a second column, use by or a list."
+        )
     focal = [*within, *compared]
     if not compared or len(set(focal)) < len(focal):
         raise InputError("name the columns whose levels to show, each of them once.")
@@ -161,7 +177,7 @@ def marginal_means(
     columns = ensemble.combined(found).columns(scale, ensemble.level)
     table = _framed(columns, grid.index, labels)
     notes = [*_grid_notes(grid, at), *closing_notes(ensemble, query, table)]
-    means = Means(ensemble, predictands[0].name, table, notes)
+    means = Means(ensemble, predictands[0].name, table, notes, levels=table)
     if not pairwise:
         return means
     link = IDENTITY if any(each.averaging is IDENTITY for each in predictands) else scale.link
@@ -198,10 +214,10 @@ class _Pairs:
 
     @property
     def index(self) -> pd.MultiIndex:
-        cells, sign = self.grid.index, " / " if self.is_ratio else " - "
+        cells, sign = self.grid.index, "/" if self.is_ratio else "-"
         names = [", ".join(map(spelled_level, cell[self.within :])) for cell in cells]
         keys = [
-            (*cells[a][: self.within], names[a] + sign + names[b])
+            (*cells[a][: self.within], contrast_name([names[a], names[b]], sign))
             for a, b in zip(self.first, self.second)
         ]
         return pd.MultiIndex.from_tuples(keys, names=[*cells.names[: self.within], "contrast"])
@@ -237,7 +253,7 @@ def _with_pairs(
     if pairs.count > 2:
         notes.insert(0, f"The pairs' intervals and p are Tukey-adjusted for {pairs.count} means.")
     table = _framed(columns, pairs.index, labels)
-    return replace(means, pairs=table, kind=pairs.kind, notes=notes)
+    return replace(means, table=table, pairs=table, kind=pairs.kind, notes=notes)
 
 
 def names_of(names: Names | None) -> list[str]:
@@ -258,6 +274,12 @@ def _framed(columns: dict[str, Array], cells: pd.MultiIndex, labels: list[str]) 
 
 def spelled_level(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def contrast_name(levels: list[str], sign: str) -> str:
+    """Such as "b - a", or "(40-49) - (30-39)" where a level's own signs would blur it."""
+    sides = (f"({x})" if re.search(r"[-+/]", x) else x for x in levels)
+    return f" {sign} ".join(sides)
 
 
 def _grid_notes(grid: Grid, at: Mapping[str, object]) -> list[str]:

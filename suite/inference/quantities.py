@@ -1,5 +1,6 @@
 """What can be asked of each row: its mean, a parameter, a quantile, or its chance of survival."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -29,7 +30,7 @@ from suite.inference.satterthwaite import error_df
 from suite.inference.separation import is_arbitrary
 from suite.likelihood import Groups, HasEffects, Predicts, Restricted, offers
 from suite.likelihood.hazards import Relative
-from suite.numerics import HUGE, Array, Num
+from suite.numerics import Array, Num
 from suite.numerics.roots import first_true
 from suite.numerics.stable import log1mexp
 from suite.numerics.surface import central_differences
@@ -98,6 +99,11 @@ class Predictand(ABC):
 
     def __init__(self, fit: Solution, covariance: Array) -> None:
         self.fit, self.point, self.covariance = fit, fit.theta, covariance
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that new rows must have."""
+        return self.covariates
 
     @abstractmethod
     def on(self, rows: Dataset) -> Function:
@@ -237,12 +243,10 @@ class Mean(OfDistribution):
 
     @property
     def is_infinite(self) -> bool:
-        """Whether a transform such as 1 / y gives an infinite response a finite value."""
-        if not (transform := self.response.transform) or self.model.support.lower > -np.inf:
+        """Whether a fitted row's tail is too heavy for a mean, as under the transform 1 / y."""
+        if not self.model.support.single:
             return False
-        far = np.array([end for end in transform.domain if abs(end) > HUGE])
-        values = transform(far)
-        return bool((np.isfinite(values) & np.isclose(values, transform(far / HUGE**0.5))).any())
+        return not np.isfinite(self.on(self.likelihood.data)(self.point)).all()
 
     def _is_first_parameter(self) -> bool:
         if not self.model.support.single:
@@ -280,11 +284,17 @@ class BackTransformed(Parameter):
         if transform and not is_logged(self.model):
             functions = transform, transform.inverse, np.log, IDENTITY.log1m
             link = _TransformLink(str(self.model.transform), *functions, transform=transform)
-            self.name, self.scale = (
-                f"back-transformed mean {column}",
-                Scale(link, *transform.domain),
-            )
+            self.name = f"back-transformed mean {column}"
+            self.scale = Scale(link, *transform.domain)
+        if transform and not self._is_mean():
+            self.name = f"back-transformed location of {column}"
         self.averaging = link
+
+    def _is_mean(self) -> bool:
+        """Whether the parameter is the family's mean, as it is not in a skewed one."""
+        params = self.likelihood.distribution(self.point, _some_rows(self.likelihood)).params
+        mean, own = self.response.law.moment(params), params[self.parameter].value
+        return mean is not None and np.allclose(mean, own, rtol=_SAME, atol=0)
 
     @staticmethod
     def suits(model: Model) -> bool:
@@ -315,6 +325,11 @@ class _Tail(OfDistribution):
                 "columns or levels. Ask for the mean or a parameter."
             )
 
+    @property
+    def columns(self) -> list[str]:
+        trials = self.model.trials
+        return unique([*self.covariates, trials]) if isinstance(trials, str) else self.covariates
+
     def _is_averaged(self, likelihood: Predicts, rows: Dataset) -> bool:
         """Whether some row's random effects are unknown, and no forecast allows for that."""
         if not self.model.random_terms or predict.is_forecast(likelihood, rows):
@@ -334,19 +349,31 @@ class Survival(_Tail):
         self, fit: Solution, covariance: Array, likelihood: Predicts, query: Query
     ) -> None:
         super().__init__(fit, covariance, likelihood, query.groups)
-        self.time = query.survival or 0.0
+        self.time: Num = query.survival or 0.0  # one, or one for each row
         self.name = survival_name(self.model, self.time)
         self.scale, self.averaging = Scale.of(LOG_LOG), LOG_LOG
 
     def values(self, likelihood: Predicts, rows: Dataset, theta: Array) -> Array:
-        times = np.full(len(rows), float(self.time))
+        times = np.full(len(rows), self.time, dtype=float)
         if isinstance(likelihood, HasEffects) and self._is_averaged(likelihood, rows):
             return likelihood.average_survival(theta, rows, times)[None].clip(max=1.0)
         return likelihood.distribution(theta, rows).sf(times)[None]
 
 
+class CountQuantile(Survival):
+    """A quantile of counts moves in steps, so it is read from the chances of exceeding each."""
+
+    feature = "a quantile"
+
+    def past(self, counts: Array, rows: Dataset) -> Estimated:
+        """The chance that each row exceeds its count."""
+        own = copy.copy(self)
+        own.time = counts
+        return own.estimated(own.on(rows), own.scale.link, own.latent_variance(rows))
+
+
 class Quantile(_Tail):
-    """The value below which this share of the responses falls."""
+    """The value below which this share of a continuous response falls."""
 
     feature = "a quantile"
 
@@ -354,11 +381,6 @@ class Quantile(_Tail):
         self, fit: Solution, covariance: Array, likelihood: Predicts, query: Query
     ) -> None:
         super().__init__(fit, covariance, likelihood, query.groups)
-        if self.model.support.discrete:
-            raise InputError(
-                "a quantile of counts moves in steps, so it has no standard error. "
-                "For the chance of exceeding a count, use survival."
-            )
         self.share = query.quantile or 0.0
         self.name = quantile_name(self.model, self.share)
         self.averaging = predict.mean_scale(likelihood, likelihood.data)[0]

@@ -11,12 +11,10 @@ from suite.inference import predict
 from suite.inference.averaging import Ensemble, averaged_means
 from suite.inference.delta import Estimated, Function
 from suite.inference.quantities import OfDistribution, Parameter, Predictand, Query, widest
-from suite.inference.survival import WithBaseline, crossings
-from suite.inference.wald import COLUMNS
-from suite.numerics import Array, batches
+from suite.inference.steps import IN_STEPS, complete_rows, step_quantiles
 from suite.numerics.surface import central_differences
 
-MOST_CELLS = 200_000_000  # rows times events, in the curves that a quantile is read from
+INFINITE_MEAN = "The tail is too heavy for a finite mean. For the median, set quantile to 0.5."
 
 
 class _ByRow(NamedTuple):
@@ -32,9 +30,9 @@ def predictions(ensemble: Ensemble, data: object, interval: bool, query: Query) 
     if not query.asked:
         return averaged_means(ensemble, data, interval, query.groups)
     predictands = ensemble.predictands(query, f"a prediction of a {next(iter(query.asked))}")
-    curves = [each for each in predictands if isinstance(each, WithBaseline)]
-    if curves and query.quantile:
-        return _quantiles(ensemble, curves, data, query.quantile)[list(COLUMNS[: 1 + 3 * interval])]
+    if query.quantile and isinstance(predictands[0], IN_STEPS):
+        table = step_quantiles(ensemble, predictands, data, query.quantile)
+        return table if interval else table[["estimate"]]
     parts = ensemble.each(predictands, lambda predictand: _by_row(predictand, data))
     labels = common_labels([part.labels for part in parts])
     found = ensemble.combined([part.estimated for part in parts])
@@ -58,11 +56,11 @@ def common_labels(labels: list[list[str]]) -> list[str]:
 def _by_row(predictand: Predictand, data: object) -> _ByRow:
     fit, latent = predictand.fit, None
     if isinstance(predictand, OfDistribution):
-        chosen = predict.choose(predictand.likelihood, fit.theta, data, predictand.covariates)
+        chosen = predict.choose(predictand.likelihood, fit.theta, data, predictand.columns)
         everything, rows, at, missed = chosen
         latent = predictand.latent_variance(rows)
     else:
-        everything, at = _complete_rows(predictand, data)
+        everything, at = complete_rows(predictand, data)
         rows = everything.take(at)
     value, se, df = predictand.estimated(predictand.on(rows), predictand.scale.link, latent)
     labels, is_known = predictand.labels(rows), predictand.is_known(rows)
@@ -79,13 +77,6 @@ def _by_row(predictand: Predictand, data: object) -> _ByRow:
     return _ByRow(Estimated(*found), labels, everything)
 
 
-def _complete_rows(predictand: Predictand, data: object) -> tuple[Dataset, Array]:
-    everything, complete = predict.new_rows(predictand.likelihood, data, predictand.covariates)
-    if not complete.any():
-        raise InputError("every row to predict has a gap. Fill in the predictors.")
-    return everything, np.flatnonzero(complete)
-
-
 def _chi_square_ends(ensemble: Ensemble, predictand: Predictand) -> list[float]:
     """For the sigma of a least-squares model, its exact interval; otherwise nothing."""
     fit, scaling = ensemble.fits[0], ensemble.fits[0].scaling
@@ -98,29 +89,3 @@ def _chi_square_ends(ensemble: Ensemble, predictand: Predictand) -> list[float]:
         return []
     axis = np.arange(fit.size) == scaling.spread
     return [function(fit.theta + end * axis).item() for end in scaling.spread_ends(fit.level)]
-
-
-def _quantiles(
-    ensemble: Ensemble, predictands: list[WithBaseline], data: object, share: float
-) -> pd.DataFrame:
-    """Read from the averaged survival curve. Models that compare share their strata and times."""
-    read = ensemble.each(predictands, lambda predictand: _complete_rows(predictand, data))
-    everything, first = read[0][0], predictands[0]
-    at = np.flatnonzero(np.bincount(np.concatenate([own for _, own in read])) == len(read))
-    stratum, found = first.stratum_of(everything.take(at)), np.full((4, len(everything)), np.nan)
-    if len(at) * max(len(curve.time) for curve in first.by_stratum) > MOST_CELLS:
-        raise InputError(
-            f"a quantile needs a curve for each row, and rows times events are limited to "
-            f"{MOST_CELLS:,}. Give fewer rows."
-        )
-    for j in np.unique(stratum):
-        inside, times = at[stratum == j], first.by_stratum[j].time
-        for part in (inside[some] for some in batches(len(inside), len(times) + 1)):
-            curves = [
-                each.survival(rows.take(part), each.by_stratum[j])
-                for each, (rows, _) in zip(predictands, read)
-            ]
-            found[:, part] = list(
-                crossings(times, ensemble.combined(curves), share, ensemble.level)
-            )
-    return pd.DataFrame(dict(zip(COLUMNS, found)), index=predict.index_of(everything))

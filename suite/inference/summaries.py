@@ -36,7 +36,8 @@ class Summarized(ABC):
         """The marginal mean at each level of a column, or of several, in `.table`.
 
         Other numbers are at their means and other factors equally weighted, unless `at` gives a
-        value or a list of them. `pairwise` adds `.pairs`, Tukey-adjusted within each level of `by`.
+        value or a list of them. With `pairwise`, `.table` has each two levels, Tukey-adjusted
+        within each level of `by`, and the means are in `.levels`.
         `proportional` weights levels by their frequencies. The last four are as in `predict`.
         """
         query = Query(parameter, quantile, survival, groups)

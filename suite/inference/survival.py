@@ -1,6 +1,5 @@
 """Relative hazards, chances of survival and quantiles, from a baseline that is a step function."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +9,13 @@ from scipy import linalg
 from suite.data import Dataset
 from suite.errors import InputError
 from suite.families.links import LOG
-from suite.fitting import Scaling, Solution
+from suite.fitting import Solution
 from suite.inference import hazards
 from suite.inference.delta import Estimated, Function, Scale
 from suite.inference.quantities import Predictand, survival_name
 from suite.inference.wald import delta_variances
 from suite.likelihood.hazards import Curves, HasHazards
-from suite.numerics import TIE, Array
+from suite.numerics import Array
 
 MOST_STRATA = 1_000
 CHANCE = Scale(LOG, 0.0, 1.0)  # as for the baseline, and in R's survfit
@@ -126,18 +125,3 @@ class SurvivalPast(WithBaseline):
             return np.exp(-risk(point) * baseline[stratum])
 
         return chances
-
-
-def crossings(times: Array, curves: Estimated, share: float, level: float) -> Iterator[Array]:
-    """estimate, se, lower and upper of a quantile: where survival curves (rows, times), and the
-    edges of their bands, fall to 1 - share (Brookmeyer and Crowley 1982). The error is the one
-    that would give an interval of that width."""
-    critical = Scaling(df=curves.df).critical(level)
-    lower, upper = CHANCE.interval(curves.value, curves.se, critical)
-
-    def first_time(chances: Array) -> Array:
-        has_fallen = np.c_[chances <= 1 - share + TIE, np.ones(len(chances), dtype=bool)]
-        return np.r_[times, np.nan][has_fallen.argmax(1)]
-
-    estimate, earliest, latest = map(first_time, (curves.value, lower, upper))
-    yield from (estimate, (latest - earliest) / (2 * np.mean(critical)), earliest, latest)

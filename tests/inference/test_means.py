@@ -18,8 +18,8 @@ def test_least_squares_with_tukey_pairs():
     # e <- emmeans(lm(days ~ age + sex * learner), "age"); summary(pairs(e), infer = TRUE)
     fit = fitted("absences", "days ~ age + sex * learner")
     found = fit.means("age", pairwise=True)
-    assert_allclose(found.table.loc["F0"], [15.60168, 3.133059, 9.407061, 21.79629], rtol=1e-6)
-    pair = found.pairs.loc["F1 - F2", ENDS]
+    assert_allclose(found.levels.loc["F0"], [15.60168, 3.133059, 9.407061, 21.79629], rtol=1e-6)
+    pair = found.table.loc["F1 - F2", ENDS]
     assert_allclose(pair, [-9.662637, 3.531173, -18.845036, -0.480237], rtol=1e-5)
     assert_allclose(found.pairs["p"], [0.63, 0.662, 0.3929, 0.035, 0.0316, 0.9662], atol=5e-5)
     # pairs(emmeans(f, "sex", by = "learner"))
@@ -30,7 +30,7 @@ def test_least_squares_with_tukey_pairs():
 def test_probabilities_and_their_odds_ratios():
     # e <- emmeans(f, "spontaneous", type = "response"); summary(pairs(e), infer = TRUE)
     found = examples.logistic().means("spontaneous", True)
-    assert_allclose(found.table.loc[2], [0.7021126, 0.07618143, 0.5358078, 0.827966], rtol=1e-5)
+    assert_allclose(found.levels.loc[2], [0.7021126, 0.07618143, 0.5358078, 0.827966], rtol=1e-5)
     pair = found.pairs.loc["1 / 2", ENDS]
     assert_allclose(pair, [0.3577561, 0.15584173, 0.12888426, 0.9930572], rtol=1e-5)
     assert found.kind == "odds ratio"
@@ -163,3 +163,14 @@ def test_the_command(cli):
     assert "Held at karnofsky = 40" in cli(*words).out
     assert "model average" in cli("means", study, "cell", "--average").out
     assert "COLUMN=VALUE" in cli("means", study, "weibull", "cell", "--at", "40").err
+
+
+def test_names_and_notes_say_what_was_compared():
+    data = {"age": ["20-29", "30-39"] * 3, "x": [0.1, 0.2, -0.3] * 2, "y": [1, 4, 2, 7, 3, 5]}
+    fit = suite.fit("y ~ age + x", data)
+    found = fit.means("age", pairwise=True)
+    assert list(found.table.index) == ["(20-29) - (30-39)"] and "Held at x = 0." in found.notes
+    with pytest.raises(InputError, match="pairwise is True or False"):
+        fit.means("age", "x")
+    skewed = suite.fit(Model("log(y) ~ age", family="gumbel"), data)
+    assert skewed.means("age").quantity == "back-transformed location of y"
