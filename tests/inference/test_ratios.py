@@ -77,3 +77,31 @@ def test_the_command(cli):
     assert ratios[1]["upper"] == pytest.approx(np.exp(plain[1]["upper"]))
     assert ratios[-1] == plain[-1] | {"kind": None}
     assert "odds ratio" in cli(*words, "--exponentiate").out
+
+
+@pytest.mark.parametrize(
+    ("keys", "kinds"),
+    [
+        ({"family": "gamma"}, ["baseline mean", "mean ratio"]),
+        ({"family": "weibull"}, ["baseline scale", "mean ratio"]),
+        ({"family": "lognormal"}, ["baseline geometric mean", "mean ratio"]),
+        (
+            {"family": "lognormal", "params": {"sigma": "~ age"}},
+            ["baseline geometric mean", "geometric mean ratio"],
+        ),
+    ],
+)
+def test_only_a_mean_is_called_one(keys, kinds):
+    assert fitted("recurrence", "size ~ age", **keys).exponentiated["kind"][:2].tolist() == kinds
+
+
+def test_credible_intervals_of_ratios(cli):
+    words = "fit", MODELS / "infertility.toml", "spontaneous", "--intervals", "credible"
+    words += "--draws", "200"
+    (plain,), (ratio,) = (
+        cli(*words, *flag, "--format", "json").json["models"][0]["coefficients"]
+        for flag in ([], ["--exponentiate"])
+    )
+    assert_allclose([ratio["lower"], ratio["upper"]], np.exp([plain["lower"], plain["upper"]]))
+    assert np.log(ratio["estimate"]) == pytest.approx(plain["mean"], abs=plain["sd"] / 4)
+    assert "odds ratio" in cli(*words, "--exponentiate").out

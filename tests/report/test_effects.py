@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import suite
 from suite import InputError, Model
+from suite.report.labels import labels_of
 from suite.report.sections import document_of
 from tests.inference import examples
 from tests.inference.examples import fitted
@@ -71,3 +72,31 @@ def test_labels_say_what_a_ratio_is_of():
     assert section(fit, "Effects")[0].rows[2][0] == (
         "hazard ratio for treated × menopause (before vs after)"
     )
+
+
+def test_models_share_a_row_where_their_ratios_mean_the_same():
+    keys = {"censor": {"right": "died == 0"}}
+    models = {x: Model("days ~ karnofsky", family=x, **keys) for x in ("lognormal", "weibull")}
+    result = suite.compare(models, examples.data("veterans"))
+    rows = {row[0]: row[1:] for row in section(result, "Estimates")[0].rows}
+    ratios = np.exp([result.fits[name].estimates[1] for name in models])
+    assert_allclose([cell.value for cell in rows["time ratio for karnofsky"]], ratios)
+    assert "intercept of log(scale)" in rows
+    ax = result.plot.estimates(ax=Figure().gca())
+    assert_allclose([line.get_xdata()[0] for line in ax.lines], [*ratios, 1])
+    assert (ax.get_xscale(), ax.get_xlabel()) == ("log", "time ratio, 95% interval")
+    ax = result.fits["weibull"].plot.estimates(Figure().gca(), ["scale.karnofsky", "shape"])
+    assert ax.get_yticklabels()[0].get_text() == "log time ratio for karnofsky"
+    assert ax.lines[0].get_xdata()[0] == pytest.approx(np.log(ratios[1]))
+
+
+def test_every_estimate_has_a_label_in_words():
+    assert list(map(str, labels_of(examples.unbalanced_sleep()).values())) == [
+        *("intercept", "coefficient for days", "sigma", "SD of intercept by subject"),
+        *("SD of days by subject", "correlation of intercept and days by subject"),
+    ]
+    data = examples.data("absences").replace({"sex": {"M": "M:1"}})
+    fit = suite.fit(Model("age ~ sex * days", family="categorical"), data)
+    labels = labels_of(fit)
+    assert str(labels["p[F1].Intercept"]) == "intercept of log odds of F1 vs F0"
+    assert str(labels["p[F2].sex[M:1]:days"]) == "odds ratio of F2 vs F0 for sex (M:1 vs F) × days"

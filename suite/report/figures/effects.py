@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from suite.comparison.compare import Comparison
 from suite.errors import InputError
@@ -20,6 +19,7 @@ from suite.likelihood import Groups, Predicts
 from suite.numerics import Array
 from suite.report.figures import figure, style
 from suite.report.figures.conditional import binned_means, scatter
+from suite.report.figures.forest import tick_ratios
 
 MOST_SERIES = 7
 MOST_LEVELS = 40
@@ -30,6 +30,7 @@ _MOST_TICKS = 100  # of a rug
 _SHOWN_AT = 0.1, 0.5, 0.9  # the quantiles of a number that has a curve for each
 _BESIDE = 0.08  # of a level's width, from an estimate to its data
 _APART = 0.6  # the share of a level's width over which its series are spread
+_CENSORED: dict[str, Any] = {"markerfacecolor": "none", "markeredgewidth": 0.7, "alpha": 0.8}
 
 
 @dataclass(eq=False)
@@ -91,6 +92,13 @@ class Curves:
         return is_response and not (has_offset or model.support.visits)
 
     @property
+    def has_censored_rows(self) -> bool:
+        likelihood = self.predictand.likelihood
+        if self.groups_rows or not isinstance(likelihood, Predicts):
+            return False
+        return not np.all(likelihood.outcome.exact)
+
+    @property
     def groups_rows(self) -> bool:
         """Whether the data are shown as the means of neighbouring rows. Labels must be, and many
         counts would hide each other and dwarf the curve."""
@@ -137,6 +145,9 @@ def draw(curves: Curves, ax: Axes) -> None:
             ax.plot(places, estimate, **style.line(j, name, 20), zorder=3)
         if curves.shows_response:
             _draw_data(curves, ax, j, key, pd.Index(places), shift)
+    if curves.shows_response and curves.has_censored_rows:  # last in the legend, after the levels
+        look: dict[str, Any] = style.points(0) | _CENSORED | {"color": style.GREY}
+        ax.plot([], [], **look, markersize=2.8, label="censored")
     if is_factor:
         style.name_columns(ax, [spelled_level(level) for level in places])
         ax.set_xlim(-0.6, len(places) - 0.4)
@@ -156,13 +167,7 @@ def _scale_axis(curves: Curves, ax: Axes) -> None:
     if isinstance(predictand, Hazard) and not isinstance(predictand, SurvivalPast):
         if estimates.between(0, np.inf, inclusive="neither").any():
             ax.set_yscale("log")
-            low, high = ax.get_ylim()
-            steps = (
-                (1,) if high > 200 * low else (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
-            )
-            ax.yaxis.set_major_locator(LogLocator(subs=steps))
-            ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-            ax.yaxis.set_minor_formatter(NullFormatter())
+            tick_ratios(ax.yaxis)
         ax.axhline(1, **style.GUIDE)
     elif (predictand.scale.lower, predictand.scale.upper) == (0, 1):
         top = ax.get_ylim()[1]
@@ -218,6 +223,4 @@ def _scatter_rows(
     look = look | {"markersize": 2.8, "alpha": 0.45}
     scatter(ax, x[chosen & exact], y[chosen & exact], look, most)
     if (cut := chosen & ~exact).any():
-        is_named = "censored" in ax.get_legend_handles_labels()[1]
-        hollow = {"markerfacecolor": "none", "markeredgewidth": 0.7, "alpha": 0.8}
-        scatter(ax, x[cut], y[cut], look | hollow | {"label": "" if is_named else "censored"}, most)
+        scatter(ax, x[cut], y[cut], look | _CENSORED, most)

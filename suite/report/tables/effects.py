@@ -1,6 +1,7 @@
 """Marginal means, average effects and ratios."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -8,8 +9,14 @@ from suite.inference.delta import has_tests
 from suite.inference.effects import Effects
 from suite.inference.fit import Fit
 from suite.inference.means import Means, spelled_level
-from suite.inference.ratios import Exponentiated, Ratio, ratios_of
-from suite.report.table import Row, Table, by_uncertainty, p_value
+from suite.inference.ratios import (
+    Exponentiated,
+    ExponentiatedSample,
+    Ratio,
+    exponentiated_draws,
+    ratios_of,
+)
+from suite.report.table import Number, Row, Table, by_uncertainty, fixed, p_value
 from suite.report.tables import tables_of
 from suite.report.tables.fit import (
     estimate_header,
@@ -17,6 +24,7 @@ from suite.report.tables.fit import (
     rounded_estimate,
     wald_cells,
 )
+from suite.report.tables.posterior import credible_table
 
 
 def _table(title: str, frame: pd.DataFrame, level: float) -> Table:
@@ -39,7 +47,7 @@ def _table(title: str, frame: pd.DataFrame, level: float) -> Table:
 def _(means: Means) -> list[Table]:
     """Pairs that were asked for come first, which makes them the table of a CSV."""
     whose, level = means.ensemble.title, means.ensemble.level
-    tables = [_table(f"Marginal means of {whose}: {means.quantity}", means.table, level)]
+    tables = [_table(f"Marginal means of {whose}: {means.quantity}", means.levels, level)]
     if means.pairs is not None:
         title = f"Pairs of {whose}: {means.kind} for {means.quantity}"
         tables.insert(0, _table(title, means.pairs, level))
@@ -65,13 +73,42 @@ def _(result: Exponentiated) -> list[Table]:
     return [table]
 
 
+@tables_of.register
+def _(result: ExponentiatedSample) -> list[Table]:
+    table, frame = credible_table(result.sample), exponentiated_draws(result.sample)
+    ends = estimate_header(result.sample.level)[2:]
+    table.header = ["parameter", "term", "kind", "median", *ends, "R-hat", "ESS"]
+    table.rows = [
+        [
+            *(row[key] for key in ("parameter", "term", "kind")),
+            *(rounded_ratio(row) if row["kind"] else without_error(row)),
+            fixed(row["rhat"], 3),
+            fixed(row["ess"], 0),
+        ]
+        for row in frame.fillna({"term": "", "kind": ""}).assign(se=math.nan).to_dict("records")
+    ]
+    return [table]
+
+
+def without_error(row: Mapping[str, float]) -> list[Number]:
+    estimate, _, lower, upper = rounded_estimate(row)
+    return [estimate, lower, upper]
+
+
+def rounded_ratio(row: Mapping[str, float]) -> list[Number]:
+    """The estimate and its ends, to the precision of the error, and to three digits at least."""
+    se = (row["upper"] - row["lower"]) / 4 if math.isnan(row["se"]) else row["se"]
+    values = (row[key] for key in ("estimate", "lower", "upper"))
+    return [by_uncertainty(x, min(x / 10, se)) for x in values]
+
+
 def quoted_ratios(fit: Fit) -> dict[str, Ratio]:
     """The ratios that a paper would quote, by the names of their coefficients."""
     pairs = zip(fit.likelihood.estimands, ratios_of(fit.likelihood))
     return {
         estimand.name: ratio
         for estimand, ratio in pairs
-        if ratio and estimand.is_estimable and not (ratio.is_baseline or ratio.is_of_curve)
+        if ratio and estimand.is_estimable and ratio.is_quoted
     }
 
 
@@ -80,23 +117,23 @@ def ratios_table(fit: Fit) -> Table | None:
         return None
     frame, rows = fit.exponentiated.loc[list(ratios)], list[Row]()
     for ratio, row in zip(ratios.values(), frame.to_dict("records")):
-        # To the precision of the error, and to three digits at least.
-        values = (row[key] for key in ("estimate", "lower", "upper"))
-        cells = (by_uncertainty(x, min(x / 10, row["se"])) for x in values)
-        rows.append([ratio.label, *cells, p_value(row["p"])])
+        rows.append([ratio.label, *rounded_ratio(row), p_value(row["p"])])
     header = ["ratio", "estimate", *estimate_header(fit.level)[2:], "p"]
-    table = Table(f"Ratios of {fit.name}", header, rows, list(_ratio_notes(fit, ratios)))
+    table = Table(f"Ratios of {fit.name}", header, rows, list(ratio_notes([fit])))
+    if any(ratio and ratio.column.is_of_curve for ratio in ratios_of(fit.likelihood)):
+        table.notes.append("A spline or a polynomial has no single ratio, and is left out.")
     return table if has_tests(fit) else table.without("p")
 
 
-def _ratio_notes(fit: Fit, ratios: dict[str, Ratio]) -> Iterator[str]:
+def ratio_notes(fits: list[Fit]) -> Iterator[str]:
+    """How to read their ratios, if they have any."""
+    if not (ratios := [ratio for fit in fits for ratio in quoted_ratios(fit).values()]):
+        return
     yield "A ratio is for a rise of one unit, or against the level named, with all else fixed."
-    if any(len(ratio.term) > 1 for ratio in ratios.values()):
+    if any(len(ratio.column.term) > 1 for ratio in ratios):
         yield (
             "The entry for a product of terms multiplies the ratios of its parts, which hold where "
             "the other part is zero or at its reference level."
         )
-    if any(ratio and ratio.is_of_curve for ratio in ratios_of(fit.likelihood)):
-        yield "A spline or a polynomial has no single ratio, and is left out."
-    if fit.model.random_terms:
-        yield "Ratios are conditional on the random effects."
+    if any(fit.model.random_terms for fit in fits):
+        yield "Ratios are conditional on any random effects."
