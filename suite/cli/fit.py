@@ -48,7 +48,7 @@ def fit(
     """Show one model's estimates, with their errors and intervals."""
     from suite.fitting import Options
     from suite.inference.posterior import sampled
-    from suite.inference.ratios import Exponentiated
+    from suite.inference.ratios import Exponentiated, ExponentiatedSample, required_ratios
 
     given = {key: value for key, value in vars(how).items() if value is not None}
     sampling = {key: given.pop(key) for key in ("draws", "chains") if key in given}
@@ -57,15 +57,18 @@ def fit(
             raise InputError(f"--{next(iter(sampling))} is for --intervals credible. Add that.")
         found = common.fit(study, model).with_intervals(**given, **common.resampling)
         return common.show(Exponentiated(found) if exponentiate and found.is_sound else found)
-    if exponentiate:
-        raise InputError("--exponentiate does not apply to credible intervals. Leave one out.")
     if others := [key for key in given if key != "intervals"]:
         raise InputError(
             f"credible intervals come from the posterior alone. Leave --{others[0]} out."
         )
     found = common.fit(study, model)
     options = Options(level=found.level, **sampling, **common.resampling)
-    common.show(sampled(found, options) if found.is_sound else found)
+    if not found.is_sound:
+        return common.show(found)
+    if exponentiate:
+        required_ratios(found)  # a refusal need not wait for the draws
+    sample = sampled(found, options)
+    common.show(ExponentiatedSample(sample) if exponentiate else sample)
 
 
 @command

@@ -151,6 +151,8 @@ def _predictand(fit: Fit, query: Query, feature: str) -> Predictand:
     with blame(f"model {fit.name!r}"), np.errstate(all="ignore"):
         if query.parameter is not None:
             return quantities.Parameter(*own, str(query.parameter))
+        if query.quantile is not None and fit.model.support.discrete:
+            return quantities.CountQuantile(*own, query)
         if query.quantile is not None:
             return quantities.Quantile(*own, query)
         return quantities.Mean(*own) if query.survival is None else quantities.Survival(*own, query)

@@ -11,6 +11,7 @@ import pandas as pd
 from suite.errors import InputError, blame, listed
 from suite.fitting import Options, Solution
 from suite.inference.entries import Entry
+from suite.inference.ratios import exponentiated_draws
 from suite.inference.replication import PredictiveCheck, replicates
 from suite.inference.sampling import Draws, sample
 from suite.likelihood import Batches, Simulates, Units, offers
@@ -60,6 +61,11 @@ class Sample(Result):
                 rows[name] = [x.mean(), x.std(ddof=1), *ends, stats.rhat(x), ess]
         names = pd.Index([e.name for e in self.fit.likelihood.estimands], name="name")
         return pd.DataFrame.from_dict(rows, "index", float, list(COLUMNS)).reindex(names)
+
+    @cached_property
+    def exponentiated(self) -> pd.DataFrame:
+        """The median as `estimate`, and the interval, as ratios where they have a `kind`."""
+        return exponentiated_draws(self)
 
     @property
     def doubts(self) -> list[str]:

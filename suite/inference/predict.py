@@ -232,7 +232,7 @@ def new_rows(
     visits = {name: own for name, own in model.used_visits.items() if name in covariates}
     of_visits = [name for columns in visits.values() for name in columns]
     names = [*needed, *of_visits]
-    trials = model.trial_columns if used is None else []
+    trials = [x for x in model.trial_columns if used is None or x in used]
     labels = [name for name in names if isinstance(seen[name], pd.Categorical)]
     labels += [name for name in likelihood.label_columns if name in names and name not in labels]
     required, optional = names, [*(model.responses if model.support.histories else trials)]

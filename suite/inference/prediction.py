@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from suite.data import Dataset
@@ -12,7 +13,7 @@ from suite.inference.averaging import Ensemble
 from suite.inference.entries import Entry
 from suite.inference.fit import Fit
 from suite.inference.quantities import Query, quantile_name
-from suite.inference.queries import predictions
+from suite.inference.queries import INFINITE_MEAN, predictions
 from suite.likelihood import HasEffects, Predicts, offers
 from suite.results import Result
 
@@ -35,7 +36,7 @@ class Prediction(Result):
         fit, query, quantity, used = ensemble.fits[0], query or Query(), "", None
         if query.asked:
             (predictand,) = Ensemble.alone(fit).predictands(query, "a prediction")
-            quantity, used = predictand.name, predictand.covariates
+            quantity, used = predictand.name, predictand.columns
             quantity = quantile_name(fit.model, query.quantile) if query.quantile else quantity
         count, is_forecast = 0, False
         if offers(fit.likelihood, Predicts):
@@ -66,6 +67,8 @@ class Prediction(Result):
             notes += [f"Left empty, for a gap in a predictor or no estimate: {empty:,} {of_all}."]
         if new := self.in_new_groups:
             notes += [f"Averaged over, as their group was not fitted: {new:,} {of_all}."]
+        if "mean" in self.table and np.isinf(self.table["mean"]).any() and self.fit.status == "ok":
+            notes += [INFINITE_MEAN]
         return notes + self.ensemble.notes
 
     def to_dict(self) -> Entry:

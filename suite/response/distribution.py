@@ -1,17 +1,18 @@
 """The fitted distribution of each row's response, on the scale on which it was recorded."""
 
-from math import inf
+from math import inf, prod
 
 import numpy as np
 from scipy import special
 
-from suite.families.laws import Params
+from suite.families.laws import Params, shape_of
 from suite.families.quantity import Quantity
-from suite.numerics import HUGE, ROUNDING, Array, Num
+from suite.numerics import HUGE, ROUNDING, TIE, Array, Num, batches
 from suite.response.reading import Response
 
 _SCORES = np.linspace(-7.0, 7.0, 57)  # a trapezoid rule in normal scores, for moments
 _NEGLIGIBLE = 1e-10  # the upper tail that a sum over counts leaves out
+_FAR = 1e50, 1e100  # between which a tail shows the power that it falls by
 
 
 class Distribution:
@@ -99,8 +100,31 @@ class Distribution:
             )
             return sum((x**power * self.pdf(x) for x in np.unique(values)), np.zeros(self.rows))
         weights = np.exp(-(_SCORES**2) / 2)
-        nodes = zip(weights / weights.sum(), special.ndtr(_SCORES))
-        return sum((weight * self.quantile(u) ** power for weight, u in nodes), np.zeros(self.rows))
+        weights, total = weights / weights.sum(), np.zeros(self.rows)
+        shape = np.broadcast_shapes(shape_of(self.params), (self.rows,))
+        shares = special.ndtr(_SCORES).reshape(-1, *[1] * len(shape))
+        for some in batches(len(shares), max(prod(shape), 1)):
+            total = total + np.tensordot(weights[some], self.quantile(shares[some]) ** power, 1)
+        for side in (-1.0, 1.0):
+            total = total + np.where(self._diverges(power, side), side**power * inf, 0.0)
+        return total
+
+    def _diverges(self, power: int, side: float) -> Num:
+        """Whether a transform, such as 1 / y, leaves this tail too heavy for the moment: the
+        density must fall faster than |y|^-(power + 1)."""
+        if not (transform := self.transform):
+            return False
+        (low, high), far = transform.domain, side * _FAR[1]
+        if not low < far < high:
+            return False
+
+        def log_term(x: Array) -> Num:
+            log = self.law.logpdf(Quantity(transform(x)), self.params) + transform.log_slope(x)
+            return log + (power + 1) * np.log(np.abs(x))
+
+        nearer, further = (log_term(np.full(self.rows, side * x)) for x in _FAR)
+        holds_up = np.isfinite(further) & (further >= nearer - TIE * np.abs(nearer) - TIE)
+        return holds_up & (self.floor < far) & (far < self.ceiling)
 
     @np.errstate(all="ignore")
     def sample(self, rng: np.random.Generator, size: int | None = None) -> list[Array]:

@@ -1,6 +1,5 @@
 """A monotone function of the response, with its Jacobian and its inverse."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,15 +11,9 @@ from suite.design.factors import Basis
 from suite.errors import InputError
 from suite.numerics import ROUNDING, Array, Jet, Num
 from suite.numerics.roots import first_true
+from suite.response.inverting import inverse_of
 from suite.spec import expression
 from suite.spec.syntax import Node
-
-_INVERSES: dict[str, Callable[[Array], Array]] = {
-    "log": np.exp,
-    "log1p": np.expm1,
-    "sqrt": np.square,
-    "log10": lambda z: 10**z,
-}
 
 
 def _standardized(tree: Node, data: Dataset, weights: Array | None) -> Node:
@@ -98,8 +91,9 @@ class Transform:
         low, high = sorted(float(self(end)) for end in self.domain)
         return low, high
 
+    @np.errstate(all="ignore")
     def inverse(self, z: Array) -> Array:
-        if self.tree.value in _INVERSES and self.tree.args[0].kind == "name":
-            return _INVERSES[self.tree.value](z)
+        if exact := inverse_of(self.tree, self._ends[1]):
+            return np.clip(exact(z), *self.domain)
         low, high = np.broadcast_arrays(*self.domain, z)[:2]
         return first_true(lambda x: self.sign * self(x) >= self.sign * z, low, high)
