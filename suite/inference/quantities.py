@@ -327,8 +327,7 @@ class _Tail(OfDistribution):
 
     @property
     def columns(self) -> list[str]:
-        trials = self.model.trials
-        return unique([*self.covariates, trials]) if isinstance(trials, str) else self.covariates
+        return unique([*self.covariates, *self.model.trial_columns])
 
     def _is_averaged(self, likelihood: Predicts, rows: Dataset) -> bool:
         """Whether some row's random effects are unknown, and no forecast allows for that."""
