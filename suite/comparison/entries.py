@@ -30,7 +30,7 @@ from suite.priors import objective_of
 from suite.spec.model import Model
 from suite.spec.study import Study
 
-_VISIBLE = 5e-3  # a gain in loglik that would show in a table
+_VISIBLE = 5e-3  # a change in loglik that would show in a table
 
 
 @dataclass(eq=False)
@@ -80,6 +80,14 @@ class Entries:
         """Refuse a fit whose model the study binds to other data than it was fitted to."""
         if earlier := self.fits.get(name) or self.carried.get(name):
             _require_same_rows(name, earlier.likelihood, likelihood)
+        if (own := self.fits.get(name)) and own.model.kind.takes_frame and own.is_sound:
+            # A function names no columns, so only its value can show that one has changed.
+            value = likelihood.value(likelihood.theta_from(own.likelihood, own.theta))
+            if not abs(value - own.likelihood.value(own.theta)) < _VISIBLE:
+                raise InputError(
+                    f"model {name!r} has another loglik on these data than on those that it was "
+                    "fitted to. Fit all the models to the same data."
+                )
 
     def fit(self, name: str, likelihood: Likelihood, options: Options) -> Fit:
         """The fit of one of the study's models. One of ours that came fitted is only verified,
@@ -175,6 +183,9 @@ def _unusable_rows(
     is_left = ~np.isin(np.arange(len(table)), at)
     left = table[is_left]
     gaps = left.loc[:, left.columns.isin(_columns(models))].isna()
+    for model in (model for model in models if model.kind.takes_frame):
+        for name, is_lost in model.kind.lost_rows(model, table).items():
+            gaps[name] = gaps.get(name, False) | is_lost[is_left]
     weightless = left.loc[:, left.columns.isin([model.weights for model in models])] == 0
     is_unusable = (gaps.any(axis=1) | weightless.any(axis=1)).to_numpy(bool)
     was_skipped = np.array_equal(np.flatnonzero(is_left), rows.skipped) & left.isna().any(axis=1)

@@ -42,10 +42,10 @@ def climb(
     terms: Terms,
     weights: Num,
     origin: Array,
-    is_known: Callable[[Array, float], bool] | None = None,
+    is_needless: Callable[[Array, float], bool] | None = None,
     tolerance: float = ROUGH,
 ) -> Summit | None:
-    """None if the origin is impossible, or the climb comes to a point that `is_known`."""
+    """None if the origin is impossible, or the climb comes to a point from which going on `is_needless`."""
     raw, rows = origin, terms(origin)
     height, steps = total(rows, weights), _FIRST_STEP * np.abs(raw).clip(1.0)
     if not np.isfinite(height):
@@ -79,7 +79,7 @@ def climb(
             break
         move, gain, height = share * step, reached - height, reached
         raw = raw + move
-        if is_known and is_known(raw, height):
+        if is_needless and is_needless(raw, height):
             return None
     return Summit(raw, height, information, origin, units, is_top)
 

@@ -14,13 +14,16 @@ _RUN_OFF = 15.0  # on a link's scale: a bound is now within a millionth of the w
 
 def fault_beside(surface: Scaled, theta: Array) -> str | None:
     terms, raw = surface.terms.on(surface.terms.function), surface.axes @ theta
-    for reach in _BESIDE:
-        terms.changes(raw, terms(raw), (surface.axes * surface.steps * reach).T, None)
-    if not terms.faults:
-        return None
-    return (
-        f"{terms.faults[0]}, beside the highest point that was reached; mend loglik, or give bounds"
-    )
+    moves = np.concatenate([(surface.axes * surface.steps * reach).T for reach in _BESIDE])
+    changes = terms.changes(raw, terms(raw), moves, surface.weights)
+    if terms.faults:
+        return f"{terms.faults[0]}, beside the highest point that was reached; mend loglik, or give bounds"
+    if np.isneginf(changes).any():
+        return (
+            f"loglik is highest {at(terms.parameters(raw))}, beside values at which the data are "
+            "impossible; give that edge as a bound, such as the smallest response for a shift"
+        )
+    return None
 
 
 def pole(surface: Scaled, theta: Array) -> str | None:

@@ -7,12 +7,15 @@ import numpy as np
 from pydantic import Field
 
 from suite.errors import InputError, unknown
+from suite.families.links import Link, between
+from suite.numerics import Array
 from suite.spec.keys import Keys
 from suite.spec.model import Model
 
 ROWS = "rows"
 MOST_PARAMETERS = 100
 _OPEN = (-np.inf, np.inf)
+_INSIDE = 0.01  # of its range, or of 1: how far a start on a bound is moved off it
 
 
 class FunctionKeys(Keys):
@@ -32,6 +35,19 @@ def held(model: Model) -> dict[str, float]:
 
 def bounds_of(model: Model, name: str) -> tuple[float, float]:
     return model.bounds.get(name, _OPEN)
+
+
+def links(model: Model) -> dict[str, Link]:
+    return {name: between(*bounds_of(model, name)) for name in free_names(model)}
+
+
+def raw_start(model: Model) -> Array:
+    """The user's start, on the links' scales."""
+    raw = []
+    for name, link in links(model).items():
+        value, margin = model.start[name], _INSIDE * min(link.upper - link.lower, 1.0)
+        raw.append(link.forward(value + {link.lower: margin, link.upper: -margin}.get(value, 0.0)))
+    return np.array(raw, dtype=float)
 
 
 def check(model: Model) -> None:

@@ -12,7 +12,6 @@ import pandas as pd
 from suite.data.frames import for_indexing, frame_of
 from suite.design import Rows
 from suite.errors import InputError
-from suite.families.links import between
 from suite.kinds.custom import diagnosis, gaps, keys
 from suite.kinds.custom.function import Function
 from suite.kinds.custom.location import locate
@@ -26,8 +25,6 @@ from suite.likelihood.base import Maxima
 from suite.numerics import Array, Point
 from suite.process import quiet
 from suite.spec.model import Model
-
-_INSIDE = 0.01  # of its range, or of 1: how far a start on a bound is moved off it
 
 
 class FunctionLikelihood(DeclaredUnits, Nests, PyMCModel):
@@ -55,16 +52,12 @@ class FunctionLikelihood(DeclaredUnits, Nests, PyMCModel):
 
     def __init__(self, model: Model, rows: Rows, seed: int = 0) -> None:
         super().__init__(model, rows, seed)
-        links = {name: between(*keys.bounds_of(model, name)) for name in keys.free_names(model)}
+        links, self.start = keys.links(model), keys.raw_start(model)
         self.size, self.estimands = len(links), [Estimand(x, link=links[x]) for x in links]
-        self.start = np.zeros(self.size)  # the user's, on the links' scales
-        for at, (name, link) in enumerate(links.items()):
-            value, margin = model.start[name], _INSIDE * min(link.upper - link.lower, 1.0)
-            inward = {link.lower: margin, link.upper: -margin}.get(value, 0.0)
-            self.start[at] = link.forward(value + inward)
         frame = for_indexing(frame_of(self.data))
         terms = Terms(Function(model.loglik, frame, self.data.where), links, keys.held(model))
         with quiet():
+            gaps.require_no_hidden_gaps(model, frame)
             self._found = locate(terms, self.weights, self.start, self.n, seed, bool(model.units))
         if peak := self._found.peak:
             self._last = peak.theta[None].tobytes(), 2, peak.point

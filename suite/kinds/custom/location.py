@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suite.kinds.custom.climb import climb
 from suite.kinds.custom.diagnosis import fault_beside, irregularity
 from suite.kinds.custom.function import Fault, agree, at
 from suite.kinds.custom.kinks import on_kink
@@ -14,6 +15,7 @@ from suite.likelihood.base import Maxima
 from suite.numerics import Array, Num
 
 _PLAUSIBLE, _MOST_RIVALS = 10.0, 2  # lower maxima that a profile or other data may still prefer
+_TURNS = 3
 _ON_KINK = (
     "The maximum is on a kink, so a simplex found it, and the errors are from the outer product "
     "of the rows' scores."
@@ -52,7 +54,7 @@ def locate(terms: Terms, weights: Num, start: Array, n: float, seed: int, by_row
     if not search.summits:
         return unscaled._replace(fault=fault)
 
-    peak = settled(search.terms, weights, search.summits[0], start, n)
+    peak = _highest(search, n)
     kink = on_kink(peak, n, search.rng)
     peak = kink or peak
     surface, lower = peak.surface, [s for s in search.tops if s.height < peak.height - 2 * SAME]
@@ -67,6 +69,18 @@ def locate(terms: Terms, weights: Num, start: Array, n: float, seed: int, by_row
     if not peak.is_regular:
         fault = fault_beside(surface, peak.theta) or irregularity(surface, peak.theta, peak.point)
     return Location(surface, starts, fault, peak, bool(kink), maxima, tuple(remarks))
+
+
+def _highest(search: Search, n: float) -> Peak:
+    """In a long, curved valley the rough climb and Newton's method take turns while they gain."""
+    terms, weights, summit = search.terms, search.weights, search.summits[0]
+    peak = settled(terms, weights, summit, search.start, n)
+    for _ in range(_TURNS):
+        if peak.is_regular or not peak.height > summit.height + SAME:
+            break
+        summit = (climb(terms, weights, peak.raw) or summit)._replace(origin=summit.origin)
+        peak = settled(terms, weights, summit, search.start, n)
+    return peak
 
 
 def _first_fault(terms: Terms, start: Array, by_row: bool) -> str | None:

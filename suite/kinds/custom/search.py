@@ -16,7 +16,12 @@ SAME = 5e-3  # in loglik: rough climbs that end nearer than this found the same 
 _POLISHED = 1e-10  # a decrement at which Newton's method has nothing to add, and takes one Hessian
 _RUN_OFF = 8.0  # on a link's scale: a parameter this far from its start may be on a plateau
 _AMID_PLATEAUS = 12  # the fewest climbs if so, since most slide to a limit and hide the maxima
+# A climb ends this far from the start and the best maximum, on a link's scale, and this far below
+# it in loglik. At such values an equation solver may take hours.
+_ASTRAY, _HOPELESS = 4.0, 100.0
+_VAGUE = 0.5  # a standard error on a link's scale, from which the data barely hold a parameter
 _SPIKE = 10.0  # in loglik: a row's density is 20,000 times the next one's
+_OVERFLOW = np.log(np.finfo(float).max)
 _PROBES = (0.02, 0.2, 0.5)  # of the way from a lower end to a higher one
 _REPEATS = 3  # times that the best must be found
 _CLIMBS_A_RIVAL = 4  # further climbs for each lower maximum, since there may then be more
@@ -25,6 +30,7 @@ _STALL_COST = 4  # in climbs: one that finds no top takes far longer
 _SAMPLE = 1_000  # rows on which further starts are tried, if there are three times as many
 _SWEPT, _SWEPT_IN_SAMPLE = 24, 8  # values of one parameter that are tried in turn
 _FROM_SWEEPS = 6
+_CORNER, _MOST_CORNERS = 3.5, 16  # how far each lies from the start, on a link's scale
 _SPREAD = 1.5  # of the starts, on the scale of a link with one bound
 
 
@@ -65,6 +71,8 @@ class Search:
             if self.is_confirmed and count >= enough:
                 break
             self._try(part, weights, share, origin)
+        for origin in self._corners() if self._is_vague else ():
+            self._try(part, weights, share, origin)
         return self
 
     def _try(self, part: Terms, weights: Num, share: float, origin: Array) -> None:
@@ -78,11 +86,20 @@ class Search:
             gap, information = raw - self._best, share * self.summits[0].information
             return bool(gap @ information @ gap < reach and -reach < height - top < reach - 1)
 
+        def is_needless(raw: Array, height: float) -> bool:
+            if is_known(raw, height):
+                self.repeats += 1
+                return True
+            gaps = np.minimum(np.abs(raw - self._best), np.abs(raw - self.start))
+            return bool(
+                gaps[self.terms.is_bounded].max(initial=0) > _ASTRAY and height < top - _HOPELESS
+            )
+
         is_firm = self.summits and self.summits[0].is_top and not self._is_on_plateau
-        summit = climb(part, weights, origin, is_known if is_firm else None)
+        summit = climb(part, weights, origin, is_needless if is_firm else None)
         if summit is None:
-            self.repeats += 1
-        elif share == 1:
+            return
+        if share == 1:
             self._add(summit)
         elif summit.height > top - reach:
             again = climb(self.terms, self.weights, summit.raw)
@@ -114,12 +131,14 @@ class Search:
 
     def _is_spike(self, summit: Summit) -> bool:
         """Whether some rows stand far above the rest, where a climb has stalled or run off."""
+        rows = np.sort(self.terms(summit.raw))
+        if abs(rows[-1] - _OVERFLOW) < _SPIKE:  # as where a truncated series has broken down
+            return True
         if (
             summit.is_top
             and np.abs(summit.raw - self.start)[self.terms.is_bounded].max(initial=0) < _RUN_OFF
         ):
             return False
-        rows = np.sort(self.terms(summit.raw))
         lower, middle = rows[len(rows) // 4], len(rows) // 2
         return bool(
             np.diff(rows[middle:]).max(initial=0) > _SPIKE * max(1.0, (rows[middle] - lower) / 2)
@@ -149,6 +168,14 @@ class Search:
         has_run_off = self.terms.is_bounded & (np.abs(self._best - self.start) > _RUN_OFF)
         effects = self.summits[0].information.diagonal() * np.abs(self._best).clip(1.0) ** 2
         return bool((has_run_off & (effects < 1)).any() or (effects < SAME**2).any())
+
+    @property
+    def _is_vague(self) -> bool:
+        """Whether the data say so little that other maxima are likely, often near the bounds."""
+        if not self.tops or not np.isfinite(information := self.summits[0].information).all():
+            return False
+        errors = np.sqrt(np.linalg.pinv(information, hermitian=True).diagonal())
+        return bool((errors[self.terms.is_bounded] > _VAGUE).any())
 
     @property
     def _bases(self) -> list[Array]:
@@ -182,6 +209,12 @@ class Search:
                 found += [(heights[at], points[at]) for at in tops if values[at] != base[j]]
         found.sort(key=lambda hill: -hill[0])
         return [point for _, point in found[:_FROM_SWEEPS]]
+
+    def _corners(self) -> Array:
+        """Points with every bounded parameter toward one end or the other."""
+        sides = self.rng.choice([-1.0, 1.0], (10 * _MOST_CORNERS, len(self.start)))
+        sides = self.rng.permutation(np.unique(sides * self.terms.is_bounded, axis=0))
+        return self.start + _CORNER * sides[:_MOST_CORNERS]
 
     def _scattered(self) -> Iterator[Array]:
         """Endless points: the start or the best maximum, in turn, with about half of the

@@ -68,13 +68,13 @@ class DeclaredUnits(Units):
 
     def are_independent(self, function: Function, p: dict[str, float]) -> bool:
         """False if shuffling the responses of half the units changes the values of the others."""
-        early = self._codes <= self._codes.max() // 2
-        order = np.arange(len(early))
-        order[early] = np.random.default_rng(0).permutation(order[early])
+        rng, order = np.random.default_rng(0), np.arange(len(self._codes))
+        is_moved = rng.permutation(self._codes.max() + 1)[self._codes] % 2 == 0
+        order[is_moved] = rng.permutation(order[is_moved])
         names = function.frame.columns.intersection(self.model.responses)
         frame = function.frame.assign(**{name: function.frame[name].array[order] for name in names})
         try:
-            return agree(function.on(frame).values(p)[~early], function.values(p)[~early])
+            return agree(function.on(frame).values(p)[~is_moved], function.values(p)[~is_moved])
         except Fault:
             return True
 

@@ -33,6 +33,7 @@ def steep_raises(p, data):
         (lambda p, d: by_scipy(p, d) + np.random.normal(), "two different values"),
         (lambda p, d: np.full(len(d), -np.inf), "no point was found"),
         (lambda p, d: -by_numpy(p, d), "Failed"),
+        (lambda p, d: by_numpy(p, d) - (np.inf if p["b"] > 1 else 0), "give that edge as a bound"),
         (lambda p, d: by_numpy(p | {"a": p["a"] + p["b"], "b": 0}, d), "cannot separate a, b"),
         (lambda p, d: by_numpy(p | {"a": 1, "b": (1 + p["a"]) * p["b"]}, d), "cannot separate"),
     ],
@@ -95,6 +96,38 @@ def test_only_the_gaps_that_it_cannot_take_cost_rows(from_file, tmp_path):
     )
 
 
+def test_a_gap_that_is_taken_for_a_value_is_refused():
+    data = DATA.assign(x=DATA.x.mask(DATA.index < 5))
+
+    def by_sign(p, data):
+        return by_scipy(p, data.assign(x=np.where(data.x > 0, 1, 0)))
+
+    with pytest.raises(InputError, match="'x' is missing in 5 of the rows"):
+        suite.fit(line(by_sign), data)
+    assert suite.compare([line(by_sign), "y ~ x"], data).fits["model 1"].n == 55
+    assert suite.fit(line(lambda p, d: by_sign(p, d.fillna(0))), data).n == 60
+
+
+def test_a_total_keeps_the_gaps_that_it_asks_about():
+    data = DATA.assign(x=DATA.x.mask(DATA.index < 5), shift=np.where(DATA.index % 2, 1, np.nan))
+
+    def total(p, data):
+        return by_numpy(p, data.assign(y=data.y - data["shift"].fillna(0))).sum()
+
+    fit = suite.fit(line(total), data)
+    assert fit.n == 55
+    expected = suite.fit("y ~ x", data.assign(y=data.y - data["shift"].fillna(0)))
+    assert fit.loglik == pytest.approx(expected.loglik)
+
+
+def test_a_fit_stands_beside_others_only_on_its_own_data():
+    data = DATA.assign(x=DATA.x.mask(DATA.index < 5))
+    models = {"mine": suite.fit(line(), data), "flat": "y ~ 1"}
+    assert suite.compare(models, data).fits["flat"].n == 55
+    with pytest.raises(InputError, match="another loglik on these data"):
+        suite.compare(models, data.assign(x=data.x**2))
+
+
 def poisson(constant):
     def loglik(p, data):
         return data.y * np.log(p["m"]) - p["m"] - constant * special.gammaln(data.y + 1)
@@ -121,6 +154,41 @@ def test_a_lost_constant_or_another_measure_is_refused(mine, other, data, words)
         suite.compare({"mine": mine, "other": other}, data)
 
 
+@pytest.mark.parametrize(
+    "whole",
+    [
+        lambda p, d: by_scipy(p, d).sum(),
+        lambda p, d: by_scipy(p, d.assign(x=d.x - d.x.mean())),
+    ],
+)
+def test_constants_are_checked_in_a_total_and_beside_other_rows(whole):
+    assert np.ptp(suite.compare([line(whole), "y ~ x"], DATA).table["loglik"]) < 1e-6
+
+    def without(p, data):
+        values = whole(p, data)
+        return values + np.log(2 * np.pi) / 2 * len(data) / np.size(values)
+
+    with pytest.raises(InputError, match="integrates to at least 2"):
+        suite.compare([line(without), "y ~ x"], DATA)
+
+
+@pytest.mark.parametrize("gather", [np.asarray, np.sum])
+def test_a_binomial_needs_its_coefficient(gather):
+    data, declared = COUNTS.assign(n=COUNTS.y + 4), Model("y ~ 1", family="binomial", trials="n")
+
+    def compared(logpmf):
+        def loglik(p, data):
+            return gather(logpmf(data.y, data.n, p["p"]))
+
+        mine = Model(loglik=loglik, response="y", start={"p": 0.5}, bounds={"p": (0, 1)})
+        return suite.compare([mine, declared], data).table
+
+    assert np.ptp(compared(stats.binom.logpmf)["loglik"]) < 1e-6
+    assert (compared(lambda y, n, p: stats.poisson.logpmf(y, n * p))["status"] == "ok").all()
+    with pytest.raises(InputError, match="probabilities sum to 0"):
+        compared(lambda y, n, p: y * np.log(p) + (n - y) * np.log(1 - p))
+
+
 def test_a_function_stands_beside_either_measure_but_does_not_join_them():
     declared = Model("y ~ 1", family="poisson")
     expected = stats.poisson.logpmf(COUNTS.y, COUNTS.y.mean()).sum()
@@ -132,7 +200,7 @@ def test_a_function_stands_beside_either_measure_but_does_not_join_them():
 
 def test_what_resamples_needs_units_that_are_true():
     def on_the_last(p, data):
-        return by_scipy(p, data.assign(x=data.y.shift(fill_value=0)))
+        return by_scipy(p, data.assign(x=data.y.groupby(data.index // 10).shift(fill_value=0)))
 
     with pytest.raises(InputError, match="Set units = 'rows'"):
         suite.fit(line(), DATA, intervals="bootstrap")

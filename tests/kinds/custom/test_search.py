@@ -1,0 +1,85 @@
+"""Functions on which the search for the maximum can go astray."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, optimize, special, stats
+
+import suite
+from suite import Model
+from tests.kinds.custom.test_fits import POSITIVE
+
+
+def test_an_equation_solver_is_not_led_to_stiff_values():
+    # Influenza in a boarding school of 763 boys (British Medical Journal, 4 March 1978).
+    data = {"y": [1, 6, 26, 73, 222, 293, 258, 236, 191, 124, 69, 26, 11, 4]}
+    stiff = []
+
+    def loglik(p, data):
+        def change(_, state):
+            new = p["b"] * state[0] * state[1] / 763
+            return [-new, new - p["g"] * state[1]]
+
+        if p["b"] > 100:
+            stiff.append(p["b"])
+            if len(stiff) > 10:
+                pytest.fail("the search keeps to values at which the solver is slow")
+        ill = integrate.solve_ivp(change, (0, 14), [762, 1], t_eval=range(1, 15)).y[1]
+        return stats.poisson.logpmf(data.y, ill)
+
+    bounds = {"b": POSITIVE, "g": POSITIVE}
+    fit = suite.fit(
+        Model(loglik=loglik, response="y", start={"b": 1, "g": 0.3}, bounds=bounds), data
+    )
+    frame = pd.DataFrame(data)
+    best = optimize.minimize(
+        lambda x: -loglik(dict(zip("bg", x)), frame).sum(), [1.7, 0.5], method="Nelder-Mead"
+    )
+    assert fit.loglik == pytest.approx(-best.fun, abs=1e-3)
+
+
+def test_an_overflow_far_away_does_not_cost_the_maximum():
+    y = stats.norm.ppf(np.linspace(0.02, 0.98, 30))
+
+    def loglik(p, data):
+        breakdown = np.exp(200 * (p["m"] - 6))
+        return np.log(stats.norm.pdf(data.y, p["m"]) + breakdown)
+
+    model = Model(loglik=loglik, response="y", start={"m": 1}, bounds={"m": (-10, 10)})
+    assert suite.fit(model, {"y": y}).loglik == pytest.approx(stats.norm.logpdf(y).sum())
+
+
+def two_rates(p, data):
+    value, lead = [0.5, 0.5], []
+    for choice, reward in zip(data.choice.tolist(), data.reward.tolist()):
+        lead.append(value[choice] - value[1 - choice])
+        value[choice] += p["gain" if reward else "loss"] * (reward - value[choice])
+    return special.log_expit(p["sharpness"] * np.array(lead))
+
+
+def bandit(seed):
+    rng, value, trials = np.random.default_rng(seed), [0.5, 0.5], []
+    for _ in range(80):
+        choice = int(rng.uniform() < special.expit(2 * (value[1] - value[0])))
+        reward = int(rng.uniform() < (0.3, 0.7)[choice])
+        value[choice] += 0.3 * (reward - value[choice])
+        trials.append((choice, reward))
+    return pd.DataFrame(trials, columns=["choice", "reward"])
+
+
+LEARNER = Model(
+    loglik=two_rates,
+    response="choice",
+    start={"gain": 0.3, "loss": 0.3, "sharpness": 2},
+    bounds={"gain": (0, 1), "loss": (0, 1), "sharpness": (0, 30)},
+)
+
+
+def test_a_maximum_in_a_corner_is_found():
+    data = bandit(16)
+    best = optimize.minimize(
+        lambda x: -two_rates(dict(zip(LEARNER.start, x)), data).sum(),
+        [0.01, 0.01, 25],
+        bounds=list(LEARNER.bounds.values()),
+    )
+    assert suite.fit(LEARNER, data).loglik == pytest.approx(-best.fun, abs=1e-4)
