@@ -21,6 +21,7 @@ _CHANGES = 1e-10, 1e-7, 1e-5  # the least, the ideal and the most that it change
 _LONGEST_STEPS = 1e-2, 1e8  # of a bounded and a free parameter, which may have no effect at all
 _NEARLY_LINEAR = 0.7  # the share of the promised gain from which a longer step is tried
 _ALIKE = 0.99  # the share of the scores' squares in their mean, from which they say little
+_FAR = 100.0  # a gain a row from which the scores are far too large to tell the curvature
 _WIDER = 1e3  # a step for second differences, as a multiple of that for first ones
 _RETRIES = 20
 
@@ -52,6 +53,7 @@ def climb(
         return None
     information, move, gradient, gain = np.zeros((len(raw),) * 2), 0 * raw, 0 * raw, np.inf
     is_top, units, count = False, 0 * raw, len(terms.function.frame)
+    n = total(np.ones(len(rows)), weights)
     for _ in range(30 + 10 * len(raw)):
         scores = _scores(terms, raw, rows, steps)
         weighted = scores if weights is None else scores * weights
@@ -60,7 +62,7 @@ def climb(
             break
         if gain < _NEAR:
             information = _updated(information, move, earlier - gradient)
-        elif gradient @ _solved(outer, gradient) < _ALIKE * total(np.ones(len(rows)), weights):
+        elif not _FAR * n < gain < np.inf and gradient @ _solved(outer, gradient) < _ALIKE * n:
             information = outer
         else:
             hessian = terms.derivatives(raw, np.diag(_WIDER * steps), 1 + 0 * raw, weights, 2)[2]

@@ -49,6 +49,21 @@ def test_an_overflow_far_away_does_not_cost_the_maximum():
     assert suite.fit(model, {"y": y}).loglik == pytest.approx(stats.norm.logpdf(y).sum())
 
 
+def test_a_curved_valley_is_followed_from_a_spread_that_is_far_too_small():
+    # NIST's MGH10 from its second start, and the certified estimates.
+    y = [34780, 28610, 23650, 19630, 16370, 13720, 11540, 9744]
+    y += [8261, 7030, 6005, 5147, 4427, 3820, 3307, 2872]
+
+    def loglik(p, data):
+        mean = p["a"] * np.exp(p["b"] / (data.x + p["c"]))
+        return -(((data.y - mean) / p["s"]) ** 2) / 2 - np.log(p["s"])
+
+    start = {"a": 0.02, "b": 4000, "c": 250, "s": 1}
+    model = Model(loglik=loglik, response="y", start=start, bounds={"s": POSITIVE})
+    found = suite.fit(model, {"y": y, "x": range(50, 130, 5)}).coefficients["estimate"]
+    assert list(found[:3]) == pytest.approx([5.609636471e-3, 6181.3463463, 345.22363462], 1e-4)
+
+
 def two_rates(p, data):
     value, lead = [0.5, 0.5], []
     for choice, reward in zip(data.choice.tolist(), data.reward.tolist()):
