@@ -63,7 +63,9 @@ def locate(terms: Terms, weights: Num, start: Array, n: float, seed: int, by_row
     rivals = (
         [] if kink else [s.raw for s in lower[:_MOST_RIVALS] if s.height > peak.height - _PLAUSIBLE]
     )
-    starts = np.array([*map(surface.theta_of, rivals), peak.inside()])
+    # A climb from inside may overshoot a limit, to where the function has lost its digits.
+    limit = [peak.theta] if peak.is_at_limit else []
+    starts = np.array([*map(surface.theta_of, rivals), *limit, peak.inside()])
     maxima = Maxima([peak.height, *(summit.height for summit in lower)], search.is_confirmed)
     fault = None
     if not peak.is_regular:

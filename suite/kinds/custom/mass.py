@@ -51,7 +51,7 @@ class Responses:
         return len(values) > 1 and agree(self._values(self._rows(rows)), values[rows])
 
     def is_sum(self) -> bool:
-        first, *rest = np.arange(len(self.function.frame))
+        first, *rest = range(len(self.function.frame))
         whole = self._values(self.function.frame)
         return len(whole) == 1 and agree(
             self._values(self._rows([first])) + self._values(self._rows(rest)), whole

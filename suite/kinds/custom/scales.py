@@ -101,6 +101,10 @@ class Peak:
     def height(self) -> float:
         return float(self.point.value[0])
 
+    @property
+    def is_at_limit(self) -> bool:
+        return self.is_regular and bool((self.surface.curvatures < WEAK).any())
+
     def inside(self) -> Array:
         """Theta, moved back off any plateau that it has run onto, toward where it came from."""
         surface = self.surface

@@ -116,8 +116,8 @@ class Terms:
 
     def slopes(self, raw: Array, axes: Array, steps: Array) -> Array:
         """Each row's derivative along each of the `axes`."""
-        moves = (axes * steps).T
-        return np.transpose([self(raw + move) - self(raw - move) for move in moves]) / (2 * steps)
+        changes = [self(raw + move) - self(raw - move) for move in (axes * steps).T]
+        return np.transpose(np.broadcast_arrays(*changes)) / (2 * steps)  # a fault is one NaN
 
     def traced(self, raw: Array, move: Array) -> Self:
         """With exact derivatives, if the function runs on jets and they give what a difference

@@ -90,6 +90,26 @@ LEARNER = Model(
 )
 
 
+def test_a_ridge_to_a_limit_is_a_boundary():
+    # As the rates go to 0, a value is the sum of its rewards and losses: a logistic regression.
+    data = bandit(10)
+    side = 2 * data.choice - 1
+    for name, seen in {"gains": data.reward, "losses": 1 - data.reward}.items():
+        data[name] = (side * seen).cumsum().shift(fill_value=0)
+    limit = suite.fit(Model("choice ~ 0 + gains + losses", family="binomial"), data)
+    fit = suite.fit(LEARNER.replace(bounds=LEARNER.bounds | {"sharpness": POSITIVE}), data)
+    assert (fit.status, fit.loglik) == ("boundary", pytest.approx(limit.loglik, abs=1e-5))
+
+
+def test_noise_toward_a_limit_is_no_maximum_and_no_crash():
+    def loglik(p, data):
+        return stats.nbinom.logpmf(data.y, p["r"], p["r"] / (p["r"] + p["m"]))
+
+    bounds = {"r": POSITIVE, "m": POSITIVE}
+    model = Model(loglik=loglik, response="y", start={"r": 1, "m": 1}, bounds=bounds)
+    assert suite.fit(model, {"y": np.random.default_rng(2).binomial(6, 0.5, 50)}).status != "ok"
+
+
 def test_a_maximum_in_a_corner_is_found():
     data = bandit(16)
     best = optimize.minimize(
