@@ -53,8 +53,8 @@ class SuiteResults(GenericLikelihoodModelResults):
         return self.model.predictions.residuals()
 
     def summary(self, yname: Any = None, xname: Any = None, title: Any = None, **keys: Any) -> Any:
-        family = self.model.likelihood.model.resolved_family
-        return super().summary(yname, xname, title or f"Results of a {family.name} model", **keys)
+        title = title or f"Results of the model: {self.model.likelihood.model.family_name}"
+        return super().summary(yname, xname, title, **keys)
 
     @property
     def covjac(self) -> Array:

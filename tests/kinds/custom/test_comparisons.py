@@ -45,6 +45,10 @@ def test_a_fault_is_shown_and_costs_only_its_model(loglik, words):
         result.fits["mine"].require_sound()
 
 
+def test_its_statsmodels_summary_names_no_family():
+    assert "a Python function" in str(suite.fit(line(), DATA).to_statsmodels().summary())
+
+
 def test_a_fault_away_from_the_maximum_is_only_noted():
     fit = suite.fit(line(bounds={}), DATA)
     assert fit.loglik == pytest.approx(suite.fit("y ~ x", DATA).loglik)
