@@ -1,12 +1,16 @@
 """R's `Surv(...)` and `cbind(...)` on the left of a formula, as the keys that they stand for."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from suite.errors import InputError, unknown
 from suite.families.family import Family
 from suite.spec import expression
 from suite.spec.syntax import Node, parse
+
+if TYPE_CHECKING:
+    from suite.spec.model import Model
 
 _SURV_ARGUMENTS = ("time", "time2", "event", "type")
 _SURV_TYPES = {  # the numbers of arguments that each takes, and its form
@@ -37,15 +41,26 @@ def meaning_of(left: Node, family: Family, censoring: Censoring) -> Meaning:
     return _surv(left, censoring) if left.is_call("Surv") else _cbind(left, family)
 
 
-def read_trials(text: str) -> Node:
+def read_column(text: str) -> Node:
     """A column, whatever its name, or arithmetic inside I()."""
     is_arithmetic = text.startswith("I(") and text.endswith(")")
     return expression.check(parse(text)) if is_arithmetic else Node("name", text)
 
 
+def computed_columns(models: Iterable[Model]) -> dict[str, Node]:
+    """The responses and ends of intervals whose names are arithmetic, such as I(exit - entry)."""
+    found = {}
+    for model in models:
+        for name in (*model.responses, model.censor.upper, model.truncate.lower):
+            with suppress(InputError):  # a table may well have a column I(%)
+                if isinstance(name, str) and (tree := read_column(name)).args:
+                    found[name] = tree
+    return found
+
+
 def failures_column(trials: object, successes: str) -> str | None:
     """The column that these trials add to the successes, if that is what they are."""
-    match read_trials(trials) if isinstance(trials, str) else None:
+    match read_column(trials) if isinstance(trials, str) else None:
         case Node("call", "I", (Node("sum", "++", (Node("name", a), Node("name", b))),)):
             return {a: b, b: a}.get(successes)
     return None
@@ -54,12 +69,18 @@ def failures_column(trials: object, successes: str) -> str | None:
 def _surv(left: Node, censoring: Censoring) -> Meaning:
     kind, parts = _surv_arguments(left)
     if kind == "interval2":
-        return Meaning(parts[0], {"censor.upper": _column(parts[1], left)})
+        lower, upper = (_as_column(part, left) for part in parts)
+        return Meaning(lower, {"censor.upper": upper.value, "censor.empty": "open"})
     keys: dict[str, Any] = {}
     if kind == "counting":
         entry, *parts = parts
-        _column(parts[0], left)  # an entry is on the scale of the response as recorded
-        keys["truncate.lower"] = entry.value if entry.kind == "number" else _column(entry, left)
+        keys["truncate.lower"] = (
+            entry if entry.kind == "number" else _as_column(entry, left)
+        ).value
+    time = parts[0]
+    # log(time) is a transform, with its Jacobian. But an entry is on the scale of the column.
+    if kind == "counting" or time.kind != "call" or time.is_call("I"):
+        time = _as_column(time, left)
     if len(parts) == 2:
         status = expression.check(parts[1])
         if not expression.symbols(status):
@@ -68,7 +89,7 @@ def _surv(left: Node, censoring: Censoring) -> Meaning:
             )
         if is_censored := censoring(status):
             keys["censor.left" if kind == "left" else "censor.right"] = str(is_censored)
-    return Meaning(parts[0], keys)
+    return Meaning(time, keys)
 
 
 def _surv_arguments(left: Node) -> tuple[str, list[Node]]:
@@ -113,15 +134,27 @@ def _cbind(left: Node, family: Family) -> Meaning:
             f"{family.name} takes cbind(successes, failures), not {left}. For more outcomes, use "
             "the family categorical."
         )
-    successes, failures = parts
-    _column(successes, left)
-    match expression.check(failures):
-        case Node("sum", "+-", (total, taken)) if taken == successes and not total.args:
-            is_whole = total.kind == "number" and total.value.is_integer()
-            trials = int(total.value) if is_whole else total.value
-        case _:
-            trials = f"I({Node('sum', '++', (successes, failures))})"
-    return Meaning(successes, {"trials": trials})
+    successes, failures = map(expression.check, parts)
+    return Meaning(_as_column(successes, left), {"trials": _total(successes, failures)})
+
+
+def _total(successes: Node, failures: Node) -> str | float:
+    """Their sum, which is n where one of them is n less the other."""
+    for one, other in ((successes, failures), (failures, successes)):
+        match other:
+            case Node("sum", "+-", (total, taken)) if taken == one and not total.args:
+                is_whole = total.kind == "number" and total.value.is_integer()
+                return int(total.value) if is_whole else total.value
+    return f"I({Node('sum', '++', (successes, failures))})"
+
+
+def _as_column(part: Node, left: Node) -> Node:
+    """Arithmetic becomes a column named I(...), which is computed when the table is read."""
+    if part.kind == "name":
+        return part
+    name = str(part if part.is_call("I") else Node("call", "I", (part,)))
+    is_computable = expression.symbols(expression.check(part)) and "`" not in name
+    return Node("name", name if is_computable else _column(part, left))
 
 
 def _column(part: Node, left: Node) -> str:

@@ -19,7 +19,7 @@ from suite.data.names import fold
 from suite.errors import InputError, blame, listed, unknown
 from suite.spec import expression
 from suite.spec.formula import Formula, read_formula
-from suite.spec.responses import Censoring, is_compound, meaning_of, negated
+from suite.spec.responses import Censoring, computed_columns, is_compound, meaning_of, negated
 from suite.spec.syntax import DOT, Node, parse, quoted, right_side, with_dot_as
 
 if TYPE_CHECKING:
@@ -58,12 +58,14 @@ def with_plain_response(model: Model, censoring: Censoring) -> Model:
     with blame("formula"):
         meaning = meaning_of(left, model.resolved_family, censoring)
     keys = model.declared()
-    changes = {"formula": f"{meaning.left or ''} ~ {right_side(str(model.formula))}".strip()}
+    changes: dict[str, Any] = {
+        "formula": f"{meaning.left or ''} ~ {right_side(str(model.formula))}".strip()
+    }
     for path, value in meaning.keys.items():
         key, _, part = path.partition(".")
         if key in keys and (not part or part in keys[key]):
             raise InputError(f"{left} already says what {path} does. Keep one.")
-        changes[key] = keys.get(key, {}) | {part: value} if part else value
+        changes[key] = (keys | changes).get(key, {}) | {part: value} if part else value
     return model.replace(**changes)
 
 
@@ -124,7 +126,7 @@ def _varies(data: Dataset) -> bool:
 
 def _without_dots(model: Model, source: _Source, apart: Collection[str]) -> Model:
     data = source.whole
-    taken = set(map(fold, [*apart, *_columns_with_roles(model)]))
+    taken = set(map(fold, [*apart, *_columns_with_roles(model, data)]))
     others = [name for name in data.columns if name and fold(name) not in taken]
 
     def expanded(text: Any) -> Any:
@@ -134,15 +136,16 @@ def _without_dots(model: Model, source: _Source, apart: Collection[str]) -> Mode
     return model.replace(formula=expanded(model.formula), params=params)
 
 
-def _columns_with_roles(model: Model) -> list[str]:
+def _columns_with_roles(model: Model, data: Dataset) -> list[str]:
     """Those that the model uses other than as predictors."""
     bounds = model.censor.upper, model.truncate.lower, model.truncate.upper
     offsets = [offset for formula in model.formulas for offset in formula.offsets]
+    computed = [tree for name, tree in computed_columns([model]).items() if name not in data]
     return [
         *model.responses,
         *model.trial_columns,
         *(name for name in (model.weights, *bounds) if isinstance(name, str)),
-        *expression.symbols(*model.conditions.values(), *offsets),
+        *expression.symbols(*model.conditions.values(), *offsets, *computed),
         *(name for _, term in model.random_terms for name in term.group),
         *(name for formula in model.formulas for name in formula.strata),
         *(name for columns in model.visits.values() for name in columns),

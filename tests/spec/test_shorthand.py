@@ -48,6 +48,10 @@ def terms_of(model, parameter=None):
         ("Surv(entry, time, status)", "weibull", -73.9014277175),
         ("Surv(time, status, type = 'left')", "weibull", -73.8675319936),
         ("Surv(entry, time, type = 'interval2')", "weibull", -24.8981722221),
+        ("Surv(time / 7, status)", "cox", -41.0326155965),
+        ("Surv(time / 7, status)", "weibull", -45.4952625204),
+        ("Surv(time - entry, status)", "weibull", -73.3433638252),
+        ("Surv(entry / 7, time / 7, status)", "cox", -34.238623332),
     ],
 )
 def test_surv_agrees_with_r(left, family, loglik):
@@ -129,6 +133,37 @@ def test_cbind_is_the_model_with_trials(tmp_path):
     assert "deadᵢ + aliveᵢ" in fit.report(tmp_path / "fit.md").read_text("utf-8")
 
 
+def test_an_empty_end_of_an_interval_is_open(tmp_path):
+    data = AML.assign(low=AML.entry.where(AML.time >= 9), high=AML.time.where(AML.status == 1))
+    data = pd.concat([data, pd.DataFrame({"x": [0]})], ignore_index=True).assign(g=range(24))
+    formula = "Surv(low, high, type = 'interval2') ~ x"
+    suite.compare(formula, data, family="weibull").save(tmp_path / "saved.json")
+    saved = suite.load(tmp_path / "saved.json").best
+    for fit in (saved, suite.fit(formula, data, family="weibull", cluster="g")):
+        # logLik(survreg(Surv(low, high, type = "interval2") ~ x))
+        assert (fit.n, fit.loglik) == (23, pytest.approx(-21.989370896))
+
+
+def test_successes_may_be_arithmetic_and_a_row_may_have_no_trials(tmp_path):
+    data = pd.concat([WORMS.assign(n=20), WORMS[:1].assign(n=0, dead=0)], ignore_index=True)
+    keys = {"family": "binomial", "link": "cloglog"}
+    fit = suite.fit("cbind(n - dead, dead) ~ dose", data, **keys)
+    assert "1 of 13 rows have 0 trials" in str(fit)
+    suite.compare([fit, "cbind(n - dead, dead) ~ 1"], data, **keys).save(tmp_path / "saved.json")
+    for each in (fit, suite.load(tmp_path / "saved.json").best):
+        # logLik(glm(cbind(n - dead, dead) ~ dose, binomial("cloglog")))
+        assert (each.n, each.loglik) == (12, pytest.approx(-22.8645704116))
+    with pytest.raises(InputError, match="row 12"):
+        suite.fit("dead ~ dose", data.assign(dead=1), family="binomial", trials="n")
+
+
+@pytest.mark.parametrize("name", ["I(t)", "I(%)"])
+def test_a_column_that_is_named_like_arithmetic_is_itself(name):
+    data = {name: AML.time, "t": AML.x}
+    fit = suite.fit(f"`{name}` ~ .", data)
+    assert_allclose(fit.estimates[:2], np.polyfit(AML.x, AML.time, 1)[::-1])
+
+
 @pytest.mark.parametrize(("grow", "trials"), [("rows", 20), ("trials", 12)])
 def test_simulated_failures_go_with_their_successes(grow, trials):
     totals = []
@@ -166,6 +201,7 @@ TABLE = {name: [1, 2, 2, 1] for name in ("y", "a", "b c", "r")}
         ("log(y) ~ . + offset(log(r))", {}),
         ("Y ~ . - R", {}),
         ("Surv(y, r) ~ .", {}),
+        ("Surv(y - r) ~ .", {}),
     ],
 )
 def test_the_dot_leaves_out_columns_with_other_roles(formula, keys):
@@ -223,7 +259,8 @@ def test_the_dot_takes_no_identifier_unasked(name, values):
         ("Surv() ~ 1", {}, r"write Surv\(time, status\)"),
         ("Surv(time, status, x, entry, x) ~ 1", {}, "type of Surv"),
         ("Surv(time, status, origin = 3) ~ 1", {}, "argument of Surv"),
-        ("Surv(entry, time / 7, status) ~ 1", {}, "must be a column"),
+        ("Surv(tme / 7, status) ~ 1", {}, "Did you mean 'time'"),
+        ("Surv(2 + 3, status) ~ 1", {}, "must be a column"),
         ("Surv(time, status) ~ 1", {"censor": CENSORED}, "already says what censor.right"),
         ("log(Surv(time)) ~ 1", {}, "whole left side"),
         ("cbind(time, entry) ~ 1", {}, "set the family binomial"),
