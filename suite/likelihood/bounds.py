@@ -4,7 +4,7 @@ A raw coefficient is linear in theta, so each finite end is a plane. Beyond it t
 -inf, and a maximum on it is reached along a log barrier.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -146,6 +146,14 @@ class Box:
             hessian = hessian - barrier * pulls.mT @ pulls
         value = value + barrier * np.log(clearances).sum(1)
         return Point(value, point.gradient + barrier * pulls.sum(1), hessian)
+
+
+def zero_on_bounds(box: Box, theta: Array, function: Callable[[Array], Array]) -> Array:
+    """A function's values, with 0 for those that only the barrier's last clearance keeps from it."""
+    values = function(theta)
+    steps = _ON_BOUND * box.normals[box.touched(theta)]
+    slack = sum(np.abs(function(theta + step) - values) for step in steps)
+    return np.where(np.abs(values) < slack, 0.0, values)
 
 
 def estimand_ranges(likelihood: Likelihood) -> Array:

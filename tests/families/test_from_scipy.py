@@ -218,3 +218,35 @@ def test_a_fit_is_pickled_with_its_family():
 def test_refusals(formula, family, words):
     with pytest.raises(InputError, match=words):
         suite.fit(Model(formula, family=family), DATA)
+
+
+def test_an_interval_does_not_pass_the_least_response():
+    y = 10 + np.random.default_rng(3).lognormal(0, 1, 40)
+    fit = suite.fit(Model(response="y", family=stats.lognorm), {"y": y})
+    estimate, se, upper = fit.coefficients.loc["loc", ["estimate", "se", "upper"]]
+    assert upper < y.min() < estimate + 1.96 * se
+    logs = np.log(y - upper)  # given loc, the rest has a closed form
+    profile = stats.norm.logpdf(logs, logs.mean(), logs.std()).sum() - logs.sum()
+    assert 2 * (fit.loglik - profile) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-3)
+
+
+def test_the_rows_that_an_end_rests_on_are_no_outliers():
+    y = np.r_[np.random.default_rng(0).exponential(size=199), 30]
+    residuals = np.array(suite.fit(Model(response="y", family=stats.expon), {"y": y}).residuals())
+    assert -4.5 < residuals[y.argmin()] < stats.norm.ppf(1 / 200)
+    far = stats.norm.isf(stats.expon.sf(30, y.min(), y.mean() - y.min()))
+    assert residuals[-1] == pytest.approx(far, abs=1e-3)
+
+
+def test_a_saved_fit_keeps_its_bounds_and_its_irregularity(tmp_path):
+    free = suite.fit(Model("y ~ x", family=stats.logistic), DATA).coefficients.loc["loc.x"]
+    top = free["estimate"] + free["se"]
+    models = {
+        "bounded": Model("y ~ x", family=stats.logistic, bounds={"loc.x": (-np.inf, top)}),
+        "small": Model("y ~ 1", family=stats.expon),
+        "large": Model("y ~ x", family=stats.expon),
+    }
+    suite.compare(models, DATA, bootstrap=0).save(tmp_path / "saved.json")
+    fits = suite.load(tmp_path / "saved.json").fits
+    assert fits["bounded"].coefficients["upper"]["loc.x"] == top
+    assert np.isnan(suite.lrtest(fits["small"], fits["large"], assume_nested=True).p)

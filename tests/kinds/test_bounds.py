@@ -108,9 +108,35 @@ def test_bounds_choose_among_the_peaks_of_a_curve():
 
 
 def test_a_null_on_a_bound_takes_half_a_chi_square():
-    test = suite.lrtest(suite.fit(Model("y ~ z"), DATA), suite.fit(FALLING, DATA))
+    full, null = (smf.poisson(f, DATA).fit(disp=0) for f in ("c ~ x", "c ~ 1"))
+    falling = Model("c ~ x", family="poisson", bounds={"mu.x": (None, 0)})
+    test = suite.lrtest(Model("c ~ 1", family="poisson"), falling, DATA)
     assert test.reference == "mixture"
-    assert test.p == pytest.approx(stats.chi2.sf(2 * (FULL.llf - WITHOUT_X.llf), 1) / 2)
+    assert test.p == pytest.approx(stats.chi2.sf(2 * (full.llf - null.llf), 1) / 2)
+
+
+def test_in_least_squares_that_is_the_one_sided_t_test():
+    test = suite.lrtest(Model("y ~ z"), FALLING, DATA)
+    assert (test.reference, test.p) == ("mixture", pytest.approx(FULL.pvalues["x"] / 2))
+
+
+def test_beside_a_free_coefficient_it_is_exact_too():
+    """Against the statistics of data drawn under the null, fitted by plain least squares."""
+    data = DATA[:7]
+    test = suite.lrtest(Model("y ~ 1"), FALLING, data)
+    drawn = np.random.default_rng(1).normal(size=(7, 400_000))
+    design = np.c_[np.ones(7), data.z, data.x]
+    (_, null), (_, held), (slopes, free) = (
+        np.linalg.lstsq(design[:, :k], drawn)[:2] for k in (1, 2, 3)
+    )
+    statistics = 7 * np.log(null / np.where(slopes[2] < 0, free, held))
+    assert test.p == pytest.approx((statistics >= test.statistic).mean(), abs=0.003)
+
+
+def test_effects_on_a_bound_are_those_of_the_model_without_that_term():
+    fit = suite.fit(RISING, DATA)
+    assert_allclose(fit.effects().table["estimate"], [0, WITHOUT_X.params["z"]], 1e-6)
+    assert fit.means("x", pairwise=True, at={"x": [1, 2]}).pairs["estimate"].tolist() == [0]
 
 
 def test_only_models_within_the_bounds_are_nested():
