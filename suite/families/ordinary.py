@@ -12,6 +12,7 @@ from suite.errors import shortened
 from suite.families.corners import with_any_corner
 from suite.families.family import Family, Layout
 from suite.families.quantity import Quantity
+from suite.families.thresholds import with_any_end
 from suite.numerics import Array, Num
 from suite.numerics.differences import Differentiable
 from suite.numerics.jet import PORTABLE, Traced
@@ -33,7 +34,7 @@ def adapted(family: Family) -> Family:
     for name in ("quantile", "mean", "variance"):
         if function := getattr(family, name):
             changes[name] = _OnArrays(function)
-    return with_any_corner(dataclasses.replace(family, **changes, is_adapted=True))
+    return with_any_corner(with_any_end(dataclasses.replace(family, **changes, is_adapted=True)))
 
 
 class Ordinary:

@@ -49,7 +49,8 @@ def read_bounds(
     components."""
     if not model.bounds:
         return []
-    targets, found = list(coefficients), dict[int, Bound]()
+    targets, found, estimands = list(coefficients), dict[int, Bound](), list(estimands)
+    involved = {estimand.name for estimand in estimands if estimand.involved}
     valid = list(dict.fromkeys(key for target in targets for key in target.keys))
     require_names("bounds", valid, model, estimands)
     declared = {tidy(key): ends for key, ends in model.bounds.items()}
@@ -59,6 +60,11 @@ def read_bounds(
         if target.link is None:
             raise InputError(f"bounds.{key}: shares that sum to one take no bounds. Remove them.")
         name, (place,), ends = target.keys[0], target.places, declared[tidy(key)]
+        if name in involved:
+            raise InputError(
+                f"bounds.{key}: {name} cannot be estimated alone, as other columns are aliased "
+                "with it, so its bounds would not limit the model. Remove a redundant term."
+            )
         if place in found:
             raise InputError(
                 f"bounds.{key}: it is one parameter with {found[place].name}. Keep one."

@@ -115,3 +115,19 @@ def test_a_fault_is_shown_with_its_parameters_and_costs_one_model(logpdf, words)
     ).fits
     assert (fits["own"].status, fits["plain"].status) == ("failed", "ok")
     assert [word for word in words if word not in fits["own"].notes[0]] == []
+
+
+def test_a_parameter_at_which_the_density_stops_is_an_end_of_the_support():
+    y = DATA["w"]
+    uniform = Family("flat", {"top": "log"}, "positive", lambda y, top: np.log((y <= top) / top))
+    fit = suite.fit(Model(response="w", family=uniform), DATA)
+    assert (fit.status, fit.loglik) == ("boundary", pytest.approx(-60 * np.log(y.max()), abs=1e-5))
+
+    def logpdf(y, c, start, scale):
+        return stats.weibull_min.logpdf(y, c, start, scale)
+
+    own = Family("shifted", {"start": "identity", "c": "log", "scale": "log"}, "real", logpdf)
+    fit = suite.fit(Model(response="w", family=own, start={"start": 0}), DATA)
+    assert fit.loglik >= stats.weibull_min.logpdf(y, *stats.weibull_min.fit(y)).sum() - 1e-6
+    assert fit.coefficients["estimate"]["c"] < 2  # where no standard error holds (Smith, 1985)
+    assert fit.status == "boundary" and fit.coefficients["se"].isna().all()

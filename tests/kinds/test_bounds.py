@@ -210,3 +210,14 @@ def test_the_posterior_is_cut_at_the_bound():
 def test_refusals(keys, words):
     with pytest.raises(InputError, match=words):
         suite.fit(Model("y ~ x", **keys), DATA)
+
+
+def test_a_bound_that_an_alias_would_get_round_is_refused():
+    with pytest.raises(InputError, match="cannot be estimated alone"):
+        suite.fit(Model("y ~ x + I(2 * x)", bounds={"mu.*": (-1, 1)}), DATA)
+
+
+def test_the_null_model_of_a_pseudo_r2_keeps_the_bounds_on_constants():
+    fit = suite.fit(Model("c ~ x", family="negbin", bounds={"theta": (None, 0.5)}), DATA)
+    null = stats.nbinom.logpmf(DATA.c, 0.5, 0.5 / (0.5 + DATA.c.mean())).sum()
+    assert fit.measures["mcfadden"] == pytest.approx(1 - fit.loglik / null, abs=1e-6)
