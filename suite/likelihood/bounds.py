@@ -4,7 +4,7 @@ A raw coefficient is linear in theta, so each finite end is a plane. Beyond it t
 -inf, and a maximum on it is reached along a log barrier.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -49,7 +49,8 @@ def read_bounds(
     components."""
     if not model.bounds:
         return []
-    targets, found = list(coefficients), dict[int, Bound]()
+    targets, found, estimands = list(coefficients), dict[int, Bound](), list(estimands)
+    involved = {estimand.name for estimand in estimands if estimand.involved}
     valid = list(dict.fromkeys(key for target in targets for key in target.keys))
     require_names("bounds", valid, model, estimands)
     declared = {tidy(key): ends for key, ends in model.bounds.items()}
@@ -59,6 +60,11 @@ def read_bounds(
         if target.link is None:
             raise InputError(f"bounds.{key}: shares that sum to one take no bounds. Remove them.")
         name, (place,), ends = target.keys[0], target.places, declared[tidy(key)]
+        if name in involved:
+            raise InputError(
+                f"bounds.{key}: {name} cannot be estimated alone, as other columns are aliased "
+                "with it, so its bounds would not limit the model. Remove a redundant term."
+            )
         if place in found:
             raise InputError(
                 f"bounds.{key}: it is one parameter with {found[place].name}. Keep one."
@@ -146,6 +152,14 @@ class Box:
             hessian = hessian - barrier * pulls.mT @ pulls
         value = value + barrier * np.log(clearances).sum(1)
         return Point(value, point.gradient + barrier * pulls.sum(1), hessian)
+
+
+def zero_on_bounds(box: Box, theta: Array, function: Callable[[Array], Array]) -> Array:
+    """A function's values, with 0 for those that only the barrier's last clearance keeps from it."""
+    values = function(theta)
+    steps = _ON_BOUND * box.normals[box.touched(theta)]
+    slack = sum(np.abs(function(theta + step) - values) for step in steps)
+    return np.where(np.abs(values) < slack, 0.0, values)
 
 
 def estimand_ranges(likelihood: Likelihood) -> Array:
