@@ -28,6 +28,7 @@ from suite.likelihood import Likelihood
 from suite.numerics import TOLERANCE, Array
 from suite.priors import objective_of
 from suite.spec.model import Model
+from suite.spec.responses import computed_columns
 from suite.spec.shorthand import written_out
 from suite.spec.study import Study
 
@@ -187,12 +188,15 @@ def _unusable_rows(
     among them, unless a fit skipped it for a gap of its own."""
     is_left = ~np.isin(np.arange(len(table)), at)
     left = table[is_left]
-    gaps = left.loc[:, left.columns.isin(_columns(models))].isna()
+    inputs = [name for tree in computed_columns(models).values() for name in tree.names()]
+    gaps = left.loc[:, left.columns.isin([*_columns(models), *inputs])].isna()
     for model in (model for model in models if model.kind.takes_frame):
         for name, is_lost in model.kind.lost_rows(model, table).items():
             gaps[name] = gaps.get(name, False) | is_lost[is_left]
     weightless = left.loc[:, left.columns.isin([model.weights for model in models])] == 0
-    is_unusable = (gaps.any(axis=1) | weightless.any(axis=1)).to_numpy(bool)
+    trials = left.loc[:, left.columns.isin([x for model in models for x in model.trial_columns])]
+    is_untried = (trials == 0).all(axis=1) & bool(trials.shape[1])
+    is_unusable = (gaps.any(axis=1) | weightless.any(axis=1) | is_untried).to_numpy(bool)
     was_skipped = np.array_equal(np.flatnonzero(is_left), rows.skipped) & left.isna().any(axis=1)
     if not (is_unusable | was_skipped).all():
         raise other_rows(len(at), len(table))

@@ -172,6 +172,13 @@ def test_pair(
         )
         why = f"No chi-square applies, as {irregular}" if irregular else "As asked"
         reason = f"{why}: {counted}"
+    elif relation.edges and null.scaling.is_least_squares and alternative.scaling.is_least_squares:
+        p = float(alternative.scaling.one_sided_p(statistic, df))
+        test = replace(test, p=p, reference="mixture", f_df=alternative.scaling.df)
+        reason = (
+            f"The null puts {listed(relation.edges)} on a boundary, and both are least-squares "
+            f"models, so the reference is an equal mixture of F tests with {df - 1} and {df} df."
+        )
     elif relation.edges:
         p = float(chi_square_p(statistic / c_hat, df, True))
         test = replace(test, p=p, reference="mixture")

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.data import Dataset, complete_rows, load
+from suite.data import Dataset, complete_rows
 from suite.data.frames import frame_of, with_whole
+from suite.design.computed import has_no_trials, load_for
 from suite.design.design import Design
 from suite.design.factors import refuse_rows
 from suite.errors import InputError, UnknownName, blame, listed
@@ -47,13 +48,20 @@ class Rows:
         return int(total) if total == int(total) else total
 
     @property
+    def lack(self) -> str:
+        """What the `weightless` rows have."""
+        if not all(model.trial_columns for model in self.models.values()) or not self.models:
+            return "weight 0"
+        return "0 trials" if self.weights is None else "weight 0 or 0 trials"
+
+    @property
     def notes(self) -> list[str]:
         gaps = listed(f"{name} ({count:,})" for name, count in self.missing.items())
         of_all, notes = f"of {len(self.data) + self.dropped + self.weightless:,} rows", []
         if self.dropped:
             notes.append(f"Dropped {self.dropped:,} {of_all}, for all models, for gaps in: {gaps}.")
         if self.weightless:
-            notes.append(f"{self.weightless:,} {of_all} have weight 0 and count for nothing.")
+            notes.append(f"{self.weightless:,} {of_all} have {self.lack} and count for nothing.")
         kept = unique(x for m in self.models.values() for x in m.kind.incomplete_columns(m))
         complete, counts = complete_rows(self.data, kept)
         if complete is not None:
@@ -86,7 +94,8 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     gapped = [name for columns in visits for name in columns]
     symbols = unique(name for model in models for name in model.open_symbols)
     try:
-        data = load(study.table, [*needed, *gapped], symbols, study.read, _only_labels(models))
+        labels = _only_labels(models)
+        data = load_for(models, study.table, [*needed, *gapped], symbols, study.read, labels)
     except UnknownName as error:
         users = [name for name, model in study.models.items() if error.name in model.columns]
         if not users:
@@ -120,6 +129,8 @@ def common_rows(study: Study, also: Iterable[str] = ()) -> Rows:
     dropped, weights = total - len(data), _weights(study, data)
     if weights is not None and not weights.all():
         data, weights = data.take(weights > 0), weights[weights > 0]
+    if (is_empty := has_no_trials(models, data)).any() and not is_empty.all():
+        data, weights = data.take(~is_empty), None if weights is None else weights[~is_empty]
     if not len(data):
         cause = "all weights are 0. Check the column of weights"
         if dropped == total:

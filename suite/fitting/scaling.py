@@ -106,3 +106,11 @@ class Scaling:
     def to_dict(self) -> dict[str, float]:
         entry = {"c_hat": self.c_hat} if self.c_hat > 1 else {}
         return entry | {"error_df": self.df} if math.isfinite(self.df) else entry
+
+    def one_sided_p(self, statistic: Num, count: int) -> Num:
+        """The p of `count` coefficients of a least-squares model, of which one starts on its bound.
+        Half of the null's data sets keep it there, which returns a degree of freedom to the error.
+        For one coefficient this is the one-sided t test."""
+        held = self.of_least_squares(self.factor * self.df, self.df + 1, self.spread)
+        if_held = held.f_test(statistic, count - 1)[1] if count > 1 else 0
+        return (self.f_test(statistic, count)[1] + if_held) / 2

@@ -8,6 +8,7 @@ from scipy import special
 
 from suite.families.links import IDENTITY, Link
 from suite.fitting import Scaling, Solution
+from suite.likelihood.bounds import zero_on_bounds
 from suite.numerics import Array, Num
 
 type Function = Callable[[Array], Array]
@@ -91,6 +92,8 @@ def in_the_limit(fit: Solution, function: Function, link: Link) -> Array:
     """The values at the estimate. At a boundary, one that moves steadily on its link's scale along
     the way to the supremum is put at the end of its range."""
     values, ray = function(fit.theta), fit.verdict.ray
+    if rests_on_bounds(fit):
+        return zero_on_bounds(fit.likelihood.box, fit.theta, function)
     if ray is None:
         return values
     here, before, earlier = (
@@ -100,6 +103,11 @@ def in_the_limit(fit: Solution, function: Function, link: Link) -> Array:
     pace = here - before
     runs_off = (np.abs(pace) > _least_drift(link, here, se)) & (pace / (before - earlier) > _STEADY)
     return np.where(runs_off, link.inverse(np.copysign(np.inf, pace)), values)
+
+
+def rests_on_bounds(fit: Solution) -> bool:
+    """Whether it is at a boundary that it has reached, so that every value has an estimate."""
+    return fit.verdict.ray is None and bool(fit.likelihood.box.touched(fit.theta).any())
 
 
 def _has_units(link: Link) -> bool:

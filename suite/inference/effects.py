@@ -14,7 +14,7 @@ from suite.errors import InputError, listed, unknown
 from suite.families.links import IDENTITY
 from suite.inference.averaging import Ensemble
 from suite.inference.covariates import Covariate, covariates_of
-from suite.inference.delta import Estimated, Scale, has_tests, is_undetermined
+from suite.inference.delta import Estimated, Scale, has_tests, is_undetermined, rests_on_bounds
 from suite.inference.entries import Entry, records
 from suite.inference.means import (
     OUTPUT,
@@ -327,7 +327,7 @@ class _Averager:
 
     def _at_limit(self, rows: Dataset) -> Array:
         """The rows whose values are still moving at the supremum."""
-        if self.fit.verdict.flat is None:
+        if self.fit.verdict.flat is None or rests_on_bounds(self.fit):
             return np.zeros(1, dtype=bool)
         values, link = self.predictand.on(rows), self.predictand.scale.link
         is_moving = is_undetermined(self.fit, values, link, np.zeros(1))

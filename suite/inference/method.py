@@ -9,6 +9,7 @@ from pydantic import Field
 from suite.errors import InputError, blame
 from suite.fitting import Options, Solution
 from suite.fitting.options import MOST_REPLICATES
+from suite.inference.ends import nears_end
 from suite.inference.entries import Entry
 from suite.inference.resample import Replicates, resample
 from suite.inference.sandwich import Cluster, Clusters, clusters_of, sandwich
@@ -76,11 +77,13 @@ class Method:
 
     @classmethod
     def default(cls, fit: Solution) -> Self:
-        """At a break or on a bound the likelihood is far from quadratic, and Wald intervals fail."""
+        """At a break, on a bound or near an end of the support the likelihood is far from
+        quadratic, and Wald intervals fail."""
         is_on_bound = fit.status == "boundary" and fit.likelihood.box.touched(fit.theta).any()
         is_rough = fit.likelihood.has_breaks or (
             is_on_bound and not fit.likelihood.irregularity(fit.theta)
         )
+        is_rough = is_rough or nears_end(fit)
         return cls("profile" if is_rough and fit.estimator == "ML" else "wald")
 
     def covariance_of(self, fit: Solution) -> Array:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from suite.data import Dataset, load
+from suite.data import Dataset
 from suite.data.dataset import Column
+from suite.design.computed import load_for
 from suite.errors import InputError, blame
 from suite.inference.predict import index_of
 from suite.likelihood import HasScores
@@ -74,7 +75,8 @@ def _column(likelihood: HasScores, study: Study | None, name: str) -> Column:
             f"this fit does not hold the column {name!r}. Pass the labels themselves, "
             "or fit it again from its data with cluster set."
         )
-    whole = load(study.table, [response], (), study.read, [name])
+    ends = [end for end in (response, likelihood.model.censor.upper) if end]
+    whole = load_for([likelihood.model], study.table, ends, (), study.read, [name])
     if len(whole) != _all_rows(likelihood) or not _agree(whole.take(data.rows), data, response):
         raise InputError("the data has changed since the fit. Fit it again with cluster set.")
     return whole.take(data.rows)[name]

@@ -16,7 +16,7 @@ from suite.response.outcome import Observed, Outcome
 from suite.response.transform import Transform
 from suite.spec.expression import evaluate, symbols
 from suite.spec.model import Model
-from suite.spec.responses import read_trials
+from suite.spec.responses import read_column
 
 MOST_LEVELS = 100
 
@@ -180,7 +180,7 @@ class Response:
             return np.float64(trials or 1)
         if not all(name in data for name in self.model.trial_columns):
             return np.float64(1)
-        tree = read_trials(trials)
+        tree = read_column(trials)
         return evaluate(tree, data.numeric) if tree.args else data.numeric(trials)
 
     def window(self, data: Dataset) -> tuple[Num, Num]:

@@ -15,7 +15,7 @@ from suite.families.links import PARAMETER_LINKS, Link
 from suite.spec import expression, validation
 from suite.spec.formula import Formula, RandomTerm, read_formula
 from suite.spec.keys import Keys
-from suite.spec.responses import read_trials
+from suite.spec.responses import read_column
 from suite.spec.rules import Rule, read_rule
 from suite.spec.syntax import Node, parse, unique
 
@@ -43,6 +43,7 @@ class Censor(Keys):
     right: str | None = Field(default=None, description="A condition such as 'status == 0'")
     left: str | None = Field(default=None, description="A condition such as 'y == 0'")
     upper: str | None = Field(default=None, description="The column of the intervals' upper ends")
+    empty: Literal["open"] | None = Field(default=None, description="What one empty end means")
 
 
 class Truncate(Keys):
@@ -263,7 +264,7 @@ class Model(Keys):
     @cached_property
     def trial_columns(self) -> list[str]:
         with blame("trials"):
-            return read_trials(self.trials).names() if isinstance(self.trials, str) else []
+            return read_column(self.trials).names() if isinstance(self.trials, str) else []
 
     @cached_property
     def conditions(self) -> dict[str, Node]:

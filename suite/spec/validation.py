@@ -175,6 +175,8 @@ def _modifiers(model: Model) -> Iterator[str]:
         yield f"no zero can be seen above truncate.lower = {lower}. Remove zero or the truncation."
     if model.censor.upper is not None and model.conditions:
         yield "censor.upper already says which rows are censored. Remove censor.right and censor.left."
+    if model.censor.empty and model.censor.upper is None:
+        yield "censor.empty is about the ends of intervals. Set censor.upper, or remove it."
     for bound in (lower, upper):
         if isinstance(bound, float) and math.isnan(bound):
             yield "truncate cannot be nan."

@@ -30,6 +30,7 @@ def null_model(model: Model) -> Model:
     if formula is not None:
         left, (right,) = read_formula(formula)[0], texts.values()
         formula = f"{left} {right}" if left else right
+    constants = model.parameters.keys() - model.rules.keys()
     # Quadrature would take several times as long, and move R² only in its fourth digit.
     integration = "laplace" if model.random_terms else None
     return model.replace(
@@ -37,7 +38,7 @@ def null_model(model: Model) -> Model:
         params=params,
         start=None,
         priors=None,
-        bounds=None,
+        bounds={name: ends for name, ends in model.bounds.items() if name in constants} or None,
         integration=integration,
     )
 

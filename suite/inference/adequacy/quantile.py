@@ -8,11 +8,20 @@ from suite.likelihood import HasCovariance
 from suite.numerics import TIE, TINY, Array, row_blocks
 from suite.response import Outcome
 
+_ON_END = 1e-6  # the probability that a barrier leaves beyond such a row
+
 
 def quantile_residuals(rows: FittedRows) -> Array:
     """A response of several columns is judged by one statistic."""
     below, above = _tails(rows)
     is_exact = rows.support.single and np.equal(*rows.intervals)
+    if rows.likelihood.irregularity(rows.theta):
+        # An estimated end rests on some rows, which shows only that they are the outermost.
+        least, most = (rows.distribution.quantile(np.full(rows.count, u)) for u in (0.0, 1.0))
+        is_low = (below < _ON_END) & np.isfinite(least)
+        is_high, rest = (above < _ON_END) & np.isfinite(most), 1 - 1 / rows.count
+        below, above = np.where(is_high, rest, below), np.where(is_low, rest, above)
+        is_exact = is_exact & ~(is_low | is_high)
     return normal_between(below, above, is_exact, rows.rng(2))
 
 

@@ -78,6 +78,8 @@ class Record(Part):
     priors: dict[str, str]
     posterior: Vectors | None
     notes: list[str]
+    bounds: Vectors | None = None  # the lower and the upper of each estimand
+    irregularity: str | None = None
 
 
 class Fit(Part):

@@ -16,6 +16,7 @@ from suite.inference.intervals import Inferred
 from suite.inference.sampled import SampledFit
 from suite.io.saved import document as saved
 from suite.likelihood import Estimand, Event, Likelihood
+from suite.likelihood.bounds import Bound, Box, estimand_ranges
 from suite.numerics import Array, Point
 from suite.numerics.factored import solve_scaled
 from suite.priors import priors_of
@@ -57,6 +58,8 @@ def record_of(fit: Fit, basis: Array) -> saved.Record | None:
         estimands=estimands,
         linked=linked.tolist(),
         jacobian=(jacobian @ solve_scaled(basis, np.eye(fit.size))).tolist(),
+        bounds=estimand_ranges(likelihood).tolist() if likelihood.bounded else None,
+        irregularity=likelihood.irregularity(fit.theta) if fit.is_sound else None,
         notes=fit.notes if is_sampled else [*remarks, *fit.objective.closing_notes(fit.is_sound)],
     )
 
@@ -114,6 +117,23 @@ class RecordedLikelihood(Likelihood):
     @property
     def event(self) -> Event:
         return Event(self.rows, self.model.responses, has_density=None)
+
+    @property
+    def bounded(self) -> list[Bound]:
+        ranges = zip(self.estimands, zip(*self.record.bounds or ()))
+        return [Bound(e.name, place, ends, ends) for place, (e, ends) in enumerate(ranges)]
+
+    @cached_property
+    def box(self) -> Box:
+        """The bounds only cut intervals here, as there is no search for them to stop."""
+        return Box([], np.zeros((0, self.size)))
+
+    @property
+    def has_walls(self) -> bool:
+        return False
+
+    def irregularity(self, theta: Array) -> str | None:
+        return self.record.irregularity
 
     def starting_points(self) -> Array:
         raise self._refusal()

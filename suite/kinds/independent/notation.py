@@ -13,7 +13,7 @@ from suite.response import Response
 from suite.spec.expression import symbols as names_in
 from suite.spec.formula import term_name
 from suite.spec.model import Model
-from suite.spec.responses import read_trials
+from suite.spec.responses import read_column
 
 _COEFFICIENTS = "βγδκλξωζη"
 _MOST_WRITTEN_OUT = 12
@@ -44,7 +44,7 @@ def _given(response: Response) -> dict[str, Math]:
         y = markup("[{y} = {level}]", y=y, level=word(response.labels[1]))
     counted = model.resolved_family.first.layout is Layout.SHARES and not response.is_labelled
     trials = markup("n_i") if counted else _setting(model.trials or 1)
-    if isinstance(model.trials, str) and (tree := read_trials(model.trials)).args:
+    if isinstance(model.trials, str) and (tree := read_column(model.trials)).args:
         trials = expression(tree.args[0], {})
     return {"y": y, "trials": trials, "link": word(model.chosen_link.name)}
 

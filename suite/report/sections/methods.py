@@ -34,6 +34,7 @@ _REFERENCES = {
     "chi2": "the chi-square distribution",
     "F": "the F distribution where a scale was estimated from the residuals",
     "mixture": "an equal mixture of chi-square distributions where the null put a parameter on a boundary",
+    "F mixture": "an equal mixture of F tests where the null of a least-squares model was on a bound",
     "bootstrap": "a parametric bootstrap{} where no chi-square applies or one was asked for",
 }
 _METHODS = {"full": "maximum likelihood", "restricted": "restricted maximum likelihood (REML)"}
@@ -273,7 +274,8 @@ def _overdispersion(fit: Fit) -> Iterator[str]:
 def _testing(result: Comparison) -> Iterator[str]:
     tests = [test for test in result.lrtests if test.reference != "bootstrap" or test.replicates]
     replicates = max((test.replicates or 0 for test in tests), default=0)
-    used = [words for key, words in _REFERENCES.items() if any(t.reference == key for t in tests)]
+    keys = {"F mixture" if t.reference == "mixture" and t.f_df else t.reference for t in tests}
+    used = [words for key, words in _REFERENCES.items() if key in keys]
     if used:
         references = ", or ".join(used).format(f" of up to {replicates:,} replicates")
         yield (

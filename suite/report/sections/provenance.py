@@ -116,7 +116,7 @@ def _data_facts(rows: Rows, weighted: bool) -> dict[str, str]:
         "rows used": f"{used:,}"
         + (f", with weights that sum to {rows.n:,}" if rows.n != used else ""),
         "rows dropped": f"{rows.dropped:,}" + (f", for gaps in {gaps}" if rows.dropped else ""),
-        "rows of weight 0": f"{rows.weightless:,}" if rows.weightless else "",
+        f"rows of {rows.lack}": f"{rows.weightless:,}" if rows.weightless else "",
     }
 
 

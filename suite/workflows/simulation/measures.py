@@ -138,8 +138,13 @@ def rejections(pair: Pair, batch: Batch, plan: Plan, size: int) -> Iterator[Entr
             power, se = _against_bootstrap(tested, null, alpha)
         else:
             p = chi_square_p(tested, df, on_boundary=reference == "mixture")
+            small, large = (
+                Scaling.of(plan.rivals[name].objective, n) for name in (pair.null, pair.alternative)
+            )
             if reference == "F":
-                p = Scaling.of(plan.rivals[pair.alternative].objective, n).f_test(tested, df)[1]
+                p = large.f_test(tested, df)[1]
+            elif reference == "mixture" and small.is_least_squares and large.is_least_squares:
+                p = large.one_sided_p(tested, df)
             power, se = rate((p <= alpha) & (tested > 0))
         yield {
             **attributes(pair, "null", "alternative"),

@@ -12,8 +12,8 @@ import pandas as pd
 from suite.backends import Estimate
 from suite.comparison.compare import Comparison, fit_models
 from suite.comparison.lrtest import test_pair
-from suite.data import load
 from suite.design import common_rows
+from suite.design.computed import load_for
 from suite.errors import InputError, blame, listed, unknown
 from suite.fitting import Options, Verdict
 from suite.inference.fit import Fit
@@ -58,7 +58,10 @@ def of_study(
     true, notes, declared = study.model(name), [], study
     with blame(f"model {name!r}"):
         require_kind(true.kind, Generates, "a simulation")
-    if study.table is None or not load(study.table, [], true.responses, study.read).columns:
+    if (
+        study.table is None
+        or not load_for([true], study.table, [], true.responses, study.read).columns
+    ):
         study = with_response(study, name, given, options.seed, repeat=grow == "rows")
         if declared.table is not None:
             notes.append(f"The data has no {listed(true.responses)}, so it is only a design.")
