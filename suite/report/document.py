@@ -11,7 +11,8 @@ from suite.report.table import Table
 class Figure(NamedTuple):
     """Each of `panels` draws on one Axes. They stand side by side where the page is wide enough.
 
-    `name` goes into file names. `height` is in inches; a `wide` panel takes the whole line.
+    `name` goes into file names. `height` is in inches; a `wide` panel takes the whole line, and
+    may have a lesser height of its own in `heights`.
     """
 
     name: str
@@ -19,6 +20,10 @@ class Figure(NamedTuple):
     panels: Sequence[Callable[..., object]]
     height: float = 2.9
     wide: bool = False
+    heights: Sequence[float] = ()
+
+    def height_of(self, at: int) -> float:
+        return self.heights[at] if self.wide and self.heights else self.height
 
 
 class Heading(NamedTuple):

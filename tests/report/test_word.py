@@ -71,7 +71,7 @@ def test_a_report_has_real_headings_and_tables(report):
     assert texts(report, "Heading 2") == AWKWARD
     header, *rows = cells(report.tables[0])
     assert [row[0] for row in rows] == list(awkward().table.index)
-    shown = [float(row[header.index("loglik")].replace("−", "-")) for row in rows]
+    shown = [float(row[header.index("log L")].replace("−", "-")) for row in rows]
     assert shown == pytest.approx(list(awkward().table.loglik), abs=5e-4)
     for table in report.tables:
         repeated = [bool(row._tr.xpath("w:trPr/w:tblHeader")) for row in table.rows]

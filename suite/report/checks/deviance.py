@@ -8,8 +8,9 @@ from scipy import special
 from suite.families import deviances
 from suite.inference.adequacy.rows import rows_of
 from suite.inference.fit import Fit
-from suite.likelihood import RowWise, refusal
+from suite.likelihood import RowWise, offers, refusal
 from suite.numerics import Array
+from suite.report.checks.cases import cases_of
 
 AMPLE_COUNT = 5
 _AMPLE_SHARE = 0.75
@@ -23,6 +24,13 @@ class Deviance(NamedTuple):
     df: float
     p: float
     pooled: bool
+
+
+def has_saturated_model(fit: Fit) -> bool:
+    """Whether it is of the kind whose deviance a reader expects to be tested."""
+    if not offers(fit.likelihood, RowWise) or cases_of(fit).is_binary:
+        return False
+    return rows_of(fit, "that test").is_plain_counts
 
 
 def deviance_test(fit: Fit) -> Deviance | str:

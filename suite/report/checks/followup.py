@@ -12,7 +12,7 @@ from suite.inference.fit import Fit
 from suite.likelihood import RowWise
 from suite.likelihood.hazards import HasHazards
 from suite.numerics import Array
-from suite.report.checks.survival import at_risk, product_limit
+from suite.report.checks.survival import at_risk, product_limit, product_limit_interval
 
 MOST_GROUPS = 6
 _FEW_GROUPS = 4  # a factor with no more levels is preferred, and numbers with no more are one
@@ -60,6 +60,10 @@ class FollowUp(NamedTuple):
 
     def kaplan_meier(self) -> Steps:
         return Steps(*product_limit(self.exit, self.is_event, self.entry, self.weight))
+
+    def interval(self, level: float) -> tuple[Array, Array]:
+        """The ends of the pointwise interval at each of Kaplan and Meier's steps."""
+        return product_limit_interval(self.exit, self.is_event, self.entry, self.weight, level)
 
     def numbers_at_risk(self, times: Array) -> Array:
         """Just before each time. The first is the start, so it counts those who enter then too."""

@@ -9,12 +9,14 @@ from scipy import linalg, special
 
 from suite.inference.adequacy.pearson import pearson_squares
 from suite.inference.fit import Fit
-from suite.likelihood import HasCorrelation
+from suite.likelihood import HasCorrelation, offers
+from suite.likelihood.hazards import HasHazards
 from suite.numerics import TOLERANCE, Array
 from suite.numerics.surface import central_differences
 from suite.report.checks.cases import Cases, cases_of, has_cases
 from suite.report.checks.correlogram import correlogram
 from suite.report.checks.deviance import Deviance, deviance_test
+from suite.report.checks.histories import history_test
 from suite.report.checks.residuals import MOST_RESIDUAL, departure, misshapen, quantile_residuals
 from suite.report.table import p_value
 
@@ -30,6 +32,14 @@ _SORTED = 0.7  # the share of rises from which rows count as sorted by their res
 def misfits(fit: Fit) -> Iterator[str]:
     if (p := fit.fit_indices.get("p", 1)) < _MISFIT:
         yield f"even the leader fits worse than an unrestricted covariance ({_shown(p)})"
+    elif offers(fit.likelihood, HasHazards):
+        yield from _changing_effects(fit)
+    elif (test := history_test(fit)) and test.p < _MISFIT:
+        shown = _shown(test.p) if test.reached else f"p ≤ {test.p:.2g}"
+        yield (
+            f"even the leader does not fit the detection histories ({shown}, "
+            f"c-hat = {test.c_hat:.2g}), so its intervals may be too narrow"
+        )
     elif has_cases(fit) and cases_of(fit).has_distribution:
         cases, residuals = cases_of(fit), quantile_residuals(fit)
         yield from _of_distribution(fit, residuals)
@@ -47,6 +57,16 @@ def misfits(fit: Fit) -> Iterator[str]:
 
 def _shown(p: float) -> str:
     return f"p < {_TINY_P}" if p < _TINY_P else f"p = {p_value(p).text}"
+
+
+def _changing_effects(fit: Fit) -> Iterator[str]:
+    if fit.status == "ok" and fit.size:
+        overall = fit.proportional_hazards()["p"].iloc[-1]
+        if overall < _MISFIT:
+            yield (
+                f"the leader's hazards are not proportional ({_shown(overall)}), so some of its "
+                "hazard ratios are only averages over time"
+            )
 
 
 def _of_distribution(fit: Fit, residuals: Array) -> Iterator[str]:

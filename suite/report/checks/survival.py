@@ -1,6 +1,7 @@
 """Survival curves: the data's own, and what a model expects that to be."""
 
 import numpy as np
+from scipy import special
 
 from suite.numerics import Array
 
@@ -24,9 +25,30 @@ def product_limit(
 ) -> tuple[Array, Array]:
     """Kaplan and Meier's estimate past each event time."""
     weights = np.ones(len(times)) if weights is None else weights
+    distinct, ended, exposed = _life_table(times, events, entries, weights)
+    return distinct, np.cumprod(1 - ended / exposed)
+
+
+@np.errstate(all="ignore")
+def product_limit_interval(
+    times: Array, events: Array, entries: Array, weights: Array, level: float
+) -> tuple[Array, Array]:
+    """Its pointwise ends, from Greenwood's variance on the scale of log(-log S), which keeps them
+    in range. They are NaN once the estimate is 0."""
+    _, ended, exposed = _life_table(times, events, entries, weights)
+    log_survival = np.log1p(-ended / exposed).cumsum()
+    se = np.sqrt((ended / (exposed * (exposed - ended))).cumsum()) / -log_survival
+    stretch = np.exp(special.ndtri((1 + level) / 2) * se)
+    return np.exp(log_survival * stretch), np.exp(log_survival / stretch)
+
+
+def _life_table(
+    times: Array, events: Array, entries: Array, weights: Array
+) -> tuple[Array, Array, Array]:
+    """Each event time, with the weights that end then and that are at risk."""
     distinct, which = np.unique(times[events], return_inverse=True)
-    ended, exposed = np.bincount(which, weights[events]), at_risk(distinct, times, entries, weights)
-    return distinct, np.cumprod(1 - ended / np.maximum(exposed, ended))
+    ended = np.bincount(which, weights[events])
+    return distinct, ended, np.maximum(at_risk(distinct, times, entries, weights), ended)
 
 
 def turnbull(lower: Array, upper: Array) -> tuple[Array, Array]:

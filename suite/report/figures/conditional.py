@@ -74,7 +74,7 @@ def _response_name(cases: Cases) -> str:
     if cases.support.levels:
         return "share"
     if cases.support.trials:
-        return f"share {response.labels[1] if response.is_labelled else response.name}"
+        return f"share of {response.labels[1] if response.is_labelled else response.name}"
     return response.name if cases.support.single else "value"
 
 

@@ -1,6 +1,5 @@
 """The baseline survival of a Cox model."""
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from suite.inference.fit import Fit
@@ -9,7 +8,6 @@ from suite.report.checks.followup import FollowUp, Steps, positions
 from suite.report.figures import figure, risk, style
 
 MOST_STRATA = 6
-MOST_BANDS = 3
 
 
 @figure(Fit)
@@ -29,12 +27,9 @@ def baseline(fit: Fit, ax: Axes, at: object = None) -> None:
         end = strata[name].exit.max()
         risk.draw_steps(ax, steps, start, end, linewidth=1.1, **style.line(j, name or None, 36))
         risk.draw_marks(ax, steps, strata[name], style.colour(j))
-        if len(curves) <= MOST_BANDS:
-            times = np.r_[steps.times[risk.visible(steps.heights)], end]
-            low, high = (
-                Steps(steps.times, curve[k].to_numpy()).at(times) for k in ("lower", "upper")
-            )
-            ax.fill_between(times, low, high, step="post", color=style.colour(j), alpha=0.18, lw=0)
+        if len(curves) <= risk.MOST_BANDS:
+            ends = [curve[key].to_numpy() for key in ("lower", "upper")]
+            risk.draw_band(ax, steps, ends, end, style.colour(j))
     risk.finish_axes(ax, start, max(own.exit.max() for own in strata.values()), strata)
     style.legend(ax, loc="best")
     style.label(ax, fit.model.responses[0], risk.SURVIVAL, fit.name)

@@ -1,6 +1,6 @@
 """What survival plots share: steps with censor marks, the axes, and the numbers at risk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from suite.report.checks.followup import FollowUp, Steps
 from suite.report.figures import style
 
 SURVIVAL = "survival probability"
+MOST_BANDS = 3  # more would hide each other
 
 _MOST_STEPS = 300
 _MOST_MARKS = 150
@@ -39,6 +40,13 @@ def draw_steps(ax: Axes, steps: Steps, start: float, end: float, **look: Any) ->
     kept = visible(steps.heights[steps.times <= end])
     times = np.r_[start, steps.times[kept], end]
     ax.step(times, np.r_[1.0, steps.heights[kept], steps.at(times[-1:])], where="post", **look)
+
+
+def draw_band(ax: Axes, steps: Steps, ends: Sequence[Array], end: float, colour: str) -> None:
+    """`ends` are the lower and upper ends of an interval at each step."""
+    times = np.r_[steps.times[visible(steps.heights)], end]
+    low, high = (Steps(steps.times, heights).at(times) for heights in ends)
+    ax.fill_between(times, low, high, step="post", color=colour, alpha=0.14, linewidth=0)
 
 
 def draw_marks(ax: Axes, steps: Steps, follow: FollowUp, colour: str) -> None:

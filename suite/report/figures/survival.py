@@ -104,8 +104,20 @@ def survival(fit: Fit, ax: Axes, by: str | None = None) -> None:
     by, groups = grouped_rows(likelihood, by)
     draw = _draw_hazards if isinstance(likelihood, HasHazards) else _draw_distribution
     height = draw(fit, ax, groups)
+    if _has_bands(likelihood, groups):
+        _draw_bands(ax, FollowUp.of(likelihood), groups, fit.level)
     style.legend(ax, "" if next(iter(groups)).startswith(f"{by} = ") else by, loc="best")
     style.label(ax, likelihood.response.name, height, fit.name)
+
+
+def _has_bands(likelihood: Timed, groups: Mapping[str, Array]) -> bool:
+    return _is_right_censored(likelihood) and len(groups) <= risk.MOST_BANDS
+
+
+def _draw_bands(ax: Axes, follow: FollowUp, groups: Mapping[str, Array], level: float) -> None:
+    for j, (name, rows) in enumerate(groups.items()):
+        own, colour = follow.take(rows), style.colour(j) if name else style.INK
+        risk.draw_band(ax, own.kaplan_meier(), own.interval(level), own.exit.max(), colour)
 
 
 def _timed(fit: Fit) -> Timed:
@@ -150,6 +162,16 @@ def _draw_hazards(fit: Fit, ax: Axes, groups: dict[str, Array]) -> str:
     return risk.SURVIVAL
 
 
+def survival_method(fit: Fit) -> str:
+    """A sentence for a paper, on the data's own curves in that figure."""
+    likelihood = _timed(fit)
+    if not _is_right_censored(likelihood):
+        return "Observed curves are Turnbull's estimates."
+    bands = ", with pointwise intervals from Greenwood's variance on the log(−log) scale"
+    has_bands = _has_bands(likelihood, grouped_rows(likelihood, None)[1])
+    return f"Observed curves are Kaplan-Meier estimates{bands if has_bands else ''}."
+
+
 def survival_figure(name: str, fits: list[Fit]) -> Figure:
     """A panel for each of these fits, which are of the same rows."""
     first, splits = _timed(fits[0]), [grouped_rows(_timed(fit), None) for fit in fits]
@@ -160,6 +182,8 @@ def survival_figure(name: str, fits: list[Fit]) -> Figure:
         "(solid steps), and the fitted survival (dashes), averaged over "
         f"{'those at risk' if isinstance(first, HasHazards) else 'the rows'}."
     )
+    if any(_has_bands(first, groups) for _, groups in splits):
+        caption += f" A band holds the steps' pointwise {100 * fits[0].level:g}% intervals."
     if is_counted and not follow.is_event.all():
         caption += " Ticks mark censoring."
     if is_counted and np.isfinite(follow.entry).any():

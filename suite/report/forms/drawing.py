@@ -4,7 +4,7 @@ import contextlib
 import io
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import matplotlib.figure
@@ -43,24 +43,25 @@ def _styled(salt: str) -> Iterator[None]:
         yield
 
 
-def _drawn(figure: Figure, panels: Sequence[Callable[..., object]], kind: str, salt: str) -> bytes:
+def _drawn(figure: Figure, panels: Sequence[int], kind: str, salt: str) -> bytes:
     across = 1 if figure.wide else min(len(panels), 3 if len(panels) != 4 else 2)
-    down, out = -(-len(panels) // across), io.BytesIO()
+    heights, out = [figure.height_of(at) for at in panels[::across]], io.BytesIO()
     with _styled(salt):
-        size = across * (WIDE if figure.wide else NARROW), down * figure.height
+        size = across * (WIDE if figure.wide else NARROW), sum(heights)
         sheet = matplotlib.figure.Figure(size, layout="constrained")
-        for at, draw in enumerate(panels, 1):
-            draw(sheet.add_subplot(down, across, at))
+        grid = sheet.add_gridspec(len(heights), across, height_ratios=heights)
+        for place, at in enumerate(panels):
+            figure.panels[at](sheet.add_subplot(grid[place]))
         sheet.savefig(out, format=kind, dpi=_PRINT_DPI, metadata=_UNDATED[kind])
     return _compact(out.getvalue().decode()).encode() if kind == "svg" else out.getvalue()
 
 
 def whole(figure: Figure, kind: str) -> bytes:
-    return _drawn(figure, figure.panels, kind, figure.name)
+    return _drawn(figure, range(len(figure.panels)), kind, figure.name)
 
 
 def panel(figure: Figure, at: int, kind: str) -> bytes:
-    return _drawn(figure, [figure.panels[at]], kind, f"{figure.name}-{at}")
+    return _drawn(figure, [at], kind, f"{figure.name}-{at}")
 
 
 def _compact(svg: str) -> str:

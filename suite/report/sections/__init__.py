@@ -39,8 +39,15 @@ def front_of(result: Result) -> Document:
     return Document(tables_of(result)[0].title)
 
 
+@functools.singledispatch
+def as_reported(result: Result) -> Result:
+    """The result with its models under the names that the report gives them."""
+    return result
+
+
 def document_of(result: Result) -> Document:
     """A result's report. One with no sections shows its tables."""
+    result = as_reported(result)
     document = front_of(result)
     entries = [entry for entry in _SECTIONS if isinstance(result, entry.kind)]
     for entry in sorted(entries or [_Entry(0, "Results", Result, tables_of)], key=lambda e: e[:2]):

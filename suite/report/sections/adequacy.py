@@ -11,11 +11,13 @@ from suite.inference.fit import Fit
 from suite.inference.information import QUASI
 from suite.likelihood import HasCorrelation
 from suite.report.checks import Cases, Deviance, cases_of, deviance_test, has_cases
+from suite.report.checks.deviance import has_saturated_model
+from suite.report.checks.histories import history_test
 from suite.report.checks.misfit import dispersion
 from suite.report.checks.residuals import statistic_name
 from suite.report.document import Blocks, Figure
 from suite.report.figures.adequacy import has_pulls, pictures
-from suite.report.figures.survival import survival_figure
+from suite.report.figures.survival import survival_figure, survival_method
 from suite.report.sections import section
 from suite.report.sections.finding import spoken
 from suite.report.table import Row, Table, count, fixed, p_value
@@ -76,16 +78,22 @@ def _(result: Comparison | Fit) -> Blocks:
     for fit in pictured:
         if cases_of(fit).has_distribution and cases_of(fit).count >= _FEWEST_RESIDUALS:
             shown["residuals"].append(fit)
+    opening = []
     if shown and len(pictured) > 1:
-        yield "A ranking is only relative. These are the two leading models against the data."
+        opening.append(
+            "A ranking is only relative. These are the two leading models against the data."
+        )
     if conditional := [fit.name for fit in pictured if cases_of(fit).is_given_effects]:
-        yield (
+        opening.append(
             f"For {spoken(conditional)}, each group's effects are held at their conditional modes. "
             "As those were fitted to the same rows, residuals are somewhat too small, the more so "
             "in small groups."
         )
     if correlated := [f.name for f in pictured if isinstance(f.likelihood, HasCorrelation)]:
-        yield f"The Q-Q plot of {spoken(correlated)} is of residuals with the fitted correlation taken out."
+        opening.append(
+            f"The Q-Q plot of {spoken(correlated)} is of residuals with the fitted correlation taken out."
+        )
+    yield " ".join(opening)
     for name, group in shown.items():
         if name == "survival":
             yield survival_figure(name, group)
@@ -93,6 +101,8 @@ def _(result: Comparison | Fit) -> Blocks:
         caption = _caption(name, cases_of(group[0]), group[0].level)
         yield Figure(name, caption, [getattr(fit.plot, name) for fit in group])
     yield measures_table(fits[:_MOST_MEASURED], len(fits))
+    if fits and (test := history_test(fits[0])):
+        yield from tables_of(test)
     chi_squares = chi_square_table(fits)
     has_known_errors = chi_squares and not fits[0].model.support.discrete
     yield chi_squares
@@ -132,6 +142,13 @@ def methods(result: Comparison | Fit) -> Iterator[str]:
                 f"divided by its mean in {REPLICATES:,} parametric bootstrap replicates; a ratio "
                 "below 1 was taken as 1."
             )
+    if fits and (test := history_test(fits[0])):
+        yield (
+            f"The fit of “{test.model}” was tested by Pearson's statistic over detection histories "
+            f"(MacKenzie and Bailey, 2004), in {test.replicates} parametric bootstrap replicates."
+        )
+    if any("survival" in pictures(fit) for fit in fits[:_MOST_PICTURED] if has_cases(fit)):
+        yield survival_method(fits[0])
     shown = shown_measures(fits[:_MOST_MEASURED])
     if words := [words for name, words in _MEASURES_IN_WORDS.items() if name in shown]:
         yield f"Fit was summarized by {spoken(words, 8)}, on the rows that were fitted."
@@ -173,12 +190,13 @@ def _caption(name: str, cases: Cases, level: float) -> str:
 
 
 def _deviances(fits: list[Fit]) -> Table | str:
+    """The tests, or why there are none. Of a kind of model that never has one, nothing is said."""
     tests = {fit.name: deviance_test(fit) for fit in fits}
     valid = {name: test for name, test in tests.items() if isinstance(test, Deviance)}
     reasons = defaultdict(list)
-    for name, test in tests.items():
-        if isinstance(test, str):
-            reasons[test].append(name)
+    for fit in fits:
+        if isinstance(test := tests[fit.name], str) and (valid or has_saturated_model(fit)):
+            reasons[test].append(fit.name)
     notes: list[str] = []
     for reason, names in reasons.items():
         opening = "Nor is it" if notes else "The deviance is not tested against the saturated model"

@@ -1,12 +1,15 @@
 """Cross-checks: of the backends, which a comparison's report runs, and against statsmodels."""
 
+from dataclasses import replace
+
 from suite.comparison.compare import Comparison
 from suite.io.statsmodels import StatsmodelsCheck
 from suite.report.document import Blocks, Code, Heading
-from suite.report.sections import section
+from suite.report.numbering import numbers_of, relabelled, renamed
+from suite.report.sections import as_reported, section
 from suite.report.tables import tables_of
 from suite.results import Result
-from suite.workflows.crosscheck import Crosscheck, check_study
+from suite.workflows.crosscheck import Crosscheck, ModelCheck, check_study
 
 TITLE = "Cross-check"
 
@@ -44,6 +47,22 @@ def with_crosscheck[R: Result](result: R) -> R | Crosschecked:
     if not maximized:
         return result
     return Crosschecked(result, check_study(study.replace(models=maximized, nested=()), options))
+
+
+@as_reported.register
+def _(result: Comparison) -> Comparison:
+    if not (labels := numbers_of(result)):
+        return result
+    numbered = relabelled(result, labels)
+    if not isinstance(result, Crosschecked):
+        return numbered
+    checks = {labels[name]: _named(own, labels[name]) for name, own in result.check.models.items()}
+    return Crosschecked(numbered, replace(result.check, models=checks))
+
+
+def _named(check: ModelCheck, name: str) -> ModelCheck:
+    fits = [renamed(fit, name) for fit in check.fits]
+    return replace(check, name=name, fits=fits, mle=check.mle and _named(check.mle, name))
 
 
 @section(Crosschecked, TITLE, order=70)

@@ -54,13 +54,16 @@ def components_table(fit: Fit) -> Table:
     notes = [groups_note(fit), "Effects are on the scale of their parameter's link."]
     if fit.method.intervals == "wald":
         notes.append("Wald intervals of these are rough with few groups; profile ones are better.")
-    return Table(f"Variance components of {fit.name}", header, rows, notes)
+    table = Table(f"Variance components of {fit.name}", header, rows, [" ".join(notes)])
+    return table if len({row[0] for row in rows}) > 1 else table.without("parameter")
 
 
 def _groups_table(group: str, effects: pd.DataFrame) -> Table:
     """A row for each group; of many, those at the two ends of the first effect."""
     parts = dict(list(effects.groupby(["parameter", "term"], sort=False)))
-    header = [group, *(heading for key in parts for heading in (".".join(key), "sd"))]
+    is_shared = len({parameter for parameter, _ in parts}) == 1
+    names = [str(term) if is_shared else f"{term} of {parameter}" for parameter, term in parts]
+    header = [group, *(heading for name in names for heading in (name, "sd"))]
     first, count = next(iter(parts.values())), len(effects) // len(parts)
     chosen, notes = list(range(count)), []
     if count > MOST_NAMED:

@@ -1,13 +1,15 @@
 """Cox regression: its survival curves, and whether the hazards are proportional."""
 
+from collections.abc import Iterator
+
 from suite.comparison.compare import Comparison
 from suite.inference.fit import Fit
 from suite.likelihood import offers
 from suite.likelihood.hazards import HasHazards
 from suite.report.document import Blocks, Figure
 from suite.report.figures import risk
-from suite.report.figures.hazards import MOST_BANDS, MOST_STRATA
-from suite.report.figures.survival import survival_figure
+from suite.report.figures.hazards import MOST_STRATA
+from suite.report.figures.survival import survival_figure, survival_method
 from suite.report.sections import section
 from suite.report.table import Row, Table, count, fixed, p_value
 from suite.report.tables.comparison import ranked_fits
@@ -28,11 +30,11 @@ def _(result: Comparison | Fit) -> Blocks:
         caption = f"Baseline survival under {fit.name}"
         if fit.size:
             caption += (
-                ", with each indicator at 0, which puts a factor at its reference level, and every "
-                "other column of the design at its mean"
+                ", with factors at their reference levels, indicators at 0, and other terms at "
+                "their means"
             )
         caption += "."
-        if strata <= MOST_BANDS:
+        if strata <= risk.MOST_BANDS:
             caption += f" A band holds the pointwise {100 * fit.level:g}% intervals."
         if strata > MOST_STRATA:
             caption += f" Of {strata:,} strata with events, these {MOST_STRATA} have the most."
@@ -51,7 +53,7 @@ def _(result: Comparison | Fit) -> Blocks:
         notes = [
             "Grambsch and Therneau's score tests, with time on the Kaplan-Meier scale. A small p "
             "shows an effect that changes with time, so that its coefficient is only an average. "
-            "A factor that does so can move to strata()."
+            "A factor that does so can be used as strata instead."
         ]
         if tests["statistic"].isna().any():
             notes.append(
@@ -59,3 +61,10 @@ def _(result: Comparison | Fit) -> Blocks:
             )
         title = f"Tests that the effects of {fit.name} are constant in time"
         yield Table(title, ["term", "chi-square", "df", "p"], rows, notes)
+
+
+def methods(result: Comparison | Fit) -> Iterator[str]:
+    for fit in _leading(result):
+        yield survival_method(fit)
+        if fit.size:
+            yield "Proportional hazards were checked by Grambsch and Therneau's score tests."

@@ -15,7 +15,7 @@ from suite.notation import line, word
 from suite.notation.families import NAMES
 from suite.notation.typeset import number
 from suite.report.document import Blocks, Code, Equations, Heading
-from suite.report.sections import adequacy, evidence, occasions, quoted, section
+from suite.report.sections import adequacy, evidence, hazards, occasions, quoted, section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.finding import spoken
 from suite.report.sections.provenance import version
@@ -50,6 +50,11 @@ _BACKENDS = {
     "pymc": "PyMC",
     "statsmodels": "statsmodels",
 }
+_CONSTANTS = "A parameter with no equation is an estimated constant."
+_SITES = (
+    "Below, i is a site and j a visit. The first line is the site's unseen state, y is what a "
+    "visit records, and p is the chance of detection."
+)
 
 
 def equations(fits: Collection[Fit]) -> Blocks:
@@ -60,12 +65,16 @@ def equations(fits: Collection[Fit]) -> Blocks:
         indices.append("m a component")
     if any(fit.model.support.histories for fit in fits):
         yield occasions.SYMBOLS
+    elif any(fit.model.support.visits for fit in fits):
+        yield f"{_SITES} {_CONSTANTS}"
+    elif any(offers(fit.likelihood, Relative) for fit in fits):
+        yield "Below, i is a row."
     elif any(fit.model.has_family for fit in fits):
-        yield f"Below, {spoken(indices)}. A parameter with no equation is an estimated constant."
+        yield f"Below, {spoken(indices)}. {_CONSTANTS}"
     if any(fit.model.random_terms for fit in fits):
         yield (
             "Each u is a random effect, which the rows of a group share; its brackets name the "
-            "row's group. τ is a standard deviation, and Σ an unrestricted covariance matrix."
+            "row's group. Any τ is a standard deviation, and any Σ an unrestricted covariance matrix."
         )
     for fit in fits:
         yield Heading(fit.name)
@@ -104,7 +113,7 @@ def _(result: Comparison) -> Blocks:
     fits = list(result.fits.values())
     sentences = [*_fitting(fits), *_ranking(result), *_testing(result), *_intervals(fits)]
     sentences += quoted.methods(result)
-    sentences += adequacy.methods(result)
+    sentences += [*hazards.methods(result), *adequacy.methods(result)]
     if isinstance(result, Crosschecked):
         disputed = spoken(result.disputed)
         agreed = "all agreed" if result.check.agree else f"they disagreed on {disputed}"
@@ -118,7 +127,7 @@ def _(result: Comparison) -> Blocks:
 
 @section(Fit, "Methods", order=85)
 def _(fit: Fit) -> Blocks:
-    further = [*quoted.methods(fit), *adequacy.methods(fit)]
+    further = [*quoted.methods(fit), *hazards.methods(fit), *adequacy.methods(fit)]
     yield " ".join([*_fitting([fit]), *_intervals([fit]), *further, software()])
 
 
@@ -142,6 +151,8 @@ def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
         gaps = spoken(list(rows.missing))
         data += f", after excluding {counted(rows.dropped, 'row')} with missing values in {gaps}"
     yield f"We fitted {subject} ({families}) of {spoken(model.responses, 12)} to {data}."
+    if model.support.visits and not model.support.histories:
+        yield _visits(fits[0])
     if model.is_censored and isinstance(likelihood := fits[0].likelihood, Predicts):
         yield from filter(None, [likelihood.response.censoring_summary(likelihood.weights)])
     if offers(fits[0].likelihood, Relative):
@@ -191,6 +202,17 @@ def _fitting(fits: list[Fit], subject: str = "") -> Iterator[str]:
     yield (
         f"{subject} include all constants{jacobian}, and counts of parameters include any "
         "scale and shape parameters."
+    )
+
+
+def _visits(fit: Fit) -> str:
+    rows, columns = fit.likelihood.rows, fit.model.responses
+    gaps = sum(np.isnan(rows.data.numeric(name)) for name in columns)
+    if not (missed := np.sum(gaps if rows.weights is None else gaps * rows.weights)):
+        return f"Each site had {counted(len(columns), 'visit')}."
+    return (
+        f"Of {len(columns)} visits to each site, {missed:,.10g} in all had no record, and were left "
+        "out of the likelihood."
     )
 
 

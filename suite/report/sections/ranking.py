@@ -8,16 +8,21 @@ import pandas as pd
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.loo import LooRuns
+from suite.likelihood import offers
+from suite.likelihood.hazards import HasHazards
 from suite.report.document import Blocks, Document, Figure
 from suite.report.figures.comparison import MOST_RANKED, longest_bar
 from suite.report.figures.nesting import layers, shown_models
 from suite.report.sections import front_of, section
+from suite.report.table import Table
 from suite.report.tables import tables_of
 from suite.report.tables.comparison import criterion_name, ranking_table, ratios_table, tests_table
 from suite.results import Result
 from suite.spec.study import Study
 
 _LONG_NAME = 18
+_UNNESTED = "No model was found to be nested in a larger one, so no likelihood-ratio test applies."
+_REFERENCES = {"chi2": "χ²", "mixture": "χ² mixture"}
 
 
 def row_height(rows: int) -> float:
@@ -39,6 +44,15 @@ def front_of_study(study: Study) -> Document:
     preamble = [study.description, f"Data: {study.source}" if study.source else ""]
     paragraphs = (" ".join(part.split()) for text in preamble for part in text.split("\n\n"))
     return Document(study.title or f"Models of {responses}", list(filter(None, paragraphs)))
+
+
+def for_a_paper(ranking: Table, criterion: str) -> Table:
+    """With the usual headings, and no status if all is well."""
+    if all(row[ranking.header.index("status")] == "ok" for row in ranking.rows):
+        ranking = ranking.without("status")
+    delta = "Δ" if criterion == "evidence" else f"Δ{criterion_name(criterion)}"
+    usual = {"loglik": "log L", "delta": delta, "cumulative": "cumulative weight"}
+    return replace(ranking, header=[usual.get(heading, heading) for heading in ranking.header])
 
 
 def broken_bars(deltas: pd.Series) -> str:
@@ -63,8 +77,11 @@ def ranking_figure(result: Result, deltas: pd.Series, most: int = MOST_RANKED) -
 
 @section(Comparison, "Ranking", order=20)
 def _(result: Comparison) -> Blocks:
-    title = f"The models ranked by {criterion_name(result.criterion)} (n = {result.n:,})"
-    yield replace(ranking_table(result), title=title)
+    events = " events" if offers(next(iter(result.fits.values())).likelihood, HasHazards) else ""
+    title = f"The models ranked by {criterion_name(result.criterion)} (n = {result.n:,}{events})"
+    table = for_a_paper(ranking_table(result), result.criterion)
+    untested = [_UNNESTED] if len(result.fits) > 1 and not result.lrtests else []
+    yield replace(table, title=title, notes=[*table.notes, *untested])
     if len(result.fits) > 1:
         yield ranking_figure(result, result.table["delta"])
     for details in result.details.values():
@@ -74,9 +91,16 @@ def _(result: Comparison) -> Blocks:
             yield Figure("pareto", caption, [details.plot.pareto])
 
 
+def _spelled_out(tests: Table | None) -> Table | None:
+    """The last column names each test's reference distribution."""
+    return tests and replace(
+        tests, rows=[[*row, _REFERENCES.get(str(last), last)] for *row, last in tests.rows]
+    )
+
+
 @section(Comparison, "Likelihood ratios", order=30)
 def _(result: Comparison) -> Blocks:
-    yield tests_table(result.lrtests)
+    yield _spelled_out(tests_table(result.lrtests))
     if result.lrtests:
         names, rows = shown_models(result), layers(result)
         caption = (
@@ -91,6 +115,4 @@ def _(result: Comparison) -> Blocks:
         height = 0.3 + 0.78 * len(rows) if rows else row_height(len(names))
         wide = not rows and (needs_width(names) or len(names) > 12)
         yield Figure("nesting", caption, [result.plot.nesting], height, wide)
-    elif len(result.fits) > 1:
-        yield "No model was found to be nested in a larger one, so no likelihood-ratio test applies."
     yield ratios_table(result)

@@ -6,7 +6,7 @@ from suite.report.figures.selection import MOST_SUBMODELS
 from suite.report.sections import front_of, section
 from suite.report.sections.methods import equations
 from suite.report.sections.provenance import TITLE, fit_provenance
-from suite.report.sections.ranking import needs_width, ranking_figure, row_height
+from suite.report.sections.ranking import for_a_paper, needs_width, ranking_figure, row_height
 from suite.report.tables import tables_of
 from suite.workflows.distributions import Distributions
 from suite.workflows.subsets import Stepwise, Subsets
@@ -47,7 +47,7 @@ def _(result: Stepwise) -> Blocks:
 
 @section(Ranked, "Ranking", order=20)
 def _(result: Ranked) -> Blocks:
-    yield tables_of(result)[0]
+    yield for_a_paper(tables_of(result)[0], result.criterion)
     yield ranking_figure(result, result.table["delta"], MOST_SUBMODELS)
 
 
