@@ -4,36 +4,48 @@ A figure has no room for such names, and would cut two of them to the same label
 """
 
 import copy
+import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
+from typing import Any
 
 from suite.comparison.compare import Comparison
 from suite.comparison.criteria.scores import Scores
+from suite.comparison.groups import GroupComparison
 from suite.inference.fit import Fit
 from suite.report.table import Row, Table
 from suite.results import Result
+from suite.spec.study import Study
 
 _LONGEST_NAME = 30  # characters, which every figure shows whole
 
 Labels = Mapping[str, str]  # by the model's own name
 
 
-def numbers_of(result: Comparison) -> Labels:
+def numbers_of(result: Result) -> Labels:
     """In the order declared. There are none if the names are short, or of the user's choosing."""
+    if not isinstance(result, Comparison | GroupComparison):
+        return {}
     names = list(result.study.models)
     if max(map(len, names)) <= _LONGEST_NAME or not all("~" in name for name in names):
         return {}
     return {name: f"Model {number}" for number, name in enumerate(names, 1)}
 
 
-def key_table(result: Comparison) -> Table | None:
-    rows: list[Row] = [[label, name] for name, label in numbers_of(result).items()]
-    return Table("The models", ["model", "formula"], rows) if rows else None
+def key_table(labels: Labels) -> Table:
+    rows: list[Row] = [[label, name] for name, label in labels.items()]
+    return Table("The models", ["model", "formula"], rows)
 
 
-def relabelled(result: Comparison, labels: Labels) -> Comparison:
-    """The same results under other names. Nothing is fitted again, and the study is unchanged."""
+@functools.singledispatch
+def relabelled(result: Result, labels: Labels) -> Result:
+    """The same results under other names. Nothing is fitted again."""
+    raise NotImplementedError(f"{type(result).__name__} has no models to name")
+
+
+@relabelled.register
+def relabelled_comparison(result: Comparison, labels: Labels) -> Comparison:
     reworded = _rewording(labels)
     made = Comparison(
         result.study,
@@ -54,6 +66,18 @@ def relabelled(result: Comparison, labels: Labels) -> Comparison:
     return made
 
 
+@relabelled.register
+def _(result: GroupComparison, labels: Labels) -> GroupComparison:
+    def study(own: Study) -> Study:
+        nested = tuple((labels[a], labels[b]) for a, b in own.nested)
+        return own.replace(models=_rekeyed(own.models, labels), nested=nested)
+
+    job = replace(result.job, study=study(result.job.study))
+    job = replace(job, levels=_rekeyed(job.levels, labels))
+    outcomes = [_by_label(outcome, labels) for outcome in result.outcomes]
+    return replace(result, study=study(result.study), job=job, outcomes=outcomes)
+
+
 def renamed(fit: Fit, name: str) -> Fit:
     twin = copy.copy(fit)  # which keeps what it has computed, or what was saved
     twin.name = name
@@ -62,15 +86,21 @@ def renamed(fit: Fit, name: str) -> Fit:
 
 def _scores(scores: Scores, labels: Labels) -> Scores:
     notes = tuple(map(_rewording(labels), scores.notes))
-    return replace(scores, notes=notes, details=scores.details and _details(scores.details, labels))
-
-
-def _details(details: Result, labels: Labels) -> Result:
-    """A criterion's details are a dataclass of dicts by model."""
-    kept = {field.name: getattr(details, field.name) for field in fields(details)}  # type: ignore[arg-type]
-    return type(details)(
-        **{key: {labels[name]: x for name, x in own.items()} for key, own in kept.items()}
+    return replace(
+        scores, notes=notes, details=scores.details and _by_label(scores.details, labels)
     )
+
+
+def _by_label(record: Any, labels: Labels) -> Any:
+    """A dataclass whose every dict is by model, as a criterion's details and a group's outcome are."""
+    held = {field.name: getattr(record, field.name) for field in fields(record)}
+    return replace(
+        record, **{k: _rekeyed(x, labels) for k, x in held.items() if isinstance(x, dict)}
+    )
+
+
+def _rekeyed[T](by_name: Mapping[str, T], labels: Labels) -> dict[str, T]:
+    return {labels[name]: value for name, value in by_name.items()}
 
 
 def _rewording(labels: Labels) -> Callable[[str], str]:

@@ -175,3 +175,16 @@ def test_ties_follow_the_definitions(rows):
     ended = np.array([weight[is_event & (follow.exit == t)].sum() for t in times])
     assert list(follow.numbers_at_risk(times)) == list(risk)
     assert follow.kaplan_meier().at(times) == pytest.approx(np.cumprod(1 - ended / risk.clip(1)))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_bands_are_those_of_r(family):
+    # summary(survfit(Surv(entry, days, died) ~ 1, v, weights = w, conf.type = "log-log",
+    #                 robust = FALSE), times = c(30, 100, 400))
+    ends = [(0.34965453, 0.50347087), (0.13074335, 0.22443998), (0.0067006371, 0.0271175869)]
+    fit = fit_of(family, weights="w", truncate={"lower": "entry"})
+    (band,) = drawn(fit.plot.survival, by="").collections
+    (outline,) = band.get_paths()
+    for time, (lower, upper) in zip((30.5, 100.5, 400.5), ends):
+        probes = [(time, y) for y in (lower - 1e-6, lower + 1e-6, upper - 1e-6, upper + 1e-6)]
+        assert list(outline.contains_points(probes)) == [False, True, True, False]

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from suite.inference.adequacy import quantile
 from suite.inference.adequacy.pearson import pearson_squares
+from suite.inference.adequacy.rows import FittedRows
 from suite.inference.fit import Fit
 from suite.likelihood import HasCorrelation, offers
 from suite.likelihood.hazards import HasHazards
@@ -50,9 +52,16 @@ def misfits(fit: Fit) -> Iterator[str]:
                 yield f"even the leader leaves some of its errors' correlation unexplained ({_shown(p)})"
         elif cases.count >= _FEWEST and cases.support.single and fit.size <= _MOST_PARAMETERS:
             residuals = residuals.clip(-MOST_RESIDUAL, MOST_RESIDUAL)
-            yield from _serial_correlation(cases, residuals)
+            if any(_serial_correlation(cases, _drawn_again(cases))):  # or one draw made it up
+                yield from _serial_correlation(cases, residuals)
             if fit.size < cases.count / 4:  # with more, the residuals are far from independent
                 yield from _trends(cases, residuals)
+
+
+def _drawn_again(cases: Cases) -> Array:
+    """The residuals from another seed. Those of exact, continuous values are the same."""
+    rows = FittedRows(cases.likelihood, cases.theta, cases.seed + 1)
+    return quantile.quantile_residuals(rows).clip(-MOST_RESIDUAL, MOST_RESIDUAL)
 
 
 def _shown(p: float) -> str:

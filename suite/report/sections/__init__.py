@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from suite.report.discovery import import_modules
 from suite.report.document import Blocks, Document, Section
+from suite.report.numbering import key_table, numbers_of, relabelled
 from suite.report.tables import tables_of
 from suite.results import Result
 
@@ -39,20 +40,17 @@ def front_of(result: Result) -> Document:
     return Document(tables_of(result)[0].title)
 
 
-@functools.singledispatch
-def as_reported(result: Result) -> Result:
-    """The result with its models under the names that the report gives them."""
-    return result
-
-
 def document_of(result: Result) -> Document:
     """A result's report. One with no sections shows its tables."""
-    result = as_reported(result)
+    if labels := numbers_of(result):
+        result = relabelled(result, labels)
     document = front_of(result)
     entries = [entry for entry in _SECTIONS if isinstance(result, entry.kind)]
     for entry in sorted(entries or [_Entry(0, "Results", Result, tables_of)], key=lambda e: e[:2]):
         if blocks := list(filter(None, entry.build(result))):
             document.sections.append(Section(entry.title, blocks))
+    if labels:
+        document.sections[0].blocks.append(key_table(labels))
     return document
 
 

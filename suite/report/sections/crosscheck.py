@@ -5,8 +5,8 @@ from dataclasses import replace
 from suite.comparison.compare import Comparison
 from suite.io.statsmodels import StatsmodelsCheck
 from suite.report.document import Blocks, Code, Heading
-from suite.report.numbering import numbers_of, relabelled, renamed
-from suite.report.sections import as_reported, section
+from suite.report.numbering import Labels, relabelled, relabelled_comparison, renamed
+from suite.report.sections import section
 from suite.report.tables import tables_of
 from suite.results import Result
 from suite.workflows.crosscheck import Crosscheck, ModelCheck, check_study
@@ -49,13 +49,9 @@ def with_crosscheck[R: Result](result: R) -> R | Crosschecked:
     return Crosschecked(result, check_study(study.replace(models=maximized, nested=()), options))
 
 
-@as_reported.register
-def _(result: Comparison) -> Comparison:
-    if not (labels := numbers_of(result)):
-        return result
-    numbered = relabelled(result, labels)
-    if not isinstance(result, Crosschecked):
-        return numbered
+@relabelled.register
+def _(result: Crosschecked, labels: Labels) -> Crosschecked:
+    numbered = relabelled_comparison(result, labels)
     checks = {labels[name]: _named(own, labels[name]) for name, own in result.check.models.items()}
     return Crosschecked(numbered, replace(result.check, models=checks))
 

@@ -12,7 +12,6 @@ from suite.inference.fit import Fit
 from suite.inference.information import QUASI
 from suite.report.checks.misfit import misfits
 from suite.report.document import Blocks
-from suite.report.numbering import key_table
 from suite.report.sections import section
 from suite.report.sections.crosscheck import Crosschecked
 from suite.report.sections.evidence import sensitivity
@@ -37,7 +36,6 @@ def quoted(names: Sequence[str], most: int = _MOST_NAMED) -> str:
 @section(Comparison, "Finding", order=10)
 def _(result: Comparison) -> Blocks:
     yield " ".join(finding(result))
-    yield key_table(result)
 
 
 def capitalized(text: str) -> str:
