@@ -4,11 +4,13 @@ import io
 
 import pytest
 from matplotlib import image
+from matplotlib.figure import Figure as Sheet
 
 import suite
 from suite import Model
 from suite.report.checks.misfit import misfits
 from suite.report.document import Figure
+from suite.report.figures import style
 from suite.report.forms import drawing, markdown
 from suite.report.sections import document_of
 from suite.report.sections.crosscheck import with_crosscheck
@@ -75,13 +77,20 @@ def test_an_occupancy_model_is_tested_on_its_histories():
     data["c"] = [0] * 34 + [None]
     fit = suite.fit(Model(response=["a", "b", "c"], family="occupancy"), data)
     (caution,) = misfits(fit)
-    assert "does not fit the detection histories (p ≤ 0.005" in caution
+    assert "does not fit the detection histories (p < 0.005" in caution
     sections = dict(document_of(fit).sections)
     assert any("bootstrap" in b.title for b in sections["Goodness of fit"] if isinstance(b, Table))
-    assert "1 in all had no record" in sections["Methods"][0]
+    assert "Of 105 visits (3 to each site), 1 had no record" in sections["Methods"][0]
 
 
 def test_stacked_panels_have_their_own_heights():
     figure = Figure("a", "", [lambda ax: None] * 2, 3, wide=True, heights=[3, 1])
     pictures = drawing.panel(figure, 1, "png"), drawing.whole(figure, "png")
     assert [len(image.imread(io.BytesIO(png))) for png in pictures] == [300, 1200]
+
+
+def test_a_long_term_takes_two_lines():
+    ax, name = Sheet().add_subplot(), "treatment (Lev+5FU vs Lev) × sex (male vs female)"
+    style.name_rows_whole(ax, [name, "age"], 30)
+    shown = [label.get_text() for label in ax.get_yticklabels()]
+    assert shown == ["treatment (Lev+5FU vs Lev) ×\nsex (male vs female)", "age"]

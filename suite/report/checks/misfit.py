@@ -37,7 +37,7 @@ def misfits(fit: Fit) -> Iterator[str]:
     elif offers(fit.likelihood, HasHazards):
         yield from _changing_effects(fit)
     elif (test := history_test(fit)) and test.p < _MISFIT:
-        shown = _shown(test.p) if test.reached else f"p ≤ {test.p:.2g}"
+        shown = _shown(test.p) if test.reached else f"p < {test.p:.2g}"
         yield (
             f"even the leader does not fit the detection histories ({shown}, "
             f"c-hat = {test.c_hat:.2g}), so its intervals may be too narrow"

@@ -1,6 +1,7 @@
 """The palette, fonts, and helpers that keep users' text as text."""
 
 import functools
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -84,6 +85,16 @@ def name_rows(ax: Axes, names: Sequence[object], most: int = 30) -> None:
     ax.set_yticks(range(len(names)), [_literal(name, most) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
+
+
+def name_rows_whole(ax: Axes, names: Sequence[str], most: int) -> None:
+    """As `name_rows`, but a long name takes a second line, in smaller type, before it is cut."""
+    name_rows(ax, names, most)
+    if any(len(name) > most for name in names):
+        wrapped = (textwrap.wrap(printable(name), most, break_on_hyphens=False) for name in names)
+        halves = (filter(None, ["".join(own[:1]), " ".join(own[1:])]) for own in wrapped)
+        shown = ["\n".join(_literal(half, most) for half in own) for own in halves]
+        ax.set_yticks(range(len(names)), shown, fontsize="small", linespacing=1)
 
 
 def name_columns(ax: Axes, names: Sequence[object], most: int = 18) -> None:

@@ -211,8 +211,8 @@ def _visits(fit: Fit) -> str:
     if not (missed := np.sum(gaps if rows.weights is None else gaps * rows.weights)):
         return f"Each site had {counted(len(columns), 'visit')}."
     return (
-        f"Of {len(columns)} visits to each site, {missed:,.10g} in all had no record, and were left "
-        "out of the likelihood."
+        f"Of {rows.n * len(columns):,.10g} visits ({len(columns)} to each site), {missed:,.10g} had "
+        "no record, and added nothing to the likelihood."
     )
 
 
