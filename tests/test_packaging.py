@@ -28,6 +28,7 @@ def imported():
 
 def test_every_import_is_declared_and_every_declaration_imported():
     declared = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in PROJECT["dependencies"]}
+    declared = {name.replace("python_docx", "docx") for name in declared}
     assert set(imported()) - sys.stdlib_module_names - OPTIONAL - {"suite"} == declared
 
 

@@ -49,9 +49,12 @@ CASE = Case(
 
 
 @pytest.mark.filterwarnings("ignore:do not trust these draws")
-@pytest.mark.parametrize("name", [name for name in FEATURES if name != "loo"])
+@pytest.mark.parametrize(
+    "name", [name for name in FEATURES if name not in ("loo", "average_effects")]
+)
 def test_a_feature_is_right_or_refused(name, monkeypatch, tmp_path):
-    """LOO is slow, and needs nothing of a kind beyond the draws that to_arviz checks."""
+    """LOO is slow, and needs nothing of a kind beyond the draws that to_arviz checks.
+    The check of effects is of a predictor x, which here is a response."""
     monkeypatch.chdir(tmp_path)
     refused = REFUSED["a covariance structure"] | {"closed_form": "no exact estimator"}
     if name in refused:

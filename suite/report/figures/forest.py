@@ -120,7 +120,7 @@ def draw(fits: list[Fit], labels: list[Label], ax: Axes) -> None:
     for row in range(1, len(labels), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=style.PALE, alpha=0.25, linewidth=0, zorder=0)
     heading, names = row_names(labels)
-    style.name_rows(ax, names, 44)
+    style.name_rows_whole(ax, names, 44)
     if are_ratios:
         ax.set_xscale("log")
         tick_ratios(ax.xaxis)

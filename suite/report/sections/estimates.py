@@ -63,14 +63,14 @@ def forest(fits: list[Fit], whose: str = "") -> Figure | None:
     if sum(map(len, groups)) * len(fits) < 2:
         return None
     legend = 0.17 * math.ceil(len(fits) / legend_columns(fits)) if len(fits) > 1 else 0
-    height = 0.8 + legend + max(map(len, groups)) * (0.16 + 0.07 * len(fits))
+    heights = [0.8 + legend + len(group) * (0.16 + 0.07 * len(fits)) for group in groups]
     partly = sum(map(len, groups)) < len({x for fit in fits for x in labels_of(fit).values()})
     split = ", in panels by kind and size" if len(groups) > 1 else ""
     rest = "; the table has the rest" if partly else ""
     caption = f"Estimates{whose} with their intervals{split}{rest}."
     panels = [partial(draw, fits, labels) for labels in groups]
     is_wide = any(len(name) > 26 for labels in groups for name in row_names(labels)[1])
-    return Figure("estimates", caption, panels, height, is_wide)
+    return Figure("estimates", caption, panels, max(heights), is_wide, heights)
 
 
 def _cell(row: Mapping[str, float], is_ratio: bool) -> Cell:

@@ -84,9 +84,7 @@ REFUSED = {
     | dict.fromkeys(
         ["pymc", "priors", "to_pymc", "credible_interval"], "needs a PyMC model, which a Cox model"
     )
-    | dict.fromkeys(
-        ["bootstrap", "bootstrap_test", "to_arviz"], "needs a way to draw new data, which a Cox"
-    )
+    | dict.fromkeys(["bootstrap", "bootstrap_test"], "needs a way to draw new data, which a Cox")
     | dict.fromkeys(
         ["loo", "cv", "cluster_bootstrap", "pointwise", "vuong"],
         "needs independent units, which a Cox model",
