@@ -68,16 +68,21 @@ def _panels(fit: Fit) -> Iterator[Curves]:
             return
         if len(covariates) == 1 and has_cases(fit) and "curve" in pictures(fit):
             return  # the section on goodness of fit has that picture
+        drawn: set[frozenset[str | None]] = set()
         for name, covariate in covariates.items():
             if covariate.is_exposure or (
                 covariate.levels is not None and len(covariate.levels) < 2
             ):
                 continue
             shape = parameter or _only_parameter(fit, name)
-            for by in dict.fromkeys([_partner(fit, name, covariates), None]):
+            partner = _partner(fit, name, covariates)
+            if covariate.levels is not None and frozenset([name, partner]) in drawn:
+                continue  # its levels are the curves of an earlier panel
+            for by in dict.fromkeys([partner, None]):
                 with suppress(InputError):  # too many levels or curves to draw
                     curves = Curves.of(ensemble, name, by, {}, Query(shape, groups="zero"))
                     if curves.means.table["estimate"].notna().any():
+                        drawn.add(frozenset([name, by]))
                         yield curves
                         break
 

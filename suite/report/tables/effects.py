@@ -119,7 +119,7 @@ def ratios_table(fit: Fit) -> Table | None:
     for ratio, row in zip(ratios.values(), frame.to_dict("records")):
         rows.append([ratio.label, *rounded_ratio(row), p_value(row["p"])])
     header = ["ratio", "estimate", *estimate_header(fit.level)[2:], "p"]
-    table = Table(f"Ratios of {fit.name}", header, rows, list(ratio_notes([fit])))
+    table = Table(f"Ratios under “{fit.name}”", header, rows, list(ratio_notes([fit])))
     if any(ratio and ratio.column.is_of_curve for ratio in ratios_of(fit.likelihood)):
         table.notes.append("A spline or a polynomial has no single ratio, and is left out.")
     return table if has_tests(fit) else table.without("p")

@@ -86,7 +86,7 @@ REFUSED = {
     )
     | dict.fromkeys(["bootstrap", "bootstrap_test"], "needs a way to draw new data, which a Cox")
     | dict.fromkeys(
-        ["loo", "cv", "cluster_bootstrap", "pointwise", "vuong"],
+        ["loo", "cv", "cluster_bootstrap", "pointwise", "vuong", "to_arviz"],
         "needs independent units, which a Cox model",
     ),
 }
