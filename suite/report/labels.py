@@ -39,6 +39,11 @@ def labels_of(fit: Fit) -> dict[str, Label]:
     }
 
 
+def coefficient_words(fit: Fit) -> dict[str, str]:
+    """The same for the coefficients themselves, which are the logarithms of any ratios."""
+    return {x: f"log {own}" if own.is_ratio else str(own) for x, own in labels_of(fit).items()}
+
+
 def _label(model: Model, estimand: Estimand, column: Column | None, ratio: Ratio | None) -> Label:
     if ratio and ratio.is_quoted:
         return Label(ratio.heading, ratio.column.words, is_ratio=True)

@@ -1,5 +1,7 @@
 """The likelihood itself: curves, contours, and outcomes against parameter values."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -87,11 +89,13 @@ def _ridge_slope(fit: Fit, a: str, b: str) -> float:
     return float(ab / aa) if ab**2 > _NARROW**2 * aa * bb else 0.0
 
 
-def draw_contour(fit: Fit, upright: Contour, ax: Axes) -> None:
+def draw_contour(fit: Fit, upright: Contour, words: dict[str, str], ax: Axes) -> None:
     a, b = upright.names
     slope = _ridge_slope(fit, a, b)
     along = f"`{b}` - ({slope!r}) * `{a}`"
-    _regions(fit.contour(a, along, len(upright.table)) if slope else upright, ax, b, slope)
+    shown = fit.contour(a, along, len(upright.table)) if slope else upright
+    first, second = (words.get(name, name) for name in upright.names)
+    _regions(replace(shown, names=(first, second)), ax, second, slope)
 
 
 @figure(OutcomeTable)
@@ -118,4 +122,4 @@ def likelihood(fit: Fit, ax: Axes, name: str | None = None) -> None:
 @figure(Fit)
 def contour(fit: Fit, ax: Axes, a: str, b: str) -> None:
     """The likelihood's contours over two parameters, profiled over the others."""
-    draw_contour(fit, fit.contour(a, b), ax)
+    draw_contour(fit, fit.contour(a, b), {}, ax)

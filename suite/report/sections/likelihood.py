@@ -1,6 +1,7 @@
 """The likelihood itself, for small models."""
 
 import contextlib
+from dataclasses import replace
 from functools import partial
 
 from suite.comparison.compare import Comparison
@@ -11,6 +12,7 @@ from suite.inference.views import Contour, Profile
 from suite.report.document import Blocks, Document, Figure
 from suite.report.figures.forest import estimated_fits
 from suite.report.figures.likelihood import draw_contour
+from suite.report.labels import coefficient_words
 from suite.report.sections import front_of, section
 from suite.report.tables import tables_of
 from suite.report.tables.likelihood import maxima_table
@@ -41,9 +43,12 @@ def _(views: Views) -> Document:
 
 @section(Views, TITLE, order=10)
 def _blocks(views: Views) -> Blocks:
-    panels, caption = [profile.plot.curve for profile in views.profiles], _CURVE
+    words = coefficient_words(views.fit)
+    profiles = [replace(own, name=words.get(own.name, own.name)) for own in views.profiles]
+    views = replace(views, profiles=profiles)
+    panels, caption = [profile.plot.curve for profile in profiles], _CURVE
     if views.contour:
-        panels.append(partial(draw_contour, views.fit, views.contour))
+        panels.append(partial(draw_contour, views.fit, views.contour, words))
         caption += f" Last: {_CONTOUR[0].lower()}{_CONTOUR[1:]}"
     yield Figure("likelihood", caption, panels)
     yield maxima_table(views)
