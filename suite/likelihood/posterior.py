@@ -9,6 +9,7 @@ from suite.errors import InputError
 from suite.likelihood.base import Likelihood
 from suite.likelihood.capabilities import Capability
 from suite.numerics import Array, Point
+from suite.parallel import Workers
 
 
 class ProperPrior(ABC):
@@ -78,7 +79,9 @@ class HasOwnPriors(Capability):
         """Refused unless every prior is known to integrate to one."""
 
     @abstractmethod
-    def chains(self, draws: int, chains: int, acceptance: float, seed: int) -> Chains: ...
+    def chains(
+        self, draws: int, chains: int, acceptance: float, seed: int, workers: Workers
+    ) -> Chains: ...
 
     @abstractmethod
     def values(self, theta: Array) -> Array:

@@ -8,11 +8,11 @@ from scipy import special
 
 from suite import Model
 from suite.backends.pymc.model import Density
-from suite.backends.pymc.program import Program
 from suite.families import BUILT_IN
 from suite.families.pymc.incomplete import with_differenced_shapes
 from suite.families.pymc.symbolic import Symbolic
 from suite.numerics.jet import COMPOSITES, RULES
+from suite.numerics.program import Program
 from suite.spec.expression import FUNCTIONS
 from tests.families.cases import CASES, keys
 from tests.support import bound

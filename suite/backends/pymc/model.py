@@ -7,14 +7,12 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.logprob.transforms import Transform
 
-from suite.backends.pymc.program import Program
 from suite.families.pymc.symbolic import Symbolic, tensor
-from suite.families.quantity import Shares
 from suite.likelihood import Objective, PyMCModel, RowWise, require
 from suite.numerics import Array, Tensor
-from suite.priors import Defaults, Posterior, PriorTerm
+from suite.numerics.program import Program
+from suite.priors import Posterior, PriorTerm
 from suite.process import shared
 from suite.spec.priors import Prior
 
@@ -27,29 +25,20 @@ def pytensor_settings() -> AbstractContextManager[object]:
     return pytensor.config.change_flags(floatX="float64", mode="FAST_COMPILE", cxx="")
 
 
-def build(
-    objective: Objective, barrier: Tensor = None, defaults: Defaults | None = None
-) -> pm.Model:
-    """One free vector, `theta`, and potentials for the data and for each prior.
-
-    With `jacobian=False` its log density is that of the declared parameters, whose mode is the
-    MAP. With the Jacobian it is that of theta, which a sampler needs.
-    """
+def build(objective: Objective, barrier: Tensor = None) -> pm.Model:
+    """One free vector, `theta`, and potentials for the data and for each prior. It has no Jacobian,
+    so its mode is the MAP."""
     likelihood = require(objective.likelihood, PyMCModel, "PyMC")
     terms = objective.terms if isinstance(objective, Posterior) else []
     basis, strength = likelihood.to_coefficients, None if barrier is None else Symbolic(barrier)
     with pm.Model(model=None) as model:
-        transform = _Declared(terms, basis) if terms else None
-        theta = pm.Flat("theta", shape=(likelihood.size,), default_transform=transform)
+        theta = pm.Flat("theta", shape=(likelihood.size,))
         rows = likelihood.pymc_terms(theta, barrier)
         weighted = rows * likelihood.frequencies if isinstance(likelihood, RowWise) else rows
         pm.Potential("loglik", weighted.sum())
         if terms:
             factors = _factors(terms, pt.dot(basis, theta))
             pm.Potential("log_prior", sum(_log_prior(*f, strength).sum() for f in factors))
-        if defaults and len(defaults.whiten):
-            standard = pt.dot(defaults.whiten, theta - defaults.centre)
-            pm.Potential("log_default_prior", pm.logp(pm.Normal.dist(), standard).sum())
     return model
 
 
@@ -81,34 +70,6 @@ def _log_prior(term: PriorTerm, inputs: list[Symbolic], barrier: Symbolic | None
     return log.tensor
 
 
-class _Declared(Transform):
-    """Leaves theta as it is, and supplies the Jacobian of the parameters that have priors."""
-
-    name = "declared"
-    ndim_supp = 1
-
-    def __init__(self, terms: list[PriorTerm], basis: Array) -> None:
-        self.terms, self.basis = terms, basis
-
-    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return value.copy()  # PyMC renames what it is given
-
-    backward = forward
-
-    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        raw = pt.dot(self.basis, value)
-        return sum(_log_slope(*factor).sum() for factor in _factors(self.terms, raw))
-
-
-def _log_slope(term: PriorTerm, inputs: list[Symbolic]) -> Tensor:
-    if term.composite:
-        return tensor(term.composite.log_slope(inputs) if term.composite.log_slope else 0.0)
-    if term.link is None:
-        shares = Shares([np.float64(0), *inputs])
-        return sum(tensor(shares[j].log) for j in range(len(shares)))
-    return pt.log(pt.abs(pt.grad(tensor(term.value(inputs)).sum(), inputs[0].tensor)))
-
-
 def density_of(objective: Objective) -> Density:
     """The model's density, compiled once without a barrier and once for all its strengths."""
     key = (objective.estimator, objective.barrier is None, objective.likelihood.identity)
@@ -116,13 +77,13 @@ def density_of(objective: Objective) -> Density:
 
 
 class Density:
-    """Given `defaults`, which complete the priors, it is the density of theta, with its Jacobian."""
+    """The log density and its gradient."""
 
-    def __init__(self, objective: Objective, defaults: Defaults | None = None) -> None:
+    def __init__(self, objective: Objective) -> None:
         strength = pt.dscalar("barrier")
         with pytensor_settings():
-            self.model = build(objective, None if objective.barrier is None else strength, defaults)
-            logp, (theta,) = self.model.logp(jacobian=defaults is not None), self.model.value_vars
+            self.model = build(objective, None if objective.barrier is None else strength)
+            logp, (theta,) = self.model.logp(), self.model.value_vars
             gradient = pt.grad(logp, theta, disconnected_inputs="ignore")
         self._program = Program([theta, strength], [logp, gradient])
 

@@ -8,18 +8,30 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.blocking import DictToArrayBijection
 from pymc.initial_point import make_initial_point_fn
 from pymc.model.transform.optimization import freeze_dims_and_data
 from pymc.pytensorf import join_nonshared_inputs
+from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt
 from pytensor.compile.mode import Mode
 
+from suite.errors import InputError
+from suite.kinds.pymc.scales import steps_at
 from suite.numerics import Array, Tensor
+from suite.numerics.program import ProgramLinker
 from suite.process import quiet
 from suite.spec.pymc import Written
 
 # A machine-code compiler takes longer than a whole fit does in NumPy. PyTensor's rewrites for
 # stability stay, and those that only pay when compiled go.
 MODE = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt", "specialize")
+# For what is called many times. It cannot raise on an invalid argument, as `MODE` can.
+FLAT_MODE = Mode(ProgramLinker(), MODE.provided_optimizer)
+_MOST_TUNING = 1_000  # steps; this and the next two are PyMC's own defaults
+_JITTERS, _FIRST_WEIGHT = (
+    10,
+    10,
+)  # tries for a start, and the draws that the first mass matrix is worth
 _FAR = 800.0  # whose exponential overflows
 
 
@@ -58,7 +70,7 @@ class Compiled:
             return self.model.compile_fn(
                 [output, slope] if gradient else output,
                 inputs=[x, *inputs],
-                mode=MODE,
+                mode=FLAT_MODE,
                 point_fn=False,
                 on_unused_input="ignore",
                 trust_input=True,
@@ -93,6 +105,42 @@ class Compiled:
     def values(self) -> Callable[[Array], Array]:
         """The elements of the free variables, on their own scales."""
         return self.function(pt.concatenate([pt.zeros(0), *(v.ravel() for v in self._variables)]))
+
+    @cached_property
+    def _posterior(self) -> Any:
+        """Compiled as the user has set PyTensor to, since chains repay that."""
+        function = self.model.logp_dlogp_function(ravel_inputs=True, initial_point=self.point)
+        function.trust_input = True
+        function.set_extra_values({})
+        return function
+
+    def chain(self, draws: int, acceptance: float, seed: list[int]) -> tuple[Array, Array]:
+        """Draws of `x` by PyMC's NUTS, and whether each followed a divergence. `pm.sample` would
+        compile the model again for each chain."""
+        rng, size = np.random.default_rng(seed), len(self.start)
+        jittered = [*self.start + rng.uniform(-1, 1, (_JITTERS, size)), self.start]
+        start = next((x for x in jittered if np.isfinite(self._posterior(x)[0])), None)
+        if start is None:
+            raise InputError("its density is zero where PyMC starts. Give its variables initval=.")
+        variances = steps_at(self._posterior, start) ** 2  # so the first steps suit any units
+        step = pm.NUTS(
+            model=self.model,
+            potential=QuadPotentialDiagAdapt(size, start, variances, _FIRST_WEIGHT, rng=rng),
+            target_accept=acceptance,
+            logp_dlogp_func=self._posterior,
+            initial_point=self.point,
+            rng=rng,
+        )
+        layout = DictToArrayBijection.map({v.name: self.point[v.name] for v in step.vars})
+        point = DictToArrayBijection.rmap(layout._replace(data=start))
+        for _ in range(min(draws, _MOST_TUNING)):
+            point, _ = step.step(point)
+        step.stop_tuning()
+        x, diverging = np.zeros((draws, size)), np.zeros(draws, bool)
+        for at in range(draws):
+            point, (statistics,) = step.step(point)
+            x[at], diverging[at] = self.vector(point, ()), statistics["diverging"]
+        return x, diverging
 
     def started_at(self, x: Array) -> pm.Model:
         """A copy of the model whose initial point is this one."""

@@ -67,7 +67,7 @@ class DrawnLikelihood(Observed):
     def priors(self) -> dict[str, str]:
         return {}
 
-    def chains(self, draws: int, chains: int, acceptance: float, seed: int) -> Chains:
+    def chains(self, *_: Any, **__: Any) -> Chains:
         return self.drawn
 
     def values(self, theta: Array) -> Array:

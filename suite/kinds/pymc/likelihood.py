@@ -18,6 +18,7 @@ from suite.notation import Line, line, word
 from suite.numerics import TIE, Array, Point
 from suite.numerics.factored import solve_scaled
 from suite.numerics.surface import central_differences
+from suite.parallel import Workers
 from suite.process import quiet
 from suite.spec.model import Model
 
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from suite.kinds.pymc.compiled import Compiled
 
 _OF_LABELS = ("bernoulli", "categorical")
-_MOST_TUNING = 1_000  # steps; PyMC's own default
 
 
 class PyMCLikelihood(Observed, HasEquations):
@@ -143,6 +143,7 @@ class PyMCLikelihood(Observed, HasEquations):
             values.append(weights[weights > 0] @ self.compiled.terms(x)[weights > 0])
         return Point(np.array(values), np.zeros(theta.shape), np.zeros((len(theta), 0, 0)))
 
+    @np.errstate(all="ignore")
     def gradient(self, theta: Array, members: Array) -> tuple[Array, Array]:
         found = map(self.compiled.loglik, theta @ self.basis.T, self._weights(members))
         values, gradients = map(np.array, zip(*found))
@@ -213,31 +214,19 @@ class PyMCLikelihood(Observed, HasEquations):
 
         return WrittenPrior.checked(self.compiled, self.basis, self.effects, self.seed)
 
-    def chains(self, draws: int, chains: int, acceptance: float, seed: int) -> Chains:
+    def chains(
+        self, draws: int, chains: int, acceptance: float, seed: int, workers: Workers
+    ) -> Chains:
         """They are kept, since the table of estimates and each criterion ask for the same."""
         settings = draws, chains, acceptance, seed
         if settings not in self.sampled:
-            self.sampled[settings] = self._sample(*settings)
+            tasks = [(draws, acceptance, [seed, chain]) for chain in range(chains)]
+            x, diverging = map(np.array, zip(*workers.map(_chain, self.compiled, tasks)))
+            theta = solve_scaled(self.basis, x.reshape(-1, self.size)).T.reshape(x.shape)
+            self.sampled[settings] = Chains(theta, diverging)
         return self.sampled[settings]
 
-    def _sample(self, draws: int, chains: int, acceptance: float, seed: int) -> Chains:
-        import pymc as pm
 
-        with quiet():
-            tree = pm.sample(
-                draws,
-                tune=min(draws, _MOST_TUNING),
-                chains=chains,
-                cores=1,
-                target_accept=acceptance,
-                random_seed=seed,
-                nuts_sampler="pymc",
-                progressbar=False,
-                compute_convergence_checks=False,
-                idata_kwargs={"include_transformed": True},
-                model=self.written.model,
-            )
-        drawn = {name: variable.values for name, variable in tree["posterior"].items()}
-        x = self.compiled.vector(drawn, (chains, draws))
-        theta = solve_scaled(self.basis, x.reshape(-1, self.size)).T.reshape(x.shape)
-        return Chains(theta, tree["sample_stats"]["diverging"].values)
+def _chain(compiled: Compiled, task: tuple[int, float, list[int]]) -> tuple[Array, Array]:
+    with quiet():
+        return compiled.chain(*task)

@@ -33,13 +33,13 @@ class Survey(NamedTuple):
 @np.errstate(all="ignore")
 def surveyed(objective: Differentiable, start: Array, n: float) -> Survey:
     """Along an axis whose maximum is at infinity, theta keeps the scale that it has at `start`."""
-    rng, first = np.random.default_rng(SEARCH_SEED), _steps(objective, start)
+    rng, first = np.random.default_rng(SEARCH_SEED), steps_at(objective, start)
     # A point of symmetry, such as equal components, may be a saddle that a climb never leaves.
     moves = rng.normal(size=(_STARTS, len(start))) * np.minimum(first * np.sqrt(n), 1.0)
     moves[0] = 0.0
     ends = [_climbed(objective, start + move) for move in moves]
     top = max(ends, key=lambda x: round(objective(x)[0], 3))
-    steps = _steps(objective, top)
+    steps = steps_at(objective, top)
     steps = np.where(_is_peak(objective, top, np.diag(steps)), steps, first)
     hessian = central_differences(lambda z: objective(top + steps * z)[1] * steps, 0 * top)
     curvatures, axes = np.linalg.eigh(-np.nan_to_num(hessian + hessian.T) / 2)
@@ -57,7 +57,7 @@ def _is_peak(objective: Differentiable, top: Array, moves: Array) -> Array:
     return falls.min(1) > _LEAST_FALL
 
 
-def _steps(objective: Differentiable, x: Array) -> Array:
+def steps_at(objective: Differentiable, x: Array) -> Array:
     """Along each coordinate, about a standard error were the others known. One that has no effect
     here gets 1."""
     height, steps = objective(x)[0], np.ones(len(x))
@@ -81,7 +81,7 @@ def _climbed(objective: Differentiable, x: Array) -> Array:
 
     height, options = objective(x)[0], {"maxiter": _STEPS, "gtol": _SETTLED}
     for _ in range(_ROUNDS if np.isfinite(height) else 0):
-        steps = _steps(objective, x)
+        steps = steps_at(objective, x)
         found = optimize.minimize(loss, 0 * x, (x, steps), jac=True, options=options)
         x, gain, height = x + steps * found.x, -found.fun - height, -found.fun
         if gain < _SETTLED:

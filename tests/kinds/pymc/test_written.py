@@ -15,14 +15,16 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from pytensor import ifelse
 from scipy import special, stats
 
 import suite
 from suite import InputError, Model
 from suite.design import common_rows
-from suite.kinds.pymc.compiled import MODE
+from suite.kinds.pymc.compiled import FLAT_MODE, MODE, Compiled
 from suite.kinds.pymc.graph import effects
 from suite.likelihood.registry import bind
+from suite.spec.pymc import Written
 
 RNG = np.random.default_rng(5)
 G, X = np.arange(24) // 6, RNG.normal(size=24)
@@ -32,7 +34,7 @@ DATA = pd.DataFrame({"g": G, "x": X, "y": Y, "c": COUNTS})
 
 @pytest.fixture(autouse=True)
 def without_a_compiler():
-    with pytensor.config.change_flags(mode=MODE):
+    with pytensor.config.change_flags(mode=FLAT_MODE):
         yield
 
 
@@ -81,6 +83,34 @@ def test_it_stands_beside_declared_models():
     test = suite.lrtest(null, mine, assume_nested=True)
     assert test.p == pytest.approx(stats.chi2.sf(glm.null_deviance - glm.deviance, 1), rel=1e-4)
     assert pickle.loads(pickle.dumps(mine)).likelihood.value(mine.theta) == pytest.approx(glm.llf)
+
+
+@pytest.mark.parametrize(
+    "observed",
+    [
+        lambda a, s: pm.AR("y", [pm.math.tanh(a)], s, init_dist=pm.Normal.dist(), observed=Y),
+        lambda a, s: pm.Normal("y", ifelse(a > 0, a, 2 * a), s, observed=Y),
+        lambda a, s: pm.MvNormal("y", a * np.ones(2), s * np.eye(2) + 1, observed=Y.reshape(-1, 2)),
+        lambda a, s: pm.NormalMixture("y", [0.3, 0.7], [a, -a], s, observed=Y),
+        lambda a, s: pm.Truncated("y", pm.Normal.dist(a, s), -9, 9, observed=Y),
+        lambda a, s: pm.OrderedLogistic("y", a * X, [-s, 0, s], observed=G, compute_p=False),
+        lambda a, s: pm.Normal("y", learned(a), s, observed=Y),
+    ],
+)
+def test_the_density_and_gradient_are_pymcs(observed):
+    model = written(lambda: observed(pm.Flat("a"), pm.HalfFlat("s")))
+    x, point = np.array([0.3, -0.2]), {"a": 0.3, "s_log__": -0.2}
+    compiled, log = Compiled(Written(model)), model.logp(jacobian=False)
+    expected = model.compile_fn([log, *pytensor.grad(log, model.value_vars)], mode=MODE)(point)
+    found = compiled.loglik(x, np.ones(len(compiled.terms(x))))
+    assert_allclose(np.hstack(found), np.hstack(expected))
+
+
+def learned(rate):
+    def update(x, level, rate):
+        return level + rate * (x - level)
+
+    return pytensor.scan(update, [X], [np.float64(0)], [rate], return_updates=False)
 
 
 def test_priors_give_a_mode_with_no_jacobian():
@@ -269,8 +299,7 @@ def test_the_script(capsys, monkeypatch):
     """On fewer draws, which leave its chains in doubt."""
     monkeypatch.setattr(suite, "compare", partial(suite.compare, chains=2, draws=100, jobs=1))
     script = Path(__file__).parents[3] / "models" / "hierarchical_pymc.py"
-    with pytensor.config.change_flags(mode="FAST_RUN"):  # it is large enough to repay a compiler
-        result = runpy.run_path(str(script), run_name="__main__")["result"]
+    result = runpy.run_path(str(script), run_name="__main__")["result"]
     assert "ranked by evidence" in capsys.readouterr().out
     # The least-squares slope of these balanced data is 10.47, as lme4 gives it.
     assert result.fits["robust"].coefficients["estimate"]["slope"] == pytest.approx(10.47, abs=2)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from pytensor.graph.basic import Apply, Constant
 from pytensor.graph.traversal import io_toposort
+from pytensor.link.basic import JITLinker
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import ScalarOp
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
@@ -104,6 +105,19 @@ class Program:
         return self._emit((name, dtype), call, slots)
 
 
+class ProgramLinker(JITLinker):
+    """Runs a function that PyTensor compiles as a `Program`."""
+
+    def fgraph_convert(self, fgraph: Any, *_: Any, **__: Any) -> Call:
+        return Program(fgraph.inputs, fgraph.outputs)
+
+    def jit_compile(self, fn: Call) -> Call:
+        return fn
+
+    def create_thunk_inputs(self, storage_map: dict) -> list:
+        return [storage_map[variable] for variable in self.fgraph.inputs]
+
+
 def _elementwise(op: Any) -> Call | None:
     name = type(op).__name__
     if name == "Cast":
@@ -131,6 +145,9 @@ def _shaping(op: Any) -> Call | None:
 
 def _performed(node: Apply) -> Call:
     """PyTensor's own Python implementation."""
+    if type(node.op).__name__ == "IfElse":  # which has none
+        count = len(node.outputs)
+        return lambda condition, *branches: branches[:count] if condition else branches[count:]
 
     def perform(*inputs: Num) -> list[Num]:
         storage: list[list[Num]] = [[None] for _ in node.outputs]
