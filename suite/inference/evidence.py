@@ -7,18 +7,17 @@ import numpy as np
 from scipy import special
 
 from suite.fitting import Solution
+from suite.inference.modes import CANDIDATES, MISSED, misses_mode
 from suite.inference.sampling import Diagnostics, Draws
-from suite.likelihood import Objective, offers
+from suite.likelihood import offers
 from suite.likelihood.posterior import HasOwnPriors, ProperPrior
-from suite.numerics import HUGE, MEMORY_CELLS, Array, batches
+from suite.numerics import MEMORY_CELLS, Array, batches
 from suite.numerics.bridge import Gaussian, bridge
 
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
 MOST_ERROR = 0.1  # of a log evidence; the error of a rougher one is itself unreliable
-_MOST_UNSEEN = 0.02  # of the posterior's mass, in modes that no chain visited
 _BROAD = 3.0  # the width of the points that cover wider priors, over the posterior's
 _HEAVIEST_TAIL = 0.7  # Pareto k, beyond which importance weights have no usable mean
-_CANDIDATES, _CLIMBS, _AROUND_MODE = 200, 12, 500  # points in the search for other modes
 
 
 @dataclass
@@ -77,8 +76,14 @@ def evidence(draws: Draws, prior: ProperPrior, seed: int) -> Evidence:
     found.doubts += prior.doubts(second)
     if not found.se <= MOST_ERROR:
         found.doubts.append(f"its Monte Carlo error is {found.se:.2g}, above {MOST_ERROR}")
-    if _unseen_mass(fit, prior, theta.reshape(-1, size), log, rng) > _MOST_UNSEEN:
-        found.doubts.append("the posterior has another mode, which no chain visited")
+    if offers(fit.likelihood, HasOwnPriors) and misses_mode(
+        fit.objective,
+        lambda points: _evaluated(fit, prior, points).log_joint,
+        theta,
+        prior.draw(CANDIDATES, rng),
+        rng,
+    ):
+        found.doubts.append(MISSED)
     if not found.doubts:
         broad = proposal.widened(_BROAD)
         around = _evaluated(fit, prior, broad.draw(len(second), rng))
@@ -116,45 +121,3 @@ def _gain(pool: _Points, mixture: Array, prior: ProperPrior, width: float) -> fl
     is_even = shares[1].max() < 10 / shares.shape[1]
     tail = 0.0 if is_even else array_stats.pareto_khat(shares[1][None], r_eff=1.0, tail="right")
     return float(totals[1] - totals[0]) if tail < _HEAVIEST_TAIL else np.nan
-
-
-@np.errstate(all="ignore")
-def _unseen_mass(
-    fit: Solution, prior: ProperPrior, theta: Array, log: float, rng: np.random.Generator
-) -> float:
-    """The greatest mass, over the evidence found, of a mode that lies beyond all the draws.
-
-    Modes are climbed to from draws of the prior, and weighed by importance sampling.
-    """
-    is_free_form = fit.model.symbols or offers(fit.likelihood, HasOwnPriors)
-    if fit.objective.is_unimodal and not is_free_form:
-        return 0.0
-    cloud, objective = Gaussian.like(theta), fit.objective
-    reach, candidates = cloud.distance(theta).max(), prior.draw(_CANDIDATES, rng)
-    heights = objective.evaluate(candidates, 0).value
-    masses, seen = [0.0], list[Gaussian]()
-    for start in candidates[np.argsort(-heights)[:_CLIMBS]]:
-        mode = objective.likelihood.arranged(_climbed(objective, start, cloud))[None]
-        if not np.isfinite(mode).all() or any(g.distance(mode)[0] < reach for g in (cloud, *seen)):
-            continue
-        try:
-            root = np.linalg.cholesky(np.linalg.inv(-objective.evaluate(mode).hessian[0]))
-        except np.linalg.LinAlgError:  # the climb stopped short of a mode
-            continue
-        seen.append(near := Gaussian(mode[0], root))
-        points = near.draw(_AROUND_MODE, rng)
-        logs = _evaluated(fit, prior, points).log_joint - near.log_density(points) - log
-        masses.append(np.exp(logs[cloud.distance(points) > reach]).sum() / len(points))
-    return max(masses)
-
-
-def _climbed(objective: Objective, start: Array, cloud: Gaussian) -> Array:
-    """In the coordinates in which the draws are standard, so that a quasi-Newton method suits."""
-    from scipy import optimize
-
-    def loss(step: Array) -> tuple[float, Array]:
-        value, gradient, _ = objective.evaluate((start + cloud.root @ step)[None], 1)
-        return min(-value[0], HUGE), -gradient[0] @ cloud.root
-
-    found = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"maxfun": 200})
-    return start + cloud.root @ found.x

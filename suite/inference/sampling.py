@@ -11,11 +11,14 @@ from suite.errors import InputError, blame
 from suite.fitting import Solution
 from suite.fitting.targets import natural
 from suite.inference.entries import Entry
+from suite.inference.modes import CANDIDATES, MISSED, misses_mode
 from suite.likelihood import Grouped, Objective, PyMCModel, Units, offers
 from suite.likelihood.posterior import HasOwnPriors
 from suite.numerics import TIE, Array
+from suite.numerics.batching import SEARCH_SEED
 from suite.parallel import Workers
 from suite.priors import Defaults, default_priors, prior_terms
+from suite.priors.proper import prior_draws
 from suite.process import quiet
 
 MOST_RHAT, LEAST_ESS = 1.01, 400  # as Vehtari and others (2021) advise
@@ -97,7 +100,21 @@ class Draws:
             doubts.append(f"the effective sample size is {ess:.0f}, below {LEAST_ESS}")
         if divergences:
             doubts.append(f"{divergences:,} transition(s) diverged")
-        return doubts
+        return doubts or ([MISSED] if self._misses_mode else [])
+
+    @cached_property
+    def _misses_mode(self) -> bool:
+        from suite.backends.pymc.sampler import ThetaDensity
+
+        objective, likelihood = self.fit.objective, self.fit.likelihood
+        # A prior that is at odds with the data can make a second mode in the simplest model.
+        if objective is likelihood and objective.is_unimodal and not self.fit.model.symbols:
+            return False
+        rng, density = np.random.default_rng(SEARCH_SEED), ThetaDensity(objective, self.defaults)
+        with quiet():
+            prior = prior_draws(likelihood, self.defaults, CANDIDATES, rng)
+            theta = np.apply_along_axis(likelihood.arranged, -1, self.theta)
+            return misses_mode(objective, density, theta, prior, rng)
 
     @property
     def priors(self) -> list[Entry]:
@@ -112,6 +129,8 @@ class Draws:
 
 class OwnDraws(Draws):
     """Those of a model that holds its own priors, and so gets no default ones."""
+
+    _misses_mode = False  # the search needs a proper prior, so only the evidence makes it
 
     @property
     def _likelihood(self) -> HasOwnPriors:
@@ -148,15 +167,15 @@ def sample(
     seed."""
     declared = [fit for fit in fits if not offers(fit.likelihood, HasOwnPriors)]
     done = dict(zip(declared, _of_declared(declared, draws, chains, seed, workers)))
-    return [done.get(fit) or _of_own(fit, draws, chains, seed) for fit in fits]
+    return [done.get(fit) or _of_own(fit, draws, chains, seed, workers) for fit in fits]
 
 
-def _of_own(fit: Solution, draws: int, chains: int, seed: int) -> Draws:
+def _of_own(fit: Solution, draws: int, chains: int, seed: int, workers: Workers) -> Draws:
     likelihood = fit.require(HasOwnPriors, "a posterior")
     _require_posterior(fit)
     for acceptance in _ACCEPTANCES:
         with blame(f"model {fit.name!r}"):
-            theta, diverging = likelihood.chains(draws, chains, acceptance, seed)
+            theta, diverging = likelihood.chains(draws, chains, acceptance, seed, workers)
         if not diverging.any():
             break
     return OwnDraws(

@@ -57,8 +57,12 @@ class Truncated:
         self._chances = np.sort(tail(ends))
         self.mass = float(np.ptp(self._chances) / np.ptp(tail(support)))
 
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """Each leaves its share of the mass on one side, which is the same for all."""
+        return self._quantile(self._chances[0] + shares * np.ptp(self._chances))
+
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._quantile(rng.uniform(self._chances[0], self._chances[1], count))
+        return self.quantiles(rng.uniform(size=count))
 
 
 def widened(prior: Prior, width: float) -> Prior:

@@ -14,6 +14,7 @@ from suite.likelihood.naming import require_names, tidy
 from suite.likelihood.posterior import HasOwnPriors
 from suite.numerics import TIE, Array, Jet, Num, Point
 from suite.numerics.jet import plain
+from suite.priors.conflict import higher_start
 from suite.spec.priors import Prior, read_priors
 
 
@@ -110,7 +111,10 @@ class Posterior(Objective):
             return Point(*(a + b for a, b in zip(data, self.log_prior(theta, order))))
 
     def starting_points(self) -> Array:
-        return self.inside(np.array([self.likelihood.arranged(s) for s in self.likelihood.starts]))
+        own = self.inside(np.array([self.likelihood.arranged(s) for s in self.likelihood.starts]))
+        if not self.terms or self.is_batch or self.is_unbounded:
+            return own
+        return np.r_[own, higher_start(self, own)]
 
     @property
     def has_edges(self) -> bool:

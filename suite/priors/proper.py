@@ -18,6 +18,7 @@ from suite.likelihood.posterior import HasOwnPriors, ProperPrior
 from suite.numerics import TIE, Array, Jet
 from suite.numerics.factored import solve_scaled
 from suite.numerics.jet import plain
+from suite.priors.defaults import Defaults
 from suite.priors.laws import Truncated, widened
 from suite.priors.posterior import PriorTerm, prior_terms
 
@@ -52,6 +53,17 @@ def proper_prior(likelihood: Likelihood, seed: int) -> ProperPrior:
     return prior
 
 
+def prior_draws(
+    likelihood: Likelihood, defaults: Defaults, count: int, rng: np.random.Generator
+) -> Array:
+    """Rows of theta, spread about as the declared priors and the default ones are."""
+    terms = prior_terms(likelihood)
+    declared = likelihood.to_coefficients[sorted({at for term in terms for at in term.places})]
+    raw = Declared(likelihood, terms, 0).draw(count, rng) @ declared.T
+    rest = rng.normal(size=(count, len(defaults.whiten))) + defaults.whiten @ defaults.centre
+    return solve_scaled(np.r_[declared, defaults.whiten], np.c_[raw, rest]).T
+
+
 def _without_priors(likelihood: Likelihood, terms: list[PriorTerm]) -> list[str]:
     composites, named = list(likelihood.composites()), {term.name for term in terms}
     covered = {at for term in terms for at in term.places}
@@ -65,7 +77,8 @@ def _without_priors(likelihood: Likelihood, terms: list[PriorTerm]) -> list[str]
 
 
 class Declared(ProperPrior):
-    """`terms` cover every place of theta. `seed` is for any constant that must be simulated."""
+    """It is a density if `terms` cover every place of theta. `seed` is for any constant that must be
+    simulated."""
 
     def __init__(self, likelihood: Likelihood, terms: list[PriorTerm], seed: int) -> None:
         self.likelihood, self.terms, self.seed = likelihood, terms, seed

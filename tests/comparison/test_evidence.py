@@ -104,7 +104,7 @@ def test_a_mode_that_no_chain_visited_gives_no_number():
         for prior in ("Normal(0, 3)", "HalfNormal(3)")
     )
     assert np.isnan(both.log) and both.doubts == [
-        "the posterior has another mode, which no chain visited"
+        "the posterior has another mode, which the chains missed"
     ]
     assert one.log == pytest.approx(stats.halfnorm.logpdf(2, 0, 3) - np.log(4), abs=0.02)
 

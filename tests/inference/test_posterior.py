@@ -10,6 +10,7 @@ import suite
 from suite import InputError, Model
 from suite.backends.pymc import sampler
 from suite.backends.pymc.metropolis import metropolis
+from suite.numerics.surface import central_differences
 from suite.priors import default_priors
 from suite.report.sections import document_of
 
@@ -27,6 +28,7 @@ CONJUGATE = [
     (SHARES, {"a": [1], "b": [0], "c": [4]}, "p[a]", stats.beta(3, 8)),
     (SLOPE, {"x": X, "y": (X - 4.5) ** 2}, "mu.x", stats.truncnorm(0, 3.24, 0, 0.3086)),
 ]
+PAIRS = [-20, -20.1, 20, 20.1]
 QUICK = {"chains": 2, "jobs": 1}
 
 
@@ -72,20 +74,48 @@ def test_metropolis_declines_what_its_proposal_cannot_cover():
     assert metropolis(funnel, 6, 1000, np.random.default_rng(0)) is None
 
 
-def test_the_sampled_density_is_pymcs():
-    from suite.backends.pymc.model import Density
+@pytest.mark.parametrize("size", [1, 4])
+def test_metropolis_declines_a_shoulder_that_it_would_never_propose(size):
+    def density(z):
+        """A fifth of the mass is 300 times as wide along the first axis."""
+        peak, shoulder = (stats.norm.logpdf(z[:, 0], 0, scale) for scale in (1, 300))
+        return np.logaddexp(peak + np.log(4), shoulder) - (z[:, 1:] ** 2).sum(1) / 2
 
+    for seed in range(10):
+        assert metropolis(density, size, 1000, np.random.default_rng(seed)) is None
+
+
+def test_the_sampled_density_has_its_own_gradient():
+    """tests/backends/test_named.py checks its values against PyMC's."""
     rng, g = np.random.default_rng(0), np.arange(60) // 6
     x = rng.normal(size=60)
     data = {"g": g, "x": x, "y": rng.normal(rng.normal(size=10)[g] + rng.normal(size=10)[g] * x)}
     priors = {f"mu.sd({term} | g)": "HalfNormal(1)" for term in ("Intercept", "x")}
     fit = suite.fit(Model("y ~ x + (1 + x | g)", priors=priors | {"sigma": "Gamma(2, 1)"}), data)
     defaults = default_priors(fit.likelihood, fit.theta, fit.observed_covariance)
-    ours, theirs = sampler.ThetaDensity(fit.objective, defaults), Density(fit.objective, defaults)
-    points = fit.theta + rng.normal(0, 0.1, (3, fit.size))
-    values, gradients = zip(*map(theirs, points))
-    assert np.diff(ours(points)) == pytest.approx(np.diff(values))
-    assert ours.with_gradient(points[0])[1] == pytest.approx(gradients[0], rel=1e-6)
+    density, point = sampler.ThetaDensity(fit.objective, defaults), fit.theta + 0.1
+    value, gradient = density.with_gradient(point)
+    assert value == pytest.approx(density(point[None])[0])
+    assert gradient == pytest.approx(central_differences(density, point[None])[0], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("keys", "priors", "y"),
+    [
+        ({"params": {"mu": "a^2", "sigma": 0.1}, "start": {"a": 2}}, {"a": "Normal(0, 3)"}, [4]),
+        (
+            {"family": "student_t", "params": {"sigma": 0.3, "nu": 3}},
+            {"mu": "Normal(1, 20)"},
+            PAIRS,
+        ),
+        # Either mu is near 100, or it is near 0 and sigma is large.
+        ({}, {"mu": "Normal(0, 8.6)", "sigma": "HalfCauchy(5)"}, 100 + np.linspace(-1, 1, 14)),
+    ],
+)
+def test_a_mode_that_the_chains_missed_is_reported(keys, priors, y):
+    fit = suite.fit(Model(response="y", priors=priors, **keys), {"y": y})
+    with pytest.warns(UserWarning, match="another mode, which the chains missed"):
+        fit.sample(**QUICK)
 
 
 def test_few_draws_are_not_trusted():

@@ -10,12 +10,14 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from suite.numerics import Array
 
 LogDensity = Callable[[Array], Array]  # at each row, up to a constant
 
 _DF = 4  # tails heavier than a posterior's keep the weights bounded
+_T_PEAK = math.gamma((_DF + 1) / 2) / math.gamma(_DF / 2) / math.sqrt(_DF * math.pi)
 _PILOT, _PILOT_PER_PARAMETER = 400, 80  # proposals in each round of tuning
 _ROUNDS = 4
 _LEAST_STEERING = 0.02  # an effective share of the proposals that is too small to tune by
@@ -24,6 +26,8 @@ _LEAST_SHARE = 0.15  # one below which NUTS is as quick, and safer
 _STEPS = 2.5  # between draws, over that share: successive draws are then nearly independent
 _LONGEST_STAY = 4  # in draws: a point that would hold the chain longer calls for more steps
 _MOST_STEPS = 32  # a need for more shows a tail that the proposal does not cover
+_PROBES, _FARTHEST = 600, 1e5  # points that look for mass out to so many scales along an axis
+_MOST_UNCOVERED = 0.005  # of the mass
 _BURN_IN = 10 * _LONGEST_STAY
 
 
@@ -39,9 +43,23 @@ class _Proposal(NamedTuple):
     ) -> tuple[Array, Array]:
         """Points, and the log of the density over the proposal's at each."""
         t = rng.standard_t(_DF, (count, len(self.centre)))
+        return self._at(density, t)
+
+    def _at(self, density: LogDensity, t: Array) -> tuple[Array, Array]:
         points = self.centre + t @ self.root.T
         logs = density(points) + (_DF + 1) / 2 * np.log1p(t**2 / _DF).sum(1)
         return points, np.where(np.isfinite(logs), logs, -np.inf)
+
+    def mass_above(self, density: LogDensity, log: float, rng: np.random.Generator) -> float:
+        """The mass where the log weight is above `log`, in units of that weight. A low, wide
+        shoulder can hold much of it and never be proposed, so each probe goes far along one axis."""
+        size, span = len(self.centre), np.log(_FARTHEST)
+        t, far = rng.standard_t(_DF, (_PROBES, size)), np.exp(rng.uniform(0, span, _PROBES))
+        t[np.arange(_PROBES), np.arange(_PROBES) % size] = far * rng.choice([-1, 1], _PROBES)
+        gaps = self._at(density, t)[1] - log
+        # The proposal's density along that axis, over the probes'.
+        thinning = _T_PEAK * (1 + far**2 / _DF) ** (-(_DF + 1) / 2) * (2 * span * far)
+        return size * float(np.mean(np.exp(gaps) * thinning * (gaps > 0)))
 
     @classmethod
     def like(cls, points: Array, weights: Array) -> Self:
@@ -64,7 +82,10 @@ def metropolis(
         more = proposal.weighed(density, (_BURN_IN + draws) * steps - len(logs), rng)
         points, logs = np.r_[points, more[0]], np.r_[logs, more[1]]
         # The chain stays at a point for about its weight over the mean weight, in steps.
-        if _normalized(logs).max() * len(logs) < _LONGEST_STAY * steps:
+        if _normalized(logs).max() * len(logs) < (stay := _LONGEST_STAY * steps):
+            limit = special.logsumexp(logs) + np.log(stay / len(logs))
+            if stay * proposal.mass_above(density, limit, rng) > _MOST_UNCOVERED:
+                return None
             return points[_states(logs, rng)[::steps][_BURN_IN:]]
         steps *= 2
     return None
