@@ -151,7 +151,9 @@ def _performed(node: Apply) -> Call:
 
     def perform(*inputs: Num) -> list[Num]:
         storage: list[list[Num]] = [[None] for _ in node.outputs]
-        node.op.perform(node, [None if x is _NONE else x for x in inputs], storage)
+        # NumPy's functions return scalars where an op expects an array of no dimensions.
+        given = [np.asarray(x) if isinstance(x, np.generic) else x for x in inputs]
+        node.op.perform(node, [None if x is _NONE else x for x in given], storage)
         return [cell[0] for cell in storage]
 
     return perform

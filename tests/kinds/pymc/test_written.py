@@ -106,6 +106,21 @@ def test_the_density_and_gradient_are_pymcs(observed):
     assert_allclose(np.hstack(found), np.hstack(expected))
 
 
+def test_an_op_of_ones_own_is_given_arrays():
+    class Twice(pytensor.graph.Op):
+        itypes = otypes = (pytensor.tensor.dscalar,)
+
+        def perform(self, node, inputs, storage):
+            assert isinstance(inputs[0], np.ndarray)
+            storage[0][0] = np.asarray(2 * inputs[0])
+
+        def pullback(self, inputs, outputs, gradients):
+            return [2 * gradients[0]]
+
+    fit = suite.fit(written(lambda: pm.Normal("y", Twice()(pm.Flat("a") + 1), 1, observed=Y)))
+    assert fit.estimates[0] == pytest.approx(Y.mean() / 2 - 1)
+
+
 def learned(rate):
     def update(x, level, rate):
         return level + rate * (x - level)
@@ -223,7 +238,8 @@ def test_a_conjugate_hierarchy(tmp_path):
         return width**2 + np.equal.outer(G, G) + np.eye(24)
 
     models = {"mine": hierarchy(), "noise": Model(response="y", params={"mu": 0, "sigma": 1})}
-    result = suite.compare(models, DATA, criterion="evidence", also="loo", chains=2, draws=800)
+    quick = {"chains": 2, "draws": 800, "jobs": 1}
+    result = suite.compare(models, DATA, criterion="evidence", also="loo", **quick)
     row, widths = result.table.loc["mine"], result.details["evidence"].by_width.loc["mine"]
     exact = {w: stats.multivariate_normal(cov=covariance(w)).logpdf(Y) for w in widths.index}
     assert row["log_evidence"] == pytest.approx(exact[1], abs=0.05)
@@ -234,6 +250,11 @@ def test_a_conjugate_hierarchy(tmp_path):
     assert result.best.coefficients["estimate"]["mu"] == pytest.approx(mean, abs=0.06)
     text = result.report(tmp_path / "report.md").read_text("utf-8")
     assert "For mine, no maximum was sought" in text
+    result.save(tmp_path / "result.json")
+    again = suite.load(tmp_path / "result.json")
+    pd.testing.assert_frame_equal(again.table, result.table)
+    pd.testing.assert_frame_equal(again.best.coefficients, result.best.coefficients)
+    assert "The Bayes factor of “mine”" in again.report(tmp_path / "again.md").read_text("utf-8")
 
 
 def drawn():
