@@ -115,6 +115,7 @@ class ProgramLinker(JITLinker):
         return fn
 
     def create_thunk_inputs(self, storage_map: dict) -> list:
+        assert self.fgraph
         return [storage_map[variable] for variable in self.fgraph.inputs]
 
 
