@@ -81,7 +81,7 @@ def _solve(name: str, objective: Objective, backend: Backend, starts: Array | No
 
 def _search(objective: Objective, backend: Backend, starts: Array | None) -> _Judged:
     """Climb from the given starts, or from the objective's own, or from the best that a search finds."""
-    if cause := objective.lacks_bound():
+    if cause := objective.known_failure():
         return _Judged(Estimate(objective.starts[0]), Verdict("failed", cause))
     if starts is not None:
         return _climb(objective, backend, starts)

@@ -174,8 +174,9 @@ class Objective(ABC):
         """Why this point cannot count as an estimate, however high it is."""
         return None
 
-    def lacks_bound(self) -> str | None:
-        """Why it grows without bound, if that is known before any climb."""
+    def known_failure(self) -> str | None:
+        """Why it has no maximum, such as that it grows without bound, if that is known before any
+        climb."""
         return None
 
     @property

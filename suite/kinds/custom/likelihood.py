@@ -115,7 +115,7 @@ class FunctionLikelihood(DeclaredUnits, Nests, PyMCModel):
             "this function. Use its Wald intervals and AIC, or declare it with a formula."
         )
 
-    def lacks_bound(self) -> str | None:
+    def known_failure(self) -> str | None:
         return self._found.fault
 
     @quiet()

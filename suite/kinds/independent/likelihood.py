@@ -564,7 +564,7 @@ class IndependentLikelihood(
             return f"the density has a cusp, so each row gives its place another maximum; {remedy}"
         return None
 
-    def lacks_bound(self) -> str | None:
+    def known_failure(self) -> str | None:
         return limits.exact_group(self.whole, self.data, self.starts[0] * self.unit)
 
     @property

@@ -169,8 +169,8 @@ class MixedLikelihood(
     def singularities(self, theta: Array) -> list[str]:
         return components.singularities(self.effects, theta * self.unit)
 
-    def lacks_bound(self) -> str | None:
-        return self.conditional.lacks_bound() or fitted_exactly(self.marginal.whole)
+    def known_failure(self) -> str | None:
+        return self.conditional.known_failure() or fitted_exactly(self.marginal.whole)
 
     @np.errstate(all="ignore")
     def degenerate(self, theta: Array) -> str | None:
