@@ -1,5 +1,6 @@
 """Large regressions, and a whole comparison of small ones."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -210,6 +211,7 @@ def comparison():
 
 
 def as_processes(title, data, models, script, target):
+    compileall.compile_dir(Path(suite.__file__).parent, quiet=1)  # as installing it would
     folder = tempfile.TemporaryDirectory()
     data.to_csv(Path(folder.name) / "d.csv", index=False)
     study = "data = 'd.csv'\n" + "".join(

@@ -53,7 +53,7 @@ class SuiteResults(GenericLikelihoodModelResults):
         return self.model.predictions.residuals()
 
     def summary(self, yname: Any = None, xname: Any = None, title: Any = None, **keys: Any) -> Any:
-        title = title or f"Results of the model: {self.model.likelihood.model.family_name}"
+        title = title or f"Results of the model: {self.model.likelihood.family_name}"
         return super().summary(yname, xname, title, **keys)
 
     @property

@@ -1,23 +1,21 @@
 """A function's values gathered into the units that its model declares independent."""
 
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from suite.data import Dataset
 from suite.design import Rows
+from suite.kinds.chosen import ChosenUnits
 from suite.kinds.custom.function import Fault, Function, agree
 from suite.kinds.custom.keys import ROWS
-from suite.likelihood import Units
-from suite.likelihood.capabilities import repeated
 from suite.numerics import Array, Num
 from suite.spec.model import Model
 
 
-class DeclaredUnits(Units):
-    """The function is always called on all the rows, so it may carry a state from one to the next.
-    A part of the units is a choice among its values."""
+class DeclaredUnits(ChosenUnits):
+    """The function is always called on all the rows, so it may carry a state from one to the next."""
 
     @classmethod
     def columns(cls, model: Model) -> list[str]:
@@ -32,7 +30,7 @@ class DeclaredUnits(Units):
         self._codes = np.arange(len(self.data))
         if self.columns(model):
             self.unit_name, self._codes = "group", pd.factorize(self.data[model.units])[0]
-        self._chosen = np.arange(self._codes.max() + 1)
+        self.positions = np.arange(self._codes.max() + 1)
 
     @property
     def n(self) -> float:
@@ -47,12 +45,12 @@ class DeclaredUnits(Units):
     @property
     def unit_of_rows(self) -> Array:
         if self.unit_name == "row":
-            return np.arange(len(self.data))
-        return np.searchsorted(self._chosen, self._codes[np.isin(self._codes, self._chosen)])
+            return super().unit_of_rows
+        return np.searchsorted(self.positions, self._codes[np.isin(self._codes, self.positions)])
 
-    @property
-    def frequencies(self) -> Array:
-        return np.ones(len(self._chosen)) if self.weights is None else self.weights
+    def rows_of(self, positions: Array) -> Dataset:
+        is_row = self.unit_name == "row"
+        return self.rows.data.take(positions if is_row else np.isin(self._codes, positions))
 
     @cached_property
     def row_weights(self) -> Num:
@@ -60,11 +58,13 @@ class DeclaredUnits(Units):
         if self.is_original:
             return self.weights
         count = self._codes.max() + 1
-        by_unit = [np.bincount(self._chosen, own, count) for own in np.atleast_2d(self.frequencies)]
+        by_unit = [
+            np.bincount(self.positions, own, count) for own in np.atleast_2d(self.frequencies)
+        ]
         return np.reshape(by_unit, (*self.frequencies.shape[:-1], count))[..., self._codes]
 
     def by_chosen_unit(self, values: Array) -> Array:
-        return np.bincount(self._codes, np.broadcast_to(values, len(self._codes)))[self._chosen]
+        return np.bincount(self._codes, np.broadcast_to(values, len(self._codes)))[self.positions]
 
     def are_independent(self, function: Function, p: dict[str, float]) -> bool:
         """False if shuffling the responses of half the units changes the values of the others."""
@@ -77,28 +77,3 @@ class DeclaredUnits(Units):
             return agree(function.on(frame).values(p)[~is_moved], function.values(p)[~is_moved])
         except Fault:
             return True
-
-    @property
-    def is_batch(self) -> bool:
-        return self.frequencies.ndim > 1
-
-    @property
-    def members(self) -> int:
-        return len(self.frequencies)
-
-    def member(self, at: int) -> Self:
-        return self.with_weights(self.frequencies[at])
-
-    def take(self, positions: Array) -> Self:
-        weights = None if self.weights is None else self.weights[..., positions]
-        chosen = self._chosen[positions]
-        rows = chosen if self.unit_name == "row" else np.isin(self._codes, chosen)
-        return self._varied(_chosen=chosen, weights=weights, data=self.rows.data.take(rows))
-
-    def with_weights(self, weights: Array | None) -> Self:
-        return self._varied(weights=weights)
-
-    def expanded(self) -> Self:
-        return (
-            self if self.weights is None else self.take(repeated(self.weights)).with_weights(None)
-        )

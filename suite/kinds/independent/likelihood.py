@@ -13,15 +13,21 @@ from suite.data import Dataset
 from suite.design import Rows, finite_values
 from suite.families import corners
 from suite.families.family import Caution
-from suite.families.laws import Law, Params, Plain
+from suite.families.laws import Params, Plain
 from suite.families.links import Link
-from suite.families.modifiers import modified
 from suite.families.residuals import Residual
-from suite.kinds.independent import coefficients, curves, distance, ends, exact, limits, mixtures
+from suite.kinds.independent import (
+    coefficients,
+    curves,
+    distance,
+    exact,
+    irregular,
+    limits,
+    mixtures,
+)
 from suite.kinds.independent.admission import (
     check_comparisons,
     check_expressions,
-    check_irregular,
     check_size,
     check_starts,
     check_whole,
@@ -61,7 +67,7 @@ from suite.likelihood.bounds import Bound, read_bounds
 from suite.likelihood.capabilities import Ranges
 from suite.likelihood.stacks import Stacks
 from suite.notation import Line
-from suite.numerics import Array, Jet, Num, Point, Tensor, batches, row_blocks
+from suite.numerics import Array, Num, Point, Tensor, batches, row_blocks
 from suite.numerics.batching import BLOCK
 from suite.numerics.newton import is_stationary
 from suite.numerics.surface import Restricted
@@ -117,35 +123,15 @@ class IndependentLikelihood(
         self.least_squares = exact.least_squares(self.whole)
         self.unit = np.ones(self.size)
         self.bounded  # noqa: B018  (refuses a bound on what the model does not estimate)
-        self._find_irregularities()
+        self._irregular = irregular.Irregular.of(self.whole, self.size)
+        if self.has_corners:
+            curved = corners.with_expected_curvature(self.parameters.family)
+            self.law = irregular.law_with(self.whole, curved)
+            self.release()
         if self.size:
             self._choose_scales()
         if model.symbols and not np.isfinite(self.value(self.starts[0])):
             check_expressions(self, self.parameters)
-
-    @np.errstate(all="ignore")
-    def _find_irregularities(self) -> None:
-        """The corner of the density and the ends of its support, if their places are estimated."""
-        family = self.parameters.family
-        self.moving_ends, self._has_corners = set[int](), False
-        if not (family.corner or family.ends):
-            return
-        values = self.whole.values(np.zeros((1, self.size)), order=1)
-        self.moving_ends = ends.moving_sides(values)
-        if family.corner and self.whole.is_exact.any():
-            self._has_corners = isinstance(corners.gap(family, 1.0, self._own(values)), Jet)
-        check_irregular(self.model, self.has_corners, bool(self.moving_ends))
-        if self.has_corners:
-            self.law = self._law_with(corners.with_expected_curvature(family))
-            self.release()
-
-    def _own(self, values: Values) -> Params:
-        component = self.parameters.components[0]
-        return {name: values.of(component, name) for name in self.parameters.family.by_name}
-
-    def _law_with(self, logpdf: Callable[..., Num]) -> Law:
-        family = dataclasses.replace(self.parameters.family, logpdf=logpdf)
-        return modified(Plain(family), self.model.components, self.model.zero)
 
     @np.errstate(all="ignore")
     def _choose_scales(self) -> None:
@@ -166,9 +152,7 @@ class IndependentLikelihood(
         vars(self).pop("box", None)
         self.__dict__["starts"] = starts / self.unit
         if self.has_corners:
-            own = self._own(self.sample.values(starts[:1]))
-            gaps = corners.gap(self.parameters.family, self.sample.observed.y, own)
-            self._typical_gap = float(np.mean(np.abs(gaps[np.isfinite(gaps)])))
+            self._typical_gap = irregular.typical_gap(self.sample, self.sample.values(starts[:1]))
 
     def _rescaled(self, starts: Array) -> Array:
         """Without those that the rescaling cannot express, such as a multiplier of 0."""
@@ -410,7 +394,11 @@ class IndependentLikelihood(
 
     @property
     def has_corners(self) -> bool:
-        return self._has_corners
+        return self._irregular.has_corner
+
+    @property
+    def moving_ends(self) -> set[int]:
+        return self._irregular.sides
 
     @property
     def rival_coordinates(self) -> list[int]:
@@ -425,7 +413,9 @@ class IndependentLikelihood(
         barred = super().with_barrier(strength)
         if self.has_corners:
             width = strength * self._typical_gap
-            barred.law = self._law_with(corners.rounded(self.parameters.family, width))
+            barred.law = irregular.law_with(
+                self.whole, corners.rounded(self.parameters.family, width)
+            )
         return barred
 
     def withholds(self, capability: type) -> tuple[str, str] | None:
@@ -434,14 +424,8 @@ class IndependentLikelihood(
             return cause, "Use the observed errors, or a smooth family."
         return super().withholds(capability)
 
-    @np.errstate(all="ignore")
     def irregularity(self, theta: Array) -> str | None:
-        if not self.moving_ends:
-            return None
-        if self.has_corners:
-            return "the density has both a corner and an end whose places are estimated"
-        end = ends.abrupt(self._values(self.sample, theta), self.moving_ends)
-        return end and f"the density falls steeply at {end.name}, whose place is estimated"
+        return self._irregular.cause(self._values(self.sample, theta)) if self.moving_ends else None
 
     def stacked(self, sizes: Array) -> tuple[Restricted, Array] | None:
         if (
@@ -524,9 +508,10 @@ class IndependentLikelihood(
             if np.any(log < old - 1)
         ]
         if self.has_corners:
-            family, block = self.parameters.family, self.sample
-            owns = (self._own(self._values(block, point)) for point in (theta, earlier))
-            sharp, blunt = (corners.sharpness(family, block.quantities.y, own) for own in owns)
+            block = self.sample
+            sharp, blunt = (
+                irregular.sharpness(block, self._values(block, x)) for x in (theta, earlier)
+            )
             if sharp > 2 * blunt > 0:
                 closing.append("one side of the density vanishes, and its corner becomes an end")
         return list(dict.fromkeys(closing + self.box.told(self.box.closing(theta, earlier))))
@@ -538,8 +523,9 @@ class IndependentLikelihood(
             return None
         if block.family.collapse and limits.meets_pole(block, self._values(block, theta)):
             return block.family.collapse.cause
-        if cause := self._singularity(theta):
-            return cause
+        if self.moving_ends or self.has_corners:
+            if cause := self._irregular.singularity(self.sample, self._values(self.sample, theta)):
+                return cause
         seen = block.observed
         size = np.log(np.abs(np.atleast_2d(seen.y))).sum(0)
         if seen.log_jacobian is not None:
@@ -551,18 +537,6 @@ class IndependentLikelihood(
             return "some rows are fitted exactly, so the likelihood grows without bound"
         collapsed = limits.collapsed_core if self.model.components == 1 else mixtures.collapsed
         return collapsed(block, self._values(block, theta))
-
-    def _singularity(self, theta: Array) -> str | None:
-        """A pole at an end of the support, or a cusp, that any row can be put on."""
-        if not (self.moving_ends or self.has_corners):
-            return None
-        block, family = self.sample, self.parameters.family
-        values, remedy = self._values(block, theta), "hold it with params, or bound the shapes"
-        if end := ends.pole(values, self.moving_ends, block.observed.y, block.is_exact):
-            return f"the likelihood grows without bound as {end.name} nears a row; {remedy}"
-        if self.has_corners and corners.is_cusp(family, block.quantities.y, self._own(values)):
-            return f"the density has a cusp, so each row gives its place another maximum; {remedy}"
-        return None
 
     def known_failure(self) -> str | None:
         return limits.exact_group(self.whole, self.data, self.starts[0] * self.unit)

@@ -1,6 +1,6 @@
 """What a PyMC model and its draws have in common: an observed variable that is the response."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from suite.design import Rows
 from suite.errors import InputError, listed
+from suite.kinds.chosen import ChosenUnits
 from suite.likelihood import HasScores, Units
 from suite.likelihood.posterior import HasOwnPriors
 from suite.numerics import Array
@@ -29,7 +30,7 @@ class PyMCKeys(Keys):
         return given if isinstance(given, Written) else Written(given)
 
 
-class Observed(HasOwnPriors, Units):
+class Observed(HasOwnPriors, ChosenUnits):
     """Its units are the rows at `positions`, if the model gives each row a term of its own."""
 
     own_keys = PyMCKeys
@@ -84,37 +85,5 @@ class Observed(HasOwnPriors, Units):
     def n(self) -> float:
         return float(self.frequencies.sum(-1).mean())
 
-    @property
-    def unit_of_rows(self) -> Array:
-        return np.arange(len(self.positions))
-
-    @property
-    def frequencies(self) -> Array:
-        return np.ones(len(self.positions)) if self.weights is None else self.weights
-
     def scores(self, theta: Array) -> Array:
         return central_differences(self.pointwise, theta)
-
-    def take(self, positions: Array) -> Self:
-        weights = None if self.weights is None else self.weights[..., positions]
-        own = self.positions[positions]
-        return self._varied(positions=own, data=self.data.take(positions), weights=weights)
-
-    def with_weights(self, weights: Array | None) -> Self:
-        return self._varied(weights=weights)
-
-    @property
-    def is_batch(self) -> bool:
-        return self.frequencies.ndim > 1
-
-    @property
-    def members(self) -> int:
-        return len(self.frequencies)
-
-    def member(self, at: int) -> Self:
-        return self.with_weights(self.frequencies[at])
-
-    def expanded(self) -> Self:
-        return self.take(np.repeat(self.unit_of_rows, self.frequencies.astype(int))).with_weights(
-            None
-        )
