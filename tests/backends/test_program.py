@@ -97,7 +97,7 @@ AS_WRITTEN = Mode("py", None)  # rewriting these graphs would take a second each
 SEVERAL = _several_columns()
 
 
-@pytest.mark.parametrize("family", [name for name in BUILT_IN if name != "cox"])  # it has no graph
+@pytest.mark.parametrize("family", sorted(BUILT_IN - {"cox"}))  # it has no graph
 def test_every_family_has_the_logp_and_gradient_that_pymc_compiles(family):
     if family in CASES:
         y = CASES[family][1].ppf(np.linspace(0.1, 0.9, 12))
