@@ -8,6 +8,7 @@ from suite.comparison.groups.splitting import Split, split
 from suite.comparison.groups.together import batches_of, compare_together
 from suite.errors import InputError
 from suite.fitting import Options
+from suite.likelihood.posterior import HasOwnPriors
 from suite.spec.study import Study
 
 __all__ = ["GroupComparison", "compare_groups"]
@@ -22,6 +23,12 @@ def compare_groups(
         raise InputError(
             "by runs no likelihood-ratio tests, so it takes no bootstrap. Leave one out."
         )
+    for name, model in study.models.items():
+        if issubclass(model.kind, HasOwnPriors):
+            raise InputError(
+                f"model {name!r}: by gives each group its own rows, and {model.kind.title} holds "
+                "its data. Build and compare one for each group."
+            )
     groups = split(study, by, options.columns)
     here = options.model_copy(update={"jobs": 1, "scheduler": None})
     levels = undeclared_levels(study, groups.rows.data)

@@ -14,6 +14,7 @@ REFUSED = {
     TITLE: {
         "closed_form": "no exact estimator",
         "priors": "holds its own priors",
+        "by_group": "a model written in PyMC holds its data",
         "ratios": "no coefficient is the logarithm of a ratio",
         "cluster_bootstrap": "has 60 values, and the response c has 180",
         **dict.fromkeys(
